@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(phaseline VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "X-ray phase-contrast simulation and reconstruction")
+
+set(PHASELINE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
+option(PHASELINE_TESTS "Build the tests" ON)
+option(PHASELINE_WERROR "Treat compiler warnings as errors" OFF)
+set(PHASELINE_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
+    "Reference results and sample files for the conformance tests, which are skipped without them")
+
+include(cmake/compilers.cmake)
+
+add_subdirectory(core)
+add_subdirectory(gpu)
+add_subdirectory(physics)
+add_subdirectory(apps)
+if(PHASELINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

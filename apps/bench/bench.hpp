@@ -1,0 +1,43 @@
+// The fixed workloads. Each times the path that the program takes by default, and checks its output against double.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <random>
+
+#include "core/backend.hpp"
+
+namespace phaseline::bench {
+
+struct Setup {
+  Backend* backend;
+  /// A memory-backed folder, for the workloads with files.
+  std::filesystem::path scratch;
+
+  [[nodiscard]] bool on_gpu() const { return backend->memory() == Memory::device; }
+};
+
+/// Prints one line of JSON: {"name": ..., "us": ...}.
+void report(const std::string& name, double seconds, const std::string& note = {});
+
+/// The median of several runs after a warm-up, each waited for.
+double median_seconds(Backend& backend, int repeats, const std::function<void()>& work);
+
+/// "fused, error 2e-07". Throws if `result` is further than 1e-5 (relative L2) from `reference`.
+std::string checked(const Image& result, const Image& reference, bool fused);
+
+template <class T>
+void fill_random(const Image& image, double low, double high, unsigned seed) {
+  std::minstd_rand random(seed);
+  for (T& pixel : image.pixels<T>()) pixel = static_cast<T>(low + (high - low) * static_cast<double>(random()) / std::minstd_rand::max());
+}
+
+void time_device_copy(const Setup& setup);
+void time_retrieval(const Setup& setup, const std::string& name, Extent frame);
+void time_host_to_host(const Setup& setup);
+void time_file_to_file(const Setup& setup);
+void time_formation(const Setup& setup, const std::string& name, int size, int energies);
+void time_scan(const Setup& setup);
+void time_mesh(const Setup& setup);
+
+}  // namespace phaseline::bench

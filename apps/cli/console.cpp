@@ -1,0 +1,76 @@
+#include "apps/cli/console.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+
+#include "core/error.hpp"
+
+namespace phaseline::cli {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<std::int64_t>(seconds + 0.5);
+  return whole < 100 ? concat(whole, " s") : concat(whole / 60, " min ", whole % 60, " s");
+}
+
+}  // namespace
+
+Console::Console(bool quiet, bool json) : quiet_(quiet), json_(json), draws_bar_(!quiet && isatty(STDERR_FILENO) == 1) {
+  // The first signal lets the frames in flight finish; a second one ends the process at once.
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) { stop_requested = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails a write, as a full disk does.
+}
+
+Console::~Console() { clear_bar(); }
+
+bool Console::should_stop() const { return stop_requested; }
+
+void Console::clear_bar() {
+  if (drawn_at_ > 0) std::cerr << "\r\033[K";
+  drawn_at_ = 0;
+}
+
+void Console::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  clear_bar();
+  warnings_.push_back(message);
+  std::cerr << "warning: " << message << '\n';
+}
+
+void Console::progress(int frames_done, int frames) {
+  if (!draws_bar_) return;
+  const std::scoped_lock lock(mutex_);
+  if (first_done_ < 0) {
+    first_done_ = frames_done;
+    watch_ = {};
+  }
+  const double now = watch_.seconds();
+  if (now < drawn_at_ + 0.2 || frames_done <= first_done_) return;
+  drawn_at_ = now;
+  constexpr int width = 24;
+  const auto filled = static_cast<std::size_t>(std::int64_t{width} * frames_done / frames);
+  const double rate = (frames_done - first_done_) / now;
+  std::cerr << concat("\r[", std::string(filled, '#'), std::string(width - filled, '.'), "] ", frames_done, "/", frames, "  ",
+                      format_number(rate, 4), " frames/s  ", format_duration((frames - frames_done) / rate), " left\033[K");
+}
+
+void Console::print(app::Summary summary, bool is_answer) {
+  clear_bar();
+  summary.texts("warnings", warnings_);
+  if (json_) {
+    std::cout << summary.to_json() << '\n';
+  } else if (is_answer || !quiet_) {
+    std::cout << summary.to_lines();
+  }
+  if (!std::cout.flush()) throw OutputError("cannot write to standard output");
+}
+
+}  // namespace phaseline::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "apps/common/summary.hpp"
+#include "core/progress.hpp"
+
+namespace phaseline::cli {
+
+/// The terminal: warnings and a progress bar on standard error, results on standard output, and Ctrl-C.
+class Console final : public Observer {
+ public:
+  Console(bool quiet, bool json);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() override;
+
+  void warn(const std::string& message) override;
+  void progress(int frames_done, int frames) override;
+  [[nodiscard]] bool should_stop() const override;
+
+  /// `is_answer` is for a summary that is the command's whole purpose, which --quiet does not hide.
+  void print(app::Summary summary, bool is_answer);
+
+ private:
+  void clear_bar();
+
+  bool quiet_;
+  bool json_;
+  bool draws_bar_;
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  Stopwatch watch_;
+  int first_done_ = -1;
+  double drawn_at_ = 0;
+};
+
+}  // namespace phaseline::cli

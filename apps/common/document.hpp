@@ -1,0 +1,45 @@
+// A tree of settings, from YAML or from flags, in which every value remembers where it came from.
+#pragma once
+
+#include <filesystem>
+#include <list>
+#include <string>
+
+namespace phaseline::app {
+
+using Path = std::filesystem::path;
+
+struct Node {
+  enum class Kind { null, scalar, list, map };
+
+  Kind kind = Kind::null;
+  /// Its key, in a map.
+  std::string key;
+  std::string text;
+  /// A list, so that references to children outlive additions.
+  std::list<Node> children;
+  /// "experiment.yaml:12", or the flag that gave it.
+  std::string origin;
+  /// What a path in it is relative to.
+  Path folder;
+
+  [[nodiscard]] Node* find(std::string_view name);
+  /// Adds the child, or replaces the one with its key.
+  Node& put(Node child);
+  void erase(std::string_view name);
+};
+
+/// Limits on an experiment file, far above any real one. Aliases count for what they stand for.
+inline constexpr std::size_t largest_yaml_bytes = 4U << 20U;
+inline constexpr int deepest_yaml_nesting = 32;
+inline constexpr std::size_t most_yaml_values = 500'000;
+
+/// `name` goes into the origins, and `folder` is what paths are relative to.
+Node parse_yaml(const std::string& bytes, const std::string& name, const Path& folder = {});
+Node load_yaml(const Path& path);
+std::string to_yaml(const Node& root);
+
+/// Applies "detector.distance=10cm" or "sample.0.radius=20um". The value is YAML.
+void apply_override(Node& root, const std::string& assignment);
+
+}  // namespace phaseline::app

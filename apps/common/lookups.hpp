@@ -1,0 +1,17 @@
+// The commands that only answer a question.
+#pragma once
+
+#include "apps/common/job.hpp"
+#include "physics/material.hpp"
+
+namespace phaseline::app {
+
+Summary describe_material(const std::string& name, std::optional<Density> density, Energy energy);
+
+/// The size, type and statistics of the values stored in an input, and what it says of their acquisition.
+Summary describe_input(const std::string& name, const JobOptions& options);
+
+/// The version, and the processors that it can use.
+Summary describe_installation();
+
+}  // namespace phaseline::app

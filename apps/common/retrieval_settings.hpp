@@ -1,0 +1,56 @@
+// The settings of a retrieval, which are the same as flags and as keys of an experiment's `retrieval`.
+#pragma once
+
+#include "apps/common/field.hpp"
+#include "core/io/metadata.hpp"
+#include "physics/retrieval.hpp"
+
+namespace phaseline::app {
+
+struct SettingHelp {
+  enum class Form { value, repeatable, on_switch, off_switch };
+
+  const char* group;
+  /// The flag is this with dashes, and with "no-" in front for a switch that turns it off.
+  const char* key;
+  const char* placeholder;
+  const char* help;
+  Form form = Form::value;
+};
+
+const std::vector<SettingHelp>& retrieval_settings();
+std::string flag_for(const SettingHelp& setting);
+/// Fails on a key that is no setting.
+void check_retrieval_keys(const Field& settings);
+
+/// What holds where no setting says otherwise: an experiment's own beam and detector, or else a file's metadata.
+struct RetrievalDefaults {
+  Spectrum spectrum;
+  /// One for each input.
+  std::vector<std::optional<Length>> distances;
+  std::vector<std::optional<Length>> source_distances;
+  std::optional<Lengths> pixel_size;
+  /// The names of the materials in the experiment's sample.
+  Words sample_materials;
+  /// Why metadata was left out, to explain what is then missing.
+  Words notes;
+};
+
+/// Lays the flags over the settings of a file. A flag also displaces the keys that say the same in another way.
+void overlay(Node& settings, const Node& flags);
+
+struct ReadRetrieval {
+  Retrieval retrieval;
+  /// "PMMA", or where δ/β came from.
+  std::string material;
+  /// The files that the settings name.
+  std::vector<Path> files;
+};
+
+/// Everything but the frames: `flats`, `darks`, `frames` and the HDF5 paths are left to the job.
+ReadRetrieval read_retrieval(const Field& settings, const Field& materials, const RetrievalDefaults& defaults);
+
+/// Every value that bears on the result, exactly.
+io::Parameters parameters_of(const Retrieval& retrieval, Extent padded);
+
+}  // namespace phaseline::app

@@ -1,0 +1,28 @@
+// The forms in which a stack of frames is stored.
+#pragma once
+
+#include "apps/common/staging.hpp"
+
+namespace phaseline::app {
+
+enum class StackForm { tiff_folder, tiff, nxtomo, dxchange };
+
+struct StackTarget {
+  StackForm form = StackForm::tiff_folder;
+  /// The file or folder, relative to the staging's data.
+  io::Path entry;
+  io::StackLayout layout;
+  io::Description description;
+  /// For a folder: frame i is PREFIX_NNNNN.tif, with the number first_number + i · number_step.
+  std::string prefix;
+  int first_number = 0;
+  int number_step = 1;
+};
+
+/// A sink in the staging folder. It can take up a stack that an earlier run began.
+std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target);
+
+/// True for the names that a folder's frames with that prefix have.
+bool is_frame_name(const std::string& name, const std::string& prefix);
+
+}  // namespace phaseline::app

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/image.hpp"
+#include "core/kernels/tally.hpp"
+
+namespace phaseline {
+
+struct PixelKernel;
+struct FilterSpec;
+struct FormationSpec;
+class FourierFilter;
+class ImageFormation;
+
+/// A planned 2-D transform of one frame. Neither direction is normalised.
+class Fft {
+ public:
+  enum class Domain {
+    complex,  ///< may run in place
+    real,     ///< to and from width/2 + 1 columns; the inverse destroys its input
+  };
+
+  virtual ~Fft() = default;
+  virtual void forward(const Image& in, const Image& out) = 0;
+  virtual void inverse(const Image& in, const Image& out) = 0;
+};
+
+/// A processor, and one queue of work on it. Work runs in the order given and may still be running when a call
+/// returns. One thread uses a Backend at a time; others fork their own. It must outlive what was prepared on it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// "NVIDIA H200 (cuda:0)" or "CPU (16 threads)".
+  [[nodiscard]] virtual std::string description() const = 0;
+  /// Where the images that it computes on live.
+  [[nodiscard]] virtual Memory memory() const = 0;
+  [[nodiscard]] virtual std::size_t available_bytes() const = 0;
+  /// The host threads that it may use, for computing or for feeding the device.
+  [[nodiscard]] virtual int threads() const = 0;
+  /// Another queue on the same processor. Images are shared between them once this one has been waited for.
+  [[nodiscard]] virtual std::unique_ptr<Backend> fork(int threads) const = 0;
+
+  virtual Image allocate(Extent extent, PixelType type, int frames) = 0;
+  /// Host memory that the processor copies to and from at full speed, and without blocking.
+  virtual Image allocate_staging(Extent extent, PixelType type, int frames) = 0;
+  /// Between images of one size and type, each on the host or on this processor.
+  void copy(const Image& from, const Image& to);
+  virtual void wait() = 0;
+
+  virtual void launch(const PixelKernel& kernel, Extent extent, int frames) = 0;
+  virtual std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) = 0;
+
+  /// The fused forms of the two heavy operations, or null for sizes and precisions that have none.
+  /// prepare() in their headers falls back to a general form.
+  virtual std::unique_ptr<FourierFilter> fuse(const FilterSpec& spec) = 0;
+  virtual std::unique_ptr<ImageFormation> fuse(const FormationSpec& spec) = 0;
+
+ private:
+  virtual void copy_bytes(const void* from, void* to, std::size_t bytes) = 0;
+};
+
+/// The image where the back end computes: a finished copy, or the image itself if it is there already.
+Image upload(Backend& backend, const Image& image);
+/// The image on the host, once all queued work has run.
+Image download(Backend& backend, const Image& image);
+
+/// Plain structs as an image of bytes, to be read back with data<T>(). Empty for no values.
+template <class T>
+Image upload_table(Backend& backend, const std::vector<T>& values) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  if (values.empty()) return {};
+  const Image table({static_cast<int>(values.size()), sizeof(T)}, PixelType::uint8);
+  std::memcpy(table.data(), values.data(), table.bytes());
+  return upload(backend, table);
+}
+
+/// Complex numbers, narrowed to a precision.
+Image upload_factors(Backend& backend, const std::vector<std::complex<double>>& factors, Precision precision);
+
+/// A Tally that the kernels of a back end can reach.
+class DeviceTally {
+ public:
+  explicit DeviceTally(Backend& backend)
+      : backend_(&backend), storage_(upload_table(backend, std::vector<kernels::Tally>(1))) {}
+
+  [[nodiscard]] kernels::Tally* get() const { return storage_.data<kernels::Tally>(); }
+  /// Everything that has been tallied so far. Waits for the back end.
+  [[nodiscard]] kernels::Tally read() const;
+
+ private:
+  Backend* backend_;
+  Image storage_;
+};
+
+}  // namespace phaseline

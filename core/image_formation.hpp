@@ -1,0 +1,88 @@
+// Forming an image: transmit, propagate, and sum the intensity over a spectrum.
+#pragma once
+
+#include "core/backend.hpp"
+#include "core/kernels/transmission.hpp"
+
+namespace phaseline {
+
+/// A transfer function H(fx, fy) = along_x(fx) · along_y(fy), each in DFT order.
+struct SeparableTransfer {
+  std::vector<std::complex<double>> along_x;
+  std::vector<std::complex<double>> along_y;
+};
+
+/// One energy of the beam.
+struct SpectralLine {
+  double weight = 1;
+  /// One for each material.
+  std::vector<kernels::Interaction<double>> interactions;
+  SeparableTransfer propagator;
+};
+
+struct FormationSpec {
+  /// The grid is periodic: whoever makes the thickness maps pads them.
+  Extent grid;
+  /// The part of the grid to return.
+  Region window;
+  std::vector<SpectralLine> lines;
+  Precision precision = Precision::float32;
+  /// False keeps to the FFT library, to compare the two paths.
+  bool allow_fused = true;
+
+  [[nodiscard]] int materials() const { return static_cast<int>(lines.front().interactions.size()); }
+  [[nodiscard]] int energies() const { return static_cast<int>(lines.size()); }
+};
+
+class ImageFormation {
+ public:
+  virtual ~ImageFormation() = default;
+
+  /// `thickness` has a frame for each material, in micrometres; `intensity` is one frame of the window's size.
+  void run(const Image& thickness, const Image& intensity);
+  [[nodiscard]] virtual bool is_fused() const { return true; }
+
+ protected:
+  ImageFormation(Backend& backend, FormationSpec spec) : backend_(&backend), spec_(std::move(spec)) {}
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const FormationSpec& spec() const { return spec_; }
+
+ private:
+  virtual void form(const Image& thickness, const Image& intensity) = 0;
+
+  Backend* backend_;
+  FormationSpec spec_;
+};
+
+std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& spec);
+
+/// A table of kernels::Interaction in the given precision.
+Image upload_interactions(Backend& backend, const std::vector<kernels::Interaction<double>>& interactions,
+                          Precision precision);
+
+/// The wave behind thickness maps, one for each of the uploaded interactions.
+void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave);
+
+/// Propagation on its own, for when the complex wave itself is wanted.
+class WavePropagator {
+ public:
+  /// A transfer function on the back end.
+  struct Transfer {
+    Image along_x;
+    Image along_y;
+  };
+
+  WavePropagator(Backend& backend, Extent grid, Precision precision);
+
+  [[nodiscard]] Transfer prepare(const SeparableTransfer& transfer) const;
+  /// Multiplies the spectrum of each frame by the transfer function, in place.
+  void propagate(const Image& wave, const Transfer& transfer);
+
+ private:
+  Backend* backend_;
+  Extent grid_;
+  Precision precision_;
+  std::unique_ptr<Fft> fft_;
+};
+
+}  // namespace phaseline

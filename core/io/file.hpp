@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "core/frames.hpp"
+
+namespace phaseline::io {
+
+using Path = std::filesystem::path;
+
+/// An open file. Reading fails with InputError and writing with OutputError, both naming it.
+class File {
+ public:
+  enum class Mode { read, create, update };
+
+  File(Path path, Mode mode);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] std::uint64_t size() const;
+  /// False if the file ends first. Threads may read and write different parts at once.
+  [[nodiscard]] bool read_at(std::uint64_t offset, void* data, std::size_t bytes) const;
+  void write_at(std::uint64_t offset, const void* data, std::size_t bytes) const;
+  /// Reports what a network file system only finds out at the end, such as a full quota.
+  void close();
+
+ private:
+  Path path_;
+  int descriptor_;
+};
+
+/// Refuses a file of more than `most_bytes`.
+std::string read_file(const Path& path, std::size_t most_bytes);
+void write_file(const Path& path, std::string_view contents);
+
+/// Text as UTF-8 with '\n' for line ends, from UTF-8 or UTF-16 with or without a byte-order mark, or from Latin-1.
+std::string normalise_text(std::string bytes);
+
+/// Limits on what a file's header may claim.
+inline constexpr std::uint64_t largest_side = 1U << 18U;
+inline constexpr std::uint64_t largest_frame_pixels = 1U << 30U;
+inline constexpr std::uint64_t most_frames = 10'000'000;
+
+/// Throws InputError if the size is zero or beyond those limits. `name` starts the message.
+Extent checked_extent(std::uint64_t width, std::uint64_t height, std::uint64_t frames, const std::string& name);
+
+/// Reverses the bytes of each number in a frame.
+void swap_byte_order(const Image& frame);
+
+}  // namespace phaseline::io

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "core/io/file.hpp"
+#include "core/io/hdf5_handle.hpp"
+
+namespace phaseline::io::hdf5 {
+
+/// An HDF5 file open for reading. Its errors name the file, and the link or filter that is missing.
+class Reader {
+ public:
+  explicit Reader(Path path);
+
+  /// "file.h5:/path"
+  [[nodiscard]] std::string name_of(const std::string& path) const { return path_.string() + ":" + path; }
+  /// True for a link that dangles too, so that opening it says what is missing.
+  [[nodiscard]] bool has_link(const std::string& path) const;
+  [[nodiscard]] bool is_group(const std::string& path) const;
+  [[nodiscard]] bool is_dataset(const std::string& path) const;
+  /// Full paths.
+  [[nodiscard]] std::vector<std::string> children(const std::string& group) const;
+  /// The datasets that could be frames, to a limited depth and number.
+  [[nodiscard]] std::vector<std::string> find_stacks() const;
+
+  /// Empty unless the dataset, or its attribute, is text.
+  [[nodiscard]] std::string text(const std::string& path, const char* attribute = nullptr) const;
+  [[nodiscard]] std::vector<double> numbers(const std::string& path) const;
+  /// A dataset of one to three dimensions.
+  [[nodiscard]] SharedSource frames(const std::string& path) const;
+
+ private:
+  [[nodiscard]] Handle open_dataset(const std::string& path) const;
+  [[nodiscard]] std::string explain_missing(const std::string& path) const;
+  [[nodiscard]] H5I_type_t kind_of(const std::string& path) const;
+
+  Path path_;
+  Handle file_;
+};
+
+/// The frames of an open dataset. `name` starts its messages.
+SharedSource dataset_frames(Handle dataset, const std::string& name);
+
+}  // namespace phaseline::io::hdf5

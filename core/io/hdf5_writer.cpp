@@ -1,0 +1,189 @@
+#include <array>
+
+#include "core/error.hpp"
+#include "core/io/hdf5.hpp"
+#include "core/io/hdf5_handle.hpp"
+
+namespace phaseline::io {
+namespace {
+
+using hdf5::Handle;
+
+class Writer {
+ public:
+  explicit Writer(Path path) : path_(std::move(path)) {
+    file_ = checked(H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    text_type_ = checked(H5Tcopy(H5T_C_S1));
+    checked(H5Tset_size(text_type_, H5T_VARIABLE));
+    checked(H5Tset_cset(text_type_, H5T_CSET_UTF8));
+    with_parents_ = checked(H5Pcreate(H5P_LINK_CREATE));
+    checked(H5Pset_create_intermediate_group(with_parents_, 1));
+  }
+
+  void attribute(const std::string& path, const char* name, const std::string& value) const {
+    const Handle space = checked(H5Screate(H5S_SCALAR));
+    const Handle handle = checked(H5Acreate_by_name(file_, path.c_str(), name, text_type_, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const char* text = value.c_str();
+    checked(H5Awrite(handle, text_type_, &text));
+  }
+
+  void group(const std::string& path, const char* nexus_class) const {
+    const Handle handle = checked(H5Gcreate2(file_, path.c_str(), with_parents_, H5P_DEFAULT, H5P_DEFAULT));
+    attribute(path, "NX_class", nexus_class);
+  }
+
+  void link(const std::string& path, const std::string& target) const {
+    checked(H5Lcreate_soft(target.c_str(), file_, path.c_str(), with_parents_, H5P_DEFAULT));
+  }
+
+  void text(const std::string& path, const std::string& value) const {
+    const char* text = value.c_str();
+    write(path, text_type_, checked(H5Screate(H5S_SCALAR)), &text);
+  }
+
+  template <class Quantity>
+  void quantity(const std::string& path, const std::optional<Quantity>& value, Quantity unit, const char* name) const {
+    if (!value) return;
+    const double number = in(*value, unit);
+    write(path, H5T_NATIVE_DOUBLE, checked(H5Screate(H5S_SCALAR)), &number);
+    attribute(path, "units", name);
+  }
+
+  void pixel_size(const std::string& x_path, const std::string& y_path, const std::optional<Lengths>& pixel) const {
+    if (!pixel) return;
+    quantity<Length>(x_path, pixel->x, units::m, "m");
+    quantity<Length>(y_path, pixel->y, units::m, "m");
+  }
+
+  template <class T>
+  void list(const std::string& path, const std::vector<T>& values) const {
+    const hsize_t size = values.size();
+    write(path, std::is_same_v<T, int> ? H5T_NATIVE_INT : H5T_NATIVE_DOUBLE, checked(H5Screate_simple(1, &size, nullptr)), values.data());
+  }
+
+  /// Reserves a contiguous stack, and appends the places of its frames.
+  void stack(const std::string& path, const FrameFormat& format, int frames, const Description& description) {
+    const std::array<hsize_t, 3> sizes{static_cast<hsize_t>(frames), static_cast<hsize_t>(format.extent.height),
+                                       static_cast<hsize_t>(format.extent.width)};
+    const Handle properties = checked(H5Pcreate(H5P_DATASET_CREATE));
+    checked(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
+    checked(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
+    const Handle space = checked(H5Screate_simple(3, sizes.data(), nullptr));
+    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), native_type(format.type), space, with_parents_, properties, H5P_DEFAULT));
+    const haddr_t start = H5Dget_offset(dataset);
+    if (start == HADDR_UNDEF) checked(-1);
+    for (int frame = 0; frame < frames; ++frame) offsets_.push_back(start + frame * Image::bytes_for(format.extent, format.type, 1));
+    attribute(path, "interpretation", "image");
+    attribute(path, "quantity", description.quantity);
+    if (!description.unit.empty()) attribute(path, "units", description.unit);
+  }
+
+  void provenance(const std::string& path, const Description& description) const {
+    group(path, "NXprocess");
+    text(path + "/program", "phaseline");
+    text(path + "/format_version", concat(output_format_version));
+    group(path + "/parameters", "NXparameters");
+    for (const auto& [key, value] : description.parameters) text(concat(path, "/parameters/", key), value);
+  }
+
+  FrameOffsets finish() {
+    checked(H5Fclose(file_.release()));
+    return std::move(offsets_);
+  }
+
+ private:
+  hid_t checked(hid_t result) const {
+    if (result < 0) throw OutputError("cannot write ", path_.string(), ": ", hdf5::last_error());
+    return result;
+  }
+
+  [[nodiscard]] hid_t native_type(PixelType type) const {
+    switch (type) {
+      case PixelType::uint16: return H5T_NATIVE_UINT16;
+      case PixelType::float32: return H5T_NATIVE_FLOAT;
+      case PixelType::float64: return H5T_NATIVE_DOUBLE;
+      default: throw OutputError("cannot write ", name_of(type), " pixels to ", path_.string());
+    }
+  }
+
+  void write(const std::string& path, hid_t type, const Handle& space, const void* data) const {
+    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), type, space, with_parents_, H5P_DEFAULT, H5P_DEFAULT));
+    checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
+  }
+
+  std::unique_lock<std::recursive_mutex> held_ = hdf5::lock();
+  Path path_;
+  Handle file_;
+  Handle text_type_;
+  Handle with_parents_;
+  FrameOffsets offsets_;
+};
+
+}  // namespace
+
+FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const Description& description) {
+  const Acquisition& acquisition = description.acquisition;
+  const std::string entry = "/entry0000";
+  const std::string detector = entry + "/instrument/detector";
+  Writer file(path);
+  file.attribute("/", "default", entry.substr(1));
+  file.group(entry, "NXentry");
+  file.attribute(entry, "definition", "NXtomo");
+  file.attribute(entry, "default", "data");
+  file.text(entry + "/definition", "NXtomo");
+  file.text(entry + "/title", description.quantity);
+  file.group(entry + "/instrument", "NXinstrument");
+  file.group(entry + "/instrument/beam", "NXbeam");
+  file.quantity(entry + "/instrument/beam/incident_energy", acquisition.energy, units::keV, "keV");
+  file.link(entry + "/beam", entry + "/instrument/beam");
+  file.group(entry + "/instrument/source", "NXsource");
+  file.text(entry + "/instrument/source/probe", "x-ray");
+  if (const auto source = acquisition.source_distance) file.quantity<Length>(entry + "/instrument/source/distance", -*source, units::m, "m");
+
+  file.group(detector, "NXdetector");
+  file.stack(detector + "/data", layout.format, layout.frames(), description);
+  std::vector<int> keys(layout.frames(), 0);
+  std::fill_n(std::fill_n(keys.begin(), layout.darks, 2), layout.flats, 1);
+  file.list(detector + "/image_key", keys);
+  file.list(detector + "/image_key_control", keys);
+  file.quantity(detector + "/distance", acquisition.distance, units::m, "m");
+  file.pixel_size(detector + "/x_pixel_size", detector + "/y_pixel_size", acquisition.pixel_size);
+
+  file.group(entry + "/sample", "NXsample");
+  file.text(entry + "/sample/name", "sample");
+  file.group(entry + "/data", "NXdata");
+  file.attribute(entry + "/data", "signal", "data");
+  file.link(entry + "/data/data", detector + "/data");
+  file.link(entry + "/data/image_key", detector + "/image_key");
+  if (std::vector<double> angles = acquisition.angles_deg; !angles.empty()) {
+    angles.insert(angles.begin(), layout.darks + layout.flats, acquisition.angles_deg.front());
+    file.list(entry + "/sample/rotation_angle", angles);
+    file.attribute(entry + "/sample/rotation_angle", "units", "degree");
+    file.link(entry + "/data/rotation_angle", entry + "/sample/rotation_angle");
+  }
+  file.provenance(entry + "/phaseline", description);
+  return file.finish();
+}
+
+FrameOffsets lay_out_dxchange(const Path& path, const StackLayout& layout, const Description& description) {
+  const Acquisition& acquisition = description.acquisition;
+  const std::string instrument = "/measurement/instrument";
+  Writer file(path);
+  file.text("/implements", "exchange:measurement:process");
+  if (layout.darks > 0) file.stack("/exchange/data_dark", layout.format, layout.darks, description);
+  if (layout.flats > 0) file.stack("/exchange/data_white", layout.format, layout.flats, description);
+  file.stack("/exchange/data", layout.format, layout.projections, description);
+  file.attribute("/exchange/data", "axes", "theta:y:x");
+  if (!acquisition.angles_deg.empty()) {
+    file.list("/exchange/theta", acquisition.angles_deg);
+    file.attribute("/exchange/theta", "units", "deg");
+  }
+  file.quantity(instrument + "/monochromator/energy", acquisition.energy, units::keV, "keV");
+  file.quantity(instrument + "/detector/distance", acquisition.distance, units::m, "m");
+  file.quantity(instrument + "/source/distance", acquisition.source_distance, units::m, "m");
+  file.pixel_size(instrument + "/detector/actual_pixel_size_x", instrument + "/detector/actual_pixel_size_y", acquisition.pixel_size);
+  file.provenance("/process/phaseline", description);
+  return file.finish();
+}
+
+}  // namespace phaseline::io

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/frames.hpp"
+#include "core/units.hpp"
+
+namespace phaseline::io {
+
+/// How frames were recorded, as far as a file says.
+struct Acquisition {
+  std::optional<Energy> energy;
+  std::optional<Length> distance;
+  std::optional<Length> source_distance;
+  std::optional<Lengths> pixel_size;
+  /// One for each projection, or none.
+  std::vector<double> angles_deg;
+};
+
+/// What a file holds.
+struct Recording {
+  /// "TIFF", "NXtomo", ...
+  std::string layout;
+  /// The main stack as it is stored, with any flats and darks that are mixed into it.
+  SharedSource stored;
+  Scan scan;
+  Acquisition acquisition;
+  /// What was there but could not be used, and why.
+  std::vector<std::string> notes;
+};
+
+using Parameters = std::vector<std::pair<std::string, std::string>>;
+
+/// Raised whenever a change to the outputs needs a reader to tell old from new.
+inline constexpr int output_format_version = 1;
+
+/// What an output records about itself.
+struct Description {
+  std::string quantity;
+  std::string unit;
+  Acquisition acquisition;
+  Parameters parameters;
+};
+
+/// A stack to be written: darks, then flats, then projections.
+struct StackLayout {
+  FrameFormat format;
+  int projections = 1;
+  int flats = 0;
+  int darks = 0;
+
+  [[nodiscard]] int frames() const { return darks + flats + projections; }
+};
+
+/// Where the pixels of each frame belong in a file that is complete but for them. Any thread, or a later run, can
+/// then fill in a frame with one plain write.
+using FrameOffsets = std::vector<std::uint64_t>;
+
+}  // namespace phaseline::io

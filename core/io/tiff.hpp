@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/io/file.hpp"
+#include "core/io/metadata.hpp"
+
+namespace phaseline::io {
+
+/// Every page but thumbnails, as stored values: no inversion, no colour map. Holds no file open between reads.
+Recording open_tiff(const Path& path);
+
+/// An uncompressed TIFF with the frames of a host image.
+void write_tiff(const Path& path, const Image& image, const Description& description = {});
+
+/// The same without the pixels; BigTIFF if it needs to be.
+FrameOffsets lay_out_tiff(const Path& path, const StackLayout& layout, const Description& description);
+
+}  // namespace phaseline::io

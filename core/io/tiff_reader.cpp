@@ -1,0 +1,225 @@
+#include <bit>
+#include <cstring>
+
+#include "core/error.hpp"
+#include "core/io/tiff.hpp"
+#include "core/io/tiff_handle.hpp"
+#include "core/kernels/portable.hpp"
+
+namespace phaseline::io {
+namespace {
+
+template <class T>
+T field(TIFF* tiff, std::uint32_t tag) {
+  T value{};
+  TIFFGetFieldDefaulted(tiff, tag, &value);  // An absent tag with no default leaves zero.
+  return value;
+}
+
+TiffHandle open_for_reading(const Path& path) {
+  // Not mapped: a file that shrinks under a mapping kills the process.
+  return TiffHandle([&](TIFFOpenOptions* options) { return TIFFOpenExt(path.c_str(), "rmc", options); });
+}
+
+PixelType pixel_type(TIFF* tiff, const std::string& name) {
+  using enum PixelType;
+  const auto bits = field<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);
+  const auto kind = field<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT);
+  const auto first_with_bits = [&](std::initializer_list<PixelType> types, bool packed) {
+    for (const PixelType type : types) {
+      if (8 * size_of(type) == bits || (packed && bits > 0 && bits < 32 && 8 * size_of(type) > bits)) return type;
+    }
+    throw InputError(name, " has pixels of ", bits, " bits in sample format ", kind, ", which cannot be read");
+  };
+  switch (kind) {
+    case SAMPLEFORMAT_INT: return first_with_bits({int8, int16, int32, int64}, false);
+    case SAMPLEFORMAT_IEEEFP: return first_with_bits({float16, float32, float64}, false);
+    case SAMPLEFORMAT_COMPLEXIEEEFP: return first_with_bits({complex64, complex128}, false);
+    case SAMPLEFORMAT_UINT:
+    case SAMPLEFORMAT_VOID: return first_with_bits({uint8, uint16, uint32, uint64}, bits != 24);
+    default: return first_with_bits({}, false);
+  }
+}
+
+FrameFormat page_format(TIFF* tiff, const std::string& name) {
+  const int channels = field<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL);
+  if (channels < 1 || channels > 4) throw InputError(name, " has ", channels, " channels; the limit is 4");
+  if (field<std::uint32_t>(tiff, TIFFTAG_IMAGEDEPTH) > 1) throw InputError(name, " is a volume in one page, which cannot be read");
+  const auto photometric = field<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC);
+  if (photometric == PHOTOMETRIC_YCBCR) throw InputError(name, " is in YCbCr colour, which cannot be read");
+  return {checked_extent(field<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH), field<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH), 1, name),
+          pixel_type(tiff, name), channels};
+}
+
+std::uint64_t frame_bytes(const FrameFormat& format) { return Image::bytes_for(format.stored_extent(), format.type, 1); }
+
+/// Where the page's pixels are if they lie in one piece as they will in memory, and otherwise zero.
+std::uint64_t plain_offset(TIFF* tiff, const FrameFormat& format) {
+  if (TIFFIsTiled(tiff) != 0 || field<std::uint16_t>(tiff, TIFFTAG_COMPRESSION) != COMPRESSION_NONE ||
+      field<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE) != 8 * size_of(format.type) ||
+      field<std::uint16_t>(tiff, TIFFTAG_FILLORDER) != FILLORDER_MSB2LSB ||
+      (format.channels > 1 && field<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) != PLANARCONFIG_CONTIG)) {
+    return 0;
+  }
+  const std::uint64_t first = TIFFGetStrileOffset(tiff, 0);
+  const std::uint64_t strip_bytes = TIFFStripSize64(tiff);
+  for (std::uint32_t strip = 1; strip < TIFFNumberOfStrips(tiff); ++strip) {
+    if (TIFFGetStrileOffset(tiff, strip) != first + strip * strip_bytes) return 0;
+  }
+  return first;
+}
+
+/// Copies `count` samples of `bits` each to every `stride`-th pixel of `out`, which take `size` bytes each.
+void copy_samples(const std::uint8_t* in, int bits, int count, std::uint8_t* out, std::size_t size, int stride) {
+  const bool whole = static_cast<std::size_t>(bits) == 8 * size;
+  if (whole && stride == 1) {
+    std::memcpy(out, in, count * size);
+    return;
+  }
+  for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+    std::uint32_t value = 0;
+    for (std::size_t bit = i * bits; !whole && bit < (i + 1) * bits; ++bit) value = value << 1U | (in[bit / 8] >> (7 - bit % 8) & 1U);
+    static_assert(std::endian::native == std::endian::little);
+    std::memcpy(out + i * stride * size, whole ? static_cast<const void*>(in + i * size) : &value, size);
+  }
+}
+
+/// Decodes the strips or tiles of the current page. False if one is damaged.
+bool decode_page(TIFF* tiff, const FrameFormat& format, const Image& frame) {
+  const Extent extent = format.extent;
+  const bool tiled = TIFFIsTiled(tiff) != 0;
+  const std::uint64_t block_width = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILEWIDTH) : extent.width;
+  const std::uint64_t block_height = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILELENGTH)
+                                           : std::min<std::uint32_t>(field<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP), extent.height);
+  // A tile may overhang the frame, but only a damaged header makes it far larger.
+  if (block_width == 0 || block_height == 0 || block_width > extent.width + 4096U || block_height > extent.height + 4096U) return false;
+  const Extent block{static_cast<int>(block_width), static_cast<int>(block_height)};
+  const int planes = field<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? format.channels : 1;
+  const int samples = format.channels / planes;
+  const int bits = field<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);
+  const std::size_t size = size_of(format.type);
+  const Image buffer({kernels::divide_up(block.width * samples * bits, 8), block.height}, PixelType::uint8);
+  const auto read_block = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+  std::uint32_t index = 0;
+  for (int plane = 0; plane < planes; ++plane) {
+    for (int top = 0; top < extent.height; top += block.height) {
+      const int rows = std::min(block.height, extent.height - top);
+      for (int left = 0; left < extent.width; left += block.width) {
+        if (read_block(tiff, index++, buffer.data(), static_cast<tmsize_t>(buffer.bytes())) < buffer.extent().index(0, rows)) return false;
+        for (int y = 0; y < rows; ++y) {
+          copy_samples(buffer.data<std::uint8_t>() + buffer.extent().index(0, y), bits, std::min(block.width, extent.width - left) * samples,
+                       frame.data<std::uint8_t>() + (extent.index(left, top + y) * format.channels + plane) * size, size, planes);
+        }
+      }
+    }
+  }
+  return true;
+}
+
+/// The value of a key in the description that ImageJ writes; empty if there is none.
+std::string imagej_value(TIFF* tiff, const std::string& key) {
+  const char* description = field<const char*>(tiff, TIFFTAG_IMAGEDESCRIPTION);
+  if (description == nullptr || !std::string_view(description).starts_with("ImageJ=")) return {};
+  for (const std::string& line : split(description, '\n')) {
+    if (line.starts_with(key + "=")) return line.substr(key.size() + 1);
+  }
+  return {};
+}
+
+/// Only a scale set in ImageJ's way counts: other programs write a printer's resolution in the same tags.
+std::optional<Lengths> pixel_size(TIFF* tiff) {
+  const std::string unit = replace_all(imagej_value(tiff, "unit"), "\\u00B5", "u");
+  const double x = field<float>(tiff, TIFFTAG_XRESOLUTION);
+  const double y = field<float>(tiff, TIFFTAG_YRESOLUTION);
+  const bool metric = unit == "micron" || unit == "um" || unit == "nm" || unit == "mm";
+  if (!metric || !(x > 0 && y > 0)) return std::nullopt;
+  return Lengths{parse_unit<Length>(unit) / x, parse_unit<Length>(unit) / y};
+}
+
+class TiffSource final : public FrameSource {
+ public:
+  TiffSource(Path path, const TiffHandle& handle, std::uint64_t file_bytes)
+      : path_(std::move(path)), format_(page_format(handle.get(), path_.string())), swapped_(TIFFIsByteSwapped(handle.get()) != 0) {
+    const auto declared = to_integer(imagej_value(handle.get(), "images")).value_or(0);
+    list_pages(handle);
+    if (declared > frames()) {
+      checked_extent(format_.extent.width, format_.extent.height, declared, path_.string());
+      if (frames() > 1 || pages_[0].plain_offset == 0) throw damaged(frames(), concat("the file should have ", declared, " frames"));
+      // ImageJ gives a stack above 4 GB one directory, and its frames back to back.
+      while (frames() < declared && pages_.back().plain_offset < file_bytes) {
+        pages_.push_back({0, pages_.back().plain_offset + frame_bytes(format_)});
+      }
+    }
+    for (int index = 0; index < frames(); ++index) {
+      const std::uint64_t offset = pages_[index].plain_offset;
+      if (offset != 0 && (offset > file_bytes || frame_bytes(format_) > file_bytes - offset)) {
+        throw damaged(index, concat("the file ends before its ", to_text(format_), " pixels do"));
+      }
+    }
+  }
+
+  [[nodiscard]] int frames() const override { return static_cast<int>(pages_.size()); }
+  [[nodiscard]] FrameFormat format() const override { return format_; }
+
+  void read_into(int index, const Image& frame) const override {
+    frame.require(Memory::host, format_.stored_extent(), format_.type);
+    const Page page = pages_.at(index);
+    if (page.plain_offset != 0) {
+      if (!File(path_, File::Mode::read).read_at(page.plain_offset, frame.data(), frame_bytes(format_))) {
+        throw damaged(index, "the file ends too soon");
+      }
+      if (swapped_) swap_byte_order(frame);
+      return;
+    }
+    const TiffHandle handle = open_for_reading(path_);
+    if (handle.get() == nullptr || TIFFSetSubDirectory(handle.get(), page.directory) == 0 ||
+        page_format(handle.get(), path_.string()) != format_ || !decode_page(handle.get(), format_, frame)) {
+      throw damaged(index, handle.error().empty() ? "its strips or tiles do not fit its size" : handle.error());
+    }
+  }
+
+ private:
+  struct Page {
+    std::uint64_t directory;
+    std::uint64_t plain_offset;
+  };
+
+  [[nodiscard]] InputError damaged(int index, const std::string& cause) const {
+    return InputError(path_.string(), ", frame ", index, " is damaged: ", cause);
+  }
+
+  void list_pages(const TiffHandle& handle) {
+    TIFF* tiff = handle.get();
+    while (true) {
+      if ((field<std::uint32_t>(tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0) {
+        const std::string name = concat(path_.string(), ", frame ", frames());
+        const FrameFormat format = page_format(tiff, name);
+        if (pages_.empty()) format_ = format;
+        if (format != format_) throw InputError(name, " is ", to_text(format), ", but frame 0 is ", to_text(format_));
+        pages_.push_back({TIFFCurrentDirOffset(tiff), plain_offset(tiff, format)});
+      }
+      if (TIFFLastDirectory(tiff) != 0) break;
+      if (TIFFReadDirectory(tiff) == 0) throw damaged(frames(), handle.error().empty() ? "the pages form a loop" : handle.error());
+    }
+    if (pages_.empty()) throw InputError(path_.string(), " holds only thumbnails");
+  }
+
+  Path path_;
+  FrameFormat format_;
+  bool swapped_;
+  std::vector<Page> pages_;
+};
+
+}  // namespace
+
+Recording open_tiff(const Path& path) {
+  const std::uint64_t file_bytes = File(path, File::Mode::read).size();
+  const TiffHandle handle = open_for_reading(path);
+  if (handle.get() == nullptr) throw InputError(path.string(), ", frame 0 is damaged, or the file is no TIFF: ", handle.error());
+  Recording recording{.layout = "TIFF"};
+  recording.acquisition.pixel_size = pixel_size(handle.get());
+  recording.stored = recording.scan.projections = std::make_shared<TiffSource>(path, handle, file_bytes);
+  return recording;
+}
+
+}  // namespace phaseline::io

@@ -1,0 +1,167 @@
+// Pixel kernels for the corrections that do not fit in a filter's first pass.
+#pragma once
+
+#include <array>
+
+#include "core/kernels/complex.hpp"
+#include "core/kernels/radiograph.hpp"
+
+namespace phaseline::kernels {
+
+/// The calibration for a flat part of the way from one to another.
+template <class Real>
+struct BlendFlats {
+  const Calibration<Real>* before;
+  const Calibration<Real>* after;
+  Real fraction;
+  Calibration<Real>* out;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const std::int64_t at = extent.index(x, y);
+    out[at] = {before[at].dark, 1 / ((1 - fraction) / before[at].gain + fraction / after[at].gain)};
+  }
+};
+
+template <class Real>
+PHASELINE_HD Real median_of_three(Real a, Real b, Real c) {
+  return a < b ? clamp(c, a, b) : clamp(c, b, a);
+}
+
+/// The median of the 3 x 3 pixels around one, mirrored at the border. With each row sorted, it is the median of the
+/// greatest low, the middle middle and the least high.
+template <class Real>
+PHASELINE_HD Real median_around(const Real* frame, Extent extent, int x, int y) {
+  const int left = source_index(Border::reflect, x - 1, extent.width);
+  const int right = source_index(Border::reflect, x + 1, extent.width);
+  Real low = std::numeric_limits<Real>::lowest();
+  Real high = std::numeric_limits<Real>::max();
+  std::array<Real, 3> middles{};
+  unrolled<3>([&](int i) {
+    const Real* row = frame + extent.index(0, source_index(Border::reflect, y + i - 1, extent.height));
+    middles[i] = median_of_three(row[left], row[x], row[right]);
+    low = std::max(low, std::min(std::min(row[left], row[right]), row[x]));
+    high = std::min(high, std::max(std::max(row[left], row[right]), row[x]));
+  });
+  return median_of_three(low, median_of_three(middles[0], middles[1], middles[2]), high);
+}
+
+/// Replaces pixels that differ from the median around them by more than `threshold`.
+template <class Real>
+struct RemoveZingers {
+  const Real* in;
+  Real* out;
+  Extent extent;
+  Real threshold;
+  Tally* tally;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const Real value = in[extent.index(x, y)];
+    const Real median = median_around(in, extent, x, y);
+    const bool outlier = std::abs(value - median) > threshold;
+    if (outlier) Tally::add(tally->zingers);
+    out[extent.index(x, y)] = outlier ? median : value;
+  }
+};
+
+/// sums[x] = Σ weights[y] · in(x, y), in a fixed order. Runs over one row; a second run, on those sums as a column,
+/// gives the weighted sum of an image.
+template <class Real>
+struct SumColumns {
+  const Real* in;
+  Extent extent;
+  const double* weights;
+  Real* sums;
+
+  PHASELINE_HD void operator()(int x, int /*y*/, int /*frame*/) const {
+    double sum = 0;
+    for (int y = 0; y < extent.height; ++y) {
+      if (weights[y] != 0) sum += weights[y] * in[extent.index(x, y)];
+    }
+    sums[x] = static_cast<Real>(sum);
+  }
+};
+
+/// Divides an image by a level that an earlier kernel worked out, unless that is zero.
+template <class Real>
+struct Normalise {
+  Real* image;
+  Extent extent;
+  const Real* level;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    if (*level > 0) image[extent.index(x, y)] /= *level;
+  }
+};
+
+/// out(p) = in(centre + zoom · (p - centre) + shift), by Lagrange interpolation through 6 x 6 pixels. With `tapered`
+/// it gives the contrast, faded out towards the border, as a cross-correlation needs.
+template <class Real>
+struct Resample {
+  const Real* in;
+  Real* out;
+  Extent extent;
+  double zoom;
+  double shift_x;
+  double shift_y;
+  bool tapered;
+
+  struct Stencil {
+    int first;
+    std::array<Real, 6> weights;
+  };
+
+  [[nodiscard]] PHASELINE_HD Stencil stencil(int i, int size, double shift) const {
+    const double centre = (size - 1) / 2.0;
+    const double at = centre + zoom * (i - centre) + shift;
+    const auto t = static_cast<Real>(at - std::floor(at));
+    Stencil result{static_cast<int>(std::floor(at)) - 2, {}};
+    unrolled<6>([&](int k) {
+      Real numerator = 1;
+      int denominator = 1;
+      unrolled<6>([&](int other) {
+        numerator *= other == k ? 1 : t - static_cast<Real>(other - 2);
+        denominator *= other == k ? 1 : k - other;
+      });
+      result.weights[k] = numerator / static_cast<Real>(denominator);
+    });
+    return result;
+  }
+
+  /// Rises smoothly over the outer eighth of a line.
+  PHASELINE_HD static Real taper(int i, int size) {
+    const Real t = clamp<Real>(8 * (static_cast<Real>(std::min(i, size - 1 - i)) + Real{0.5}) / static_cast<Real>(size), 0, 1);
+    return t * t * (3 - 2 * t);
+  }
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const Stencil across = stencil(x, extent.width, shift_x);
+    const Stencil down = stencil(y, extent.height, shift_y);
+    Real contrast = 0;
+    unrolled<6>([&](int j) {
+      const Real* row = in + extent.index(0, clamp(down.first + j, 0, extent.height - 1));
+      unrolled<6>([&](int i) {
+        contrast += down.weights[j] * across.weights[i] * (row[clamp(across.first + i, 0, extent.width - 1)] - 1);
+      });
+    });
+    out[extent.index(x, y)] =
+        tapered ? contrast * taper(x, extent.width) * taper(y, extent.height) : std::max(1 + contrast, Real{0});
+  }
+};
+
+/// spectrum *= conj(reference) · gains[kx][|ky|], on half spectra.
+template <class Real>
+struct CrossPower {
+  Complex<Real>* spectrum;
+  const Complex<Real>* reference;
+  Extent extent;
+  const Real* gains;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const std::int64_t at = extent.index(x, y);
+    const Real gain = gains[wide(x, extent.height / 2 + 1) + std::min(y, extent.height - y)];
+    spectrum[at] = scaled(spectrum[at] * conjugate(reference[at]), gain);
+  }
+};
+
+}  // namespace phaseline::kernels

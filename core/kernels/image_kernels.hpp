@@ -1,0 +1,130 @@
+// Pixel kernels that rearrange, convert and reduce images. See pixel_kernel.hpp for what a pixel kernel is.
+#pragma once
+
+#include <array>
+
+#include "core/kernels/complex.hpp"
+#include "core/kernels/padding.hpp"
+#include "core/kernels/pixels.hpp"
+#include "core/shape.hpp"
+
+namespace phaseline::kernels {
+
+/// Pads and crops: the input's first pixel lands at `origin`, which may lie outside the output. It moves pixels
+/// without reading them, so one unsigned `Word` serves every type of its size.
+template <class Word>
+struct Reframe {
+  const Word* in;
+  Extent in_extent;
+  Word* out;
+  Extent out_extent;
+  Offset origin;
+  Border border;
+  Word constant;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const int from_x = source_index(border, x - origin.x, in_extent.width);
+    const int from_y = source_index(border, y - origin.y, in_extent.height);
+    out[out_extent.index(x, y, frame)] = from_x < 0 || from_y < 0 ? constant : in[in_extent.index(from_x, from_y, frame)];
+  }
+};
+
+/// Any real pixel type to Real, or to the real part of a complex number.
+template <class Real>
+struct Convert {
+  const void* in;
+  PixelType type;
+  Real* out;
+  Extent extent;
+  bool to_complex;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const std::int64_t at = extent.index(x, y, frame);
+    out[to_complex ? 2 * at : at] = with_pixels(in, type, [at](const auto* typed) { return to_real<Real>(typed[at]); });
+    if (to_complex) out[2 * at + 1] = 0;
+  }
+};
+
+/// wave(x, y) *= along_x[x] · along_y[y]
+template <class Real>
+struct MultiplySeparable {
+  Complex<Real>* wave;
+  Extent extent;
+  const Complex<Real>* along_x;
+  const Complex<Real>* along_y;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    Complex<Real>& value = wave[extent.index(x, y, frame)];
+    value = value * (along_x[x] * along_y[y]);
+  }
+};
+
+/// out = weight · |wave|² over a window of the wave, or that added to out.
+template <class Real>
+struct Intensity {
+  const Complex<Real>* wave;
+  Extent extent;
+  Region window;
+  Real* out;
+  Real weight;
+  bool add;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    Real& pixel = out[window.extent.index(x, y, frame)];
+    pixel = (add ? pixel : 0) + weight * norm(wave[extent.index(x + window.origin.x, y + window.origin.y, frame)]);
+  }
+};
+
+/// Along one axis, out[i] = Σ taps[k] · in[start + i · step + k]: a blur, a binning, or both at once.
+template <class Real>
+struct Correlate {
+  const Real* in;
+  Extent in_extent;
+  Real* out;
+  Extent out_extent;
+  bool vertical;
+  const Real* taps;
+  int tap_count;
+  int start;
+  int step;
+  Border border;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const int size = vertical ? in_extent.height : in_extent.width;
+    const std::int64_t stride = vertical ? in_extent.width : 1;
+    const Real* line = in + (vertical ? in_extent.index(x, 0, frame) : in_extent.index(0, y, frame));
+    const int first = start + (vertical ? y : x) * step;
+    Real sum = 0;
+    if (first >= 0 && first + tap_count <= size) {
+      line += first * stride;
+      for (int k = 0; k < tap_count; ++k) sum += taps[k] * line[k * stride];
+    } else {
+      for (int k = 0; k < tap_count; ++k) {
+        const int from = source_index(border, first + k, size);
+        if (from >= 0) sum += taps[k] * line[from * stride];
+      }
+    }
+    out[out_extent.index(x, y, frame)] = sum;
+  }
+
+  /// The same sums with the loops exchanged, which the CPU can vectorise.
+  void row(int y, int frame) const {
+    Real* sums = out + out_extent.index(0, y, frame);
+    const int width = out_extent.width;
+    const int begin = vertical ? 0 : clamp(divide_up(-start, step), 0, width);
+    const int end = vertical ? width : clamp((in_extent.width - tap_count - start + step) / step, begin, width);
+    for (int x = 0; x < begin; ++x) (*this)(x, y, frame);
+    for (int x = end; x < width; ++x) (*this)(x, y, frame);
+    for (int x = begin; x < end; ++x) sums[x] = 0;
+    for (int k = 0; k < tap_count; ++k) {
+      const int from_y = vertical ? source_index(border, start + y * step + k, in_extent.height) : y;
+      if (from_y < 0) continue;
+      const Real* from = in + in_extent.index(vertical ? 0 : start + k, from_y, frame);
+      const Real tap = taps[k];
+      const std::int64_t stride = vertical ? 1 : step;
+      for (int x = begin; x < end; ++x) sums[x] += tap * from[x * stride];
+    }
+  }
+};
+
+}  // namespace phaseline::kernels

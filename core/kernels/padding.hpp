@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/kernels/portable.hpp"
+
+namespace phaseline {
+
+/// How an image goes on beyond its border.
+enum class Border {
+  edge,       ///< a a | a b c
+  reflect,    ///< c b | a b c
+  symmetric,  ///< b a | a b c
+  periodic,   ///< b c | a b c
+  constant,   ///< v v | a b c
+};
+
+namespace kernels {
+
+PHASELINE_HD constexpr int modulo(int value, int period) {
+  const int rest = value % period;
+  return rest < 0 ? rest + period : rest;
+}
+
+/// The pixel of a line of `size` that position `i`, however far outside, takes its value from; -1 for the constant.
+PHASELINE_HD constexpr int source_index(Border border, int i, int size) {
+  if (i >= 0 && i < size) return i;
+  switch (border) {
+    case Border::edge: return i < 0 ? 0 : size - 1;
+    case Border::reflect: {
+      const int folded = size == 1 ? 0 : modulo(i, 2 * size - 2);
+      return folded < size ? folded : 2 * size - 2 - folded;
+    }
+    case Border::symmetric: {
+      const int folded = modulo(i, 2 * size);
+      return folded < size ? folded : 2 * size - 1 - folded;
+    }
+    case Border::periodic: return modulo(i, size);
+    default: return -1;
+  }
+}
+
+}  // namespace kernels
+}  // namespace phaseline

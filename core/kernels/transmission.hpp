@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/kernels/complex.hpp"
+
+namespace phaseline::kernels {
+
+/// What a micrometre of one material does to a wave of one energy.
+template <class Real>
+struct alignas(2 * sizeof(Real)) Interaction {
+  Real log2_amplitude;  ///< -2πβ/(λ ln 2)
+  Real turns;           ///< -δ/λ
+};
+
+/// 2^log2_amplitude · exp(2πi turns). Whole turns come off exactly, so a thick sample loses no more digits than
+/// its thickness has.
+template <class Real>
+PHASELINE_HD Complex<Real> transmitted_wave(Real log2_amplitude, Real turns) {
+  const Real phase = static_cast<Real>(2 * pi) * (turns - std::rint(turns));
+  const Real amplitude = std::exp2(log2_amplitude);
+#ifdef __CUDA_ARCH__
+  // Within ±π the special-function unit is good to 4e-7, a few roundings of the transform that follows.
+  if constexpr (std::is_same_v<Real, float>) return {amplitude * __cosf(phase), amplitude * __sinf(phase)};
+#endif
+  return {amplitude * std::cos(phase), amplitude * std::sin(phase)};
+}
+
+}  // namespace phaseline::kernels

@@ -1,0 +1,166 @@
+#include "core/operations.hpp"
+
+#include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+
+namespace phaseline {
+namespace {
+
+Half to_half(double value) {
+  const unsigned sign = std::signbit(value) ? 0x8000 : 0;
+  const double size = std::abs(value);
+  if (!(size < 65520)) return {static_cast<std::uint16_t>(sign | (std::isnan(size) ? 0x7e00U : 0x7c00U))};
+  const int exponent = size == 0 ? -14 : std::max(std::ilogb(size), -14);
+  // A fraction that rounds up to 2048 carries into the exponent, as it should.
+  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
+  return {static_cast<std::uint16_t>(sign | static_cast<unsigned>((exponent + 14) * 1024 + steps))};
+}
+
+/// The bytes of `value` as a pixel of the given type, followed by zeros.
+kernels::Word128 encode(double value, PixelType type) {
+  if (is_complex(type)) type = real_type(precision_for(type));
+  kernels::Word128 bytes{};
+  kernels::with_pixels(nullptr, type, [&]<class Pixel>(const Pixel* /*tag*/) {
+    Pixel pixel{};
+    if constexpr (std::is_same_v<Pixel, Half>) {
+      pixel = to_half(value);
+    } else {
+      if (std::is_integral_v<Pixel> &&
+          !(value == std::floor(value) && value >= static_cast<double>(std::numeric_limits<Pixel>::lowest()) &&
+            value < std::ldexp(1.0, std::numeric_limits<Pixel>::digits))) {
+        throw InputError("a pixel of type ", name_of(type), " cannot hold ", value);
+      }
+      pixel = static_cast<Pixel>(value);
+    }
+    std::memcpy(bytes.data(), &pixel, sizeof pixel);
+  });
+  return bytes;
+}
+
+/// Lets the operation finish before its temporaries go.
+Image finished(Backend& backend, Image result) {
+  backend.wait();
+  return result;
+}
+
+Image reframe(Backend& backend, const Image& image, Extent extent, Offset origin, Border border, double value) {
+  const kernels::Word128 bytes = encode(value, image.type());
+  const Image in = upload(backend, image);
+  const Image out = backend.allocate(extent, in.type(), in.frames());
+  const auto move_as = [&]<class Word>(Word constant) {
+    std::memcpy(&constant, bytes.data(), sizeof constant);
+    backend.launch({kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin, border, constant}},
+                   extent, in.frames());
+  };
+  switch (size_of(in.type())) {
+    case 1: move_as(std::uint8_t{}); break;
+    case 2: move_as(std::uint16_t{}); break;
+    case 4: move_as(std::uint32_t{}); break;
+    case 8: move_as(std::uint64_t{}); break;
+    default: move_as(kernels::Word128{});
+  }
+  return finished(backend, out);
+}
+
+Image converted(Backend& backend, const Image& image, PixelType type) {
+  if (is_complex(image.type())) throw InputError("expected a real image, not ", name_of(image.type()));
+  const Image in = upload(backend, image);
+  const Image out = backend.allocate(in.extent(), type, in.frames());
+  with_real(precision_for(type), [&]<class Real>(Real) {
+    backend.launch({kernels::Convert<Real>{in.data(), in.type(), out.data<Real>(), in.extent(), is_complex(type)}},
+                   in.extent(), in.frames());
+  });
+  return finished(backend, out);
+}
+
+Image reduce(Backend& backend, const Image& image, DecimationAxis x, DecimationAxis y, Reduction reduction, Border border) {
+  const Extent block{x.factor, y.factor};
+  if (!Region{{x.offset, y.offset}, block}.lies_within(image.extent())) {
+    throw InputError("an image of ", to_text(image.extent()), " holds no block of ", to_text(block), " at ", x.offset, ", ",
+                     y.offset);
+  }
+  const Extent binned{(image.width() - x.offset) / x.factor, (image.height() - y.offset) / y.factor};
+  const Precision precision = precision_for(image.type());
+  const Image in = convert(backend, image, precision);
+  const Image out = backend.allocate(binned, in.type(), in.frames());
+  Decimator decimator(backend, {in.extent(), binned, x, y, reduction, border, precision});
+  decimator.run(in, out);
+  return finished(backend, out);
+}
+
+Image transform(Backend& backend, const Image& image, void (Fft::*direction)(const Image&, const Image&)) {
+  const Precision precision = precision_for(image.type());
+  const Image in = is_complex(image.type()) ? upload(backend, image) : converted(backend, image, complex_type(precision));
+  const Image out = backend.allocate(in.extent(), in.type(), in.frames());
+  const auto plan = backend.plan_fft(in.extent(), precision, Fft::Domain::complex);
+  for (int frame = 0; frame < in.frames(); ++frame) (*plan.*direction)(in.frame(frame), out.frame(frame));
+  return finished(backend, out);
+}
+
+}  // namespace
+
+Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options) {
+  const Offset origin = options.origin.value_or(centred(image.extent(), padded));
+  if (!Region{origin, image.extent()}.lies_within(padded)) {
+    throw InputError("an image of ", to_text(image.extent()), " at ", origin.x, ", ", origin.y, " does not fit in ",
+                     to_text(padded));
+  }
+  return reframe(backend, image, padded, origin, options.border, options.value);
+}
+
+Image crop(Backend& backend, const Image& image, Region region) {
+  if (!region.lies_within(image.extent())) {
+    throw InputError("a region of ", to_text(region.extent), " at ", region.origin.x, ", ", region.origin.y,
+                     " does not lie within the image of ", to_text(image.extent()));
+  }
+  return reframe(backend, image, region.extent, {-region.origin.x, -region.origin.y}, Border::edge, 0);
+}
+
+Image convert(Backend& backend, const Image& image, Precision precision) {
+  const PixelType type = real_type(precision);
+  return image.type() == type ? upload(backend, image) : converted(backend, image, type);
+}
+
+Image bin(Backend& backend, const Image& image, Extent factor, Reduction reduction, Offset offset) {
+  return reduce(backend, image, {factor.width, offset.x, 0}, {factor.height, offset.y, 0}, reduction, Border::edge);
+}
+
+Image decimate(Backend& backend, const Image& image, Extent factor, const DecimateOptions& options) {
+  return reduce(backend, image, {factor.width, 0, options.sigma_x.value_or(factor.width / fwhm_per_sigma)},
+                {factor.height, 0, options.sigma_y.value_or(factor.height / fwhm_per_sigma)}, options.reduction,
+                options.border);
+}
+
+Image fft(Backend& backend, const Image& image) { return transform(backend, image, &Fft::forward); }
+
+Image inverse_fft(Backend& backend, const Image& spectrum) {
+  const Image out = transform(backend, spectrum, &Fft::inverse);
+  const Precision precision = precision_for(out.type());
+  const auto inverse_of = [&](int length) {
+    return upload_factors(backend, std::vector<std::complex<double>>(length, 1.0 / length), precision);
+  };
+  const Image along_x = inverse_of(out.width());
+  const Image along_y = inverse_of(out.height());
+  with_real(precision, [&]<class Real>(Real) {
+    using Complex = kernels::Complex<Real>;
+    backend.launch({kernels::MultiplySeparable<Real>{out.data<Complex>(), out.extent(), along_x.data<Complex>(),
+                                                     along_y.data<Complex>()}},
+                   out.extent(), out.frames());
+  });
+  return finished(backend, out);
+}
+
+Image intensity(Backend& backend, const Image& wave) {
+  if (!is_complex(wave.type())) throw InputError("intensity needs a complex image, not ", name_of(wave.type()));
+  const Precision precision = precision_for(wave.type());
+  const Image in = upload(backend, wave);
+  const Image out = backend.allocate(in.extent(), real_type(precision), in.frames());
+  with_real(precision, [&]<class Real>(Real) {
+    backend.launch({kernels::Intensity<Real>{in.data<kernels::Complex<Real>>(), in.extent(), {{}, in.extent()},
+                                             out.data<Real>(), 1, false}},
+                   in.extent(), in.frames());
+  });
+  return finished(backend, out);
+}
+
+}  // namespace phaseline

@@ -1,0 +1,54 @@
+// How library code, which never prints, tells its caller what is going on.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace phaseline {
+
+/// The default ignores everything. Calls may come from several threads at once.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void warn(const std::string& /*message*/) {}
+  virtual void progress(int /*frames_done*/, int /*frames*/) {}
+  /// Polled between batches; true ends the work with Interrupted.
+  [[nodiscard]] virtual bool should_stop() const { return false; }
+};
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// Seconds spent in each stage, summed over threads, in the order that the stages first ran.
+class Timings {
+ public:
+  struct Stage {
+    std::string name;
+    double seconds = 0;
+  };
+
+  void add(std::string_view stage, double seconds);
+  [[nodiscard]] std::vector<Stage> stages() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<Stage> stages_;
+};
+
+/// Runs `work`, and books its time unless `timings` is null.
+template <class Work>
+void timed(Timings* timings, std::string_view stage, const Work& work) {
+  const Stopwatch watch;
+  work();
+  if (timings != nullptr) timings->add(stage, watch.seconds());
+}
+
+}  // namespace phaseline

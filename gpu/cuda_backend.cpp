@@ -1,0 +1,147 @@
+#include "gpu/cuda_backend.hpp"
+
+#include "core/threads.hpp"
+#include "gpu/check.hpp"
+#include "gpu/cufft.hpp"
+#include "gpu/fused.hpp"
+#include "gpu/launch.hpp"
+
+namespace phaseline {
+namespace {
+
+using gpu::check;
+
+int device_count() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    throw DeviceError("no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " is installed");
+  }
+  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0)) throw DeviceError("no NVIDIA GPU is visible");
+  check(status, "count the GPUs");
+  return count;
+}
+
+CudaDevice describe_device(int index) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, index), "read a GPU's properties");
+  return {index, properties.name, properties.totalGlobalMem, properties.major, properties.minor};
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(CudaDevice device, int threads) : device_(std::move(device)), threads_(threads) {
+    select();
+    check(cudaDeviceGetAttribute(&shared_limit_, cudaDevAttrMaxSharedMemoryPerBlockOptin, device_.index),
+          "read the limit on shared memory");
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+    stream_.reset(stream);
+  }
+
+  [[nodiscard]] std::string description() const override { return concat(device_.name, " (cuda:", device_.index, ")"); }
+  [[nodiscard]] Memory memory() const override { return Memory::device; }
+  [[nodiscard]] int threads() const override { return threads_; }
+
+  [[nodiscard]] std::size_t available_bytes() const override {
+    select();
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&available, &total), "read the free memory");
+    return available;
+  }
+
+  [[nodiscard]] std::unique_ptr<Backend> fork(int threads) const override {
+    return std::make_unique<CudaBackend>(device_, threads);
+  }
+
+  Image allocate(Extent extent, PixelType type, int frames) override {
+    return {allocate_with(cudaMalloc, cudaFree, Image::bytes_for(extent, type, frames)), Memory::device, extent, type, frames};
+  }
+
+  Image allocate_staging(Extent extent, PixelType type, int frames) override {
+    return {allocate_with(cudaMallocHost, cudaFreeHost, Image::bytes_for(extent, type, frames)), Memory::host, extent, type,
+            frames};
+  }
+
+  void wait() override { check(cudaStreamSynchronize(stream_.get()), "finish its work"); }
+
+  void launch(const PixelKernel& kernel, Extent extent, int frames) override {
+    select();
+    check(gpu::launch_pixels(kernel, extent, frames, stream_.get()), "launch a kernel");
+  }
+
+  std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) override {
+    select();
+    return gpu::plan_cufft(extent, precision, domain, device_.index, stream_.get());
+  }
+
+  std::unique_ptr<FourierFilter> fuse(const FilterSpec& spec) override {
+    const auto layout = fused_layout(spec.padding.grid, spec.precision);
+    return layout && fits(*layout) ? gpu::make_fused_filter(*this, launcher(), spec, *layout) : nullptr;
+  }
+
+  std::unique_ptr<ImageFormation> fuse(const FormationSpec& spec) override {
+    const auto layout = fused_layout(spec.grid, spec.precision);
+    return layout && fits(*layout) ? gpu::make_fused_formation(*this, launcher(), spec, *layout) : nullptr;
+  }
+
+ private:
+  struct DestroyStream {
+    void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+  };
+
+  /// The current device is a property of the calling thread, which may change from call to call.
+  void select() const { check(cudaSetDevice(device_.index), "select the GPU"); }
+
+  void copy_bytes(const void* from, void* to, std::size_t bytes) override {
+    select();
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy an image");
+  }
+
+  std::shared_ptr<void> allocate_with(cudaError_t (*acquire)(void**, std::size_t), cudaError_t (*release)(void*),
+                                      std::size_t bytes) const {
+    select();
+    void* memory = nullptr;
+    check(acquire(&memory, bytes), "allocate " + format_bytes(static_cast<double>(bytes)));
+    return {memory, release};
+  }
+
+  [[nodiscard]] bool fits(GridLayout layout) const {
+    return std::max(gpu::shared_bytes(layout.rows), gpu::shared_bytes(layout.columns)) <=
+           static_cast<std::size_t>(shared_limit_);
+  }
+
+  gpu::PassLauncher launcher() {
+    return [this](const gpu::Pass& pass, kernels::LineLayout layout, Extent blocks) {
+      select();
+      check(std::visit([&](const auto& one) { return gpu::launch_pass(one, layout, blocks, stream_.get()); }, pass),
+            "launch a fused kernel");
+    };
+  }
+
+  CudaDevice device_;
+  int threads_;
+  int shared_limit_ = 0;
+  std::unique_ptr<CUstream_st, DestroyStream> stream_;
+};
+
+}  // namespace
+
+std::vector<CudaDevice> cuda_devices() {
+  std::vector<CudaDevice> devices(device_count());
+  for (int index = 0; index < std::ssize(devices); ++index) devices[index] = describe_device(index);
+  return devices;
+}
+
+std::unique_ptr<Backend> make_cuda_backend(int device, int threads) {
+  const int count = device_count();
+  if (device < 0 || device >= count) throw DeviceError("there is no cuda:", device, "; this machine has ", counted(count, "GPU"));
+  const CudaDevice chosen = describe_device(device);
+  auto backend = std::make_unique<CudaBackend>(chosen, threads > 0 ? threads : available_threads());
+  check(gpu::probe_kernels(), concat("run this build on ", chosen.name, " (rebuild with -DCMAKE_CUDA_ARCHITECTURES=",
+                                     chosen.major, chosen.minor, ")"));
+  return backend;
+}
+
+}  // namespace phaseline

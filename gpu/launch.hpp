@@ -1,0 +1,24 @@
+// What the .cu files offer to the rest of the CUDA back end.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "core/kernels/line_fft.hpp"
+#include "core/shape.hpp"
+
+namespace phaseline {
+struct PixelKernel;
+}
+
+namespace phaseline::gpu {
+
+/// Instantiated for each pass in a file of its own, so that they compile in parallel.
+template <class Pass>
+cudaError_t launch_pass(const Pass& pass, kernels::LineLayout layout, Extent blocks, cudaStream_t stream);
+
+cudaError_t launch_pixels(const PixelKernel& kernel, Extent extent, int frames, cudaStream_t stream);
+
+/// Fails if this build has no code that the current device can run.
+cudaError_t probe_kernels();
+
+}  // namespace phaseline::gpu

@@ -1,0 +1,12 @@
+#include "core/error.hpp"
+#include "gpu/cuda_backend.hpp"
+
+namespace phaseline {
+namespace {
+constexpr std::string_view reason = "this build has no CUDA support (it was configured without nvcc)";
+}
+
+std::vector<CudaDevice> cuda_devices() { throw DeviceError(reason); }
+std::unique_ptr<Backend> make_cuda_backend(int /*device*/, int /*threads*/) { throw DeviceError(reason); }
+
+}  // namespace phaseline

@@ -1,0 +1,9 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(XRAYLIB REQUIRED IMPORTED_TARGET libxrl)
+
+phaseline_library(physics flat_field.cpp material.cpp optics.cpp projector.cpp registration.cpp retrieval.cpp
+                  retrieval_filter.cpp spectrum.cpp)
+target_link_libraries(phaseline_physics PUBLIC phaseline_core PRIVATE Eigen3::Eigen PkgConfig::XRAYLIB)
+
+add_subdirectory(pipeline)

@@ -1,0 +1,33 @@
+// Transmission and free-space propagation.
+#pragma once
+
+#include "core/image_formation.hpp"
+#include "physics/material.hpp"
+
+namespace phaseline {
+
+/// u = exp(-(2π/λ)(β + iδ)T), as the kernels take it.
+kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy energy);
+
+/// H = exp(-iπλz f²) on the DFT grid. It has no window: one would remove intensity, which retrieval reads as absorption.
+SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance);
+
+/// How many pixels sideways the finest detail of a grid travels: λz/(2 · pixel²).
+double propagation_reach(Length pixel, Energy energy, Length distance);
+
+/// pixel²/(λz), of the geometric mean of the two sides. Infinite at zero distance.
+double fresnel_number(Lengths pixel, Energy energy, Length distance);
+
+/// "contact", "near field" or "holographic".
+std::string_view regime_of(double fresnel_number);
+
+/// Below this Fresnel number an edge shows several fringes, and the transport-of-intensity equation fails.
+inline constexpr double holographic_limit = 0.05;
+
+/// A complex wave after `distance`, which may be negative, on its own periodic grid. The result is on the back end.
+Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance);
+
+/// The wave behind a map of thickness in micrometres. The result is on the back end.
+Image transmit(Backend& backend, const Image& thickness_um, OpticalConstants constants, Energy energy);
+
+}  // namespace phaseline

@@ -1,0 +1,2 @@
+phaseline_library(pipeline retrieve.cpp retriever.cpp)
+target_link_libraries(phaseline_pipeline PUBLIC phaseline_physics)
