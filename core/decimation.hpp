@@ -41,6 +41,7 @@ int gaussian_reach(double sigma);
 class Decimator {
  public:
   Decimator(Backend& backend, const DecimationSpec& spec);
+  /// `out` may be `in`.
   void run(const Image& in, const Image& out);
 
  private:

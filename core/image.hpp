@@ -53,6 +53,12 @@ class Image {
     return static_cast<T*>(pixels_.get());
   }
 
+  /// Likewise, the first pixel of a row.
+  template <class T>
+  [[nodiscard]] T* row(int y) const {
+    return empty() ? nullptr : data<T>() + extent_.index(0, y);
+  }
+
   /// All pixels of a host image. Throws InputError unless they are of type T.
   template <class T>
   [[nodiscard]] std::span<T> pixels() const {

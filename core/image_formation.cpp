@@ -7,38 +7,51 @@ namespace phaseline {
 namespace {
 
 /// Any size and precision: the back end's FFT library between pixel kernels, an energy at a time.
+template <class Real>
 class GeneralFormation final : public ImageFormation {
  public:
   GeneralFormation(Backend& backend, const FormationSpec& spec)
       : ImageFormation(backend, spec),
-        propagator_(backend, spec.grid, spec.precision),
+        fft_(backend.plan_fft(spec.grid, spec.precision, Fft::Domain::complex)),
         wave_(backend.allocate(spec.grid, complex_type(spec.precision), 1)) {
+    const auto normalised = [&](std::vector<std::complex<double>> factors) {
+      for (auto& factor : factors) factor /= static_cast<double>(factors.size());
+      return upload_factors(backend, factors, spec.precision);
+    };
     for (const SpectralLine& line : spec.lines) {
-      interactions_.push_back(upload_interactions(backend, line.interactions, spec.precision));
-      transfers_.push_back(propagator_.prepare(line.propagator));
+      lines_.push_back({upload_interactions(backend, line.interactions, spec.precision), normalised(line.propagator.along_x),
+                        normalised(line.propagator.along_y)});
     }
   }
 
   [[nodiscard]] bool is_fused() const override { return false; }
 
  private:
-  void form(const Image& thickness, const Image& intensity) override {
-    for (std::size_t line = 0; line < spec().lines.size(); ++line) {
-      transmit(backend(), thickness, interactions_[line], wave_);
-      propagator_.propagate(wave_, transfers_[line]);
-      with_real(spec().precision, [&]<class Real>(Real) {
-        backend().launch({kernels::Intensity<Real>{wave_.data<kernels::Complex<Real>>(), spec().grid, spec().window,
-                                                   intensity.data<Real>(), static_cast<Real>(spec().lines[line].weight),
-                                                   line > 0}},
-                         intensity.extent(), 1);
-      });
+  struct Tables {
+    Image interactions;
+    Image along_x;
+    Image along_y;
+  };
+
+  void form(const Image& thickness, const Image& intensity, const Image& profiles) override {
+    using Complex = kernels::Complex<Real>;
+    const Extent grid = spec().grid;
+    for (int energy = 0; energy < spec().energies(); ++energy) {
+      const Tables& line = lines_[energy];
+      transmit(backend(), thickness, line.interactions, wave_, false);
+      fft_->forward(wave_, wave_);
+      backend().launch({kernels::MultiplySeparable<Real>{wave_.data<Complex>(), grid, line.along_x.template data<Complex>(),
+                                                         line.along_y.template data<Complex>()}}, grid, 1);
+      fft_->inverse(wave_, wave_);
+      backend().launch({kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),
+                                                 static_cast<Real>(spec().lines[energy].weight), energy > 0, profiles.row<Real>(energy)}},
+                       intensity.extent(), 1);
     }
   }
 
-  WavePropagator propagator_;
+  std::unique_ptr<Fft> fft_;
   Image wave_;
-  std::vector<Image> interactions_;
-  std::vector<WavePropagator::Transfer> transfers_;
+  std::vector<Tables> lines_;
 };
 
 void require_grid(const SeparableTransfer& transfer, Extent grid) {
@@ -49,13 +62,14 @@ void require_grid(const SeparableTransfer& transfer, Extent grid) {
 
 }  // namespace
 
-void ImageFormation::run(const Image& thickness, const Image& intensity) {
+void ImageFormation::run(const Image& thickness, const Image& intensity, const Image& profiles) {
+  if (!profiles.empty()) profiles.require(backend_->memory(), {spec_.grid.height, spec_.energies()}, real_type(spec_.precision));
   thickness.require(backend_->memory(), spec_.grid, real_type(spec_.precision));
   intensity.require(backend_->memory(), spec_.window.extent, real_type(spec_.precision));
   if (thickness.frames() != spec_.materials()) {
     throw InputError("expected ", counted(spec_.materials(), "thickness map"), ", not ", thickness.frames());
   }
-  form(thickness, intensity);
+  form(thickness, intensity, profiles);
 }
 
 std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& spec) {
@@ -66,7 +80,9 @@ std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& s
     if (std::ssize(line.interactions) != spec.materials()) throw InputError("every energy needs the same materials");
   }
   if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;
-  return std::make_unique<GeneralFormation>(backend, spec);
+  return with_real(spec.precision, [&]<class Real>(Real) -> std::unique_ptr<ImageFormation> {
+    return std::make_unique<GeneralFormation<Real>>(backend, spec);
+  });
 }
 
 Image upload_interactions(Backend& backend, const std::vector<kernels::Interaction<double>>& interactions,
@@ -81,42 +97,14 @@ Image upload_interactions(Backend& backend, const std::vector<kernels::Interacti
   });
 }
 
-void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave) {
+void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave, bool multiply) {
   const Precision precision = precision_for(thickness.type());
   wave.require(backend.memory(), thickness.extent(), complex_type(precision));
   with_real(precision, [&]<class Real>(Real) {
-    backend.launch({kernels::Transmit<Real>{thickness.data<Real>(), wave.extent(), thickness.frames(),
-                                            interactions.data<kernels::Interaction<Real>>(),
-                                            wave.data<kernels::Complex<Real>>()}},
+    backend.launch({kernels::Transmit<Real>{{thickness.data<Real>(), wave.extent(), thickness.frames(), interactions.data<kernels::Interaction<Real>>()},
+                                            wave.data<kernels::Complex<Real>>(), multiply}},
                    wave.extent(), 1);
   });
-}
-
-WavePropagator::WavePropagator(Backend& backend, Extent grid, Precision precision)
-    : backend_(&backend), grid_(grid), precision_(precision), fft_(backend.plan_fft(grid, precision, Fft::Domain::complex)) {}
-
-WavePropagator::Transfer WavePropagator::prepare(const SeparableTransfer& transfer) const {
-  require_grid(transfer, grid_);
-  const auto normalised = [&](std::vector<std::complex<double>> factors) {
-    for (auto& factor : factors) factor /= static_cast<double>(factors.size());
-    return upload_factors(*backend_, factors, precision_);
-  };
-  return {normalised(transfer.along_x), normalised(transfer.along_y)};
-}
-
-void WavePropagator::propagate(const Image& wave, const Transfer& transfer) {
-  wave.require(backend_->memory(), grid_, complex_type(precision_));
-  for (int index = 0; index < wave.frames(); ++index) {
-    const Image frame = wave.frame(index);
-    fft_->forward(frame, frame);
-    with_real(precision_, [&]<class Real>(Real) {
-      using Complex = kernels::Complex<Real>;
-      backend_->launch({kernels::MultiplySeparable<Real>{frame.data<Complex>(), grid_, transfer.along_x.data<Complex>(),
-                                                         transfer.along_y.data<Complex>()}},
-                       grid_, 1);
-    });
-    fft_->inverse(frame, frame);
-  }
 }
 
 }  // namespace phaseline

@@ -39,7 +39,8 @@ class ImageFormation {
   virtual ~ImageFormation() = default;
 
   /// `thickness` has a frame for each material, in micrometres; `intensity` is one frame of the window's size.
-  void run(const Image& thickness, const Image& intensity);
+  /// `profiles`, if given, has a row for each energy, with a factor on the intensity in each row of the grid.
+  void run(const Image& thickness, const Image& intensity, const Image& profiles = {});
   [[nodiscard]] virtual bool is_fused() const { return true; }
 
  protected:
@@ -48,7 +49,7 @@ class ImageFormation {
   [[nodiscard]] const FormationSpec& spec() const { return spec_; }
 
  private:
-  virtual void form(const Image& thickness, const Image& intensity) = 0;
+  virtual void form(const Image& thickness, const Image& intensity, const Image& profiles) = 0;
 
   Backend* backend_;
   FormationSpec spec_;
@@ -60,29 +61,8 @@ std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& s
 Image upload_interactions(Backend& backend, const std::vector<kernels::Interaction<double>>& interactions,
                           Precision precision);
 
-/// The wave behind thickness maps, one for each of the uploaded interactions.
-void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave);
-
-/// Propagation on its own, for when the complex wave itself is wanted.
-class WavePropagator {
- public:
-  /// A transfer function on the back end.
-  struct Transfer {
-    Image along_x;
-    Image along_y;
-  };
-
-  WavePropagator(Backend& backend, Extent grid, Precision precision);
-
-  [[nodiscard]] Transfer prepare(const SeparableTransfer& transfer) const;
-  /// Multiplies the spectrum of each frame by the transfer function, in place.
-  void propagate(const Image& wave, const Transfer& transfer);
-
- private:
-  Backend* backend_;
-  Extent grid_;
-  Precision precision_;
-  std::unique_ptr<Fft> fft_;
-};
+/// The wave behind thickness maps, one for each of the uploaded interactions: of a plane wave or, with `multiply`, of
+/// the one in `wave`.
+void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave, bool multiply);
 
 }  // namespace phaseline

@@ -55,6 +55,13 @@ Dimension dimension_of(Density /*tag*/) {
           {{"g/cm3|g/cc|g/ml|gcm-3", 1e3}, {"kg/m3|mg/cm3|mg/ml|g/l|kgm-3", 1}}};
 }
 
+Dimension dimension_of(Time /*tag*/) {
+  return {"a time", "50 ms or 2 s", {{"s|sec", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}}};
+}
+
+Dimension dimension_of(Current /*tag*/) { return {"a current", "200 mA", {{"a", 1}, {"ma", 1e-3}}}; }
+Dimension dimension_of(MagneticField /*tag*/) { return {"a magnetic field", "1.5 T", {{"t|tesla", 1}, {"mt", 1e-3}}}; }
+
 /// Drops what only typography adds: both code points of the micro sign, superscripts and kinds of space.
 std::string plain_spelling(std::string_view unit) {
   std::string text = lowercase(unit);
@@ -106,6 +113,9 @@ template Length parse_quantity(std::string_view);
 template Energy parse_quantity(std::string_view);
 template Angle parse_quantity(std::string_view);
 template Density parse_quantity(std::string_view);
+template Time parse_quantity(std::string_view);
+template Current parse_quantity(std::string_view);
+template MagneticField parse_quantity(std::string_view);
 template Length parse_unit(std::string_view);
 template Energy parse_unit(std::string_view);
 template Angle parse_unit(std::string_view);

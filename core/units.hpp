@@ -2,7 +2,10 @@
 #pragma once
 
 #include <boost/units/quantity.hpp>
+#include <boost/units/systems/si/current.hpp>
 #include <boost/units/systems/si/energy.hpp>
+#include <boost/units/systems/si/magnetic_flux_density.hpp>
+#include <boost/units/systems/si/time.hpp>
 #include <boost/units/systems/si/length.hpp>
 #include <boost/units/systems/si/mass_density.hpp>
 #include <boost/units/systems/si/plane_angle.hpp>
@@ -17,6 +20,9 @@ using Length = boost::units::quantity<boost::units::si::length>;
 using InverseLength = boost::units::quantity<boost::units::si::wavenumber>;
 using Energy = boost::units::quantity<boost::units::si::energy>;
 using Angle = boost::units::quantity<boost::units::si::plane_angle>;
+using Time = boost::units::quantity<boost::units::si::time>;
+using Current = boost::units::quantity<boost::units::si::current>;
+using MagneticField = boost::units::quantity<boost::units::si::magnetic_flux_density>;
 using Density = boost::units::quantity<boost::units::si::mass_density>;
 
 /// Multiply to make a quantity, `15.0 * units::keV`; `in(energy, units::keV)` gives the number back.
@@ -28,6 +34,10 @@ inline constexpr Length um = Length::from_value(1e-6);
 inline constexpr Length nm = Length::from_value(1e-9);
 inline constexpr Energy eV = Energy::from_value(1.602176634e-19);
 inline constexpr Energy keV = Energy::from_value(1.602176634e-16);
+inline constexpr Energy GeV = Energy::from_value(1.602176634e-10);
+inline constexpr Time s = Time::from_value(1);
+inline constexpr Current ampere = Current::from_value(1);
+inline constexpr MagneticField tesla = MagneticField::from_value(1);
 inline constexpr Angle rad = Angle::from_value(1);
 inline constexpr Angle deg = Angle::from_value(std::numbers::pi / 180);
 inline constexpr Density g_per_cm3 = Density::from_value(1000);

@@ -32,6 +32,7 @@ int worker_count(const Backend& backend, const Workload& workload, std::size_t b
     count = std::min({count, fitting(backend.available_bytes(), workload.device_bytes),
                       fitting(available_host_bytes(), workload.staging_bytes)});
   } else {
+    count = std::min<std::size_t>(count, workload.most_cpu_workers);
     count = std::min(count, fitting(backend.available_bytes(), workload.device_bytes + workload.staging_bytes));
   }
   return static_cast<int>(std::clamp<std::size_t>(count, 1, batches));
@@ -93,7 +94,7 @@ kernels::Tally run_workers(Backend& backend, const Workload& workload, const Run
 
   kernels::Tally total;
   for (const Seat& seat : seats) {
-    if (seat.worker) total.include(seat.worker->tally());
+    if (seat.worker) total.include(seat.worker->finish());
   }
   return total;
 }

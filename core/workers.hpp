@@ -22,7 +22,8 @@ class Worker {
  public:
   virtual ~Worker() = default;
   virtual void process(int first, int count) = 0;
-  [[nodiscard]] virtual kernels::Tally tally() const = 0;
+  /// Called once all batches are done, for one worker at a time.
+  virtual kernels::Tally finish() = 0;
 };
 
 struct Workload {
@@ -34,8 +35,9 @@ struct Workload {
   /// Estimates for one worker, which set how many there are.
   std::size_t device_bytes = 0;
   std::size_t staging_bytes = 0;
-  /// More workers than this gain nothing on a GPU.
+  /// More workers than these gain nothing. On the CPU, threads that are left over work within a frame.
   int most_gpu_workers = 16;
+  int most_cpu_workers = std::numeric_limits<int>::max();
   std::function<std::unique_ptr<Worker>(Backend& queue, int batch)> make_worker;
 };
 

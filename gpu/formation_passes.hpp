@@ -81,6 +81,7 @@ struct PropagateColumns {
   int energies;
   const Value* factors;
   const float* weights;
+  const float* profiles;  ///< [energy][row]; may be null
   kernels::Twiddles twiddles;
   Region window;
   float* intensity;
@@ -108,7 +109,14 @@ struct PropagateColumns {
       const float weight = weights[energy];
       team.template each<Q * Q>([&](int j, int round) {
         const kernels::Points<Pair, R> v = Outer::inverse(j, line, twiddles);
-        kernels::unrolled<R>([&](int i) { sums[round][i] = sums[round][i] + norm(v[i]) * weight; });
+        const auto accumulate = [&](const auto& weight_at) {
+          kernels::unrolled<R>([&](int i) { sums[round][i] = sums[round][i] + norm(v[i]) * weight_at(i); });
+        };
+        if (profiles == nullptr) {
+          accumulate([&](int /*i*/) { return weight; });
+        } else {
+          accumulate([&](int i) { return weight * profiles[energy * layout.length() + j + i * Q * Q]; });
+        }
       });
     }
     const int x = waves.first_column + 2 * block.x - window.origin.x;

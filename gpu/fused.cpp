@@ -84,7 +84,7 @@ class FusedFormation final : public ImageFormation {
   }
 
  private:
-  void form(const Image& thickness, const Image& intensity) override {
+  void form(const Image& thickness, const Image& intensity, const Image& profiles) override {
     const Extent grid = spec().grid;
     const int materials = spec().materials();
     const Waves waves{storage_.data<Value>(), first_column_, storage_.extent()};
@@ -95,7 +95,7 @@ class FusedFormation final : public ImageFormation {
                             tables_.row_factors.data<Value>() + wide(first, grid.width), tables_.row_twiddles.get(), waves},
               tables_.layout.rows, {count, grid.height / 2});
       launch_(PropagateColumns{waves, count, tables_.column_factors.data<Value>() + wide(first, grid.height),
-                               tables_.weights.data<float>() + first, tables_.column_twiddles.get(), spec().window,
+                               tables_.weights.data<float>() + first, profiles.row<float>(first), tables_.column_twiddles.get(), spec().window,
                                intensity.data<float>(), first > 0},
               tables_.layout.columns, {waves.extent.width / 2, 1});
     }

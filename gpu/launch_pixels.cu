@@ -12,7 +12,7 @@ constexpr int rows_per_thread = 4;
 
 /// A warp takes 32 neighbouring pixels of a row, and a block a square of 32 x 32.
 template <class Kernel>
-__global__ void __launch_bounds__(block_width* block_height)
+__global__ void __launch_bounds__(block_width* block_height, 4)
     for_each_pixel(const __grid_constant__ Kernel kernel, Extent extent, int first_row, int first_frame) {
   const auto x = static_cast<int>(blockIdx.x * block_width + threadIdx.x);
   const auto top = static_cast<int>(first_row + blockIdx.y * block_height * rows_per_thread + threadIdx.y);

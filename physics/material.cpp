@@ -202,8 +202,9 @@ OpticalConstants Material::at(Energy energy) const {
   if (const auto* rows = std::get_if<std::vector<TabulatedConstants>>(&data_)) return interpolate(*rows, energy);
   if (const auto* constants = std::get_if<OpticalConstants>(&data_)) return *constants;
   const auto& compound = std::get<Compound>(data_);
-  const double kev = in(energy, units::keV);
-  if (!(kev >= 0.1 && kev <= 800)) {
+  // The ends of the range count, whichever way a change of unit has rounded them.
+  const double kev = std::clamp(in(energy, units::keV), 0.1 * (1 + 1e-7), 800 * (1 - 1e-7));
+  if (!(std::abs(in(energy, units::keV) - kev) < 1e-6 * kev)) {
     throw InputError("optical constants are tabulated from 0.1 to 800 keV, not at ", to_text(energy));
   }
   double electrons_per_gram = 0;

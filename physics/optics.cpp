@@ -1,6 +1,7 @@
 #include "physics/optics.hpp"
 
 #include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
 #include "core/operations.hpp"
 
 namespace phaseline {
@@ -18,6 +19,10 @@ std::vector<std::complex<double>> fresnel_factors(int length, Length pixel, doub
   return factors;
 }
 
+void require_positive(Lengths pixel) {
+  if (!(pixel.x.value() > 0 && pixel.y.value() > 0)) throw InputError("the pixel size must be positive");
+}
+
 void require_positive(Energy energy) {
   if (!(energy.value() > 0)) throw InputError("the energy must be positive, not ", to_text(energy));
 }
@@ -32,7 +37,7 @@ kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy e
 
 SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance) {
   require_positive(energy);
-  if (!(pixel.x.value() > 0 && pixel.y.value() > 0)) throw InputError("the pixel size must be positive");
+  require_positive(pixel);
   const double lambda_z = (wavelength_of(energy) * distance).value();
   return {fresnel_factors(grid.width, pixel.x, lambda_z), fresnel_factors(grid.height, pixel.y, lambda_z)};
 }
@@ -50,13 +55,35 @@ std::string_view regime_of(double fresnel_number) {
   return fresnel_number >= holographic_limit ? "near field" : "holographic";
 }
 
-Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance) {
+WavePropagator::WavePropagator(Backend& backend, Extent grid, Lengths pixel, Precision precision, Propagator kind)
+    : backend_(&backend), grid_(grid), pixel_(pixel), precision_(precision), kind_(kind),
+      fft_(backend.plan_fft(grid, precision, Fft::Domain::complex)) {
+  require_positive(pixel);
+}
+
+void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
+  require_positive(energy);
+  wave.require(backend_->memory(), grid_, complex_type(precision_));
+  const double lambda = wavelength_of(energy).value();
+  for (int index = 0; index < wave.frames() && distance.value() != 0; ++index) {
+    const Image frame = wave.frame(index);
+    fft_->forward(frame, frame);
+    with_real(precision_, [&]<class Real>(Real) {
+      backend_->launch({kernels::MultiplyPropagator<Real>{frame.data<kernels::Complex<Real>>(), grid_, lambda / (grid_.width * pixel_.x.value()),
+                                                          lambda / (grid_.height * pixel_.y.value()), distance.value() / lambda,
+                                                          kind_ == Propagator::angular_spectrum}},
+                       grid_, 1);
+    });
+    fft_->inverse(frame, frame);
+  }
+}
+
+Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance, Propagator kind) {
   if (!is_complex(wave.type())) throw InputError("a wave must be complex, not ", name_of(wave.type()));
   Image result = backend.allocate(wave.extent(), wave.type(), wave.frames());
   backend.copy(wave, result);
-  WavePropagator propagator(backend, wave.extent(), precision_for(wave.type()));
-  const WavePropagator::Transfer transfer = propagator.prepare(fresnel_propagator(wave.extent(), pixel, energy, distance));
-  propagator.propagate(result, transfer);
+  WavePropagator propagator(backend, wave.extent(), pixel, precision_for(wave.type()), kind);
+  propagator.run(result, energy, distance);
   backend.wait();
   return result;
 }
@@ -66,7 +93,7 @@ Image transmit(Backend& backend, const Image& thickness_um, OpticalConstants con
   const Image thickness = convert(backend, thickness_um, precision);
   const Image interactions = upload_interactions(backend, {interaction_of(constants, energy)}, precision);
   Image wave = backend.allocate(thickness.extent(), complex_type(precision), thickness.frames());
-  for (int frame = 0; frame < wave.frames(); ++frame) transmit(backend, thickness.frame(frame), interactions, wave.frame(frame));
+  for (int frame = 0; frame < wave.frames(); ++frame) transmit(backend, thickness.frame(frame), interactions, wave.frame(frame), false);
   backend.wait();
   return wave;
 }

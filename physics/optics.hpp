@@ -24,8 +24,28 @@ std::string_view regime_of(double fresnel_number);
 /// Below this Fresnel number an edge shows several fringes, and the transport-of-intensity equation fails.
 inline constexpr double holographic_limit = 0.05;
 
+enum class Propagator {
+  fresnel,
+  angular_spectrum,  ///< H = exp(2πi z (√(1/λ² - f²) - 1/λ)): exact, but not separable
+};
+
+/// Propagates waves on one periodic grid, in place, by any distance.
+class WavePropagator {
+ public:
+  WavePropagator(Backend& backend, Extent grid, Lengths pixel, Precision precision, Propagator kind);
+  void run(const Image& wave, Energy energy, Length distance);
+
+ private:
+  Backend* backend_;
+  Extent grid_;
+  Lengths pixel_;
+  Precision precision_;
+  Propagator kind_;
+  std::unique_ptr<Fft> fft_;
+};
+
 /// A complex wave after `distance`, which may be negative, on its own periodic grid. The result is on the back end.
-Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance);
+Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance, Propagator kind = Propagator::fresnel);
 
 /// The wave behind a map of thickness in micrometres. The result is on the back end.
 Image transmit(Backend& backend, const Image& thickness_um, OpticalConstants constants, Energy energy);

@@ -11,10 +11,26 @@ namespace phaseline::bench {
 
 struct Setup {
   Backend* backend;
+  /// As --device takes it.
+  std::string device;
   /// A memory-backed folder, for the workloads with files.
   std::filesystem::path scratch;
 
   [[nodiscard]] bool on_gpu() const { return backend->memory() == Memory::device; }
+};
+
+/// A new folder in the scratch space, removed with all in it.
+class Workspace {
+ public:
+  explicit Workspace(const Setup& setup);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
 };
 
 /// Prints one line of JSON: {"name": ..., "us": ...}.

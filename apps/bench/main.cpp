@@ -11,6 +11,17 @@
 
 namespace phaseline::bench {
 
+Workspace::Workspace(const Setup& setup) {
+  std::string name = (setup.scratch / "phaseline-bench-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) throw OutputError("cannot create a folder in ", setup.scratch.string());
+  path_ = name;
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 void report(const std::string& name, double seconds, const std::string& note) {
   app::Summary row;
   row.text("name", name);
@@ -68,6 +79,9 @@ void run(const std::vector<std::string>& arguments) {
       {"S1-2048", [](const Setup& setup) { time_formation(setup, "S1-2048", 2048, 32); }},
       {"S2", [](const Setup& setup) { time_formation(setup, "S2", 8192, 8); }},
       {"host", time_host_to_host},
+{"files", time_file_to_file},
+{"T1", time_scan},
+{"mesh", time_mesh},
   };
   std::vector<std::string> names;
   names.reserve(workloads.size());
@@ -80,7 +94,7 @@ void run(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1) names = {"R1", "R2", "S1", "S2"};
   const app::Device device = app::open_device(arguments[0], 0);
   const char* scratch = std::getenv("PHASELINE_BENCH_DIR");
-  for (const std::string& name : names) workloads.at(name)({device.backend.get(), scratch != nullptr ? scratch : "/dev/shm"});
+  for (const std::string& name : names) workloads.at(name)({device.backend.get(), arguments[0], scratch != nullptr ? scratch : "/dev/shm"});
 }
 
 }  // namespace

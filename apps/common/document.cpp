@@ -146,11 +146,11 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
     return;
   }
   const bool map = node.kind == Kind::map;
-  const bool flat = std::ranges::all_of(node.children, [](const Node& child) { return child.kind == Kind::scalar; });
+  const bool flat = std::ranges::all_of(node.children, [](const Node& child) { return child.kind == Kind::scalar || !child.has_value(); });
   if (flat && (depth > 1 || node.children.empty())) out << YAML::Flow;
   out << (map ? YAML::BeginMap : YAML::BeginSeq);
   for (const Node& child : node.children) {
-    if (map && child.kind == Kind::null) continue;
+    if (map && !child.has_value()) continue;
     if (map) out << YAML::Key << child.key << YAML::Value;
     emit(out, child, depth + 1);
   }
@@ -158,6 +158,8 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
 }
 
 }  // namespace
+
+bool Node::has_value() const { return kind == Kind::map ? std::ranges::any_of(children, &Node::has_value) : kind != Kind::null; }
 
 Node* Node::find(std::string_view name) {
   const auto found = std::ranges::find(children, name, &Node::key);

@@ -22,7 +22,11 @@ struct Node {
   std::string origin;
   /// What a path in it is relative to.
   Path folder;
+  /// True if the program, not the user, put its key there.
+  bool asked_for = false;
 
+  /// False for null, and for a map with nothing but nulls, which asking for its keys leaves behind.
+  [[nodiscard]] bool has_value() const;
   [[nodiscard]] Node* find(std::string_view name);
   /// Adds the child, or replaces the one with its key.
   Node& put(Node child);

@@ -14,14 +14,14 @@ std::string Field::where() const {
 Field Field::operator[](const std::string& key) const {
   if (*this && !is_map()) fail("expected keys and values, such as '", key, ": ...'");
   Node* child = node_->find(key);
-  if (child == nullptr) child = &node_->put({.key = key, .origin = node_->origin, .folder = node_->folder});
+  if (child == nullptr) child = &node_->put({.key = key, .origin = node_->origin, .folder = node_->folder, .asked_for = true});
   return {*child, name_.empty() ? key : concat(name_, ".", key)};
 }
 
 void Field::allow(const Words& keys) const {
   if (*this && !is_map()) fail("expected keys and values, such as '", keys.front(), ": ...'");
   for (const Node& child : node_->children) {
-    if (std::ranges::find(keys, child.key) != keys.end()) continue;
+    if (child.asked_for || std::ranges::find(keys, child.key) != keys.end()) continue;
     throw InputError(child.origin, ": unknown key ", quote(child.key), name_.empty() ? "" : " in " + name_, "; did you mean ",
                      quote(nearest_word(child.key, keys)), "?");
   }
@@ -48,6 +48,7 @@ void Field::set(const std::string& text) const {
 }
 
 std::vector<Field> Field::entries() const {
+  if (!*this) return {};
   if (node_->kind == Kind::scalar) return {*this};
   std::vector<Field> fields;
   for (Node& child : node_->children) {
@@ -90,6 +91,12 @@ int Field::integer(int low, int high) const {
   const auto value = to_integer(text());
   if (!value || *value < low || *value > high) fail("must be a whole number from ", low, " to ", high, ", not ", quote(text()));
   return static_cast<int>(*value);
+}
+
+std::uint64_t Field::seed() const {
+  const auto value = to_integer(text());
+  if (!value || *value < 0 || *value > std::int64_t{1} << 62U) fail("must be a whole number from 0 to 2^62, not ", quote(text()));
+  return *value;
 }
 
 bool Field::boolean() const {

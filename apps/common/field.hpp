@@ -20,9 +20,9 @@ class Field {
   /// The value of a key, which may be absent.
   Field operator[](const std::string& key) const;
   /// True if it has a value.
-  explicit operator bool() const { return node_->kind != Node::Kind::null; }
+  explicit operator bool() const { return node_->has_value(); }
   [[nodiscard]] Node& node() const { return *node_; }
-  [[nodiscard]] bool is_map() const { return node_->kind == Node::Kind::map; }
+  [[nodiscard]] bool is_map() const { return node_->kind == Node::Kind::map && *this; }
   [[nodiscard]] bool is_list() const { return node_->kind == Node::Kind::list; }
   [[nodiscard]] bool is(std::string_view word) const { return node_->kind == Node::Kind::scalar && lowercase(node_->text) == word; }
 
@@ -42,6 +42,7 @@ class Field {
   [[nodiscard]] double number(double low, double high) const;
   [[nodiscard]] double positive_number() const;
   [[nodiscard]] int integer(int low, int high) const;
+  [[nodiscard]] std::uint64_t seed() const;
   [[nodiscard]] bool boolean() const;
   /// The place of the value among the names, which may be written in any case and with '_' for '-'.
   [[nodiscard]] int choice(const Words& names) const;

@@ -119,7 +119,7 @@ void add_files(const std::string& name, std::vector<Named>& named, std::vector<s
   if (const std::size_t colon = name.rfind(':'); !exists_quietly(name) && colon != std::string::npos) {
     where = name.substr(0, name.find_last_not_of(':', colon) + 1);  // Some programs write "file.h5::/path".
     dataset = name.substr(colon + 1);
-    if (!dataset.starts_with('/')) dataset.insert(0, "/");
+    if (!dataset.starts_with('/')) dataset = concat("/", dataset);
   }
   const bool exists = exists_quietly(where);
   if (!exists && where.find_first_of("*?[") == std::string::npos) throw InputError(dataset.empty() ? name : where, ": no such file or folder");
@@ -204,8 +204,6 @@ Input open_simulation(const Path& folder) {
     input.recording.scan.darks = stack("darks");
   }
   input.experiment = folder / "experiment.yaml";
-  const std::string name = fs::canonical(folder).filename().string();
-  if (name.starts_with("distance_")) input.distance_index = static_cast<int>(to_integer(name.substr(9, 4)).value_or(0));
   return input;
 }
 

@@ -11,8 +11,7 @@ struct Input {
   std::vector<io::Path> files;
   /// The experiment.yaml of a folder that `simulate` wrote; otherwise empty.
   io::Path experiment;
-  /// Which of that experiment's distances it is.
-  int distance_index = 0;
+  
 };
 
 /// Each name is a file, "file.h5:/path", a pattern or a folder. Several are joined into one stack, in the order given;

@@ -5,6 +5,11 @@
 namespace phaseline::app {
 namespace {
 
+std::vector<Field> definitions_in(const Field& section) {
+  if (section && !section.is_map()) section.fail("expected names and their materials, such as 'plastic: PMMA'");
+  return section.entries();
+}
+
 Material define(const Field& definition, std::optional<Density> density) {
   if (!definition.is_map()) {
     const std::string& name = definition.text();
@@ -28,11 +33,17 @@ Material define(const Field& definition, std::optional<Density> density) {
 
 }  // namespace
 
+void check_materials(const Field& definitions, std::vector<Path>& files) {
+  for (const Field& definition : definitions_in(definitions)) {
+    define(definition, {});
+    if (definition.is_map() && definition["table"]) files.push_back(definition["table"].path());
+  }
+}
+
 Material read_material(const Field& reference, const Field& definitions, std::optional<Density> density) {
   if (reference.is_map()) return define(reference, density);
-  if (definitions && !definitions.is_map()) definitions.fail("expected names and their materials, such as 'plastic: PMMA'");
   Words names;
-  for (const Field& definition : definitions.entries()) {
+  for (const Field& definition : definitions_in(definitions)) {
     if (definition.node().key == reference.text()) return define(definition, density);
     names.push_back(definition.node().key);
   }

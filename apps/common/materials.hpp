@@ -9,4 +9,7 @@ namespace phaseline::app {
 /// that it defines in place.
 Material read_material(const Field& reference, const Field& definitions, std::optional<Density> density = {});
 
+/// Checks every definition, used or not, and adds the tables among them to `files`.
+void check_materials(const Field& definitions, std::vector<Path>& files);
+
 }  // namespace phaseline::app

@@ -8,18 +8,13 @@ namespace phaseline::app {
 namespace {
 
 /// One group of names for each distance.
-std::vector<Words> group_inputs(const Words& names, const Field& settings) {
+std::vector<Words> group_inputs(const Words& names, const Field& settings, std::size_t distances_in_file) {
   const Words expanded = names.size() == 1 ? expand_distances(names[0]) : names;
   const bool all_simulated = std::ranges::all_of(expanded, [](const std::string& name) { return !experiment_of(name).empty(); });
-  if (settings["distance"].entries().size() < 2 && !all_simulated) return {names};
+  if (settings["distance"].entries().size() < 2 && !all_simulated && distances_in_file < 2) return {names};
   std::vector<Words> groups;
   for (const std::string& name : expanded) groups.push_back({name});
   return groups;
-}
-
-bool is_range(const Field& angles) {
-  std::string_view text = angles.text();
-  return consume_number(text).has_value();
 }
 
 void record(RetrievalData& data, const std::string& role, const Input& input, const Words& names) {
@@ -99,10 +94,7 @@ RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vec
   if (defaults.spectrum.empty() && first.energy) defaults.spectrum = {{*first.energy}};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const io::Acquisition& own = inputs[i].recording.acquisition;
-    const std::size_t which = inputs[i].experiment.empty() ? i : inputs[i].distance_index;
-    const bool fits = !inputs[i].experiment.empty() || outline.distances.size() == inputs.size();
-    const bool stated = fits && which < outline.distances.size();
-    defaults.distances.push_back(outline.distances.size() == 1 ? outline.distances[0] : (stated ? outline.distances[which] : own.distance));
+    defaults.distances.push_back(outline.distances.size() == inputs.size() ? outline.distances[i] : own.distance);
     defaults.source_distances.push_back(outline.has_source ? outline.cone_distance : own.source_distance);
   }
   return defaults;
@@ -116,7 +108,7 @@ Node load_experiment(const RetrievalRequest& request, const Words& overrides) {
     Node config = load_yaml(request.config);
     check_top_level(Field(config));
     for (Node& section : config.children) {
-      if (section.kind != Node::Kind::null) root.put(std::move(section));
+      if (section.has_value()) root.put(std::move(section));
     }
   }
   for (const std::string& assignment : overrides) apply_override(root, assignment);
@@ -134,9 +126,10 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
   overlay(settings.node(), request.flags);
 
   RetrievalData data;
+  const ExperimentOutline outline = read_outline(experiment);
   const Field angles = settings["angles"];
-  const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "", angles && !is_range(angles) ? angles.text() : ""};
-  const std::vector<Words> groups = group_inputs(request.inputs, settings);
+  const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "", angles && !is_quantity(angles) ? angles.text() : ""};
+  const std::vector<Words> groups = group_inputs(request.inputs, settings, settings["distance"] ? 0 : outline.distances.size());
   std::vector<Input> inputs;
   for (const Words& names : groups) {
     const Input& input = inputs.emplace_back(open_input(names, paths));
@@ -146,21 +139,21 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
     add_references(data, scan, settings, inputs.size() - 1, groups.size());
   }
 
-  const ExperimentOutline outline = read_outline(experiment);
   RetrievalDefaults defaults = defaults_from(outline, inputs);
-  // Separate simulations each know their own geometry.
-  for (std::size_t i = 1; i < inputs.size() && request.config.empty() && !inputs[i].experiment.empty(); ++i) {
+  // Simulations each know their own geometry.
+  for (std::size_t i = 0; i < inputs.size() && outline.distances.size() != inputs.size() && !inputs[i].experiment.empty(); ++i) {
     Node other = load_yaml(inputs[i].experiment);
-    const RetrievalDefaults own = defaults_from(read_outline(Field(other)), inputs);
-    defaults.distances[i] = own.distances[i];
-    defaults.source_distances[i] = own.source_distances[i];
+    const RetrievalDefaults own = defaults_from(read_outline(Field(other)), {inputs[i]});
+    defaults.distances[i] = own.distances[0];
+    defaults.source_distances[i] = own.source_distances[0];
   }
+  if (inputs.size() > 1 && !settings["method"]) settings["method"].set("ctf");
   data.settings = read_retrieval(settings, experiment["materials"], defaults);
 
   const int frames = data.scans[0].projections->frames();
   data.angles_deg = inputs[0].recording.acquisition.angles_deg;
   if (data.angles_deg.empty() && std::ssize(outline.angles_deg) == frames) data.angles_deg = outline.angles_deg;
-  if (angles && is_range(angles)) {
+  if (angles && is_quantity(angles)) {
     data.angles_deg.resize(frames);
     const double range = in(angles.quantity<Angle>(), units::deg);
     for (int i = 0; i < frames; ++i) data.angles_deg[i] = range * i / frames;

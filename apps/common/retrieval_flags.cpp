@@ -68,6 +68,19 @@ void check_retrieval_keys(const Field& settings) {
   settings.allow(keys);
 }
 
+bool is_quantity(const Field& field) {
+  std::string_view text = field.text();
+  return consume_number(text) && text.find_first_of("./") == std::string_view::npos;
+}
+
+void resolve_retrieval_paths(const Field& settings) {
+  for (const char* key : {"spectrum", "total_thickness", "flats", "flats_after", "darks", "mask"}) {
+    for (const Field& entry : (settings[key].is_map() ? settings[key]["file"] : settings[key]).entries()) {
+      if (std::string_view(key) != "total_thickness" || !is_quantity(entry)) static_cast<void>(entry.path());
+    }
+  }
+}
+
 void overlay(Node& settings, const Node& flags) {
   const Words ratio{"delta", "delta_beta", "alpha", "regularization_rate"};
   const auto displace = [&](const std::string& key) -> Words {

@@ -193,9 +193,7 @@ class SettingsReader {
     }
     const Field total = settings_["total_thickness"];
     if (!total) missing("total thickness", "--total-thickness 1mm, or an image of it in um");
-    std::string_view text = total.text();
-    const bool is_length = consume_number(text) && text.find_first_of("./") == std::string_view::npos;
-    host.total_thickness_um = is_length ? Image::from(std::vector{in(total.not_negative<Length>(), units::um)}, {1, 1}) : read_frame(total);
+    host.total_thickness_um = is_quantity(total) ? Image::from(std::vector{in(total.not_negative<Length>(), units::um)}, {1, 1}) : read_frame(total);
     result_.retrieval.host = host;
   }
 

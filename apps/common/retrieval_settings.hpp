@@ -23,6 +23,12 @@ std::string flag_for(const SettingHelp& setting);
 /// Fails on a key that is no setting.
 void check_retrieval_keys(const Field& settings);
 
+/// Makes the paths among the settings absolute, so that the document can move.
+void resolve_retrieval_paths(const Field& settings);
+
+/// True for a value such as "1 mm" or "180deg", as against the name of a file.
+bool is_quantity(const Field& field);
+
 /// What holds where no setting says otherwise: an experiment's own beam and detector, or else a file's metadata.
 struct RetrievalDefaults {
   Spectrum spectrum;

@@ -27,7 +27,7 @@ class FusedFormation final : public ImageFormation {
         lines_(allocate_points({std::max(layout.rows.slots(), layout.columns.slots()), 1}, pool.size())) {}
 
  private:
-  void form(const Image& thickness, const Image& intensity) override {
+  void form(const Image& thickness, const Image& intensity, const Image& profiles) override {
     const Extent grid = spec().grid;
     for (int energy = 0; energy < spec().energies(); ++energy) {
       pool_->for_each(grid.height / lanes, [&](int band, int thread) {
@@ -37,7 +37,7 @@ class FusedFormation final : public ImageFormation {
         store_rows(line, band * lanes);
       });
       pool_->for_each(strips_.height, [&](int strip, int thread) {
-        add_columns(strip, energy, lines_.frame(thread).data<Point>());
+        add_columns(strip, energy, profiles.row<float>(energy), lines_.frame(thread).data<Point>());
       });
     }
     pool_->for_each(kernels::divide_up(intensity.height(), lanes), [&](int band, int /*thread*/) {
@@ -85,7 +85,7 @@ class FusedFormation final : public ImageFormation {
     });
   }
 
-  void add_columns(int strip, int energy, Point* line) const {
+  void add_columns(int strip, int energy, const float* profile, Point* line) const {
     const kernels::LineLayout layout = columns_.layout;
     vectorised([&] {
       const Point* in = wave_.data<Point>() + strips_.index(0, strip);
@@ -99,7 +99,10 @@ class FusedFormation final : public ImageFormation {
       Floats* sums = sums_.data<Floats>() + strips_.index(0, strip);
       for (int y = 0; y < layout.length(); y += lanes) {
         const Point* wave = line + layout.slot(y);
-        for (int i = 0; i < lanes; ++i) sums[y + i] = (energy == 0 ? Floats{} : sums[y + i]) + weight * norm(wave[i]);
+        for (int i = 0; i < lanes; ++i) {
+          const float factor = profile != nullptr ? weight * profile[y + i] : weight;
+          sums[y + i] = (energy == 0 ? Floats{} : sums[y + i]) + factor * norm(wave[i]);
+        }
       }
     });
   }

@@ -59,6 +59,24 @@ struct MultiplySeparable {
   }
 };
 
+/// Writes or adds weight · in, from one place in it to another in `out`.
+template <class Real>
+struct Paste {
+  const Real* in;
+  Extent in_extent;
+  Offset from;
+  Real* out;
+  Extent out_extent;
+  Offset origin;
+  Real weight;
+  bool add;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    Real& pixel = out[out_extent.index(x + origin.x, y + origin.y, frame)];
+    pixel = (add ? pixel : 0) + weight * in[in_extent.index(x + from.x, y + from.y, frame)];
+  }
+};
+
 /// out = weight · |wave|² over a window of the wave, or that added to out.
 template <class Real>
 struct Intensity {
@@ -68,10 +86,12 @@ struct Intensity {
   Real* out;
   Real weight;
   bool add;
+  const Real* row_weights = nullptr;  ///< a further factor for each row of the wave
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     Real& pixel = out[window.extent.index(x, y, frame)];
-    pixel = (add ? pixel : 0) + weight * norm(wave[extent.index(x + window.origin.x, y + window.origin.y, frame)]);
+    const Real factor = row_weights != nullptr ? weight * row_weights[y + window.origin.y] : weight;
+    pixel = (add ? pixel : 0) + factor * norm(wave[extent.index(x + window.origin.x, y + window.origin.y, frame)]);
   }
 };
 

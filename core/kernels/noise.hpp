@@ -24,11 +24,11 @@ PHASELINE_HD PhiloxBlock philox(PhiloxBlock counter, std::uint64_t key) {
   return counter;
 }
 
-/// The random numbers of one pixel of one frame. `stream` tells apart series that share frame numbers.
+/// The random numbers of one pixel of one frame. `stream`, below 256, tells apart series that share both.
 class PixelRandom {
  public:
-  PHASELINE_HD PixelRandom(std::uint64_t seed, std::uint32_t stream, std::uint32_t frame, std::uint32_t pixel)
-      : seed_(seed), counter_{0, pixel, frame, stream} {}
+  PHASELINE_HD PixelRandom(std::uint64_t seed, std::uint32_t stream, std::uint32_t frame, int x, int y)
+      : seed_(seed), counter_{stream << 24U, static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), frame} {}
 
   /// Two independent numbers in the open interval (0, 1).
   PHASELINE_HD std::array<double, 2> uniform_pair() {
@@ -40,8 +40,15 @@ class PixelRandom {
     return {uniform(bits[0], bits[1]), uniform(bits[2], bits[3])};
   }
 
+  /// Of mean 0 and variance 1, by Box and Muller's method.
+  PHASELINE_HD double normal() {
+    const std::array<double, 2> draw = uniform_pair();
+    return std::sqrt(-2 * std::log(draw[0])) * std::cos(2 * pi * draw[1]);
+  }
+
   PHASELINE_HD double poisson(double mean) {
     if (!(mean > 0)) return 0;
+    if (mean > 1e12) return std::rint(mean + std::sqrt(mean) * normal());  // Rejection would run out of digits.
     return mean < 10 ? poisson_by_inversion(mean) : poisson_by_rejection(mean);
   }
 

@@ -3,9 +3,11 @@
 #include <variant>
 
 #include "core/kernels/correction_kernels.hpp"
+#include "core/kernels/detection_kernels.hpp"
 #include "core/kernels/image_kernels.hpp"
+#include "core/kernels/projection_kernels.hpp"
 #include "core/kernels/retrieval_kernels.hpp"
-#include "core/kernels/simulation_kernels.hpp"
+#include "core/kernels/wave_kernels.hpp"
 
 namespace phaseline {
 namespace kernels {
@@ -14,7 +16,7 @@ using Word128 = std::array<std::uint64_t, 2>;
 
 template <template <class> class... Kernel>
 using InBothPrecisions = std::variant<Reframe<std::uint8_t>, Reframe<std::uint16_t>, Reframe<std::uint32_t>,
-                                      Reframe<std::uint64_t>, Reframe<Word128>, Kernel<float>..., Kernel<double>...>;
+                                      Reframe<std::uint64_t>, Reframe<Word128>, PlaceVertices, Rasterise, Kernel<float>..., Kernel<double>...>;
 
 }  // namespace kernels
 
@@ -25,7 +27,7 @@ struct PixelKernel {
   kernels::InBothPrecisions<kernels::Convert, kernels::MultiplySeparable, kernels::Intensity, kernels::Correlate,
                             kernels::Correct, kernels::ApplyResponse, kernels::Finish, kernels::Sharpen, kernels::Linearise,
  kernels::BlendFlats, kernels::RemoveZingers, kernels::SumColumns, kernels::Normalise, kernels::Resample, kernels::CrossPower, kernels::Project,
-                            kernels::Transmit, kernels::PhaseSteps, kernels::Detect>
+                            kernels::Transmit, kernels::PhaseSteps, kernels::MultiplyPropagator, kernels::Paste, kernels::AbsorbPhotons, kernels::Detect>
       kernel;
 };
 

@@ -32,6 +32,7 @@ class Tally {
   Count negative = 0;  ///< input pixels raised to zero
   Count zingers = 0;   ///< input pixels replaced by the median around them
   Count clamped = 0;   ///< filtered transmissions raised to the smallest one allowed
+  Count saturated = 0;  ///< detector pixels beyond their range
 
   PHASELINE_HD static void add(Count& count, Count events = 1) {
 #ifdef __CUDA_ARCH__
@@ -51,6 +52,7 @@ class Tally {
     add(negative, other.negative);
     add(zingers, other.zingers);
     add(clamped, other.clamped);
+    add(saturated, other.saturated);
   }
 
   void include(const Tally& other) {

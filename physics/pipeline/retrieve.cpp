@@ -57,7 +57,7 @@ class RetrievalWorker final : public Worker {
     });
   }
 
-  [[nodiscard]] kernels::Tally tally() const override { return retriever_.tally(); }
+  kernels::Tally finish() override { return retriever_.tally(); }
   [[nodiscard]] bool is_fused() const { return retriever_.is_fused(); }
 
  private:

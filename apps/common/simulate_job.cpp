@@ -1,0 +1,165 @@
+#include "apps/common/simulate_job.hpp"
+
+#include <future>
+
+#include "apps/common/device.hpp"
+#include "apps/common/experiment_file.hpp"
+#include "apps/common/retrieval_settings.hpp"
+#include "apps/common/simulation_output.hpp"
+
+namespace phaseline::app {
+namespace {
+
+SimulationFormat format_of(const SimulationRequest& request) {
+  if (!request.format.empty() && request.format != "tiff" && request.format != "nxtomo") {
+    throw InputError("--format: ", quote(request.format), " is not one of tiff, nxtomo");
+  }
+  if (request.output.empty()) throw InputError("the output folder has no name");
+  const auto saves = [&](const char* name) { return std::ranges::count(request.save, name); };
+  if (saves("fine") + saves("wavefield") + saves("slices") != std::ssize(request.save)) {
+    throw InputError("--save: ", quote(join(request.save, ",")), " is not a list of fine, wavefield, slices");
+  }
+  return {request.format == "nxtomo", {saves("fine") > 0, saves("wavefield") > 0}, saves("slices") > 0};
+}
+
+/// Each distance is simulated on its own, with its own noise.
+Experiment at_distance(const ExperimentFile& file, std::size_t index) {
+  Experiment experiment = file.experiment;
+  experiment.detector.distance = file.distances[index];
+  experiment.numerics.seed += index * 1'000'003;
+  return experiment;
+}
+
+/// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file states them.
+std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory) {
+  const auto plan_all = [&] {
+    std::vector<SimulationPlan> plans;
+    plans.reserve(file.distances.size());
+    for (std::size_t i = 0; i < file.distances.size(); ++i) plans.emplace_back(at_distance(file, i), memory);
+    return plans;
+  };
+  std::vector<SimulationPlan> plans = plan_all();
+  if (plans.size() == 1) return plans;
+  Numerics& numerics = file.experiment.numerics;
+  for (const SimulationPlan& plan : plans) {
+    numerics.supersampling = std::max(numerics.supersampling.value_or(1), plan.sampling.supersampling);
+    numerics.time_steps = std::max(numerics.time_steps.value_or(1), plan.sampling.time_steps);
+  }
+  for (const SimulationPlan& plan : plan_all()) {
+    const int side = std::max(plan.sampling.tile.width, plan.sampling.tile.height);
+    if (plan.sampling.tile != plan.sampling.detector) numerics.tile = std::min(numerics.tile.value_or(side), side);
+  }
+  return plan_all();
+}
+
+/// Writes what was chosen automatically into the document.
+void record_choices(const Field& root, const SimulationPlan& plan) {
+  const Sampling& sampling = plan.sampling;
+  const Field section = root["simulation"];
+  section["supersampling"].set(concat(sampling.supersampling));
+  section["time_steps"].set(concat(sampling.time_steps));
+  if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector) {
+    section["tile"].set(concat(tile.value_or(std::max(sampling.tile.width, sampling.tile.height))));
+  }
+  resolve_retrieval_paths(root["retrieval"]);
+  root.node().erase("format_version");
+  root.node().children.push_front({.kind = Node::Kind::scalar, .key = "format_version", .text = concat(experiment_format_version)});
+}
+
+std::string document_for_distance(Node root, const SimulationPlan& plan, std::size_t index) {
+  const Field distance = Field(root)["detector"]["distance"];
+  distance.set(std::string(distance.entries()[index].text()));
+  Field(root)["simulation"]["seed"].set(concat(plan.experiment.numerics.seed));
+  return to_yaml(root);
+}
+
+void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
+  const SimulationPlan& plan = *std::ranges::max_element(plans, {}, [](const SimulationPlan& one) { return one.experiment.detector.distance; });
+  const Experiment& experiment = plan.experiment;
+  const Sampling& sampling = plan.sampling;
+  const Spectrum& lines = plan.beam.lines();
+  const Energy energy = mean_energy(lines);
+  std::string beam = to_text(energy, 5);
+  if (experiment.source.spectrum.size() > 1) beam += concat(" on average, in ", lines.size(), " of ", experiment.source.spectrum.size(), " energies");
+  if (plan.beam.reduction_error() > 0) beam += concat(" (within ", format_number(plan.beam.reduction_error(), 2), " of the beam)");
+  if (experiment.counts()) beam += concat("; ", format_number(plan.beam.photons(), 4), " photons a pixel");
+  if (experiment.source.cone_distance()) beam += concat("; magnification ", format_number(experiment.geometry().magnification(), 5));
+  summary.line("beam", beam);
+  const ScanPlan& scan = experiment.scan;
+  summary.line("scan", concat(counted(scan.projections, "projection"), " of ", to_text(sampling.detector), ", ", counted(scan.flats, "flat"), ", ",
+                              counted(scan.darks, "dark"), plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : ""));
+  const std::size_t tiles = sampling.tiles().size();
+  summary.line("grid", concat(to_text(sampling.grid), ", supersampling ", sampling.supersampling, experiment.numerics.padded ? "" : ", periodic",
+                              tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
+                              sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : ""));
+  summary.number("energy_kev", in(energy, units::keV));
+  summary.number("energies", static_cast<double>(lines.size()));
+  summary.number("spectrum_error", plan.beam.reduction_error());
+  if (experiment.counts()) summary.number("photons", plan.beam.photons());
+  summary.number("supersampling", sampling.supersampling);
+  summary.numbers("grid", {static_cast<double>(sampling.grid.width), static_cast<double>(sampling.grid.height)});
+  summary.number("tiles", static_cast<double>(tiles));
+  summary.number("time_steps", sampling.time_steps);
+  describe_regime(summary, fresnel_number(experiment.sample_pixel_size(), energy, experiment.geometry().effective_distance()));
+}
+
+}  // namespace
+
+Summary run_simulate(const SimulationRequest& request, const JobOptions& options) {
+  const Stopwatch watch;
+  const SimulationFormat format = format_of(request);
+  std::future<Device> waking = std::async(std::launch::async, open_device, options.device, options.threads);
+  Node document = load_yaml(request.experiment);
+  for (const std::string& assignment : options.overrides) apply_override(document, assignment);
+  const Field root(document);
+  ExperimentFile file;
+  timed(options.run.timings, "read experiment", [&] { file = read_experiment(root); });
+  file.experiment.numerics.precision = options.precision;
+  Device device;
+  timed(options.run.timings, "start device", [&] { device = waking.get(); });
+  const std::vector<SimulationPlan> plans = root.explain([&] { return make_plans(file, simulation_memory(*device.backend)); });
+  record_choices(root, plans[0]);
+
+  const std::string stated = to_yaml(document);
+  io::Parameters job{{"files", identity_of(file.files)},
+                     {"output", concat(name_of(options.precision), " precision", format.nxtomo ? " in NXtomo" : "", " with ", join(request.save, ","))}};
+  for (const std::string& line : split(stated, '\n')) job.emplace_back("experiment", trim(line));
+  file.files.push_back(request.experiment);
+  const int units = SimulationOutput::units_for(file.experiment, format);
+  Staging staging({request.output, true, is_simulation_entry, "preview.png", file.files, options.overwrite, options.resume}, job, units * static_cast<int>(plans.size()));
+
+  SimulationReport total;
+  staging.complete([&] {
+    Words advice = file.notes;
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      const Path folder = plans.size() > 1 ? concat("distance_", i) : "";
+      SimulationOutput output(staging, folder, units * static_cast<int>(i), plans[i], format);
+      const SimulationReport report = simulate(*device.backend, plans[i], output, format.extras, options.run);
+      if (format.slices) timed(options.run.timings, "slices", [&] { output.write_slices(*device.backend, options.run); });
+      if (plans.size() > 1) io::write_file(staging.data() / folder / "experiment.yaml", document_for_distance(document, plans[i], i));
+      std::ranges::copy_if(advice_on(plans[i], report), std::back_inserter(advice), [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
+      total.tally.include(report.tally);
+      total.frames_made += report.frames_made;
+      total.largest_phase_step = std::max(total.largest_phase_step, report.largest_phase_step);
+      total.fused = report.fused;
+    }
+    io::write_file(staging.data() / "experiment.yaml", stated);
+    if (plans.size() > 1) io::write_file(staging.data() / "preview.png", io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
+    options.warn(advice);
+  });
+
+  Summary summary;
+  describe_device(summary, device.description, *device.backend, options.precision);
+  describe_plan(summary, plans);
+  describe_range(summary, file.experiment.counts() ? "counts" : "intensity", "", total.tally.range());
+  summary.number("largest_phase_step_rad", total.largest_phase_step);
+  summary.number("saturated_pixels", static_cast<double>(total.tally.saturated));
+  summary.line("output", concat(request.output.string(), ", with the preview ", (request.output / "preview.png").string()));
+  summary.text("output", request.output.string());
+  summary.text("preview", (request.output / "preview.png").string());
+  summary.flag("fused", total.fused);
+  describe_time(summary, total.frames_made, SimulationOutput::units_for(file.experiment, {}) * static_cast<int>(plans.size()), watch.seconds(), options.run.timings);
+  return summary;
+}
+
+}  // namespace phaseline::app

@@ -1,0 +1,111 @@
+// Pixel kernels from intensity to counts.
+#pragma once
+
+#include <algorithm>
+
+#include "core/kernels/noise.hpp"
+#include "core/kernels/tally.hpp"
+#include "core/shape.hpp"
+
+namespace phaseline::kernels {
+
+/// Which of a run's independent series of random numbers to draw from.
+enum class Stream : std::uint32_t { counts, absorption, pattern, drift, packing };
+
+struct NoiseKey {
+  std::uint64_t seed;
+  std::uint32_t frame;
+
+  [[nodiscard]] PHASELINE_HD PixelRandom at(Stream stream, int x, int y) const {
+    return {seed, static_cast<std::uint32_t>(stream), frame, x, y};
+  }
+};
+
+/// The beam's energy-independent brightness: level · exp(-(x/σx)²/2 - (y/σy)²/2), in pixels of some grid.
+struct Illumination {
+  double level = 1;
+  double centre_x = 0;
+  double centre_y = 0;
+  double inverse_sigma_x = 0;
+  double inverse_sigma_y = 0;
+
+  [[nodiscard]] PHASELINE_HD double at(int x, int y) const {
+    if (inverse_sigma_x == 0 && inverse_sigma_y == 0) return level;
+    const double u = (x - centre_x) * inverse_sigma_x;
+    const double v = (y - centre_y) * inverse_sigma_y;
+    return level * std::exp(-(u * u + v * v) / 2);
+  }
+};
+
+/// X-ray photon noise in a scintillator, on the fine grid, before the light spreads. Photons of several energies act as
+/// a Poisson number of equal ones with the same mean and variance: m₁²/m₂ photons that each give m₂/m₁.
+template <class Real>
+struct AbsorbPhotons {
+  const Real* signal;   ///< m₁, the mean of the electrons that the photons will make
+  const Real* squares;  ///< m₂/quantum; null for one energy
+  double quantum;       ///< the electrons for each photon of the empty beam
+  Illumination illumination;
+  Extent extent;
+  Offset origin;  ///< in the whole fine grid, so that tiles agree where they overlap
+  NoiseKey key;
+  Real* out;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const std::int64_t at = extent.index(x, y);
+    const Offset place{x + origin.x, y + origin.y};
+    const double mean = illumination.at(place.x, place.y) * signal[at];
+    const double each = squares != nullptr && signal[at] > 0 && squares[at] > 0 ? quantum * squares[at] / signal[at] : quantum;
+    out[at] = static_cast<Real>(each * key.at(Stream::absorption, place.x, place.y).poisson(mean / each));
+  }
+};
+
+/// From the mean number of quanta in a pixel, photons or electrons, to the stored value.
+struct Readout {
+  bool noisy = false;
+  bool rounds = false;
+  double dark_quanta = 0;
+  double read_noise = 0;
+  double full_well = std::numeric_limits<double>::infinity();
+  double gain = 1;
+  double offset = 0;
+  double largest = std::numeric_limits<double>::infinity();
+  /// The fixed pattern.
+  double gain_variation = 0;
+  double dead_fraction = 0;
+  std::uint64_t pattern_seed = 0;
+
+  [[nodiscard]] PHASELINE_HD double sensitivity(int x, int y) const {
+    if (gain_variation == 0 && dead_fraction == 0) return 1;
+    PixelRandom random = NoiseKey{pattern_seed, 0}.at(Stream::pattern, x, y);
+    const double factor = std::max(1 + gain_variation * random.normal(), 0.0);
+    return random.uniform_pair()[0] < dead_fraction ? 0 : factor;
+  }
+};
+
+template <class Real>
+struct Detect {
+  const Real* signal;  ///< null in the dark
+  Illumination illumination;
+  Readout readout;
+  NoiseKey key;
+  Extent extent;
+  Real* out;
+  Tally* tally;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const std::int64_t at = extent.index(x, y);
+    double quanta = readout.dark_quanta;
+    if (signal != nullptr) quanta += illumination.at(x, y) * readout.sensitivity(x, y) * signal[at];
+    PixelRandom random = key.at(Stream::counts, x, y);
+    if (readout.noisy) quanta = random.poisson(quanta);
+    const double held = std::min(quanta, readout.full_well);
+    const double noise = readout.noisy && readout.read_noise > 0 ? readout.read_noise * random.normal() : 0;
+    double value = readout.gain * (held + noise) + readout.offset;
+    if (readout.rounds) value = std::max(std::rint(value), 0.0);
+    if (quanta > held || value > readout.largest) Tally::add(tally->saturated);
+    out[at] = static_cast<Real>(std::min(value, readout.largest));
+    tally->include(Range{static_cast<float>(out[at]), static_cast<float>(out[at])});
+  }
+};
+
+}  // namespace phaseline::kernels

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "core/kernels/portable.hpp"
+#include "core/shape.hpp"
+
+namespace phaseline::kernels {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+struct Vector {
+  double x;
+  double y;
+  double z;
+};
+
+PHASELINE_HD Vector operator-(Vector a, Vector b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+PHASELINE_HD double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+
+/// The points origin + t · direction.
+struct Ray {
+  Vector origin;
+  Vector direction;
+
+  [[nodiscard]] PHASELINE_HD Vector at(double t) const {
+    return {origin.x + t * direction.x, origin.y + t * direction.y, origin.z + t * direction.z};
+  }
+};
+
+/// A stretch of a ray's parameter.
+struct Span {
+  double enter = -infinity;
+  double leave = infinity;
+
+  [[nodiscard]] PHASELINE_HD double length() const { return leave > enter ? leave - enter : 0; }
+  [[nodiscard]] PHASELINE_HD Span within(Span other) const {
+    return {enter > other.enter ? enter : other.enter, leave < other.leave ? leave : other.leave};
+  }
+};
+
+/// Where |origin + t · direction| < radius.
+PHASELINE_HD Span inside_ball(const Ray& ray, double radius) {
+  const double speed2 = dot(ray.direction, ray.direction);
+  if (speed2 == 0) return dot(ray.origin, ray.origin) < radius * radius ? Span{} : Span{0, 0};
+  // From the closest point, which unlike the quadratic formula does not cancel for a small, distant body.
+  const double inverse_speed2 = speed2 == 1 ? 1 : 1 / speed2;
+  const double closest = -dot(ray.origin, ray.direction) * inverse_speed2;
+  const Vector miss = ray.at(closest);
+  const double depth2 = radius * radius - dot(miss, miss);
+  if (depth2 <= 0) return {0, 0};
+  const double half = std::sqrt(depth2 * inverse_speed2);
+  return {closest - half, closest + half};
+}
+
+/// Where -1 ≤ origin + t · direction < 1. Half open, so that bodies that touch neither overlap nor leave a gap.
+PHASELINE_HD Span inside_unit_slab(double origin, double direction) {
+  if (direction == 0) return origin >= -1 && origin < 1 ? Span{} : Span{0, 0};
+  const double middle = -origin / direction;
+  const double half = 1 / std::abs(direction);
+  return {middle - half, middle + half};
+}
+
+/// The rays of a grid, by where they cross the plane z = 0, in micrometres. Their parameter is z.
+struct RayGrid {
+  Extent extent;
+  /// Where the optical axis is, in samples from the centre of the first.
+  double axis_x;
+  double axis_y;
+  double step_x;
+  double step_y;
+  /// 1/(source distance); zero for a plane wave.
+  double divergence;
+  /// Only what lies between these values of z counts.
+  Span slab;
+
+  [[nodiscard]] PHASELINE_HD Ray ray(int x, int y) const {
+    const Vector origin{(x - axis_x) * step_x, (y - axis_y) * step_y, 0};
+    return {origin, {origin.x * divergence, origin.y * divergence, 1}};
+  }
+};
+
+}  // namespace phaseline::kernels
