@@ -4,6 +4,7 @@ project(phaseline VERSION 0.1.0 LANGUAGES C CXX
 
 set(PHASELINE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
 option(PHASELINE_TESTS "Build the tests" ON)
+option(PHASELINE_FUZZ "Build phaseline-fuzz in place of the tests; needs clang" OFF)
 option(PHASELINE_WERROR "Treat compiler warnings as errors" OFF)
 set(PHASELINE_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Reference results and sample files for the conformance tests, which are skipped without them")

@@ -67,6 +67,11 @@ if(PHASELINE_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 endif()
 
+if(PHASELINE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -gline-tables-only)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 # A static library phaseline_NAME whose headers are included from the project's root.
 function(phaseline_library name)
   add_library(phaseline_${name} STATIC ${ARGN})

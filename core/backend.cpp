@@ -6,9 +6,11 @@ namespace phaseline {
 
 void Backend::copy(const Image& from, const Image& to) {
   to.require(to.memory(), from.extent(), from.type());
-  if (from.frames() != to.frames()) throw InputError("cannot copy ", counted(from.frames(), "frame"), " to ", to.frames());
+  if (from.frames() != to.frames())
+    throw InputError("cannot copy ", counted(from.frames(), "frame"), " to ", to.frames());
   if (memory() == Memory::host && (from.memory() != Memory::host || to.memory() != Memory::host)) {
-    throw InputError("the CPU back end cannot reach an image on a GPU; download it with the back end that made it");
+    throw InputError(
+        "the CPU back end cannot reach an image on a GPU; download it with the back end that made it");
   }
   if (from.data() != to.data()) copy_bytes(from.data(), to.data(), from.bytes());
 }
@@ -31,7 +33,8 @@ Image download(Backend& backend, const Image& image) {
   return host;
 }
 
-Image upload_factors(Backend& backend, const std::vector<std::complex<double>>& factors, Precision precision) {
+Image upload_factors(Backend& backend, const std::vector<std::complex<double>>& factors,
+                     Precision precision) {
   return with_real(precision, [&]<class Real>(Real) {
     return upload_table(backend, std::vector<std::complex<Real>>(factors.begin(), factors.end()));
   });

@@ -29,8 +29,9 @@ class Fft {
   virtual void inverse(const Image& in, const Image& out) = 0;
 };
 
-/// A processor, and one queue of work on it. Work runs in the order given and may still be running when a call
-/// returns. One thread uses a Backend at a time; others fork their own. It must outlive what was prepared on it.
+/// A processor, and one queue of work on it. Work runs in the order given and may still be running when a
+/// call returns. One thread uses a Backend at a time; others fork their own. It must outlive what was
+/// prepared on it.
 class Backend {
  public:
   virtual ~Backend() = default;

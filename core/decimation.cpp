@@ -12,12 +12,13 @@ using kernels::pi;
 
 std::vector<double> sampled_gaussian(double sigma, int reach) {
   std::vector<double> weights(2 * reach + 1, 1);
-  for (int i = 1; i <= reach; ++i) weights[reach - i] = weights[reach + i] = std::exp(-0.5 * i * i / (sigma * sigma));
+  for (int i = 1; i <= reach; ++i)
+    weights[reach - i] = weights[reach + i] = std::exp(-0.5 * i * i / (sigma * sigma));
   return weights;
 }
 
-/// The inverse DFT of a Gaussian. A narrow one is cut off at Nyquist's frequency, which leaves tails that alternate
-/// in sign and fall as 1/i², so they are kept for the whole period or 256 pixels.
+/// The inverse DFT of a Gaussian. A narrow one is cut off at Nyquist's frequency, which leaves tails that
+/// alternate in sign and fall as 1/i², so they are kept for the whole period or 256 pixels.
 std::vector<double> band_limited_gaussian(double sigma, int length) {
   const int reach = std::min(length / 2, 256);
   std::vector<double> weights(2 * reach + 1, 0);
@@ -44,9 +45,12 @@ Decimator::Decimator(Backend& backend, const DecimationSpec& spec)
 
 Decimator::Taps Decimator::make_taps(const DecimationAxis& axis, int length) const {
   if (axis.factor < 1) throw InputError("a binning factor must be at least 1, not ", axis.factor);
-  if (!(axis.sigma >= 0 && axis.sigma <= 1e6)) throw InputError("cannot blur with a sigma of ", axis.sigma, " pixels");
+  if (!(axis.sigma >= 0 && axis.sigma <= 1e6))
+    throw InputError("cannot blur with a sigma of ", axis.sigma, " pixels");
   const bool band_limited = spec_.border == Border::periodic && axis.sigma > 0 && axis.sigma < 1.69;
-  const std::vector<double> blur = band_limited ? band_limited_gaussian(axis.sigma, length) : sampled_gaussian(axis.sigma, axis.reach.value_or(gaussian_reach(axis.sigma)));
+  const std::vector<double> blur =
+      band_limited ? band_limited_gaussian(axis.sigma, length)
+                   : sampled_gaussian(axis.sigma, axis.reach.value_or(gaussian_reach(axis.sigma)));
   const double divisor =
       std::accumulate(blur.begin(), blur.end(), 0.0) * (spec_.reduction == Reduction::mean ? axis.factor : 1);
   std::vector<double> taps(blur.size() + axis.factor - 1, 0);
@@ -61,8 +65,8 @@ Decimator::Taps Decimator::make_taps(const DecimationAxis& axis, int length) con
 void Decimator::correlate(const Image& in, const Image& out, bool vertical) {
   const Taps& taps = vertical ? along_y_ : along_x_;
   with_real(spec_.precision, [&]<class Real>(Real) {
-    backend_->launch({kernels::Correlate<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), vertical,
-                                               taps.weights.data<Real>(), taps.count, taps.start,
+    backend_->launch({kernels::Correlate<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(),
+                                               vertical, taps.weights.data<Real>(), taps.count, taps.start,
                                                vertical ? spec_.y.factor : spec_.x.factor, spec_.border}},
                      out.extent(), 1);
   });

@@ -29,8 +29,8 @@ struct DecimationSpec {
   DecimationAxis x;
   DecimationAxis y;
   Reduction reduction = Reduction::mean;
-  /// A periodic blur multiplies the DFT by exp(-2π²σ²f²); the others use a sampled, normalised Gaussian. The two
-  /// agree to 1e-6 from σ = 1.7 up.
+  /// A periodic blur multiplies the DFT by exp(-2π²σ²f²); the others use a sampled, normalised Gaussian. The
+  /// two agree to 1e-6 from σ = 1.7 up.
   Border border = Border::edge;
   Precision precision = Precision::float32;
 };

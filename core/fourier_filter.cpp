@@ -29,13 +29,16 @@ class GeneralFilter final : public FourierFilter {
  private:
   using Complex = kernels::Complex<Real>;
 
-  void filter(const Image& frames, const Image& calibration, const Image& out, kernels::Tally* tally) override {
+  void filter(const Image& frames, const Image& calibration, const Image& out,
+              kernels::Tally* tally) override {
     const kernels::Padding& padding = spec().padding;
-    const Region window{{padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y},
-                        spec().window.extent};
+    const Region window{
+        {padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y},
+        spec().window.extent};
     for (int output = 0; output < out.frames(); ++output) {
       for (int input = 0; input < spec().inputs(); ++input) {
-        add_filtered(as_radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally), input);
+        add_filtered(as_radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally),
+                     input);
       }
       fft_->inverse(spectra_.frame(0), padded_);
       backend().launch({kernels::Finish<Real>{padded_.data<Real>(), padding.grid, window, spec().conversion,
@@ -51,10 +54,11 @@ class GeneralFilter final : public FourierFilter {
     fft_->forward(padded_, spectrum);
     const auto* table = std::get_if<GainTable>(&spec().response);
     const Image gains = table != nullptr ? table->gains.frame(input) : Image{};
-    backend().launch({kernels::ApplyResponse<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
-                                                   gains.data<Real>(), along_x_.data<Real>(), along_y_.data<Real>(),
-                                                   1 / static_cast<Real>(grid.area()), input > 0}},
-                     spectrum.extent(), 1);
+    backend().launch(
+        {kernels::ApplyResponse<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
+                                      gains.data<Real>(), along_x_.data<Real>(), along_y_.data<Real>(),
+                                      1 / static_cast<Real>(grid.area()), input > 0}},
+        spectrum.extent(), 1);
   }
 
   std::unique_ptr<Fft> fft_;
@@ -73,7 +77,8 @@ void check(const Backend& backend, const FilterSpec& spec) {
   if (!Region{spec.padding.origin, spec.frame}.lies_within(grid)) {
     throw InputError("a frame of ", to_text(spec.frame), " does not fit a padded size of ", to_text(grid));
   }
-  if (!spec.window.lies_within(spec.frame)) throw InputError("the region lies outside the frame of ", to_text(spec.frame));
+  if (!spec.window.lies_within(spec.frame))
+    throw InputError("the region lies outside the frame of ", to_text(spec.frame));
   const Extent frequencies{grid.height / 2 + 1, grid.width / 2 + 1};
   if (const auto* table = std::get_if<GainTable>(&spec.response)) {
     table->gains.require(backend.memory(), frequencies, real_type(spec.precision));
@@ -97,21 +102,23 @@ GainTable tabulate_gain(Backend& backend, const FrequencySum& terms, int inputs,
     ThreadPool(backend.threads()).for_each(extent.height * inputs, [&](int line, int /*thread*/) {
       Real* out = gains.data<Real>() + extent.index(0, line);
       const double term_x = terms.along_x[line % extent.height];
-      for (const double term_y : terms.along_y) *out++ = static_cast<Real>(gain(term_x, term_y, line / extent.height));
+      for (const double term_y : terms.along_y)
+        *out++ = static_cast<Real>(gain(term_x, term_y, line / extent.height));
     });
   });
   return {upload(backend, gains)};
 }
 
-void FourierFilter::run(const Image& frames, const Image& calibration, const Image& out, const DeviceTally& tally) {
+void FourierFilter::run(const Image& frames, const Image& calibration, const Image& out,
+                        const DeviceTally& tally) {
   const Memory memory = backend_->memory();
   if (is_complex(frames.type())) throw InputError("radiographs must be real, not ", name_of(frames.type()));
   frames.require(memory, spec_.frame, frames.type());
   out.require(memory, spec_.window.extent, real_type(spec_.precision));
   if (!calibration.empty()) calibration.require(memory, spec_.frame, complex_type(spec_.precision));
   if (frames.frames() != out.frames() * spec_.inputs()) {
-    throw InputError("the filter needs ", counted(kernels::wide(out.frames(), spec_.inputs()), "frame"), " for ",
-                     counted(out.frames(), "output"), ", not ", frames.frames());
+    throw InputError("the filter needs ", counted(kernels::wide(out.frames(), spec_.inputs()), "frame"),
+                     " for ", counted(out.frames(), "output"), ", not ", frames.frames());
   }
   filter(frames, calibration, out, tally.get());
 }

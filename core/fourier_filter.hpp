@@ -60,7 +60,8 @@ class FourierFilter {
   [[nodiscard]] const FilterSpec& spec() const { return spec_; }
 
  private:
-  virtual void filter(const Image& frames, const Image& calibration, const Image& out, kernels::Tally* tally) = 0;
+  virtual void filter(const Image& frames, const Image& calibration, const Image& out,
+                      kernels::Tally* tally) = 0;
 
   Backend* backend_;
   FilterSpec spec_;
@@ -69,8 +70,10 @@ class FourierFilter {
 std::unique_ptr<FourierFilter> prepare(Backend& backend, const FilterSpec& spec);
 
 template <class Real>
-kernels::Radiographs<Real> as_radiographs(const Image& frames, const Image& calibration, kernels::Tally* tally) {
-  return {frames.data(), frames.type(), frames.extent(), calibration.data<kernels::Calibration<Real>>(), tally};
+kernels::Radiographs<Real> as_radiographs(const Image& frames, const Image& calibration,
+                                          kernels::Tally* tally) {
+  return {frames.data(), frames.type(), frames.extent(), calibration.data<kernels::Calibration<Real>>(),
+          tally};
 }
 
 }  // namespace phaseline

@@ -14,11 +14,14 @@ void copy_frame(const Image& from, const Image& to) {
 
 class Selection final : public FrameSource {
  public:
-  Selection(SharedSource source, std::vector<int> indices) : source_(std::move(source)), indices_(std::move(indices)) {}
+  Selection(SharedSource source, std::vector<int> indices)
+      : source_(std::move(source)), indices_(std::move(indices)) {}
 
   [[nodiscard]] int frames() const override { return static_cast<int>(indices_.size()); }
   [[nodiscard]] FrameFormat format() const override { return source_->format(); }
-  void read_into(int index, const Image& frame) const override { source_->read_into(indices_.at(index), frame); }
+  void read_into(int index, const Image& frame) const override {
+    source_->read_into(indices_.at(index), frame);
+  }
 
  private:
   SharedSource source_;
@@ -30,7 +33,8 @@ class Concatenation final : public FrameSource {
   explicit Concatenation(std::vector<SharedSource> sources) : sources_(std::move(sources)) {
     for (const SharedSource& source : sources_) {
       if (source->format() != sources_.front()->format()) {
-        throw InputError("cannot join frames of ", to_text(sources_.front()->format()), " and ", to_text(source->format()));
+        throw InputError("cannot join frames of ", to_text(sources_.front()->format()), " and ",
+                         to_text(source->format()));
       }
       starts_.push_back(starts_.back() + source->frames());
     }

@@ -11,7 +11,8 @@ using kernels::LineLayout;
 Image upload_roots(Backend& backend, int rows, int columns) {
   std::vector<std::complex<double>> roots;
   for (int k = 0; k < rows; ++k) {
-    for (int j = 0; j < columns; ++j) roots.push_back(std::polar(1.0, -2 * kernels::pi * j * k / (rows * columns)));
+    for (int j = 0; j < columns; ++j)
+      roots.push_back(std::polar(1.0, -2 * kernels::pi * j * k / (rows * columns)));
   }
   return upload_factors(backend, roots, Precision::float32);
 }
@@ -20,7 +21,8 @@ Image upload_roots(Backend& backend, int rows, int columns) {
 template <class T, class ValueAt>
 void append_factors(std::vector<T>& table, LineLayout layout, const ValueAt& value_at) {
   for (int k = 0; k < layout.inner; ++k) {
-    for (int group = 0; group < layout.groups(); ++group) table.emplace_back(value_at(layout.frequency(group, k)));
+    for (int group = 0; group < layout.groups(); ++group)
+      table.emplace_back(value_at(layout.frequency(group, k)));
   }
 }
 
@@ -44,7 +46,8 @@ FilterTables::FilterTables(Backend& backend, const FilterSpec& spec, GridLayout 
   const double divisor = 2 * static_cast<double>(spec.padding.grid.area());
   std::vector<float> by_column(layout.rows.columns() + spare_columns);
   for (int column = 0; column < std::ssize(by_column); ++column) {
-    by_column[column] = static_cast<float>(divisor * (1 + terms.along_x[layout.rows.frequency_of_column(column)]));
+    by_column[column] =
+        static_cast<float>(divisor * (1 + terms.along_x[layout.rows.frequency_of_column(column)]));
   }
   column_terms = upload_table(backend, by_column);
   std::vector<float> by_row;

@@ -26,7 +26,8 @@ std::shared_ptr<void> allocate_host(std::size_t bytes) {
 }
 
 std::string describe(Memory memory, Extent extent, PixelType type) {
-  return concat(to_text(extent), " ", name_of(type), memory == Memory::host ? " on the host" : " on the device");
+  return concat(to_text(extent), " ", name_of(type),
+                memory == Memory::host ? " on the host" : " on the device");
 }
 
 /// The lowest memory limit on this process's control group and its parents; Slurm and containers set one.

@@ -19,8 +19,8 @@ class GeneralFormation final : public ImageFormation {
       return upload_factors(backend, factors, spec.precision);
     };
     for (const SpectralLine& line : spec.lines) {
-      lines_.push_back({upload_interactions(backend, line.interactions, spec.precision), normalised(line.propagator.along_x),
-                        normalised(line.propagator.along_y)});
+      lines_.push_back({upload_interactions(backend, line.interactions, spec.precision),
+                        normalised(line.propagator.along_x), normalised(line.propagator.along_y)});
     }
   }
 
@@ -40,12 +40,16 @@ class GeneralFormation final : public ImageFormation {
       const Tables& line = lines_[energy];
       transmit(backend(), thickness, line.interactions, wave_, false);
       fft_->forward(wave_, wave_);
-      backend().launch({kernels::MultiplySeparable<Real>{wave_.data<Complex>(), grid, line.along_x.template data<Complex>(),
-                                                         line.along_y.template data<Complex>()}}, grid, 1);
+      backend().launch({kernels::MultiplySeparable<Real>{wave_.data<Complex>(), grid,
+                                                         line.along_x.template data<Complex>(),
+                                                         line.along_y.template data<Complex>()}},
+                       grid, 1);
       fft_->inverse(wave_, wave_);
-      backend().launch({kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),
-                                                 static_cast<Real>(spec().lines[energy].weight), energy > 0, profiles.row<Real>(energy)}},
-                       intensity.extent(), 1);
+      backend().launch(
+          {kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),
+                                    static_cast<Real>(spec().lines[energy].weight), energy > 0,
+                                    profiles.row<Real>(energy)}},
+          intensity.extent(), 1);
     }
   }
 
@@ -63,7 +67,8 @@ void require_grid(const SeparableTransfer& transfer, Extent grid) {
 }  // namespace
 
 void ImageFormation::run(const Image& thickness, const Image& intensity, const Image& profiles) {
-  if (!profiles.empty()) profiles.require(backend_->memory(), {spec_.grid.height, spec_.energies()}, real_type(spec_.precision));
+  if (!profiles.empty())
+    profiles.require(backend_->memory(), {spec_.grid.height, spec_.energies()}, real_type(spec_.precision));
   thickness.require(backend_->memory(), spec_.grid, real_type(spec_.precision));
   intensity.require(backend_->memory(), spec_.window.extent, real_type(spec_.precision));
   if (thickness.frames() != spec_.materials()) {
@@ -73,11 +78,14 @@ void ImageFormation::run(const Image& thickness, const Image& intensity, const I
 }
 
 std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& spec) {
-  if (spec.lines.empty() || spec.materials() == 0) throw InputError("forming an image takes an energy and a material");
-  if (!spec.window.lies_within(spec.grid)) throw InputError("the window lies outside the grid of ", to_text(spec.grid));
+  if (spec.lines.empty() || spec.materials() == 0)
+    throw InputError("forming an image takes an energy and a material");
+  if (!spec.window.lies_within(spec.grid))
+    throw InputError("the window lies outside the grid of ", to_text(spec.grid));
   for (const SpectralLine& line : spec.lines) {
     require_grid(line.propagator, spec.grid);
-    if (std::ssize(line.interactions) != spec.materials()) throw InputError("every energy needs the same materials");
+    if (std::ssize(line.interactions) != spec.materials())
+      throw InputError("every energy needs the same materials");
   }
   if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;
   return with_real(spec.precision, [&]<class Real>(Real) -> std::unique_ptr<ImageFormation> {
@@ -97,12 +105,15 @@ Image upload_interactions(Backend& backend, const std::vector<kernels::Interacti
   });
 }
 
-void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave, bool multiply) {
+void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave,
+              bool multiply) {
   const Precision precision = precision_for(thickness.type());
   wave.require(backend.memory(), thickness.extent(), complex_type(precision));
   with_real(precision, [&]<class Real>(Real) {
-    backend.launch({kernels::Transmit<Real>{{thickness.data<Real>(), wave.extent(), thickness.frames(), interactions.data<kernels::Interaction<Real>>()},
-                                            wave.data<kernels::Complex<Real>>(), multiply}},
+    backend.launch({kernels::Transmit<Real>{{thickness.data<Real>(), wave.extent(), thickness.frames(),
+                                             interactions.data<kernels::Interaction<Real>>()},
+                                            wave.data<kernels::Complex<Real>>(),
+                                            multiply}},
                    wave.extent(), 1);
   });
 }

@@ -38,8 +38,9 @@ class ImageFormation {
  public:
   virtual ~ImageFormation() = default;
 
-  /// `thickness` has a frame for each material, in micrometres; `intensity` is one frame of the window's size.
-  /// `profiles`, if given, has a row for each energy, with a factor on the intensity in each row of the grid.
+  /// `thickness` has a frame for each material, in micrometres; `intensity` is one frame of the window's
+  /// size. `profiles`, if given, has a row for each energy, with a factor on the intensity in each row of the
+  /// grid.
   void run(const Image& thickness, const Image& intensity, const Image& profiles = {});
   [[nodiscard]] virtual bool is_fused() const { return true; }
 
@@ -61,8 +62,9 @@ std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& s
 Image upload_interactions(Backend& backend, const std::vector<kernels::Interaction<double>>& interactions,
                           Precision precision);
 
-/// The wave behind thickness maps, one for each of the uploaded interactions: of a plane wave or, with `multiply`, of
-/// the one in `wave`.
-void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave, bool multiply);
+/// The wave behind thickness maps, one for each of the uploaded interactions: of a plane wave or, with
+/// `multiply`, of the one in `wave`.
+void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave,
+              bool multiply);
 
 }  // namespace phaseline

@@ -25,9 +25,9 @@ kernels::Word128 encode(double value, PixelType type) {
     if constexpr (std::is_same_v<Pixel, Half>) {
       pixel = to_half(value);
     } else {
-      if (std::is_integral_v<Pixel> &&
-          !(value == std::floor(value) && value >= static_cast<double>(std::numeric_limits<Pixel>::lowest()) &&
-            value < std::ldexp(1.0, std::numeric_limits<Pixel>::digits))) {
+      if (std::is_integral_v<Pixel> && !(value == std::floor(value) &&
+                                         value >= static_cast<double>(std::numeric_limits<Pixel>::lowest()) &&
+                                         value < std::ldexp(1.0, std::numeric_limits<Pixel>::digits))) {
         throw InputError("a pixel of type ", name_of(type), " cannot hold ", value);
       }
       pixel = static_cast<Pixel>(value);
@@ -43,13 +43,15 @@ Image finished(Backend& backend, Image result) {
   return result;
 }
 
-Image reframe(Backend& backend, const Image& image, Extent extent, Offset origin, Border border, double value) {
+Image reframe(Backend& backend, const Image& image, Extent extent, Offset origin, Border border,
+              double value) {
   const kernels::Word128 bytes = encode(value, image.type());
   const Image in = upload(backend, image);
   const Image out = backend.allocate(extent, in.type(), in.frames());
   const auto move_as = [&]<class Word>(Word constant) {
     std::memcpy(&constant, bytes.data(), sizeof constant);
-    backend.launch({kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin, border, constant}},
+    backend.launch({kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin,
+                                           border, constant}},
                    extent, in.frames());
   };
   switch (size_of(in.type())) {
@@ -67,17 +69,19 @@ Image converted(Backend& backend, const Image& image, PixelType type) {
   const Image in = upload(backend, image);
   const Image out = backend.allocate(in.extent(), type, in.frames());
   with_real(precision_for(type), [&]<class Real>(Real) {
-    backend.launch({kernels::Convert<Real>{in.data(), in.type(), out.data<Real>(), in.extent(), is_complex(type)}},
-                   in.extent(), in.frames());
+    backend.launch(
+        {kernels::Convert<Real>{in.data(), in.type(), out.data<Real>(), in.extent(), is_complex(type)}},
+        in.extent(), in.frames());
   });
   return finished(backend, out);
 }
 
-Image reduce(Backend& backend, const Image& image, DecimationAxis x, DecimationAxis y, Reduction reduction, Border border) {
+Image reduce(Backend& backend, const Image& image, DecimationAxis x, DecimationAxis y, Reduction reduction,
+             Border border) {
   const Extent block{x.factor, y.factor};
   if (!Region{{x.offset, y.offset}, block}.lies_within(image.extent())) {
-    throw InputError("an image of ", to_text(image.extent()), " holds no block of ", to_text(block), " at ", x.offset, ", ",
-                     y.offset);
+    throw InputError("an image of ", to_text(image.extent()), " holds no block of ", to_text(block), " at ",
+                     x.offset, ", ", y.offset);
   }
   const Extent binned{(image.width() - x.offset) / x.factor, (image.height() - y.offset) / y.factor};
   const Precision precision = precision_for(image.type());
@@ -90,7 +94,8 @@ Image reduce(Backend& backend, const Image& image, DecimationAxis x, DecimationA
 
 Image transform(Backend& backend, const Image& image, void (Fft::*direction)(const Image&, const Image&)) {
   const Precision precision = precision_for(image.type());
-  const Image in = is_complex(image.type()) ? upload(backend, image) : converted(backend, image, complex_type(precision));
+  const Image in =
+      is_complex(image.type()) ? upload(backend, image) : converted(backend, image, complex_type(precision));
   const Image out = backend.allocate(in.extent(), in.type(), in.frames());
   const auto plan = backend.plan_fft(in.extent(), precision, Fft::Domain::complex);
   for (int frame = 0; frame < in.frames(); ++frame) (*plan.*direction)(in.frame(frame), out.frame(frame));
@@ -102,8 +107,8 @@ Image transform(Backend& backend, const Image& image, void (Fft::*direction)(con
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options) {
   const Offset origin = options.origin.value_or(centred(image.extent(), padded));
   if (!Region{origin, image.extent()}.lies_within(padded)) {
-    throw InputError("an image of ", to_text(image.extent()), " at ", origin.x, ", ", origin.y, " does not fit in ",
-                     to_text(padded));
+    throw InputError("an image of ", to_text(image.extent()), " at ", origin.x, ", ", origin.y,
+                     " does not fit in ", to_text(padded));
   }
   return reframe(backend, image, padded, origin, options.border, options.value);
 }
@@ -122,13 +127,14 @@ Image convert(Backend& backend, const Image& image, Precision precision) {
 }
 
 Image bin(Backend& backend, const Image& image, Extent factor, Reduction reduction, Offset offset) {
-  return reduce(backend, image, {factor.width, offset.x, 0}, {factor.height, offset.y, 0}, reduction, Border::edge);
+  return reduce(backend, image, {factor.width, offset.x, 0}, {factor.height, offset.y, 0}, reduction,
+                Border::edge);
 }
 
 Image decimate(Backend& backend, const Image& image, Extent factor, const DecimateOptions& options) {
   return reduce(backend, image, {factor.width, 0, options.sigma_x.value_or(factor.width / fwhm_per_sigma)},
-                {factor.height, 0, options.sigma_y.value_or(factor.height / fwhm_per_sigma)}, options.reduction,
-                options.border);
+                {factor.height, 0, options.sigma_y.value_or(factor.height / fwhm_per_sigma)},
+                options.reduction, options.border);
 }
 
 Image fft(Backend& backend, const Image& image) { return transform(backend, image, &Fft::forward); }
@@ -143,22 +149,24 @@ Image inverse_fft(Backend& backend, const Image& spectrum) {
   const Image along_y = inverse_of(out.height());
   with_real(precision, [&]<class Real>(Real) {
     using Complex = kernels::Complex<Real>;
-    backend.launch({kernels::MultiplySeparable<Real>{out.data<Complex>(), out.extent(), along_x.data<Complex>(),
-                                                     along_y.data<Complex>()}},
+    backend.launch({kernels::MultiplySeparable<Real>{out.data<Complex>(), out.extent(),
+                                                     along_x.data<Complex>(), along_y.data<Complex>()}},
                    out.extent(), out.frames());
   });
   return finished(backend, out);
 }
 
 Image intensity(Backend& backend, const Image& wave) {
-  if (!is_complex(wave.type())) throw InputError("intensity needs a complex image, not ", name_of(wave.type()));
+  if (!is_complex(wave.type()))
+    throw InputError("intensity needs a complex image, not ", name_of(wave.type()));
   const Precision precision = precision_for(wave.type());
   const Image in = upload(backend, wave);
   const Image out = backend.allocate(in.extent(), real_type(precision), in.frames());
   with_real(precision, [&]<class Real>(Real) {
-    backend.launch({kernels::Intensity<Real>{in.data<kernels::Complex<Real>>(), in.extent(), {{}, in.extent()},
-                                             out.data<Real>(), 1, false}},
-                   in.extent(), in.frames());
+    backend.launch(
+        {kernels::Intensity<Real>{
+            in.data<kernels::Complex<Real>>(), in.extent(), {{}, in.extent()}, out.data<Real>(), 1, false}},
+        in.extent(), in.frames());
   });
   return finished(backend, out);
 }

@@ -1,5 +1,5 @@
-// Operations on images, one call each. They take an image from the host or from the back end, work on each of its
-// frames, and leave the result on the back end: download() fetches it.
+// Operations on images, one call each. They take an image from the host or from the back end, work on each of
+// its frames, and leave the result on the back end: download() fetches it.
 #pragma once
 
 #include <optional>
@@ -23,9 +23,10 @@ Image crop(Backend& backend, const Image& image, Region region);
 /// Any real pixel type to floating point.
 Image convert(Backend& backend, const Image& image, Precision precision);
 
-/// Sums or averages whole blocks of `factor` pixels, starting at `offset`. The result is float32, or float64 for
-/// types that float32 cannot hold, so no sum overflows.
-Image bin(Backend& backend, const Image& image, Extent factor, Reduction reduction = Reduction::mean, Offset offset = {});
+/// Sums or averages whole blocks of `factor` pixels, starting at `offset`. The result is float32, or float64
+/// for types that float32 cannot hold, so no sum overflows.
+Image bin(Backend& backend, const Image& image, Extent factor, Reduction reduction = Reduction::mean,
+          Offset offset = {});
 
 struct DecimateOptions {
   /// In input pixels. By default the blur's FWHM is one output pixel.

@@ -15,21 +15,33 @@ struct Half {
 };
 
 enum class PixelType {
-  int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16, float32, float64, complex64, complex128
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float16,
+  float32,
+  float64,
+  complex64,
+  complex128
 };
 
 /// The C++ type of each PixelType, in the same order.
-using PixelTypes = std::tuple<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t, std::uint32_t,
-                              std::int64_t, std::uint64_t, Half, float, double, std::complex<float>,
-                              std::complex<double>>;
+using PixelTypes =
+    std::tuple<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t, std::uint32_t,
+               std::int64_t, std::uint64_t, Half, float, double, std::complex<float>, std::complex<double>>;
 
 inline constexpr int pixel_type_count = std::tuple_size_v<PixelTypes>;
 
 /// NumPy's name for the type.
 constexpr std::string_view name_of(PixelType type) {
   constexpr std::array<std::string_view, pixel_type_count> names{
-      "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64",
-      "complex64", "complex128"};
+      "int8",   "uint8",   "int16",   "uint16",  "int32",     "uint32",    "int64",
+      "uint64", "float16", "float32", "float64", "complex64", "complex128"};
   return names[static_cast<int>(type)];
 }
 

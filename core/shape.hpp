@@ -14,7 +14,9 @@ struct Extent {
   [[nodiscard]] constexpr std::int64_t index(int x, int y, int frame = 0) const {
     return (std::int64_t{frame} * height + y) * width + x;
   }
-  [[nodiscard]] constexpr bool contains(int x, int y) const { return x >= 0 && y >= 0 && x < width && y < height; }
+  [[nodiscard]] constexpr bool contains(int x, int y) const {
+    return x >= 0 && y >= 0 && x < width && y < height;
+  }
   friend constexpr bool operator==(Extent, Extent) = default;
 };
 

@@ -38,7 +38,8 @@ std::string_view consume_digits(std::string_view& text) {
 
 std::string format_number(double value, int digits) {
   std::array<char, 64> text{};
-  return {text.data(), std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
 }
 
 std::string format_exact(double value) {
@@ -63,7 +64,8 @@ std::string counted(std::int64_t count, std::string_view noun) {
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 80;
   std::string shown(text.substr(0, longest));
-  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  std::ranges::replace_if(
+      shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
   return concat("'", shown, text.size() > longest ? "...'" : "'");
 }
 

@@ -21,7 +21,8 @@ struct Dimension {
 };
 
 Dimension dimension_of(Length /*tag*/) {
-  return {"a length", "0.65 um, 5 cm or 30 m",
+  return {"a length",
+          "0.65 um, 5 cm or 30 m",
           {{"m|meter|meters|metre|metres", 1},
            {"cm|centimeter|centimeters|centimetre|centimetres", 1e-2},
            {"mm|millimeter|millimeters|millimetre|millimetres", 1e-3},
@@ -34,7 +35,8 @@ Dimension dimension_of(Length /*tag*/) {
 
 Dimension dimension_of(Energy /*tag*/) {
   const double electronvolt = units::eV.value();
-  return {"an energy", "15 keV or 15000 eV",
+  return {"an energy",
+          "15 keV or 15000 eV",
           {{"ev|electronvolt", electronvolt},
            {"kev|kiloelectronvolt", units::keV.value()},
            {"mev", 1e6 * electronvolt},
@@ -43,7 +45,8 @@ Dimension dimension_of(Energy /*tag*/) {
 }
 
 Dimension dimension_of(Angle /*tag*/) {
-  return {"an angle", "180 deg or 0.5 rad",
+  return {"an angle",
+          "180 deg or 0.5 rad",
           {{"deg|degree|degrees|\u00b0", units::deg.value()},
            {"rad|radian|radians", 1},
            {"mrad", 1e-3},
@@ -51,22 +54,26 @@ Dimension dimension_of(Angle /*tag*/) {
 }
 
 Dimension dimension_of(Density /*tag*/) {
-  return {"a density", "1.19 g/cm3",
-          {{"g/cm3|g/cc|g/ml|gcm-3", 1e3}, {"kg/m3|mg/cm3|mg/ml|g/l|kgm-3", 1}}};
+  return {"a density", "1.19 g/cm3", {{"g/cm3|g/cc|g/ml|gcm-3", 1e3}, {"kg/m3|mg/cm3|mg/ml|g/l|kgm-3", 1}}};
 }
 
 Dimension dimension_of(Time /*tag*/) {
-  return {"a time", "50 ms or 2 s", {{"s|sec", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}}};
+  return {"a time",
+          "50 ms or 2 s",
+          {{"s|sec", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}}};
 }
 
 Dimension dimension_of(Current /*tag*/) { return {"a current", "200 mA", {{"a", 1}, {"ma", 1e-3}}}; }
-Dimension dimension_of(MagneticField /*tag*/) { return {"a magnetic field", "1.5 T", {{"t|tesla", 1}, {"mt", 1e-3}}}; }
+Dimension dimension_of(MagneticField /*tag*/) {
+  return {"a magnetic field", "1.5 T", {{"t|tesla", 1}, {"mt", 1e-3}}};
+}
 
 /// Drops what only typography adds: both code points of the micro sign, superscripts and kinds of space.
 std::string plain_spelling(std::string_view unit) {
   std::string text = lowercase(unit);
   for (const char* micro : {"\u00b5", "\u03bc"}) text = replace_all(text, micro, "u");
-  for (const char* filler : {" ", "\t", "\u00a0", "\u202f", "\u2009", "^", "**"}) text = replace_all(text, filler, "");
+  for (const char* filler : {" ", "\t", "\u00a0", "\u202f", "\u2009", "^", "**"})
+    text = replace_all(text, filler, "");
   return replace_all(text, "\u00b3", "3");
 }
 
@@ -122,7 +129,9 @@ template Angle parse_unit(std::string_view);
 
 std::string to_text(Length length, int digits) {
   const double size = std::abs(length.value()) * (1 + 1e-9);
-  const auto text = [&](Length unit, const char* name) { return format_number(in(length, unit), digits) + name; };
+  const auto text = [&](Length unit, const char* name) {
+    return format_number(in(length, unit), digits) + name;
+  };
   if (size >= 1 || size == 0) return text(units::m, " m");
   if (size >= 1e-2) return text(units::cm, " cm");
   if (size >= 1e-3) return text(units::mm, " mm");
@@ -130,6 +139,8 @@ std::string to_text(Length length, int digits) {
   return text(units::nm, " nm");
 }
 
-std::string to_text(Energy energy, int digits) { return format_number(in(energy, units::keV), digits) + " keV"; }
+std::string to_text(Energy energy, int digits) {
+  return format_number(in(energy, units::keV), digits) + " keV";
+}
 
 }  // namespace phaseline

@@ -4,11 +4,11 @@
 #include <boost/units/quantity.hpp>
 #include <boost/units/systems/si/current.hpp>
 #include <boost/units/systems/si/energy.hpp>
-#include <boost/units/systems/si/magnetic_flux_density.hpp>
-#include <boost/units/systems/si/time.hpp>
 #include <boost/units/systems/si/length.hpp>
+#include <boost/units/systems/si/magnetic_flux_density.hpp>
 #include <boost/units/systems/si/mass_density.hpp>
 #include <boost/units/systems/si/plane_angle.hpp>
+#include <boost/units/systems/si/time.hpp>
 #include <boost/units/systems/si/wavenumber.hpp>
 #include <numbers>
 #include <string>

@@ -15,7 +15,8 @@ std::vector<Batch> pending_batches(const Workload& workload, int batch) {
   std::vector<Batch> batches;
   for (int frame = 0; frame < workload.frames; ++frame) {
     if (!workload.is_pending(frame)) continue;
-    if (!batches.empty() && batches.back().count < batch && batches.back().first + batches.back().count == frame) {
+    if (!batches.empty() && batches.back().count < batch &&
+        batches.back().first + batches.back().count == frame) {
       ++batches.back().count;
     } else {
       batches.push_back({frame, 1});
@@ -25,7 +26,9 @@ std::vector<Batch> pending_batches(const Workload& workload, int batch) {
 }
 
 int worker_count(const Backend& backend, const Workload& workload, std::size_t batches) {
-  const auto fitting = [](std::size_t available, std::size_t each) { return available / 2 / std::max<std::size_t>(each, 1); };
+  const auto fitting = [](std::size_t available, std::size_t each) {
+    return available / 2 / std::max<std::size_t>(each, 1);
+  };
   std::size_t count = backend.threads();
   if (backend.memory() == Memory::device) {
     count = std::min<std::size_t>(std::max<std::size_t>(count, 3), workload.most_gpu_workers);
@@ -33,7 +36,8 @@ int worker_count(const Backend& backend, const Workload& workload, std::size_t b
                       fitting(available_host_bytes(), workload.staging_bytes)});
   } else {
     count = std::min<std::size_t>(count, workload.most_cpu_workers);
-    count = std::min(count, fitting(backend.available_bytes(), workload.device_bytes + workload.staging_bytes));
+    count =
+        std::min(count, fitting(backend.available_bytes(), workload.device_bytes + workload.staging_bytes));
   }
   return static_cast<int>(std::clamp<std::size_t>(count, 1, batches));
 }

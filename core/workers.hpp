@@ -1,5 +1,5 @@
-// Runs a stack of frames through several workers. Each reads, computes and writes its own batch on its own queue, so
-// one's file I/O and copies overlap another's kernels, and memory does not grow with the stack.
+// Runs a stack of frames through several workers. Each reads, computes and writes its own batch on its own
+// queue, so one's file I/O and copies overlap another's kernels, and memory does not grow with the stack.
 #pragma once
 
 #include <functional>
@@ -44,7 +44,8 @@ struct Workload {
 /// Returns the sum of the workers' tallies. Throws the first failure, or Interrupted.
 kernels::Tally run_workers(Backend& backend, const Workload& workload, const RunOptions& options);
 
-/// A run of `work` on a queue, booked to `stage` unless `timings` is null. Timing makes it wait for the queue.
+/// A run of `work` on a queue, booked to `stage` unless `timings` is null. Timing makes it wait for the
+/// queue.
 template <class Work>
 void timed(Timings* timings, std::string_view stage, Backend& queue, const Work& work) {
   timed(timings, stage, [&] {

@@ -1,12 +1,12 @@
-// What the GPU's fused passes share. A block of threads holds two lines in shared memory, and each thread carries a
-// point of both: twiddles, factors and index arithmetic then serve two lines, and every access is 16 bytes wide.
+// What the GPU's fused passes share. A block of threads holds two lines in shared memory, and each thread
+// carries a point of both: twiddles, factors and index arithmetic then serve two lines, and every access is
+// 16 bytes wide.
 //
 // A pass is plain C++ over a `Team`, the threads of one block:
 //
 //   Team::threads, team.first()         how many there are, and this one's number
-//   team.each<Count>(body)              body(index, round) for every index below Count, spread over the threads
-//   team.each(count, body)              body(index), likewise
-//   team.sync(), team.sync_warp()       barriers
+//   team.each<Count>(body)              body(index, round) for every index below Count, spread over the
+//   threads team.each(count, body)              body(index), likewise team.sync(), team.sync_warp() barriers
 //
 // The tests run the same passes on the host, with a team of one.
 #pragma once
@@ -37,28 +37,19 @@ struct alignas(16) Values {
   Value b;
 };
 
-/// Where a row pass leaves its result for a column pass. Each pair of columns is contiguous and holds tiles of 2 x 2,
-/// so that both passes move whole 32-byte sectors. `height` is even.
-PHASELINE_HD std::int64_t tile_index(int x, int y, int height) {
-  return kernels::wide(x / 2, 2 * height) + (y / 2 * 4 + x % 2 * 2 + y % 2);
-}
-
-/// Row y of a pair of columns in that layout.
-PHASELINE_HD Point read_tiled(const Value* column_pair, unsigned y) {
-  const Value* first = column_pair + (y / 2 * 4 + y % 2);
-  return side_by_side(first[0], first[2]);
-}
-
 /// The stages between the outer ones. The Q threads that share a block of the line are in one warp.
 template <int R, int Q, class Team, class Multiply>
-PHASELINE_HD void convolve_blocks(const Team& team, Point* line, kernels::Twiddles twiddles, const Multiply& multiply) {
+PHASELINE_HD void convolve_blocks(const Team& team, Point* line, kernels::Twiddles twiddles,
+                                  const Multiply& multiply) {
   using kernels::Direction;
   team.sync();
-  team.template each<R * Q>([&](int group, int) { kernels::middle_stage<Direction::forward, Q>(group, line, twiddles); });
+  team.template each<R * Q>(
+      [&](int group, int) { kernels::middle_stage<Direction::forward, Q>(group, line, twiddles); });
   team.sync_warp();
   team.template each<R * Q>([&](int group, int) { kernels::inner_convolution<Q>(group, line, multiply); });
   team.sync_warp();
-  team.template each<R * Q>([&](int group, int) { kernels::middle_stage<Direction::inverse, Q>(group, line, twiddles); });
+  team.template each<R * Q>(
+      [&](int group, int) { kernels::middle_stage<Direction::inverse, Q>(group, line, twiddles); });
   team.sync();
 }
 
@@ -75,15 +66,6 @@ PHASELINE_HD T read_only(const T* address) {
   }
 #else
   return *address;
-#endif
-}
-
-/// To two units in the last place.
-PHASELINE_HD float reciprocal(float x) {
-#ifdef __CUDA_ARCH__
-  return __fdividef(1, x);
-#else
-  return 1 / x;
 #endif
 }
 

@@ -17,7 +17,8 @@ int device_count() {
   if (status == cudaErrorInsufficientDriver) {
     throw DeviceError("no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " is installed");
   }
-  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0)) throw DeviceError("no NVIDIA GPU is visible");
+  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
+    throw DeviceError("no NVIDIA GPU is visible");
   check(status, "count the GPUs");
   return count;
 }
@@ -39,7 +40,9 @@ class CudaBackend final : public Backend {
     stream_.reset(stream);
   }
 
-  [[nodiscard]] std::string description() const override { return concat(device_.name, " (cuda:", device_.index, ")"); }
+  [[nodiscard]] std::string description() const override {
+    return concat(device_.name, " (cuda:", device_.index, ")");
+  }
   [[nodiscard]] Memory memory() const override { return Memory::device; }
   [[nodiscard]] int threads() const override { return threads_; }
 
@@ -56,12 +59,30 @@ class CudaBackend final : public Backend {
   }
 
   Image allocate(Extent extent, PixelType type, int frames) override {
-    return {allocate_with(cudaMalloc, cudaFree, Image::bytes_for(extent, type, frames)), Memory::device, extent, type, frames};
+    const std::size_t bytes = Image::bytes_for(extent, type, frames);
+    select();
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), "allocate " + format_bytes(static_cast<double>(bytes)));
+    return {std::shared_ptr<void>(memory, cudaFree), Memory::device, extent, type, frames};
   }
 
   Image allocate_staging(Extent extent, PixelType type, int frames) override {
-    return {allocate_with(cudaMallocHost, cudaFreeHost, Image::bytes_for(extent, type, frames)), Memory::host, extent, type,
-            frames};
+    // The driver stalls every stream while it pins, and huge pages that exist already pin far sooner than its
+    // own.
+    constexpr int page = 4096;
+    const Image pages(
+        {page,
+         static_cast<int>(kernels::divide_up<std::size_t>(Image::bytes_for(extent, type, frames), page) + 1)},
+        PixelType::uint8);
+    std::memset(pages.data(), 0, pages.bytes());
+    void* start = pages.data();
+    std::size_t room = pages.bytes();
+    std::align(page, pages.bytes() - page, start, room);  // No page may be pinned twice.
+    select();
+    check(cudaHostRegister(start, pages.bytes() - page, cudaHostRegisterPortable),
+          "pin " + format_bytes(static_cast<double>(pages.bytes())));
+    return {std::shared_ptr<void>(start, [pages](void* pinned) { cudaHostUnregister(pinned); }), Memory::host,
+            extent, type, frames};
   }
 
   void wait() override { check(cudaStreamSynchronize(stream_.get()), "finish its work"); }
@@ -99,14 +120,6 @@ class CudaBackend final : public Backend {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy an image");
   }
 
-  std::shared_ptr<void> allocate_with(cudaError_t (*acquire)(void**, std::size_t), cudaError_t (*release)(void*),
-                                      std::size_t bytes) const {
-    select();
-    void* memory = nullptr;
-    check(acquire(&memory, bytes), "allocate " + format_bytes(static_cast<double>(bytes)));
-    return {memory, release};
-  }
-
   [[nodiscard]] bool fits(GridLayout layout) const {
     return std::max(gpu::shared_bytes(layout.rows), gpu::shared_bytes(layout.columns)) <=
            static_cast<std::size_t>(shared_limit_);
@@ -115,7 +128,8 @@ class CudaBackend final : public Backend {
   gpu::PassLauncher launcher() {
     return [this](const gpu::Pass& pass, kernels::LineLayout layout, Extent blocks) {
       select();
-      check(std::visit([&](const auto& one) { return gpu::launch_pass(one, layout, blocks, stream_.get()); }, pass),
+      check(std::visit([&](const auto& one) { return gpu::launch_pass(one, layout, blocks, stream_.get()); },
+                       pass),
             "launch a fused kernel");
     };
   }
@@ -136,11 +150,13 @@ std::vector<CudaDevice> cuda_devices() {
 
 std::unique_ptr<Backend> make_cuda_backend(int device, int threads) {
   const int count = device_count();
-  if (device < 0 || device >= count) throw DeviceError("there is no cuda:", device, "; this machine has ", counted(count, "GPU"));
+  if (device < 0 || device >= count)
+    throw DeviceError("there is no cuda:", device, "; this machine has ", counted(count, "GPU"));
   const CudaDevice chosen = describe_device(device);
   auto backend = std::make_unique<CudaBackend>(chosen, threads > 0 ? threads : available_threads());
-  check(gpu::probe_kernels(), concat("run this build on ", chosen.name, " (rebuild with -DCMAKE_CUDA_ARCHITECTURES=",
-                                     chosen.major, chosen.minor, ")"));
+  check(gpu::probe_kernels(),
+        concat("run this build on ", chosen.name, " (rebuild with -DCMAKE_CUDA_ARCHITECTURES=", chosen.major,
+               chosen.minor, ")"));
   return backend;
 }
 

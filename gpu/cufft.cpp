@@ -22,7 +22,8 @@ class Library {
     for (const std::string& path : {name, concat(PHASELINE_CUDA_LIBRARY_DIR, "/", name)}) {
       if (void* handle = dlopen(path.c_str(), RTLD_NOW)) return handle;
     }
-    throw DeviceError("cannot load ", name, ", which this size or precision needs on the GPU; install cuFFT, add its "
+    throw DeviceError("cannot load ", name,
+                      ", which this size or precision needs on the GPU; install cuFFT, add its "
                       "folder to LD_LIBRARY_PATH, or use --device cpu");
   }
 
@@ -40,18 +41,21 @@ class Library {
   decltype(&cufftSetStream) set_stream = find<decltype(cufftSetStream)>("cufftSetStream");
   decltype(&cufftDestroy) destroy = find<decltype(cufftDestroy)>("cufftDestroy");
   /// cufftXtExec, which takes every type of plan.
-  cufftResult (*execute)(cufftHandle, void*, void*, int) = find<cufftResult(cufftHandle, void*, void*, int)>("cufftXtExec");
+  cufftResult (*execute)(cufftHandle, void*, void*,
+                         int) = find<cufftResult(cufftHandle, void*, void*, int)>("cufftXtExec");
 };
 
 void check_cufft(cufftResult status, std::string_view action) {
   if (status == CUFFT_ALLOC_FAILED) throw MemoryError("out of GPU memory: cuFFT cannot ", action);
-  if (status != CUFFT_SUCCESS) throw DeviceError("cuFFT cannot ", action, " (error ", static_cast<int>(status), ")");
+  if (status != CUFFT_SUCCESS)
+    throw DeviceError("cuFFT cannot ", action, " (error ", static_cast<int>(status), ")");
 }
 
 class Plan {
  public:
   Plan(Extent extent, cufftType type) : library_(&Library::get()) {
-    check_cufft(library_->plan(&handle_, extent.height, extent.width, type), "plan a transform of " + to_text(extent));
+    check_cufft(library_->plan(&handle_, extent.height, extent.width, type),
+                "plan a transform of " + to_text(extent));
   }
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
@@ -97,7 +101,8 @@ class Cufft final : public Fft {
 
 }  // namespace
 
-std::unique_ptr<Fft> plan_cufft(Extent extent, Precision precision, Fft::Domain domain, int device, cudaStream_t stream) {
+std::unique_ptr<Fft> plan_cufft(Extent extent, Precision precision, Fft::Domain domain, int device,
+                                cudaStream_t stream) {
   return std::make_unique<Cufft>(extent, precision, domain, device, stream);
 }
 

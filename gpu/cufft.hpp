@@ -7,6 +7,7 @@
 namespace phaseline::gpu {
 
 /// Loads cuFFT on first use, so that the program starts, and the fused kernels run, without it.
-std::unique_ptr<Fft> plan_cufft(Extent extent, Precision precision, Fft::Domain domain, int device, cudaStream_t stream);
+std::unique_ptr<Fft> plan_cufft(Extent extent, Precision precision, Fft::Domain domain, int device,
+                                cudaStream_t stream);
 
 }  // namespace phaseline::gpu

@@ -1,11 +1,23 @@
-// A Fourier filter in three passes. Device memory sees the raw frame read, the half spectrum of its unpadded rows
-// written and read twice, and the output written.
+// A Fourier filter in three passes. Device memory sees the raw frame read, the half spectrum of its unpadded
+// rows written and read twice, and the output written.
 #pragma once
 
 #include "core/kernels/retrieval_kernels.hpp"
 #include "gpu/block.hpp"
 
 namespace phaseline::gpu {
+
+/// Where a row pass leaves its result for a column pass. Each pair of columns is contiguous and holds tiles
+/// of 2 x 2, so that both passes move whole 32-byte sectors. `height` is even.
+PHASELINE_HD std::int64_t tile_index(int x, int y, int height) {
+  return kernels::wide(x / 2, 2 * height) + (y / 2 * 4 + x % 2 * 2 + y % 2);
+}
+
+/// Row y of a pair of columns in that layout.
+PHASELINE_HD Point read_tiled(const Value* column_pair, unsigned y) {
+  const Value* first = column_pair + (y / 2 * 4 + y % 2);
+  return side_by_side(first[0], first[2]);
+}
 
 /// The half spectra of a batch of frames.
 struct Spectra {
@@ -23,9 +35,9 @@ PHASELINE_HD constexpr int filter_threads(kernels::LineLayout layout) {
   return layout.groups() > 256 ? 256 : kernels::round_up(layout.groups(), 32);
 }
 
-/// Corrects, pads and transforms rows. Block (x, y) takes four rows of frame x, as the real and imaginary parts of
-/// two lines; frames come first so that blocks running together share the calibration in L2.
-/// Threads go along the row to read it (coalesced), and along the columns to write tiles (whole sectors).
+/// Corrects, pads and transforms rows. Block (x, y) takes four rows of frame x, as the real and imaginary
+/// parts of two lines; frames come first so that blocks running together share the calibration in L2. Threads
+/// go along the row to read it (coalesced), and along the columns to write tiles (whole sectors).
 struct ForwardRows {
   kernels::Radiographs<float> frames;  ///< uint16 or float32
   kernels::Padding padding;
@@ -49,19 +61,23 @@ struct ForwardRows {
       const int x = i < padding.origin.x ? i : i + frames.extent.width;
       const int from = kernels::source_index(padding.border, x - padding.origin.x, frames.extent.width);
       const float level = static_cast<float>(padding.constant) - 1;
-      line[layout.slot(x)] = from < 0 ? Point{{level, level}, {level, level}} : line[layout.slot(from + padding.origin.x)];
+      line[layout.slot(x)] =
+          from < 0 ? Point{{level, level}, {level, level}} : line[layout.slot(from + padding.origin.x)];
     });
     team.sync();
     team.template each<Q * Q>([&](int j, int) { kernels::OuterStage<R, Q>::forward(j, line, twiddles); });
     team.sync();
-    team.template each<R * Q>([&](int group, int) { kernels::middle_stage<Direction::forward, Q>(group, line, twiddles); });
+    team.template each<R * Q>(
+        [&](int group, int) { kernels::middle_stage<Direction::forward, Q>(group, line, twiddles); });
     team.sync_warp();
-    team.template each<R * Q>([&](int group, int) { kernels::inner_stage<Direction::forward, Q>(group, line); });
+    team.template each<R * Q>(
+        [&](int group, int) { kernels::inner_stage<Direction::forward, Q>(group, line); });
     team.sync();
     Value* out = spectra.column_pair(0, block.x);
     team.each(layout.columns() + 1, [&](int column) {
       const int k = layout.frequency_of_column(column);
-      const auto [even, odd] = separate_rows(line[layout.slot_of_frequency(k)], line[layout.slot_of_negative(k)]);
+      const auto [even, odd] =
+          separate_rows(line[layout.slot_of_frequency(k)], line[layout.slot_of_negative(k)]);
       auto* tile = reinterpret_cast<Values*>(out + tile_index(column, top, spectra.height));
       tile[0] = {{even.re.a, even.im.a}, {odd.re.a, odd.im.a}};
       tile[2] = {{even.re.b, even.im.b}, {odd.re.b, odd.im.b}};
@@ -73,7 +89,8 @@ struct ForwardRows {
     const Extent extent = frames.extent;
     const Pixel* counts = static_cast<const Pixel*>(frames.pixels) + extent.index(0, 0, frame);
     std::array<int, 4> row_start;  // The last row stands in for those below the frame.
-    kernels::unrolled<4>([&](int i) { row_start[i] = kernels::clamp(top + i, 0, extent.height - 1) * extent.width; });
+    kernels::unrolled<4>(
+        [&](int i) { row_start[i] = kernels::clamp(top + i, 0, extent.height - 1) * extent.width; });
     const auto slot = [&](int x) { return kernels::LineLayout{1, Q}.slot(x + padding.origin.x); };
     bool sound = true;
     const auto read_with = [&](const auto& transmission_at) {
@@ -94,7 +111,8 @@ struct ForwardRows {
     }
     if (sound) return;
     // Apart from the loop above, so that its loads can all be in flight together.
-    for (int x = team.first(); x < extent.width; x += Team::threads) line[slot(x)] = mended(frames, x, top, frame);
+    for (int x = team.first(); x < extent.width; x += Team::threads)
+      line[slot(x)] = mended(frames, x, top, frame);
   }
 
   PHASELINE_HD_COLD static Point mended(kernels::Radiographs<float> frames, int x, int top, int frame) {
@@ -107,8 +125,9 @@ struct ForwardRows {
   }
 };
 
-/// Pads, transforms, multiplies and inverts columns. Block (x, y) takes column pair x of frame y, and thread j its
-/// rows j, j + Q², ... (coalesced). The rows of the window go back in place, now with the two columns side by side.
+/// Pads, transforms, multiplies and inverts columns. Block (x, y) takes column pair x of frame y, and thread
+/// j its rows j, j + Q², ... (coalesced). The rows of the window go back in place, now with the two columns
+/// side by side.
 struct FilterColumns {
   Spectra spectra;
   int frame_height;
@@ -134,7 +153,9 @@ struct FilterColumns {
       kernels::Points<Pair, R> v;
       const int first = j - padding.origin.y;
       if (padding.border == Border::edge) {
-        kernels::unrolled<R>([&](int i) { v[i] = read_tiled(column, kernels::clamp(first + i * Q * Q, 0, frame_height - 1)); });
+        kernels::unrolled<R>([&](int i) {
+          v[i] = read_tiled(column, kernels::clamp(first + i * Q * Q, 0, frame_height - 1));
+        });
       } else {
         const Point constant{{block.x == 0 ? constant_row : 0, 0}, {0, 0}};
         kernels::unrolled<R>([&](int i) {
@@ -149,7 +170,7 @@ struct FilterColumns {
       const Pair terms = reinterpret_cast<const Pair*>(column_terms)[block.x];
       convolve_blocks<R, Q>(team, line, twiddles, [&](const Point& z, int group, int k) {
         const float term = row_terms[layout.factor_index(group, k)];
-        return scaled(z, Pair{reciprocal(terms.a + term), reciprocal(terms.b + term)});
+        return scaled(z, Pair{kernels::reciprocal(terms.a + term), kernels::reciprocal(terms.b + term)});
       });
     } else {
       const Extent table{layout.columns(), rows.columns()};
@@ -177,8 +198,9 @@ struct FilterColumns {
   }
 };
 
-/// Sums the inputs, inverts rows, crops and converts. Block (x, y) takes rows 4x to 4x + 3 of output y. Threads go
-/// along the columns to read (whole sectors), and thread j writes pixels j, j + Q², ... of each row (coalesced).
+/// Sums the inputs, inverts rows, crops and converts. Block (x, y) takes rows 4x to 4x + 3 of output y.
+/// Threads go along the columns to read (whole sectors), and thread j writes pixels j, j + Q², ... of each
+/// row (coalesced).
 struct InverseRows {
   Spectra spectra;
   int inputs;
@@ -197,29 +219,44 @@ struct InverseRows {
     const int top = 4 * block.x;
     read<R, Q>(team, line, block.y, top);
     team.sync();
-    team.template each<R * Q>([&](int group, int) { kernels::inner_stage<Direction::inverse, Q>(group, line); });
+    team.template each<R * Q>(
+        [&](int group, int) { kernels::inner_stage<Direction::inverse, Q>(group, line); });
     team.sync_warp();
-    team.template each<R * Q>([&](int group, int) { kernels::middle_stage<Direction::inverse, Q>(group, line, twiddles); });
+    team.template each<R * Q>(
+        [&](int group, int) { kernels::middle_stage<Direction::inverse, Q>(group, line, twiddles); });
     team.sync();
     team.template each<Q * Q>([&](int j, int) {
       using Outer = kernels::OuterStage<R, Q>;
-      kernels::scatter<Outer::stride>(Outer::inverse(j, line, twiddles), line + kernels::LineLayout{R, Q}.slot(j));
+      kernels::scatter<Outer::stride>(Outer::inverse(j, line, twiddles),
+                                      line + kernels::LineLayout{R, Q}.slot(j));
     });
     team.sync();
     kernels::Range range;
     unsigned clamped = 0;
     float* first_row = out + window.index(0, top, block.y);
     const int rows = window.height - top;
-    team.each(window.width, [&](int x) {
-      const Point z = line[kernels::LineLayout{R, Q}.slot(x + left)];
-      const std::array<float, 4> contrast{z.re.a, z.im.a, z.re.b, z.im.b};
-      kernels::unrolled<4>([&](int i) {
-        if (i >= rows) return;
-        const float value = conversion(contrast[i], clamped);
-        first_row[i * window.width + x] = value;
-        range.include(value);
+    const auto write = [&](auto kind) {
+      const auto scale = static_cast<float>(conversion.scale);
+      team.each(window.width, [&](int x) {
+        const Point z = line[kernels::LineLayout{R, Q}.slot(x + left)];
+        const std::array<float, 4> contrast{z.re.a, z.im.a, z.re.b, z.im.b};
+        kernels::unrolled<4>([&](int i) {
+          unsigned is_clamped = 0;
+          const float value = kernels::Conversion::apply(kind, scale, contrast[i], is_clamped);
+          if (i >= rows) return;
+          first_row[i * window.width + x] = value;
+          range.include(value);
+          clamped += is_clamped;
+        });
       });
-    });
+    };
+    // The usual case gets a loop of its own, with no branch in it.
+    using Kind = kernels::Conversion::Kind;
+    if (conversion.kind == Kind::attenuation) {
+      write(std::integral_constant<Kind, Kind::attenuation>{});
+    } else {
+      write(conversion.kind == Kind::contrast ? Kind::contrast : Kind::transmission);
+    }
     if (clamped > 0) kernels::Tally::add(tally->clamped, clamped);
     tally->include(range);
   }

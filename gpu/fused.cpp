@@ -22,17 +22,20 @@ class FusedFilter final : public FourierFilter {
   FusedFilter(Backend& backend, PassLauncher launch, const FilterSpec& spec, GridLayout layout)
       : FourierFilter(backend, spec), launch_(std::move(launch)), tables_(backend, spec, layout) {
     const Extent extent{layout.rows.columns() + 1, round_up(spec.frame.height, 4)};
-    outputs_per_launch_ = items_per_launch(backend, std::max(spec.batch, 1),
-                                           Image::bytes_for(extent, PixelType::complex64, spec.inputs()), 384U << 20U);
+    outputs_per_launch_ =
+        items_per_launch(backend, std::max(spec.batch, 1),
+                         Image::bytes_for(extent, PixelType::complex64, spec.inputs()), 384U << 20U);
     storage_ = backend.allocate(extent, PixelType::complex64, outputs_per_launch_ * spec.inputs());
   }
 
  private:
-  void filter(const Image& frames, const Image& calibration, const Image& out, kernels::Tally* tally) override {
+  void filter(const Image& frames, const Image& calibration, const Image& out,
+              kernels::Tally* tally) override {
     const int inputs = spec().inputs();
     for (int first = 0; first < out.frames(); first += outputs_per_launch_) {
       const int count = std::min(outputs_per_launch_, out.frames() - first);
-      run_passes(readable(frames.slice(first * inputs, count * inputs), calibration, tally), out.slice(first, count), tally);
+      run_passes(readable(frames.slice(first * inputs, count * inputs), calibration, tally),
+                 out.slice(first, count), tally);
     }
   }
 
@@ -40,9 +43,10 @@ class FusedFilter final : public FourierFilter {
   kernels::Radiographs<float> readable(const Image& frames, const Image& calibration, kernels::Tally* tally) {
     const auto raw = as_radiographs<float>(frames, calibration, tally);
     if (frames.type() == PixelType::uint16 || frames.type() == PixelType::float32) return raw;
-    if (corrected_.empty()) corrected_ = backend().allocate(frames.extent(), PixelType::float32, storage_.frames());
-    backend().launch({kernels::Correct<float>{raw, {frames.extent(), {}}, 0, corrected_.data<float>()}}, frames.extent(),
-                     frames.frames());
+    if (corrected_.empty())
+      corrected_ = backend().allocate(frames.extent(), PixelType::float32, storage_.frames());
+    backend().launch({kernels::Correct<float>{raw, {frames.extent(), {}}, 0, corrected_.data<float>()}},
+                     frames.extent(), frames.frames());
     return as_radiographs<float>(corrected_, {}, tally);
   }
 
@@ -54,12 +58,13 @@ class FusedFilter final : public FourierFilter {
     const Spectra spectra{storage_.data<Value>(), storage_.width() / 2, storage_.height()};
     launch_(ForwardRows{frames, padding, tables_.row_twiddles.get(), spectra}, layout.rows,
             {out.frames() * inputs, spectra.height / 4});
-    launch_(FilterColumns{spectra, spec().frame.height, padding, window, layout.rows, tables_.column_twiddles.get(),
-                          tables_.constant_row, tables_.column_terms.data<float>(), tables_.row_terms.data<float>(),
-                          tables_.gains.data<float>(), inputs, tables_.scale},
-            layout.columns, {spectra.column_pairs, out.frames() * inputs});
-    launch_(InverseRows{spectra, inputs, padding.origin.x + window.origin.x, window.extent, tables_.row_twiddles.get(),
-                        spec().conversion, out.data<float>(), tally},
+    launch_(
+        FilterColumns{spectra, spec().frame.height, padding, window, layout.rows,
+                      tables_.column_twiddles.get(), tables_.constant_row, tables_.column_terms.data<float>(),
+                      tables_.row_terms.data<float>(), tables_.gains.data<float>(), inputs, tables_.scale},
+        layout.columns, {spectra.column_pairs, out.frames() * inputs});
+    launch_(InverseRows{spectra, inputs, padding.origin.x + window.origin.x, window.extent,
+                        tables_.row_twiddles.get(), spec().conversion, out.data<float>(), tally},
             layout.rows, {divide_up(window.extent.height, 4), out.frames()});
   }
 
@@ -76,10 +81,12 @@ class FusedFormation final : public ImageFormation {
       : ImageFormation(backend, spec),
         launch_(std::move(launch)),
         tables_(backend, spec, layout),
-        first_column_(spec.window.origin.x / 2 * 2) {
-    const Extent extent{round_up(spec.window.origin.x + spec.window.extent.width, 2) - first_column_, spec.grid.height};
-    const int energies = items_per_launch(backend, spec.energies(), Image::bytes_for(extent, PixelType::complex64, 1),
-                                          std::size_t{4} << 30U);
+        first_column_(spec.window.origin.x / Waves::strip * Waves::strip) {
+    const Extent extent{
+        round_up(spec.window.origin.x + spec.window.extent.width, Waves::strip) - first_column_,
+        spec.grid.height};
+    const int energies = items_per_launch(
+        backend, spec.energies(), Image::bytes_for(extent, PixelType::complex64, 1), std::size_t{4} << 30U);
     storage_ = backend.allocate(extent, PixelType::complex64, energies);
   }
 
@@ -92,12 +99,14 @@ class FusedFormation final : public ImageFormation {
       const int count = std::min(storage_.frames(), spec().energies() - first);
       launch_(PropagateRows{thickness.data<float>(), grid, materials,
                             tables_.interactions.data<kernels::Interaction<float>>() + wide(first, materials),
-                            tables_.row_factors.data<Value>() + wide(first, grid.width), tables_.row_twiddles.get(), waves},
-              tables_.layout.rows, {count, grid.height / 2});
-      launch_(PropagateColumns{waves, count, tables_.column_factors.data<Value>() + wide(first, grid.height),
-                               tables_.weights.data<float>() + first, profiles.row<float>(first), tables_.column_twiddles.get(), spec().window,
-                               intensity.data<float>(), first > 0},
-              tables_.layout.columns, {waves.extent.width / 2, 1});
+                            tables_.row_factors.data<Value>() + wide(first, grid.width),
+                            tables_.row_twiddles.get(), waves},
+              tables_.layout.rows, {count * PropagateRows::band, grid.height / (2 * PropagateRows::band)});
+      launch_(
+          PropagateColumns{waves, count, tables_.column_factors.data<Value>() + wide(first, grid.height),
+                           tables_.weights.data<float>() + first, profiles.row<float>(first),
+                           tables_.column_twiddles.get(), spec().window, intensity.data<float>(), first > 0},
+          tables_.layout.columns, {waves.extent.width / 2, 1});
     }
   }
 
@@ -109,13 +118,13 @@ class FusedFormation final : public ImageFormation {
 
 }  // namespace
 
-std::unique_ptr<FourierFilter> make_fused_filter(Backend& backend, PassLauncher launch, const FilterSpec& spec,
-                                                 GridLayout layout) {
+std::unique_ptr<FourierFilter> make_fused_filter(Backend& backend, PassLauncher launch,
+                                                 const FilterSpec& spec, GridLayout layout) {
   return std::make_unique<FusedFilter>(backend, std::move(launch), spec, layout);
 }
 
-std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, PassLauncher launch, const FormationSpec& spec,
-                                                     GridLayout layout) {
+std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, PassLauncher launch,
+                                                     const FormationSpec& spec, GridLayout layout) {
   return std::make_unique<FusedFormation>(backend, std::move(launch), spec, layout);
 }
 

@@ -16,9 +16,9 @@ using PassLauncher = std::function<void(const Pass& pass, kernels::LineLayout la
 
 constexpr std::size_t shared_bytes(kernels::LineLayout layout) { return layout.slots() * sizeof(Point); }
 
-std::unique_ptr<FourierFilter> make_fused_filter(Backend& backend, PassLauncher launch, const FilterSpec& spec,
-                                                 GridLayout layout);
-std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, PassLauncher launch, const FormationSpec& spec,
-                                                     GridLayout layout);
+std::unique_ptr<FourierFilter> make_fused_filter(Backend& backend, PassLauncher launch,
+                                                 const FilterSpec& spec, GridLayout layout);
+std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, PassLauncher launch,
+                                                     const FormationSpec& spec, GridLayout layout);
 
 }  // namespace phaseline::gpu

@@ -38,7 +38,8 @@ struct Spheres {
   std::vector<Ball> balls;
 };
 
-/// Inside where Σ (4r² - s²)²/(9r⁴) ≥ 1, over the balls whose distance s is below 2r. Alone, each is a sphere.
+/// Inside where Σ (4r² - s²)²/(9r⁴) ≥ 1, over the balls whose distance s is below 2r. Alone, each is a
+/// sphere.
 struct Metaballs {
   std::vector<Ball> balls;
 };
@@ -76,7 +77,8 @@ struct SiemensStar {
   int spokes = 36;
 };
 
-/// `count` biconcave paraboloids, which focus at radius/(2 · count · δ). Beyond the aperture it is as thick as its rim.
+/// `count` biconcave paraboloids, which focus at radius/(2 · count · δ). Beyond the aperture it is as thick
+/// as its rim.
 struct Lens {
   /// Of curvature, at the apex.
   Length radius;
@@ -94,7 +96,8 @@ struct Aperture {
   bool round = false;
 };
 
-using Shape = std::variant<Sphere, Ellipsoid, Cylinder, Box, Spheres, Metaballs, Voxels, Mesh, ThicknessMap, Grating, SiemensStar, Lens, Aperture>;
+using Shape = std::variant<Sphere, Ellipsoid, Cylinder, Box, Spheres, Metaballs, Voxels, Mesh, ThicknessMap,
+                           Grating, SiemensStar, Lens, Aperture>;
 
 /// Bodies that overlap add, unless one is inside the other.
 struct Body {
@@ -107,7 +110,8 @@ struct Body {
   std::optional<int> inside = {};
 
   [[nodiscard]] bool moves() const {
-    return std::ranges::any_of(placements, [](const Placement& placement) { return placement.motion.has_value(); });
+    return std::ranges::any_of(placements,
+                               [](const Placement& placement) { return placement.motion.has_value(); });
   }
 };
 
@@ -121,8 +125,8 @@ struct PackingSpec {
   std::uint64_t seed = 1;
 };
 
-/// Drops spheres at random places, largest first, until each finds one that is free. That reaches about a third of the
-/// volume; beyond it, this throws InputError.
+/// Drops spheres at random places, largest first, until each finds one that is free. That reaches about a
+/// third of the volume; beyond it, this throws InputError.
 Spheres pack_spheres(const PackingSpec& spec);
 
 }  // namespace phaseline

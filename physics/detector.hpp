@@ -46,8 +46,8 @@ struct Detector {
   std::optional<Lengths> psf_fwhm = {};
   std::variant<IdealSensor, CountingSensor, ScintillatorSensor> sensor = {};
 
-  /// The photons that reach a pixel on the axis of the empty beam in one frame. Without it they follow from the
-  /// source's flux and the exposure; with neither, the image is relative and has no noise.
+  /// The photons that reach a pixel on the axis of the empty beam in one frame. Without it they follow from
+  /// the source's flux and the exposure; with neither, the image is relative and has no noise.
   std::optional<double> photons = {};
   std::optional<Time> exposure = {};
   /// False gives the mean of what it would count.

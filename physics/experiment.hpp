@@ -66,13 +66,15 @@ struct Experiment {
 
   [[nodiscard]] Geometry geometry() const { return {detector.distance, source.cone_distance()}; }
   [[nodiscard]] Lengths sample_pixel_size() const {
-    return {detector.pixel_size.x / geometry().magnification(), detector.pixel_size.y / geometry().magnification()};
+    return {detector.pixel_size.x / geometry().magnification(),
+            detector.pixel_size.y / geometry().magnification()};
   }
   /// True if the images are counts, and not relative to the empty beam.
   [[nodiscard]] bool counts() const { return detector.photons || (source.absolute && detector.exposure); }
   /// True if its images need flats.
   [[nodiscard]] bool needs_flats() const {
-    return counts() || !source.is_uniform() || !optics.empty() || detector.gain_variation > 0 || detector.dead_pixels > 0;
+    return counts() || !source.is_uniform() || !optics.empty() || detector.gain_variation > 0 ||
+           detector.dead_pixels > 0;
   }
 
   /// The moment that is `share` of the way through a projection's exposure.

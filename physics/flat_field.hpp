@@ -6,11 +6,12 @@
 
 namespace phaseline {
 
-/// The mean or median of each pixel over a stack, in double. Gaps and non-finite values are left out; a pixel that
-/// has nothing else is NaN.
-std::vector<double> average_frames(const FrameSource& source, Average average, int threads);
+/// The mean or median of each pixel over a stack, in double. Gaps and non-finite values are left out; a pixel
+/// that has nothing else is NaN.
+Image average_frames(const FrameSource& source, Average average, int threads);
 
-/// A scan's flats, darks and mask, reduced to a calibration on the back end for each point of the scan that has flats.
+/// A scan's flats, darks and mask, reduced to a calibration on the back end for each point of the scan that
+/// has flats.
 class FlatField {
  public:
   /// For frames that are corrected already.

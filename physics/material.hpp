@@ -33,7 +33,8 @@ class Material {
   /// Rows in rising energy, joined by power laws. Nothing is interpolated across an absorption edge.
   static Material from_table(std::vector<TabulatedConstants> rows);
 
-  /// β is from the total attenuation, scattering included. Throws InputError outside 0.1 to 800 keV, or the table.
+  /// β is from the total attenuation, scattering included. Throws InputError outside 0.1 to 800 keV, or the
+  /// table.
   [[nodiscard]] OpticalConstants at(Energy energy) const;
   [[nodiscard]] bool varies_with_energy() const { return !std::holds_alternative<OpticalConstants>(data_); }
   /// The formula or the NIST name; empty for bare constants.

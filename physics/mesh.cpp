@@ -15,7 +15,9 @@ using Eigen::AlignedBox3d;
 using Eigen::Vector3d;
 using Triangle = std::array<int, 3>;
 
-Vector3d corner(const TriangleMesh& mesh, const Triangle& triangle, int i) { return Vector3d(mesh.vertices[triangle[i % 3]].data()); }
+Vector3d corner(const TriangleMesh& mesh, const Triangle& triangle, int i) {
+  return Vector3d(mesh.vertices[triangle[i % 3]].data());
+}
 
 template <class Triangles>
 AlignedBox3d bounds_of(const TriangleMesh& mesh, const Triangles& indices) {
@@ -32,7 +34,8 @@ std::vector<int> indices_below(std::size_t count) {
   return indices;
 }
 
-/// Joins vertices that are equal, or equal when rounded to `tolerance`, and drops triangles that then have no area.
+/// Joins vertices that are equal, or equal when rounded to `tolerance`, and drops triangles that then have no
+/// area.
 void weld(TriangleMesh& mesh, double tolerance) {
   std::vector<std::pair<std::array<double, 3>, int>> sorted;
   sorted.reserve(mesh.vertices.size());
@@ -48,8 +51,10 @@ void weld(TriangleMesh& mesh, double tolerance) {
     renumbered[sorted[i].second] = static_cast<int>(vertices.size()) - 1;
   }
   mesh.vertices = std::move(vertices);
-  for (Triangle& triangle : mesh.triangles) triangle = {renumbered[triangle[0]], renumbered[triangle[1]], renumbered[triangle[2]]};
-  std::erase_if(mesh.triangles, [](const Triangle& t) { return t[0] == t[1] || t[1] == t[2] || t[2] == t[0]; });
+  for (Triangle& triangle : mesh.triangles)
+    triangle = {renumbered[triangle[0]], renumbered[triangle[1]], renumbered[triangle[2]]};
+  std::erase_if(mesh.triangles,
+                [](const Triangle& t) { return t[0] == t[1] || t[1] == t[2] || t[2] == t[0]; });
 }
 
 struct EdgeUse {
@@ -66,11 +71,13 @@ void for_each_edge(const TriangleMesh& mesh, const Visit& visit) {
   uses.reserve(3 * mesh.triangles.size());
   for (int index = 0; index < std::ssize(mesh.triangles); ++index) {
     const Triangle& t = mesh.triangles[index];
-    for (int i = 0; i < 3; ++i) uses.push_back({std::minmax(t[i], t[(i + 1) % 3]), index, t[i] < t[(i + 1) % 3]});
+    for (int i = 0; i < 3; ++i)
+      uses.push_back({std::minmax(t[i], t[(i + 1) % 3]), index, t[i] < t[(i + 1) % 3]});
   }
   std::ranges::sort(uses, {}, &EdgeUse::ends);
   for (auto first = uses.begin(); first != uses.end();) {
-    const auto end = std::find_if(first, uses.end(), [&](const EdgeUse& use) { return use.ends != first->ends; });
+    const auto end =
+        std::find_if(first, uses.end(), [&](const EdgeUse& use) { return use.ends != first->ends; });
     visit(std::span(first, end));
     first = end;
   }
@@ -83,11 +90,13 @@ struct Neighbour {
 
 /// For each triangle, those that share an edge with it and no other; and how many edges are open.
 struct Adjacency {
-  explicit Adjacency(const TriangleMesh& mesh) : neighbours(mesh.triangles.size()), counts(mesh.triangles.size()) {
+  explicit Adjacency(const TriangleMesh& mesh)
+      : neighbours(mesh.triangles.size()), counts(mesh.triangles.size()) {
     for_each_edge(mesh, [&](std::span<EdgeUse> uses) {
       open_edges += static_cast<int>(uses.size() % 2);
       for (std::size_t i = 0; i < 2 && uses.size() == 2; ++i) {
-        neighbours[uses[i].triangle][counts[uses[i].triangle]++] = {uses[1 - i].triangle, uses[0].rising != uses[1].rising};
+        neighbours[uses[i].triangle][counts[uses[i].triangle]++] = {uses[1 - i].triangle,
+                                                                    uses[0].rising != uses[1].rising};
       }
     });
   }
@@ -120,11 +129,13 @@ std::vector<std::vector<int>> wind_patches(const Adjacency& adjacency, std::vect
 
 /// Sums term(a, b, c) over a patch, with the corners taken from `origin` and the sign from the winding.
 template <class Term>
-double sum_over(const TriangleMesh& mesh, const std::vector<int>& patch, const std::vector<bool>& turned, const Vector3d& origin, const Term& term) {
+double sum_over(const TriangleMesh& mesh, const std::vector<int>& patch, const std::vector<bool>& turned,
+                const Vector3d& origin, const Term& term) {
   double sum = 0;
   for (const int index : patch) {
     const Triangle& t = mesh.triangles[index];
-    sum += (turned[index] ? -1 : 1) * term(corner(mesh, t, 0) - origin, corner(mesh, t, 1) - origin, corner(mesh, t, 2) - origin);
+    sum += (turned[index] ? -1 : 1) *
+           term(corner(mesh, t, 0) - origin, corner(mesh, t, 1) - origin, corner(mesh, t, 2) - origin);
   }
   return sum;
 }
@@ -133,11 +144,13 @@ double triple_product(const Vector3d& a, const Vector3d& b, const Vector3d& c) {
 
 /// Van Oosterom and Strackee's formula.
 double solid_angle(const Vector3d& a, const Vector3d& b, const Vector3d& c) {
-  return 2 * std::atan2(triple_product(a, b, c), a.norm() * b.norm() * c.norm() + a.dot(b) * c.norm() + b.dot(c) * a.norm() + c.dot(a) * b.norm());
+  return 2 * std::atan2(triple_product(a, b, c), a.norm() * b.norm() * c.norm() + a.dot(b) * c.norm() +
+                                                     b.dot(c) * a.norm() + c.dot(a) * b.norm());
 }
 
 /// Turns each shell outwards, or inwards if it lies within an odd number of others.
-void face_outwards(const TriangleMesh& mesh, const std::vector<std::vector<int>>& shells, std::vector<bool>& turned) {
+void face_outwards(const TriangleMesh& mesh, const std::vector<std::vector<int>>& shells,
+                   std::vector<bool>& turned) {
   std::vector<AlignedBox3d> boxes;
   boxes.reserve(shells.size());
   for (const std::vector<int>& shell : shells) boxes.push_back(bounds_of(mesh, shell));
@@ -148,7 +161,8 @@ void face_outwards(const TriangleMesh& mesh, const std::vector<std::vector<int>>
       for (std::size_t k = 0; k < shells[i].size(); k += shells[i].size() / 8 + 1) {
         const Triangle& t = mesh.triangles[shells[i][k]];
         const Vector3d point = (corner(mesh, t, 0) + corner(mesh, t, 1) + corner(mesh, t, 2)) / 3;
-        if (std::abs(sum_over(mesh, shells[other], turned, point, solid_angle)) < 3 * std::numbers::pi) return false;
+        if (std::abs(sum_over(mesh, shells[other], turned, point, solid_angle)) < 3 * std::numbers::pi)
+          return false;
       }
       return true;
     };
@@ -161,7 +175,9 @@ void face_outwards(const TriangleMesh& mesh, const std::vector<std::vector<int>>
 
 bool is_balanced(const TriangleMesh& mesh) {
   bool balanced = true;
-  for_each_edge(mesh, [&](std::span<EdgeUse> uses) { balanced = balanced && 2 * std::ranges::count(uses, true, &EdgeUse::rising) == std::ssize(uses); });
+  for_each_edge(mesh, [&](std::span<EdgeUse> uses) {
+    balanced = balanced && 2 * std::ranges::count(uses, true, &EdgeUse::rising) == std::ssize(uses);
+  });
   return balanced;
 }
 
@@ -176,7 +192,8 @@ int repair(TriangleMesh& mesh) {
   }
   if (mesh.triangles.empty()) throw InputError("the mesh has no triangle with an area");
   if (adjacency.open_edges > 0) {
-    throw InputError("the mesh is open: ", counted(adjacency.open_edges, "edge"), " border a hole, so it has no inside; close it in a mesh editor");
+    throw InputError("the mesh is open: ", counted(adjacency.open_edges, "edge"),
+                     " border a hole, so it has no inside; close it in a mesh editor");
   }
   std::vector<bool> turned(mesh.triangles.size());
   face_outwards(mesh, wind_patches(adjacency, turned), turned);
@@ -190,8 +207,11 @@ int repair(TriangleMesh& mesh) {
   }
   // Solids that share whole faces fall into patches that are no shells; then only the file knows the inside.
   const std::vector<int> all = indices_below(turned.size());
-  if (!is_balanced(mesh) || sum_over(mesh, all, std::vector<bool>(all.size()), bounds_of(mesh, all).center(), triple_product) < 0) {
-    throw InputError("the mesh's winding cannot be repaired: it is one-sided, or its parts share faces; make its normals point outwards");
+  if (!is_balanced(mesh) ||
+      sum_over(mesh, all, std::vector<bool>(all.size()), bounds_of(mesh, all).center(), triple_product) < 0) {
+    throw InputError(
+        "the mesh's winding cannot be repaired: it is one-sided, or its parts share faces; make its normals "
+        "point outwards");
   }
   return 0;
 }
@@ -200,13 +220,15 @@ std::vector<Mesh::SizeClass> sort_by_size(TriangleMesh& mesh) {
   std::map<int, std::vector<Triangle>> by_exponent;
   for (const Triangle& t : mesh.triangles) {
     double longest = 0;
-    for (int i = 0; i < 3; ++i) longest = std::max(longest, (corner(mesh, t, i) - corner(mesh, t, i + 1)).norm());
+    for (int i = 0; i < 3; ++i)
+      longest = std::max(longest, (corner(mesh, t, i) - corner(mesh, t, i + 1)).norm());
     by_exponent[std::max(std::ilogb(longest), -40) + 1].push_back(t);
   }
   mesh.triangles.clear();
   std::vector<Mesh::SizeClass> classes;
   for (const auto& [exponent, triangles] : by_exponent) {
-    classes.push_back({static_cast<int>(mesh.triangles.size()), static_cast<int>(triangles.size()), std::ldexp(1.0, exponent)});
+    classes.push_back({static_cast<int>(mesh.triangles.size()), static_cast<int>(triangles.size()),
+                       std::ldexp(1.0, exponent)});
     mesh.triangles.insert(mesh.triangles.end(), triangles.begin(), triangles.end());
   }
   return classes;
@@ -217,17 +239,22 @@ std::vector<Mesh::SizeClass> sort_by_size(TriangleMesh& mesh) {
 Mesh::Mesh(TriangleMesh surface, Length unit) {
   if (!(unit.value() > 0)) throw InputError("a mesh's unit must be positive");
   for (const Triangle& triangle : surface.triangles) {
-    if (std::ranges::min(triangle) < 0 || std::ranges::max(triangle) >= std::ssize(surface.vertices)) throw InputError("a triangle uses a vertex that does not exist");
+    if (std::ranges::min(triangle) < 0 || std::ranges::max(triangle) >= std::ssize(surface.vertices))
+      throw InputError("a triangle uses a vertex that does not exist");
   }
   for (std::array<double, 3>& vertex : surface.vertices) {
     for (double& part : vertex) part *= in(unit, units::um);
-    if (!(Vector3d(vertex.data()).norm() < 1e9)) throw InputError("the mesh reaches further than a kilometre; is its unit right?");
+    if (!(Vector3d(vertex.data()).norm() < 1e9))
+      throw InputError("the mesh reaches further than a kilometre; is its unit right?");
   }
   const int turned = repair(surface);
   std::vector<SizeClass> classes = sort_by_size(surface);
   const AlignedBox3d box = bounds_of(surface, indices_below(surface.triangles.size()));
-  data_ = std::make_shared<Data>(Data{std::move(surface), std::move(classes),
-                                      {{{box.min().x(), box.min().y(), box.min().z()}, {box.max().x(), box.max().y(), box.max().z()}}}, turned});
+  data_ = std::make_shared<Data>(
+      Data{std::move(surface),
+           std::move(classes),
+           {{{box.min().x(), box.min().y(), box.min().z()}, {box.max().x(), box.max().y(), box.max().z()}}},
+           turned});
 }
 
 }  // namespace phaseline

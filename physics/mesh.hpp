@@ -17,8 +17,8 @@ class Mesh {
     double longest_edge;
   };
 
-  /// Joins corners that coincide and repairs the winding; a shell inside another is a cavity. Throws InputError if
-  /// the surface is open.
+  /// Joins corners that coincide and repairs the winding; a shell inside another is a cavity. Throws
+  /// InputError if the surface is open.
   Mesh(TriangleMesh surface, Length unit);
 
   [[nodiscard]] const TriangleMesh& surface() const { return data_->surface; }

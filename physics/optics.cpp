@@ -32,7 +32,8 @@ void require_positive(Energy energy) {
 kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy energy) {
   require_positive(energy);
   const double wavelengths_per_um = 1 / in(wavelength_of(energy), units::um);
-  return {-2 * pi * constants.beta * wavelengths_per_um / std::numbers::ln2, -constants.delta * wavelengths_per_um};
+  return {-2 * pi * constants.beta * wavelengths_per_um / std::numbers::ln2,
+          -constants.delta * wavelengths_per_um};
 }
 
 SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance) {
@@ -55,8 +56,13 @@ std::string_view regime_of(double fresnel_number) {
   return fresnel_number >= holographic_limit ? "near field" : "holographic";
 }
 
-WavePropagator::WavePropagator(Backend& backend, Extent grid, Lengths pixel, Precision precision, Propagator kind)
-    : backend_(&backend), grid_(grid), pixel_(pixel), precision_(precision), kind_(kind),
+WavePropagator::WavePropagator(Backend& backend, Extent grid, Lengths pixel, Precision precision,
+                               Propagator kind)
+    : backend_(&backend),
+      grid_(grid),
+      pixel_(pixel),
+      precision_(precision),
+      kind_(kind),
       fft_(backend.plan_fft(grid, precision, Fft::Domain::complex)) {
   require_positive(pixel);
 }
@@ -69,16 +75,19 @@ void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
     const Image frame = wave.frame(index);
     fft_->forward(frame, frame);
     with_real(precision_, [&]<class Real>(Real) {
-      backend_->launch({kernels::MultiplyPropagator<Real>{frame.data<kernels::Complex<Real>>(), grid_, lambda / (grid_.width * pixel_.x.value()),
-                                                          lambda / (grid_.height * pixel_.y.value()), distance.value() / lambda,
-                                                          kind_ == Propagator::angular_spectrum}},
-                       grid_, 1);
+      backend_->launch(
+          {kernels::MultiplyPropagator<Real>{
+              frame.data<kernels::Complex<Real>>(), grid_, lambda / (grid_.width * pixel_.x.value()),
+              lambda / (grid_.height * pixel_.y.value()), distance.value() / lambda,
+              kind_ == Propagator::angular_spectrum}},
+          grid_, 1);
     });
     fft_->inverse(frame, frame);
   }
 }
 
-Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance, Propagator kind) {
+Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance,
+                Propagator kind) {
   if (!is_complex(wave.type())) throw InputError("a wave must be complex, not ", name_of(wave.type()));
   Image result = backend.allocate(wave.extent(), wave.type(), wave.frames());
   backend.copy(wave, result);
@@ -93,7 +102,8 @@ Image transmit(Backend& backend, const Image& thickness_um, OpticalConstants con
   const Image thickness = convert(backend, thickness_um, precision);
   const Image interactions = upload_interactions(backend, {interaction_of(constants, energy)}, precision);
   Image wave = backend.allocate(thickness.extent(), complex_type(precision), thickness.frames());
-  for (int frame = 0; frame < wave.frames(); ++frame) transmit(backend, thickness.frame(frame), interactions, wave.frame(frame), false);
+  for (int frame = 0; frame < wave.frames(); ++frame)
+    transmit(backend, thickness.frame(frame), interactions, wave.frame(frame), false);
   backend.wait();
   return wave;
 }

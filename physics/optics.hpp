@@ -9,7 +9,8 @@ namespace phaseline {
 /// u = exp(-(2π/λ)(β + iδ)T), as the kernels take it.
 kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy energy);
 
-/// H = exp(-iπλz f²) on the DFT grid. It has no window: one would remove intensity, which retrieval reads as absorption.
+/// H = exp(-iπλz f²) on the DFT grid. It has no window: one would remove intensity, which retrieval reads as
+/// absorption.
 SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance);
 
 /// How many pixels sideways the finest detail of a grid travels: λz/(2 · pixel²).
@@ -44,8 +45,10 @@ class WavePropagator {
   std::unique_ptr<Fft> fft_;
 };
 
-/// A complex wave after `distance`, which may be negative, on its own periodic grid. The result is on the back end.
-Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance, Propagator kind = Propagator::fresnel);
+/// A complex wave after `distance`, which may be negative, on its own periodic grid. The result is on the
+/// back end.
+Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance,
+                Propagator kind = Propagator::fresnel);
 
 /// The wave behind a map of thickness in micrometres. The result is on the back end.
 Image transmit(Backend& backend, const Image& thickness_um, OpticalConstants constants, Energy energy);

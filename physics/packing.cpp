@@ -9,7 +9,8 @@ namespace {
 
 using Triple = std::array<double, 3>;
 
-/// The spheres placed so far, in cells as wide as the largest, so that only the cells around a point can touch it.
+/// The spheres placed so far, in cells as wide as the largest, so that only the cells around a point can
+/// touch it.
 class Occupancy {
  public:
   explicit Occupancy(double largest_radius) : cell_(2 * largest_radius) {}
@@ -21,7 +22,9 @@ class Occupancy {
       const auto found = cells_.find(key(centre, neighbour));
       if (found == cells_.end()) continue;
       for (const auto& [other, other_radius] : found->second) {
-        if (std::hypot(centre[0] - other[0], centre[1] - other[1], centre[2] - other[2]) < radius + other_radius) return false;
+        if (std::hypot(centre[0] - other[0], centre[1] - other[1], centre[2] - other[2]) <
+            radius + other_radius)
+          return false;
       }
     }
     return true;
@@ -32,7 +35,8 @@ class Occupancy {
   [[nodiscard]] std::uint64_t key(const Triple& point, int neighbour) const {
     std::uint64_t hash = 0;
     for (const double coordinate : point) {
-      hash = hash * 0x200003 + static_cast<std::uint64_t>(std::llrint(std::floor(coordinate / cell_)) + neighbour % 3);
+      hash = hash * 0x200003 +
+             static_cast<std::uint64_t>(std::llrint(std::floor(coordinate / cell_)) + neighbour % 3);
       neighbour /= 3;
     }
     return hash;
@@ -64,12 +68,18 @@ Container container_of(const PackingSpec& spec) {
 
 Spheres pack_spheres(const PackingSpec& spec) {
   const Container container = container_of(spec);
-  if (!(spec.smallest_radius.value() > 0 && spec.smallest_radius <= spec.largest_radius)) throw InputError("the spheres' radii must be positive, the smaller first");
-  if (spec.largest_radius.value() > std::ranges::min(container.half)) throw InputError("a sphere of ", to_text(spec.largest_radius), " does not fit the container");
-  const auto random_for = [&](int sphere, int purpose) { return kernels::NoiseKey{spec.seed, 0}.at(kernels::Stream::packing, sphere, purpose); };
+  if (!(spec.smallest_radius.value() > 0 && spec.smallest_radius <= spec.largest_radius))
+    throw InputError("the spheres' radii must be positive, the smaller first");
+  if (spec.largest_radius.value() > std::ranges::min(container.half))
+    throw InputError("a sphere of ", to_text(spec.largest_radius), " does not fit the container");
+  const auto random_for = [&](int sphere, int purpose) {
+    return kernels::NoiseKey{spec.seed, 0}.at(kernels::Stream::packing, sphere, purpose);
+  };
   std::vector<double> radii(spec.count);
   for (int i = 0; i < spec.count; ++i) {
-    radii[i] = (spec.smallest_radius + random_for(i, 0).uniform_pair()[0] * (spec.largest_radius - spec.smallest_radius)).value();
+    radii[i] = (spec.smallest_radius +
+                random_for(i, 0).uniform_pair()[0] * (spec.largest_radius - spec.smallest_radius))
+                   .value();
   }
   std::ranges::sort(radii, std::greater<>());
 
@@ -79,7 +89,9 @@ Spheres pack_spheres(const PackingSpec& spec) {
     kernels::PixelRandom random = random_for(static_cast<int>(result.balls.size()), 1);
     Triple centre{};
     for (int attempt = 0;; ++attempt) {
-      if (attempt == 20000) throw InputError("only ", result.balls.size(), " of the ", spec.count, " spheres fit; random packing fills about a third of the container");
+      if (attempt == 20000)
+        throw InputError("only ", result.balls.size(), " of the ", spec.count,
+                         " spheres fit; random packing fills about a third of the container");
       double off_centre = 0;
       for (int axis = 0; axis < 3; ++axis) {
         const double u = 2 * random.uniform_pair()[0] - 1;
@@ -89,7 +101,8 @@ Spheres pack_spheres(const PackingSpec& spec) {
       if (off_centre <= 1 && occupancy.is_free(centre, radius)) break;
     }
     occupancy.add(centre, radius);
-    result.balls.push_back({{centre[0] * units::m, centre[1] * units::m, centre[2] * units::m}, radius * units::m});
+    result.balls.push_back(
+        {{centre[0] * units::m, centre[1] * units::m, centre[2] * units::m}, radius * units::m});
   }
   return result;
 }

@@ -13,7 +13,8 @@ using Parts = std::vector<Part>;
 double um(Length length) { return in(length, units::um); }
 Vector3d um(const Point& point) { return {um(point.x), um(point.y), um(point.z)}; }
 
-Part centred_part(Kind kind, const Vector3d& scale, const Vector3d& half_size, std::array<double, 4> sizes = {}) {
+Part centred_part(Kind kind, const Vector3d& scale, const Vector3d& half_size,
+                  std::array<double, 4> sizes = {}) {
   return {{.sizes = sizes, .kind = kind}, scale, Vector3d::Zero(), Vector3d::Zero(), half_size};
 }
 
@@ -30,7 +31,11 @@ Parts balls_as(Kind kind, const std::vector<Ball>& balls, double reach) {
 /// Pixels or voxels, whose own coordinates start at a corner.
 Parts sampled(Kind kind, const Image& image, const Vector3d& step, int depth, int label) {
   const Vector3d half = step.cwiseProduct(Vector3d(image.width(), image.height(), depth)) / 2;
-  return {{{.kind = kind, .label = label, .extent = image.extent(), .depth = depth}, step, -half, Vector3d::Zero(), half}};
+  return {{{.kind = kind, .label = label, .extent = image.extent(), .depth = depth},
+           step,
+           -half,
+           Vector3d::Zero(),
+           half}};
 }
 
 double thickness_of(Length thickness) {
@@ -41,11 +46,14 @@ double thickness_of(Length thickness) {
 Parts split_up(const Sphere& sphere) { return balls_as(Kind::sphere, {{{}, sphere.radius}}, 1); }
 Parts split_up(const Spheres& spheres) { return balls_as(Kind::sphere, spheres.balls, 1); }
 Parts split_up(const Metaballs& metaballs) { return balls_as(Kind::metaball, metaballs.balls, 2); }
-Parts split_up(const Ellipsoid& ellipsoid) { return {centred_part(Kind::ball, um(ellipsoid.radii), um(ellipsoid.radii))}; }
+Parts split_up(const Ellipsoid& ellipsoid) {
+  return {centred_part(Kind::ball, um(ellipsoid.radii), um(ellipsoid.radii))};
+}
 Parts split_up(const Box& box) { return {centred_part(Kind::box, um(box.size) / 2, um(box.size) / 2)}; }
 
 Parts split_up(const Cylinder& cylinder) {
-  const Vector3d half(um(cylinder.radius), cylinder.length ? um(*cylinder.length) / 2 : infinity, um(cylinder.radius));
+  const Vector3d half(um(cylinder.radius), cylinder.length ? um(*cylinder.length) / 2 : infinity,
+                      um(cylinder.radius));
   return {centred_part(Kind::cylinder, half, half)};
 }
 
@@ -67,23 +75,28 @@ Parts split_up(const ThicknessMap& map) {
 
 Parts split_up(const Grating& grating) {
   const double period = um(grating.period);
-  const Vector3d half = grating.size ? Vector3d(um(grating.size->x) / 2, um(grating.size->y) / 2, 0) : Vector3d(infinity, infinity, 0);
-  return {centred_part(Kind::grating, {period, 1, 1}, half, {thickness_of(grating.thickness), grating.duty_cycle, half.x() / period, half.y()})};
+  const Vector3d half = grating.size ? Vector3d(um(grating.size->x) / 2, um(grating.size->y) / 2, 0)
+                                     : Vector3d(infinity, infinity, 0);
+  return {centred_part(Kind::grating, {period, 1, 1}, half,
+                       {thickness_of(grating.thickness), grating.duty_cycle, half.x() / period, half.y()})};
 }
 
 Parts split_up(const SiemensStar& star) {
   const double radius = um(star.radius);
-  return {centred_part(Kind::star, {radius, radius, 1}, {radius, radius, 0}, {thickness_of(star.thickness), static_cast<double>(star.spokes)})};
+  return {centred_part(Kind::star, {radius, radius, 1}, {radius, radius, 0},
+                       {thickness_of(star.thickness), static_cast<double>(star.spokes)})};
 }
 
 Parts split_up(const Lens& lens) {
   if (!(lens.radius.value() > 0)) throw InputError("a lens's radius must be positive");
   const double rim = um(lens.aperture) / 2;
-  return {centred_part(Kind::lens, {rim, rim, 1}, {infinity, infinity, 0}, {lens.count * um(lens.web), lens.count * rim * rim / um(lens.radius)})};
+  return {centred_part(Kind::lens, {rim, rim, 1}, {infinity, infinity, 0},
+                       {lens.count * um(lens.web), lens.count * rim * rim / um(lens.radius)})};
 }
 
 Parts split_up(const Aperture& aperture) {
-  return {centred_part(Kind::aperture, {um(aperture.opening.x) / 2, um(aperture.opening.y) / 2, 1}, {infinity, infinity, 0},
+  return {centred_part(Kind::aperture, {um(aperture.opening.x) / 2, um(aperture.opening.y) / 2, 1},
+                       {infinity, infinity, 0},
                        {thickness_of(aperture.thickness), aperture.round ? 1.0 : 0.0})};
 }
 
@@ -100,7 +113,8 @@ std::vector<Part> parts_of(const Shape& shape) {
 Eigen::Isometry3d transform_of(const Pose& pose) {
   const Vector3d axis(pose.rotation.axis.data());
   if (!(axis.norm() > 0)) throw InputError("the axis of a rotation must not be zero");
-  return Eigen::Translation3d(um(pose.position)) * Eigen::AngleAxisd(pose.rotation.angle.value(), axis.normalized());
+  return Eigen::Translation3d(um(pose.position)) *
+         Eigen::AngleAxisd(pose.rotation.angle.value(), axis.normalized());
 }
 
 Eigen::Isometry3d transform_of(const Body& body, Time time, const std::vector<Pose>& stage) {
@@ -108,15 +122,18 @@ Eigen::Isometry3d transform_of(const Body& body, Time time, const std::vector<Po
   for (const Placement& placement : body.placements) transform = transform_of(placement.at(time)) * transform;
   for (const Pose& pose : stage) transform = transform_of(pose) * transform;
   // A right angle must be exact: a face at 1e-16 rad to the beam would cut rays that graze it.
-  transform.linear() = transform.linear().unaryExpr([](double value) { return std::abs(value) < 1e-15 ? 0 : value; });
+  transform.linear() =
+      transform.linear().unaryExpr([](double value) { return std::abs(value) < 1e-15 ? 0 : value; });
   return transform;
 }
 
 Eigen::AlignedBox3d placed_bounds(const Part& part, const Eigen::Isometry3d& transform, double limit) {
-  const Vector3d half = part.half_size.unaryExpr([limit](double value) { return std::isinf(value) ? limit : value; });
+  const Vector3d half =
+      part.half_size.unaryExpr([limit](double value) { return std::isinf(value) ? limit : value; });
   const Kind kind = part.solid.kind;
   const bool round = kind == Kind::sphere || kind == Kind::ball || kind == Kind::metaball;
-  const Vector3d reach = round ? Vector3d((transform.linear() * half.asDiagonal()).rowwise().norm()) : Vector3d(transform.linear().cwiseAbs() * half);
+  const Vector3d reach = round ? Vector3d((transform.linear() * half.asDiagonal()).rowwise().norm())
+                               : Vector3d(transform.linear().cwiseAbs() * half);
   const Vector3d centre = transform * part.centre;
   return {centre - reach, centre + reach};
 }

@@ -1,4 +1,5 @@
-// Bodies broken into the solids that the kernels know, in micrometres. Internal to physics, which keeps Eigen in here.
+// Bodies broken into the solids that the kernels know, in micrometres. Internal to physics, which keeps Eigen
+// in here.
 #pragma once
 
 #include <Eigen/Geometry>

@@ -14,7 +14,9 @@ struct SampleGrid {
   double axis_x = 0;
   double axis_y = 0;
 
-  static SampleGrid centred(Extent extent, Lengths step) { return {extent, step, extent.width / 2.0, extent.height / 2.0}; }
+  static SampleGrid centred(Extent extent, Lengths step) {
+    return {extent, step, extent.width / 2.0, extent.height / 2.0};
+  }
 };
 
 struct DepthRange {

@@ -5,8 +5,8 @@
 namespace phaseline {
 namespace {
 
-/// The highest point of a periodic correlation within a quarter of the frame, refined by the quadratic through its
-/// neighbours.
+/// The highest point of a periodic correlation within a quarter of the frame, refined by the quadratic
+/// through its neighbours.
 Shift find_peak(const Image& correlation) {
   const Extent extent = correlation.extent();
   const std::vector<double> values = to_doubles(correlation);
@@ -49,13 +49,18 @@ GainTable alignment_weights(Backend& backend, const Retrieval& retrieval, Extent
   const Lengths pixel = retrieval.sample_pixel_size();
   // A blur of 1.5 pixels leaves a peak that a quadratic fits.
   const auto smoothing = [](Length side) { return 2 * std::pow(kernels::pi * 1.5 * side.value(), 2); };
-  return tabulate_gain(backend, squared_frequencies(frame, pixel), inputs, retrieval.precision, [&](double fx2, double fy2, int input) {
-    return transfers[input](fx2, fy2) * reference(fx2, fy2) * std::exp(-smoothing(pixel.x) * fx2 - smoothing(pixel.y) * fy2);
-  });
+  return tabulate_gain(backend, squared_frequencies(frame, pixel), inputs, retrieval.precision,
+                       [&](double fx2, double fy2, int input) {
+                         return transfers[input](fx2, fy2) * reference(fx2, fy2) *
+                                std::exp(-smoothing(pixel.x) * fx2 - smoothing(pixel.y) * fy2);
+                       });
 }
 
 Registration::Registration(Backend& backend, const Retrieval& retrieval, Extent frame, GainTable weights)
-    : backend_(&backend), precision_(retrieval.precision), reference_(retrieval.reference_input()), weights_(std::move(weights)) {
+    : backend_(&backend),
+      precision_(retrieval.precision),
+      reference_(retrieval.reference_input()),
+      weights_(std::move(weights)) {
   for (const Geometry& geometry : retrieval.geometries) {
     zooms_.push_back(geometry.magnification() / retrieval.geometries[reference_].magnification());
   }
@@ -68,8 +73,8 @@ Registration::Registration(Backend& backend, const Retrieval& retrieval, Extent 
 void Registration::resample(const Image& in, const Image& out, int input, Shift shift, bool tapered) {
   const double zoom = zooms_[input];
   with_real(precision_, [&]<class Real>(Real) {
-    backend_->launch({kernels::Resample<Real>{in.frame(input).data<Real>(), out.data<Real>(), out.extent(), zoom,
-                                              zoom * shift.x, zoom * shift.y, tapered}},
+    backend_->launch({kernels::Resample<Real>{in.frame(input).data<Real>(), out.data<Real>(), out.extent(),
+                                              zoom, zoom * shift.x, zoom * shift.y, tapered}},
                      out.extent(), 1);
   });
 }
@@ -83,9 +88,10 @@ Shift Registration::measure(const Image& in, int input) {
     fft_->forward(scratch_, spectrum);
     with_real(precision_, [&]<class Real>(Real) {
       using Complex = kernels::Complex<Real>;
-      backend_->launch({kernels::CrossPower<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
-                                                  weights_.gains.frame(input).data<Real>()}},
-                       spectrum.extent(), 1);
+      backend_->launch(
+          {kernels::CrossPower<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
+                                     weights_.gains.frame(input).data<Real>()}},
+          spectrum.extent(), 1);
     });
     fft_->inverse(spectrum, scratch_);
     const Shift rest = find_peak(download(*backend_, scratch_));

@@ -11,8 +11,9 @@ struct Shift {
   double y = 0;
 };
 
-/// What the cross-correlation of each input with the reference is weighted by. Holograms at two distances show a
-/// frequency with opposite signs wherever their contrast transfers do, so a plain correlation has no clean peak.
+/// What the cross-correlation of each input with the reference is weighted by. Holograms at two distances
+/// show a frequency with opposite signs wherever their contrast transfers do, so a plain correlation has no
+/// clean peak.
 GainTable alignment_weights(Backend& backend, const Retrieval& retrieval, Extent frame);
 
 class Registration {
@@ -20,7 +21,8 @@ class Registration {
   /// Empty weights only rescale.
   Registration(Backend& backend, const Retrieval& retrieval, Extent frame, GainTable weights);
 
-  /// Both have a corrected frame for each input. Returns how far each input's features lay from the reference's.
+  /// Both have a corrected frame for each input. Returns how far each input's features lay from the
+  /// reference's.
   std::vector<Shift> run(const Image& in, const Image& out);
 
  private:

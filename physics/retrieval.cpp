@@ -10,7 +10,9 @@ void require_positive(double value, std::string_view what, const std::string& sh
   if (!(value > 0 && std::isfinite(value))) throw InputError(what, " must be positive, not ", shown);
 }
 
-void require_positive(double value, std::string_view what) { require_positive(value, what, format_number(value)); }
+void require_positive(double value, std::string_view what) {
+  require_positive(value, what, format_number(value));
+}
 
 void require_within(const std::optional<Region>& region, Extent frame, std::string_view what) {
   if (region && !region->lies_within(frame)) {
@@ -29,8 +31,10 @@ void validate_geometry(const Retrieval& retrieval) {
     throw InputError("the method ", name_of(retrieval.method), " takes one distance; for several, use ctf");
   }
   for (const Geometry& geometry : retrieval.geometries) {
-    if (!(geometry.distance.value() >= 0)) throw InputError("the distance must not be negative, as ", to_text(geometry.distance), " is");
-    if (const auto source = geometry.source_distance) require_positive(source->value(), "the source distance", to_text(*source));
+    if (!(geometry.distance.value() >= 0))
+      throw InputError("the distance must not be negative, as ", to_text(geometry.distance), " is");
+    if (const auto source = geometry.source_distance)
+      require_positive(source->value(), "the source distance", to_text(*source));
   }
 }
 
@@ -38,12 +42,15 @@ void validate_host(const Retrieval& retrieval, Extent frame) {
   if (!retrieval.host || !retrieval.beta) {
     throw InputError("two-material retrieval needs delta and beta of both the material and its host");
   }
-  if (!retrieval.hardening.empty()) throw InputError("two-material retrieval takes one energy, not a spectrum");
+  if (!retrieval.hardening.empty())
+    throw InputError("two-material retrieval takes one energy, not a spectrum");
   const OpticalConstants host = retrieval.host->constants;
   const double ratio = (retrieval.delta_beta * *retrieval.beta - host.delta) / (*retrieval.beta - host.beta);
   if (!(ratio > 0 && std::isfinite(ratio))) {
-    throw InputError("two-material retrieval needs a material whose delta and beta are both above, or both below, its "
-                     "host's; the ratio of the differences is ", ratio);
+    throw InputError(
+        "two-material retrieval needs a material whose delta and beta are both above, or both below, its "
+        "host's; the ratio of the differences is ",
+        ratio);
   }
   const Image& total = retrieval.host->total_thickness_um;
   if (total.size() != 1 && (total.extent() != frame || total.frames() != 1)) {
@@ -53,10 +60,12 @@ void validate_host(const Retrieval& retrieval, Extent frame) {
 
 void validate_corrections(const Corrections& corrections, Extent frame) {
   if (!corrections.mask.empty() && corrections.mask.extent() != frame) {
-    throw InputError("the mask is ", to_text(corrections.mask.extent()), ", but the frames are ", to_text(frame));
+    throw InputError("the mask is ", to_text(corrections.mask.extent()), ", but the frames are ",
+                     to_text(frame));
   }
   if (!(corrections.dead_pixel_fraction >= 0 && corrections.dead_pixel_fraction < 1)) {
-    throw InputError("the dead-pixel fraction must be from 0 to below 1, not ", corrections.dead_pixel_fraction);
+    throw InputError("the dead-pixel fraction must be from 0 to below 1, not ",
+                     corrections.dead_pixel_fraction);
   }
   if (corrections.zinger_threshold) require_positive(*corrections.zinger_threshold, "the zinger threshold");
   require_within(corrections.empty_beam, frame, "the empty-beam region");
@@ -64,10 +73,12 @@ void validate_corrections(const Corrections& corrections, Extent frame) {
 
 void validate_unsharp(const Unsharp& unsharp) {
   if (!(unsharp.sigma_px > 0 && unsharp.sigma_px <= 1000)) {
-    throw InputError("the unsharp mask's sigma must be above 0 and at most 1000 pixels, not ", unsharp.sigma_px);
+    throw InputError("the unsharp mask's sigma must be above 0 and at most 1000 pixels, not ",
+                     unsharp.sigma_px);
   }
   if (!(unsharp.coefficient >= 0) || (unsharp.form == Unsharp::Form::imagej && unsharp.coefficient >= 1)) {
-    throw InputError("the unsharp mask's coefficient must be at least 0, and below 1 in ImageJ's form, not ", unsharp.coefficient);
+    throw InputError("the unsharp mask's coefficient must be at least 0, and below 1 in ImageJ's form, not ",
+                     unsharp.coefficient);
   }
 }
 
@@ -92,7 +103,8 @@ std::string unit_of(Quantity quantity) {
 }
 
 int Retrieval::reference_input() const {
-  return static_cast<int>(std::ranges::max_element(geometries, {}, &Geometry::magnification) - geometries.begin());
+  return static_cast<int>(std::ranges::max_element(geometries, {}, &Geometry::magnification) -
+                          geometries.begin());
 }
 
 Lengths Retrieval::sample_pixel_size() const {
@@ -110,7 +122,9 @@ void validate(const Retrieval& retrieval, Extent frame) {
   require_positive(retrieval.delta_beta, "delta/beta");
   if (retrieval.beta) require_positive(*retrieval.beta, "beta");
   if (retrieval.output_quantity() == Quantity::thickness && !retrieval.beta) {
-    throw InputError("delta/beta alone fixes no thickness; also give the material or its beta, or ask for another quantity");
+    throw InputError(
+        "delta/beta alone fixes no thickness; also give the material or its beta, or ask for another "
+        "quantity");
   }
   if (retrieval.method == Method::two_material) validate_host(retrieval, frame);
   if (retrieval.method == Method::ctf) {
@@ -118,7 +132,8 @@ void validate(const Retrieval& retrieval, Extent frame) {
     require_positive(retrieval.ctf.alpha_high, "the CTF's high-frequency regulariser");
   }
   if (const auto padded = retrieval.padded_size; padded && !Region{{}, frame}.lies_within(*padded)) {
-    throw InputError("the padded size of ", to_text(*padded), " is smaller than the frame of ", to_text(frame));
+    throw InputError("the padded size of ", to_text(*padded), " is smaller than the frame of ",
+                     to_text(frame));
   }
   require_within(retrieval.region, frame, "the region");
   validate_corrections(retrieval.corrections, frame);
@@ -132,16 +147,20 @@ std::vector<std::string> advice_on(const Retrieval& retrieval) {
   std::vector<std::string> advice;
   if (!ctf && number < holographic_limit) {
     advice.push_back(concat(stated, ", below ", holographic_limit, ": detail finer than about ",
-                            format_number(1 / std::sqrt(number), 2), " pixels is holographic, outside the range of ",
-                            name_of(retrieval.method), "; the method ctf fits this regime"));
+                            format_number(1 / std::sqrt(number), 2),
+                            " pixels is holographic, outside the range of ", name_of(retrieval.method),
+                            "; the method ctf fits this regime"));
   }
   if (ctf && number > 1) {
-    advice.push_back(concat(stated, ", above 1: there is a single fringe at most, and ctf assumes a weak object; the method "
-                            "paganin fits this regime"));
+    advice.push_back(
+        concat(stated,
+               ", above 1: there is a single fringe at most, and ctf assumes a weak object; the method "
+               "paganin fits this regime"));
   }
   const auto blurs = [](Lengths fwhm) { return fwhm.x.value() > 0 || fwhm.y.value() > 0; };
   if (!ctf && (blurs(retrieval.psf_fwhm) || blurs(retrieval.source_size))) {
-    advice.push_back(concat("the method ", name_of(retrieval.method), " does not model blur, so the point-spread function and "
+    advice.push_back(concat("the method ", name_of(retrieval.method),
+                            " does not model blur, so the point-spread function and "
                             "the source size are not used; an unsharp mask can restore edges"));
   }
   return advice;

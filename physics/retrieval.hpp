@@ -97,7 +97,8 @@ struct Retrieval {
   double padding_value = 0;
   /// By default the next fast size that covers the filter's reach.
   std::optional<Extent> padded_size;
-  /// The part of the frame to return. The rest still serves as its margin, so its values are those of the whole frame.
+  /// The part of the frame to return. The rest still serves as its margin, so its values are those of the
+  /// whole frame.
   std::optional<Region> region;
 
   std::optional<Host> host;

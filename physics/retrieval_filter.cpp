@@ -13,7 +13,8 @@ using kernels::pi;
 /// The constants that the filter sees: the material's own, or their excess over the host's.
 OpticalConstants contrast_constants(const Retrieval& retrieval) {
   const double beta = retrieval.beta.value_or(1);
-  const OpticalConstants host = retrieval.method == Method::two_material ? retrieval.host->constants : OpticalConstants{};
+  const OpticalConstants host =
+      retrieval.method == Method::two_material ? retrieval.host->constants : OpticalConstants{};
   return {retrieval.delta_beta * beta - host.delta, beta - host.beta};
 }
 
@@ -30,9 +31,12 @@ double lorentzian_width(const Retrieval& retrieval) {
 /// How many pixels to each side the filter's kernel matters.
 double reach(const Retrieval& retrieval, Length pixel) {
   constexpr double decay_lengths = 10;
-  if (retrieval.method != Method::ctf) return decay_lengths * std::sqrt(lorentzian_width(retrieval)) / (2 * pi) / pixel.value();
-  // Near f = 0 the gain s/(2s² + α) has poles at πλz f² = -β/δ ± i√(α/2); their distance from the real axis is its decay.
-  const double pole = std::sqrt(std::complex(-1 / retrieval.delta_beta, std::sqrt(retrieval.ctf.alpha_low / 2))).imag();
+  if (retrieval.method != Method::ctf)
+    return decay_lengths * std::sqrt(lorentzian_width(retrieval)) / (2 * pi) / pixel.value();
+  // Near f = 0 the gain s/(2s² + α) has poles at πλz f² = -β/δ ± i√(α/2); their distance from the real axis
+  // is its decay.
+  const double pole =
+      std::sqrt(std::complex(-1 / retrieval.delta_beta, std::sqrt(retrieval.ctf.alpha_low / 2))).imag();
   double longest = 0;
   for (const Geometry& geometry : retrieval.geometries) {
     const double decay = std::sqrt(pi * lambda_z(retrieval, geometry)) / (2 * pi * pole);
@@ -48,7 +52,8 @@ Lorentzian paganin_response(const Retrieval& retrieval, Extent grid) {
   const auto weigh = [&](std::vector<double>& terms, double p) {
     for (double& f2 : terms) {
       // The generalized filter takes the Laplacian of the pixel grid in place of the continuous one.
-      if (retrieval.method == Method::generalized_paganin) f2 = std::pow(std::sin(pi * p * std::sqrt(f2)) / (pi * p), 2);
+      if (retrieval.method == Method::generalized_paganin)
+        f2 = std::pow(std::sin(pi * p * std::sqrt(f2)) / (pi * p), 2);
       f2 *= width;
     }
   };
@@ -58,7 +63,8 @@ Lorentzian paganin_response(const Retrieval& retrieval, Extent grid) {
   return {terms};
 }
 
-/// phase = Σ sᵢ (Iᵢ - 1)/(2 Σ sᵢ² + nα), the least-squares fit to all n distances; attenuation = -2 (β/δ) phase.
+/// phase = Σ sᵢ (Iᵢ - 1)/(2 Σ sᵢ² + nα), the least-squares fit to all n distances; attenuation = -2 (β/δ)
+/// phase.
 GainTable ctf_response(Backend& backend, const Retrieval& retrieval, Extent grid) {
   const Lengths pixel = retrieval.sample_pixel_size();
   const double p = std::sqrt((pixel.x * pixel.y).value());
@@ -72,17 +78,19 @@ GainTable ctf_response(Backend& backend, const Retrieval& retrieval, Extent grid
   const double cutoff = std::min(p / std::sqrt(2 * mean_lambda_z), 0.5) + 1.0 / grid.height;
   const auto step = [&](double rho) { return std::erfc((rho - cutoff) / 0.01); };
   const double step_at_zero = step(0);
-  return tabulate_gain(backend, squared_frequencies(grid, pixel), inputs, retrieval.precision, [&](double fx2, double fy2, int input) {
-    const double low = step(p * std::sqrt(fx2 + fy2)) / step_at_zero;
-    double denominator = inputs * (retrieval.ctf.alpha_low * low + retrieval.ctf.alpha_high * (1 - low));
-    double own = 0;
-    for (int i = 0; i < inputs; ++i) {
-      const double s = transfers[i](fx2, fy2);
-      denominator += 2 * s * s;
-      if (i == input) own = s;
-    }
-    return -2 / retrieval.delta_beta * own / denominator;
-  });
+  return tabulate_gain(backend, squared_frequencies(grid, pixel), inputs, retrieval.precision,
+                       [&](double fx2, double fy2, int input) {
+                         const double low = step(p * std::sqrt(fx2 + fy2)) / step_at_zero;
+                         double denominator =
+                             inputs * (retrieval.ctf.alpha_low * low + retrieval.ctf.alpha_high * (1 - low));
+                         double own = 0;
+                         for (int i = 0; i < inputs; ++i) {
+                           const double s = transfers[i](fx2, fy2);
+                           denominator += 2 * s * s;
+                           if (i == input) own = s;
+                         }
+                         return -2 / retrieval.delta_beta * own / denominator;
+                       });
 }
 
 }  // namespace
@@ -102,15 +110,18 @@ Extent padded_size(const Retrieval& retrieval, Extent frame) {
   const auto padded = [&](int size, Length pixel) {
     // A kernel a few pixels wide is cut off at Nyquist's frequency, which gives it tails beyond its decay.
     constexpr double shortest = 32;
-    // One far wider than the frame sees little but padding, so a longer margin would cost much and settle nothing.
+    // One far wider than the frame sees little but padding, so a longer margin would cost much and settle
+    // nothing.
     const double longest = std::max(2.0 * size, 2048.0);
-    return fast_length(size + 2 * static_cast<int>(std::ceil(std::clamp(reach(retrieval, pixel), shortest, longest))));
+    return fast_length(
+        size + 2 * static_cast<int>(std::ceil(std::clamp(reach(retrieval, pixel), shortest, longest))));
   };
   const Lengths pixel = retrieval.sample_pixel_size();
   return {padded(frame.width, pixel.x), padded(frame.height, pixel.y)};
 }
 
-std::variant<Lorentzian, GainTable> frequency_response(Backend& backend, const Retrieval& retrieval, Extent grid) {
+std::variant<Lorentzian, GainTable> frequency_response(Backend& backend, const Retrieval& retrieval,
+                                                       Extent grid) {
   if (retrieval.method == Method::ctf) return ctf_response(backend, retrieval, grid);
   return paganin_response(retrieval, grid);
 }
@@ -134,7 +145,8 @@ double ContrastTransfer::operator()(double fx2, double fy2) const {
 double output_scale(const Retrieval& retrieval) {
   const OpticalConstants constants = contrast_constants(retrieval);
   switch (retrieval.output_quantity()) {
-    case Quantity::thickness: return 1 / (attenuation_coefficient(constants.beta, retrieval.energy) * units::um);
+    case Quantity::thickness:
+      return 1 / (attenuation_coefficient(constants.beta, retrieval.energy) * units::um);
     case Quantity::phase: return -constants.delta / constants.beta / 2;
     default: return 1;
   }

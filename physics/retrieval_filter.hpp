@@ -13,7 +13,8 @@ FrequencySum squared_frequencies(Extent grid, Lengths pixel);
 Extent padded_size(const Retrieval& retrieval, Extent frame);
 
 /// For the Paganin family its output is a contrast; for CTF, an attenuation.
-std::variant<Lorentzian, GainTable> frequency_response(Backend& backend, const Retrieval& retrieval, Extent grid);
+std::variant<Lorentzian, GainTable> frequency_response(Backend& backend, const Retrieval& retrieval,
+                                                       Extent grid);
 
 /// s(f) = (sin χ + (β/δ) cos χ) · blur for one input: its contrast is 2s times the phase.
 class ContrastTransfer {

@@ -8,7 +8,8 @@ namespace phaseline {
 
 /// Each tile of the detector has a grid of samples around it:
 ///
-///   | margin for propagation | margin for blur | the tile's pixels | margin for blur | margin for propagation |
+///   | margin for propagation | margin for blur | the tile's pixels | margin for blur | margin for
+///   propagation |
 ///                            |<---------------------- window ---------------------->|
 struct Sampling {
   int supersampling = 1;

@@ -12,9 +12,13 @@ struct Magnet {
   int poles = 1;
 
   [[nodiscard]] Energy critical_energy() const;
-  /// Schwinger's formula, both polarisations: photons/s/rad²/0.1% bandwidth at an angle from the orbit's plane.
+  /// 1/γ
+  [[nodiscard]] Angle opening_angle() const;
+  /// Schwinger's formula, both polarisations: photons/s/rad²/0.1% bandwidth at an angle from the orbit's
+  /// plane.
   [[nodiscard]] double angular_flux(Energy energy, Angle elevation) const;
-  /// On the axis, in photons/s/m² at `distance`, for lines from `lowest` to `highest` that are each `step` wide.
+  /// On the axis, in photons/s/m² at `distance`, for lines from `lowest` to `highest` that are each `step`
+  /// wide.
   [[nodiscard]] Spectrum spectrum(Length distance, Energy lowest, Energy highest, Energy step) const;
 };
 
@@ -36,7 +40,10 @@ struct Drift {
   Lengths jitter = {};
   double intensity_jitter = 0;
 
-  [[nodiscard]] bool moves() const { return per_frame.x.value() != 0 || per_frame.y.value() != 0 || jitter.x.value() != 0 || jitter.y.value() != 0; }
+  [[nodiscard]] bool moves() const {
+    return per_frame.x.value() != 0 || per_frame.y.value() != 0 || jitter.x.value() != 0 ||
+           jitter.y.value() != 0;
+  }
 };
 
 struct Source {
@@ -52,13 +59,16 @@ struct Source {
   std::optional<Length> distance = {};
   /// False keeps only the flux and the blur of that distance.
   bool cone = true;
-  /// Full widths at half maximum: of the source, and of a Gaussian beam at the sample (zero for a uniform one).
+  /// Full widths at half maximum: of the source, and of a Gaussian beam at the sample (zero for a uniform
+  /// one).
   Lengths size = {};
   Lengths profile = {};
   Drift drift = {};
 
   [[nodiscard]] std::optional<Length> cone_distance() const { return cone ? distance : std::nullopt; }
-  [[nodiscard]] bool is_uniform() const { return !magnet && profile.x.value() == 0 && profile.y.value() == 0; }
+  [[nodiscard]] bool is_uniform() const {
+    return !magnet && profile.x.value() == 0 && profile.y.value() == 0;
+  }
   [[nodiscard]] Spectrum filtered_spectrum() const;
 };
 

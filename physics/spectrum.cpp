@@ -23,7 +23,8 @@ Energy mean_energy(const Spectrum& spectrum) {
 
 EffectiveBeam effective_beam(const Spectrum& spectrum, const Material& material) {
   if (spectrum.size() > 1 && !material.varies_with_energy()) {
-    throw InputError("delta and beta hold for one energy only; with a spectrum, name the material or its formula");
+    throw InputError(
+        "delta and beta hold for one energy only; with a spectrum, name the material or its formula");
   }
   EffectiveBeam beam{mean_energy(spectrum), {}, {}};
   const double total = total_photons(spectrum);

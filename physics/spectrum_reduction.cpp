@@ -7,12 +7,14 @@
 namespace phaseline {
 namespace {
 
-/// The two lines with the same first four moments of wavelength, in which fringes are smoother than in energy.
+/// The two lines with the same first four moments of wavelength, in which fringes are smoother than in
+/// energy.
 Spectrum two_point_rule(std::span<const Line> lines) {
   if (lines.size() <= 2) return {lines.begin(), lines.end()};
   const auto moment = [&](double centre, int order) {
     double sum = 0;
-    for (const Line& line : lines) sum += line.photons * std::pow(wavelength_of(line.energy).value() - centre, order);
+    for (const Line& line : lines)
+      sum += line.photons * std::pow(wavelength_of(line.energy).value() - centre, order);
     return sum;
   };
   const double total = moment(0, 0);
@@ -22,7 +24,10 @@ Spectrum two_point_rule(std::span<const Line> lines) {
   const double half_skew = moment(mean, 3) / total / std::pow(sigma, 3) / 2;
   const double above = half_skew + std::sqrt(1 + half_skew * half_skew);
   const double share_above = 1 / (1 + above * above);
-  const auto energy_at = [&](double offset) { return std::clamp(energy_of((mean + sigma * offset) * units::m), lines.front().energy, lines.back().energy); };
+  const auto energy_at = [&](double offset) {
+    return std::clamp(energy_of((mean + sigma * offset) * units::m), lines.front().energy,
+                      lines.back().energy);
+  };
   return {{energy_at(above), total * share_above}, {energy_at(-1 / above), total * (1 - share_above)}};
 }
 
@@ -36,7 +41,8 @@ struct Band {
 
 class Reducer {
  public:
-  Reducer(const Spectrum& spectrum, const Probes& probes) : spectrum_(&spectrum), probes_(&probes), total_(total_photons(spectrum)) {
+  Reducer(const Spectrum& spectrum, const Probes& probes)
+      : spectrum_(&spectrum), probes_(&probes), total_(total_photons(spectrum)) {
     for (const Line& line : spectrum) {
       std::vector<double> sums = weighted(line);
       if (running_sums_.empty()) running_sums_.emplace_back(sums.size());
@@ -46,9 +52,11 @@ class Reducer {
   }
 
   [[nodiscard]] Band band(std::size_t begin, std::size_t end) const {
-    Band result{begin, end, two_point_rule(std::span(*spectrum_).subspan(begin, end - begin)), running_sums_[begin]};
+    Band result{begin, end, two_point_rule(std::span(*spectrum_).subspan(begin, end - begin)),
+                running_sums_[begin]};
     std::ranges::transform(result.errors, running_sums_[end], result.errors.begin(), std::minus<>());
-    for (const Line& line : result.rule) std::ranges::transform(result.errors, weighted(line), result.errors.begin(), std::plus<>());
+    for (const Line& line : result.rule)
+      std::ranges::transform(result.errors, weighted(line), result.errors.begin(), std::plus<>());
     for (double& error : result.errors) error = end - begin <= 2 ? 0 : error;
     return result;
   }
@@ -59,10 +67,12 @@ class Reducer {
     std::pair<Band, Band> best;
     double least = HUGE_VAL;
     for (std::size_t trial = 1; trial < trials; ++trial) {
-      const std::size_t cut = whole.begin + std::max<std::size_t>((whole.end - whole.begin) * trial / trials, 1);
+      const std::size_t cut =
+          whole.begin + std::max<std::size_t>((whole.end - whole.begin) * trial / trials, 1);
       std::pair halves(band(whole.begin, cut), band(cut, whole.end));
       double worst = 0;
-      for (std::size_t p = 0; p < whole.errors.size(); ++p) worst = std::max(worst, std::abs(halves.first.errors[p]) + std::abs(halves.second.errors[p]));
+      for (std::size_t p = 0; p < whole.errors.size(); ++p)
+        worst = std::max(worst, std::abs(halves.first.errors[p]) + std::abs(halves.second.errors[p]));
       if (trial > 1 && worst >= least) continue;
       least = worst;
       best = std::move(halves);
@@ -84,11 +94,14 @@ class Reducer {
   std::vector<std::vector<double>> running_sums_;
 };
 
-/// Drops the faint ends, whose soft lines would set the padding and may lie outside the tables. Returns their share.
+/// Drops the faint ends, whose soft lines would set the padding and may lie outside the tables. Returns their
+/// share.
 double trim_tails(Spectrum& spectrum, double share) {
   const double total = total_photons(spectrum);
   for (int end = 0; end < 2; ++end) {
-    for (double dropped = spectrum.back().photons; dropped < share / 2 * total; dropped += spectrum.back().photons) spectrum.pop_back();
+    for (double dropped = spectrum.back().photons; dropped < share / 2 * total;
+         dropped += spectrum.back().photons)
+      spectrum.pop_back();
     std::ranges::reverse(spectrum);
   }
   const double kept = total_photons(spectrum) / total;
@@ -106,16 +119,21 @@ ReducedSpectrum reduce_spectrum(Spectrum spectrum, const Probes& probes, double 
   const Reducer reducer(spectrum, probes);
   std::vector<Band> bands{reducer.band(0, spectrum.size())};
   while (true) {
-    // The errors of the bands are added without their signs, so that no lucky cancellation passes for accuracy.
+    // The errors of the bands are added without their signs, so that no lucky cancellation passes for
+    // accuracy.
     std::vector<double> sums(bands[0].errors.size());
-    for (const Band& band : bands) std::ranges::transform(sums, band.errors, sums.begin(), [](double sum, double error) { return sum + std::abs(error); });
+    for (const Band& band : bands)
+      std::ranges::transform(sums, band.errors, sums.begin(),
+                             [](double sum, double error) { return sum + std::abs(error); });
     const auto worst_probe = std::ranges::max_element(sums) - sums.begin();
     if (!(sums[worst_probe] + trimmed > tolerance)) {
       ReducedSpectrum result{{}, sums[worst_probe] + trimmed};
-      for (const Band& band : bands) result.lines.insert(result.lines.end(), band.rule.begin(), band.rule.end());
+      for (const Band& band : bands)
+        result.lines.insert(result.lines.end(), band.rule.begin(), band.rule.end());
       return result;
     }
-    const auto worst = std::ranges::max_element(bands, {}, [&](const Band& band) { return std::abs(band.errors[worst_probe]); });
+    const auto worst = std::ranges::max_element(
+        bands, {}, [&](const Band& band) { return std::abs(band.errors[worst_probe]); });
     auto [lower, upper] = reducer.split(*worst);
     *worst = std::move(upper);
     bands.insert(worst, std::move(lower));

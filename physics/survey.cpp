@@ -16,7 +16,8 @@ void for_each_body(const Experiment& experiment, const Visit& visit) {
 /// Half the field at the sample, in micrometres.
 Eigen::Vector2d half_field(const Experiment& experiment) {
   const Lengths pixel = experiment.sample_pixel_size();
-  return {in(pixel.x, units::um) * experiment.detector.extent.width / 2, in(pixel.y, units::um) * experiment.detector.extent.height / 2};
+  return {in(pixel.x, units::um) * experiment.detector.extent.width / 2,
+          in(pixel.y, units::um) * experiment.detector.extent.height / 2};
 }
 
 /// The sides of a part's box, with an endless one as long as the field.
@@ -26,7 +27,8 @@ Eigen::Vector3d finite_half_size(const Part& part, const Experiment& experiment)
 }
 
 double thickness_um(const Body& body, const Experiment& experiment) {
-  if (const auto* map = std::get_if<ThicknessMap>(&body.shape)) return std::ranges::max(map->thickness_um.pixels<double>());
+  if (const auto* map = std::get_if<ThicknessMap>(&body.shape))
+    return std::ranges::max(map->thickness_um.pixels<double>());
   Eigen::AlignedBox3d box;
   double volume = 0;
   double longest = 0;
@@ -39,7 +41,9 @@ double thickness_um(const Body& body, const Experiment& experiment) {
     box.extend(part.centre - half).extend(part.centre + half);
   }
   // Many parts lie behind each other: one, and twice their mean thickness.
-  return box.isEmpty() ? 0 : std::min(box.sizes().maxCoeff(), longest + 2 * volume * box.sizes().maxCoeff() / box.volume());
+  return box.isEmpty()
+             ? 0
+             : std::min(box.sizes().maxCoeff(), longest + 2 * volume * box.sizes().maxCoeff() / box.volume());
 }
 
 }  // namespace
@@ -47,14 +51,16 @@ double thickness_um(const Body& body, const Experiment& experiment) {
 std::vector<Length> greatest_thickness(const Experiment& experiment) {
   std::vector<Length> thickness(experiment.materials.size());
   for_each_body(experiment, [&](const Body& body, bool /*on_stage*/) {
-    thickness[body.material] = std::max<Length>(thickness[body.material], thickness_um(body, experiment) * units::um);
+    thickness[body.material] =
+        std::max<Length>(thickness[body.material], thickness_um(body, experiment) * units::um);
   });
   return thickness;
 }
 
 double rim_error(const Experiment& experiment, Energy energy, int supersampling) {
-  // Fitted to spheres of 10 to 100 pixels' radius at Fresnel numbers from 0.02 to 2: the error is in proportion to the
-  // change of the wave across the outermost sample, and to the square root of the share of the pixels on a rim.
+  // Fitted to spheres of 10 to 100 pixels' radius at Fresnel numbers from 0.02 to 2: the error is in
+  // proportion to the change of the wave across the outermost sample, and to the square root of the share of
+  // the pixels on a rim.
   const Lengths psf = experiment.detector.psf();
   const Lengths pixel = experiment.detector.pixel_size;
   const double factor = psf.x < 0.9 * pixel.x || psf.y < 0.9 * pixel.y ? 0.2 : 0.08;
@@ -63,15 +69,19 @@ double rim_error(const Experiment& experiment, Energy energy, int supersampling)
   const Eigen::Vector2d field = 2 * half_field(experiment);
   double sum = 0;
   for_each_body(experiment, [&](const Body& body, bool /*on_stage*/) {
-    const kernels::Interaction<double> own = interaction_of(experiment.materials[body.material].material.at(energy), energy);
-    const double radians_per_um = experiment.detector.distance.value() > 0 ? 2 * kernels::pi * std::abs(own.turns) : 0;
+    const kernels::Interaction<double> own =
+        interaction_of(experiment.materials[body.material].material.at(energy), energy);
+    const double radians_per_um =
+        experiment.detector.distance.value() > 0 ? 2 * kernels::pi * std::abs(own.turns) : 0;
     const double change_per_um = std::hypot(radians_per_um, own.log2_amplitude);
     for (const Part& part : parts_of(body.shape)) {
       const Kind kind = part.solid.kind;
-      if (kind != Kind::sphere && kind != Kind::ball && kind != Kind::cylinder && kind != Kind::metaball) continue;
+      if (kind != Kind::sphere && kind != Kind::ball && kind != Kind::cylinder && kind != Kind::metaball)
+        continue;
       const Eigen::Vector3d half = finite_half_size(part, experiment) / (kind == Kind::metaball ? 2 : 1);
       const double radius = kind == Kind::cylinder ? half.x() : half.mean();
-      const double rim = std::min(kind == Kind::cylinder ? 4 * half.y() : 2 * kernels::pi * radius, 2 * field.norm());
+      const double rim =
+          std::min(kind == Kind::cylinder ? 4 * half.y() : 2 * kernels::pi * radius, 2 * field.norm());
       sum += rim * std::pow(change_per_um * 2 * std::sqrt(2 * radius * pixel_um / supersampling), 2);
     }
   });
@@ -86,15 +96,18 @@ int supersampling_for_detail(const Experiment& experiment) {
     for (const Part& part : parts_of(body.shape)) {
       const Kind kind = part.solid.kind;
       // A straight edge is out by up to half a sample along its whole length.
-      if (kind == Kind::box || kind == Kind::grating || kind == Kind::star || kind == Kind::aperture) wanted = std::max(wanted, 8.0);
+      if (kind == Kind::box || kind == Kind::grating || kind == Kind::star || kind == Kind::aperture)
+        wanted = std::max(wanted, 8.0);
       const bool is_sampled = kind == Kind::map || kind == Kind::voxels;
       if (is_sampled) wanted = std::max(wanted, pixel_um / part.scale.head<2>().minCoeff());
-      if (kind == Kind::grating || (kind <= Kind::cylinder)) wanted = std::max(wanted, 8 * pixel_um / part.scale.x());
+      if (kind == Kind::grating || (kind <= Kind::cylinder))
+        wanted = std::max(wanted, 8 * pixel_um / part.scale.x());
     }
     // A lens bends the rays at its rim by δ times its slope, and the grid has to carry that angle.
     if (const auto* lens = std::get_if<Lens>(&body.shape)) {
       const Energy energy = mean_energy(experiment.source.spectrum);
-      const double turns_per_um = std::abs(interaction_of(experiment.materials[body.material].material.at(energy), energy).turns);
+      const double turns_per_um =
+          std::abs(interaction_of(experiment.materials[body.material].material.at(energy), energy).turns);
       wanted = std::max(wanted, 3 * pixel_um * turns_per_um * lens->count * in(lens->aperture, lens->radius));
     }
   });
@@ -109,11 +122,14 @@ Length greatest_motion(const Experiment& experiment) {
     if (!body.moves() && !(on_stage && experiment.scan.continuous)) return;
     Eigen::AlignedBox3d box;
     for (const Part& part : parts_of(body.shape)) {
-      box.extend(part.centre - finite_half_size(part, experiment)).extend(part.centre + finite_half_size(part, experiment));
+      box.extend(part.centre - finite_half_size(part, experiment))
+          .extend(part.centre + finite_half_size(part, experiment));
     }
-    for (int projection = 0; projection < projections && !box.isEmpty(); projection += projections / 1024 + 1) {
+    for (int projection = 0; projection < projections && !box.isEmpty();
+         projection += projections / 1024 + 1) {
       const auto at = [&](double share) {
-        return transform_of(body, experiment.time_of(projection, share), on_stage ? experiment.stage(projection, share) : std::vector<Pose>{});
+        return transform_of(body, experiment.time_of(projection, share),
+                            on_stage ? experiment.stage(projection, share) : std::vector<Pose>{});
       };
       for (int piece = 0; piece < pieces; ++piece) {
         const Eigen::Isometry3d before = at(static_cast<double>(piece) / pieces);

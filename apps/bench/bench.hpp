@@ -1,4 +1,5 @@
-// The fixed workloads. Each times the path that the program takes by default, and checks its output against double.
+// The fixed workloads. Each times the path that the program takes by default, and checks its output against
+// double.
 #pragma once
 
 #include <filesystem>
@@ -45,7 +46,8 @@ std::string checked(const Image& result, const Image& reference, bool fused);
 template <class T>
 void fill_random(const Image& image, double low, double high, unsigned seed) {
   std::minstd_rand random(seed);
-  for (T& pixel : image.pixels<T>()) pixel = static_cast<T>(low + (high - low) * static_cast<double>(random()) / std::minstd_rand::max());
+  for (T& pixel : image.pixels<T>())
+    pixel = static_cast<T>(low + (high - low) * static_cast<double>(random()) / std::minstd_rand::max());
 }
 
 void time_device_copy(const Setup& setup);

@@ -24,19 +24,24 @@ void run_program(app::Words words) {
   arguments.push_back(nullptr);
   pid_t child = 0;
   int status = 0;
-  if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 || waitpid(child, &status, 0) < 0 || status != 0) {
+  if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
+      waitpid(child, &status, 0) < 0 || status != 0) {
     throw Error("cannot run ", join(words, " "));
   }
 }
 
 class FileBench {
  public:
-  FileBench(const Setup& setup, int frames, PixelType type) : setup_(&setup), folder_(setup), workload_(*setup.backend, frame, distinct), frames_(frames) {
-    counts_ = type == PixelType::uint16 ? workload_.counts : download(*setup.backend, convert(*setup.backend, workload_.counts, Precision::float32));
+  FileBench(const Setup& setup, int frames, PixelType type)
+      : setup_(&setup), folder_(setup), workload_(*setup.backend, frame, distinct), frames_(frames) {
+    counts_ = type == PixelType::uint16
+                  ? workload_.counts
+                  : download(*setup.backend, convert(*setup.backend, workload_.counts, Precision::float32));
     io::write_tiff(folder_ / "flat.tif", workload_.scan.flats[0].frames->read(0));
     io::write_tiff(folder_ / "dark.tif", workload_.scan.darks->read(0));
     fs::create_directory(folder_ / "in");
-    for_each_frame([&](int index, int /*thread*/) { io::write_tiff(input(index), counts_.frame(index % distinct)); });
+    for_each_frame(
+        [&](int index, int /*thread*/) { io::write_tiff(input(index), counts_.frame(index % distinct)); });
   }
 
   /// Reads each input file, and writes a file of the output's size.
@@ -44,19 +49,27 @@ class FileBench {
     const Image buffers({frame.width, frame.height + 1}, PixelType::float32, setup_->backend->threads());
     fill_random<float>(buffers, 0, 1, 1);
     report("parallel copy", seconds_each("copy", [&] {
-      fs::create_directory(folder_ / "copy");
-      for_each_frame([&](int index, int thread) {
-        const io::File in(input(index), io::File::Mode::read);
-        if (!in.read_at(0, buffers.frame(thread).data(), in.size())) throw Error("cannot read ", input(index).string());
-        io::write_file(folder_ / concat("copy/", index), {buffers.frame(thread).data<char>(), Image::bytes_for(frame, PixelType::float32, 1)});
-      });
-    }));
+             fs::create_directory(folder_ / "copy");
+             for_each_frame([&](int index, int thread) {
+               const io::File in(input(index), io::File::Mode::read);
+               if (!in.read_at(0, buffers.frame(thread).data(), in.size()))
+                 throw Error("cannot read ", input(index).string());
+               io::write_file(
+                   folder_ / concat("copy/", index),
+                   {buffers.frame(thread).data<char>(), Image::bytes_for(frame, PixelType::float32, 1)});
+             });
+           }));
   }
 
   /// In this process, whose device is awake, or as a command of its own with its start-up.
-  void time_retrieve(const std::string& name, const std::string& in, const std::string& out, bool as_command) {
-    const io::Parameters settings{{"flats", folder_ / "flat.tif"}, {"darks", folder_ / "dark.tif"}, {"energy", "20keV"},
-                                  {"distance", "0.5m"}, {"pixel_size", "1um"}, {"delta_beta", "250"}};
+  void time_retrieve(const std::string& name, const std::string& in, const std::string& out,
+                     bool as_command) {
+    const io::Parameters settings{{"flats", folder_ / "flat.tif"},
+                                  {"darks", folder_ / "dark.tif"},
+                                  {"energy", "20keV"},
+                                  {"distance", "0.5m"},
+                                  {"pixel_size", "1um"},
+                                  {"delta_beta", "250"}};
     app::RetrievalRequest request{{folder_ / in}, {}, {}};
     app::Words words{"retrieve", folder_ / in, "-o", folder_ / out, "--quiet", "--device", setup_->device};
     for (const auto& [key, value] : settings) {
@@ -65,27 +78,43 @@ class FileBench {
     }
     std::string note;
     const double seconds = seconds_each(
-        out, [&] { as_command ? run_program(words) : static_cast<void>(app::run_retrieve(request, folder_ / out, "", {.device = setup_->device})); },
-        [&] { note = workload_.check(*setup_->backend, (frames_ - 1) % distinct, app::open_input({folder_ / out}).recording.stored->read(frames_ - 1), true); });
+        out,
+        [&] {
+          as_command
+              ? run_program(words)
+              : static_cast<void>(app::run_retrieve(request, folder_ / out, "", {.device = setup_->device}));
+        },
+        [&] {
+          note = workload_.check(*setup_->backend, (frames_ - 1) % distinct,
+                                 app::open_input({folder_ / out}).recording.stored->read(frames_ - 1), true);
+        });
     report(name, seconds, note.substr(note.find("error")));
   }
 
   /// The same frames as one file, in place of the folder.
   void move_input_to_hdf5() {
     fs::remove_all(folder_ / "in");
-    const io::FrameOffsets offsets = io::lay_out_nxtomo(folder_ / "in.nx", {{frame, counts_.type()}, frames_}, {"counts", "", {.angles_deg = std::vector<double>(frames_)}, {}});
+    const io::FrameOffsets offsets =
+        io::lay_out_nxtomo(folder_ / "in.nx", {{frame, counts_.type()}, frames_},
+                           {"counts", "", {.angles_deg = std::vector<double>(frames_)}, {}});
     const io::File file(folder_ / "in.nx", io::File::Mode::update);
-    for (int index = 0; index < frames_; ++index) file.write_at(offsets[index], counts_.frame(index % distinct).data(), counts_.frame(0).bytes());
+    for (int index = 0; index < frames_; ++index)
+      file.write_at(offsets[index], counts_.frame(index % distinct).data(), counts_.frame(0).bytes());
   }
 
  private:
   static constexpr int distinct = 8;
 
   [[nodiscard]] fs::path input(int index) const { return folder_ / concat("in/", index, ".tif"); }
-  void for_each_frame(const ThreadPool::Body& body) const { ThreadPool(setup_->backend->threads()).for_each(frames_, body); }
+  void for_each_frame(const ThreadPool::Body& body) const {
+    ThreadPool(setup_->backend->threads()).for_each(frames_, body);
+  }
 
-  /// The median of three runs after a warm-up, or one run for a single file, which is slow. The output is removed between them, off the clock.
-  double seconds_each(const std::string& output, const std::function<void()>& work, const std::function<void()>& check = [] {}) {
+  /// The median of three runs after a warm-up, or one run for a single file, which is slow. The output is
+  /// removed between them, off the clock.
+  double seconds_each(
+      const std::string& output, const std::function<void()>& work,
+      const std::function<void()>& check = [] {}) {
     std::vector<double> times;
     for (int run = 0; run < (output.ends_with(".nx") ? 1 : 4); ++run) {
       const Stopwatch watch;
@@ -94,7 +123,8 @@ class FileBench {
       if (run == 0) check();
       if (fs::is_directory(folder_ / output)) {
         const std::vector<fs::path> files(fs::directory_iterator(folder_ / output), {});
-        ThreadPool(setup_->backend->threads()).for_each(static_cast<int>(files.size()), [&](int i, int /*thread*/) { fs::remove(files[i]); });
+        ThreadPool(setup_->backend->threads())
+            .for_each(static_cast<int>(files.size()), [&](int i, int /*thread*/) { fs::remove(files[i]); });
       }
       fs::remove_all(folder_ / output);
       fs::remove(folder_ / (output + ".png"));

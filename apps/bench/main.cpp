@@ -13,7 +13,8 @@ namespace phaseline::bench {
 
 Workspace::Workspace(const Setup& setup) {
   std::string name = (setup.scratch / "phaseline-bench-XXXXXX").string();
-  if (mkdtemp(name.data()) == nullptr) throw OutputError("cannot create a folder in ", setup.scratch.string());
+  if (mkdtemp(name.data()) == nullptr)
+    throw OutputError("cannot create a folder in ", setup.scratch.string());
   path_ = name;
 }
 
@@ -63,9 +64,12 @@ void time_device_copy(const Setup& setup) {
   const Image from = upload(backend, noise);
   const Image to = backend.allocate(from.extent(), from.type(), 1);
   constexpr int copies = 4;
-  report("copy of 1 GiB", median_seconds(backend, 9, [&] {
-           for (int copy = 0; copy < copies; ++copy) backend.copy(from, to);
-         }), backend.description());
+  report("copy of 1 GiB",
+         median_seconds(backend, 9,
+                        [&] {
+                          for (int copy = 0; copy < copies; ++copy) backend.copy(from, to);
+                        }),
+         backend.description());
 }
 
 namespace {
@@ -73,15 +77,21 @@ namespace {
 void run(const std::vector<std::string>& arguments) {
   const std::map<std::string, std::function<void(const Setup&)>> workloads{
       {"copy", time_device_copy},
-      {"R1", [](const Setup& setup) { time_retrieval(setup, "R1", {2048, 2048}); }},
-      {"R2", [](const Setup& setup) { time_retrieval(setup, "R2", {2560, 2160}); }},
+      {"R1",
+       [](const Setup& setup) {
+         time_retrieval(setup, "R1", {2048, 2048});
+       }},
+      {"R2",
+       [](const Setup& setup) {
+         time_retrieval(setup, "R2", {2560, 2160});
+       }},
       {"S1", [](const Setup& setup) { time_formation(setup, "S1", 4096, 32); }},
       {"S1-2048", [](const Setup& setup) { time_formation(setup, "S1-2048", 2048, 32); }},
       {"S2", [](const Setup& setup) { time_formation(setup, "S2", 8192, 8); }},
       {"host", time_host_to_host},
-{"files", time_file_to_file},
-{"T1", time_scan},
-{"mesh", time_mesh},
+      {"files", time_file_to_file},
+      {"T1", time_scan},
+      {"mesh", time_mesh},
   };
   std::vector<std::string> names;
   names.reserve(workloads.size());
@@ -94,7 +104,8 @@ void run(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1) names = {"R1", "R2", "S1", "S2"};
   const app::Device device = app::open_device(arguments[0], 0);
   const char* scratch = std::getenv("PHASELINE_BENCH_DIR");
-  for (const std::string& name : names) workloads.at(name)({device.backend.get(), arguments[0], scratch != nullptr ? scratch : "/dev/shm"});
+  for (const std::string& name : names)
+    workloads.at(name)({device.backend.get(), arguments[0], scratch != nullptr ? scratch : "/dev/shm"});
 }
 
 }  // namespace

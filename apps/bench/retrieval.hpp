@@ -9,7 +9,8 @@ namespace phaseline::bench {
 struct RetrievalWorkload {
   RetrievalWorkload(Backend& backend, Extent frame, int frames);
 
-  /// Checks the result for one frame against double precision, and its padding against twice the frame's size.
+  /// Checks the result for one frame against double precision, and its padding against twice the frame's
+  /// size.
   [[nodiscard]] std::string check(Backend& backend, int frame, const Image& result, bool fused) const;
 
   Retrieval retrieval;

@@ -25,7 +25,8 @@ TriangleMesh torus(double radius, double tube, int around, int across) {
     for (int j = 0; j < across; ++j) {
       const double u = 2 * kernels::pi * i / around;
       const double v = 2 * kernels::pi * j / across;
-      mesh.vertices.push_back({(radius + tube * std::cos(v)) * std::cos(u), (radius + tube * std::cos(v)) * std::sin(u), tube * std::sin(v)});
+      mesh.vertices.push_back({(radius + tube * std::cos(v)) * std::cos(u),
+                               (radius + tube * std::cos(v)) * std::sin(u), tube * std::sin(v)});
       mesh.triangles.push_back({index(i, j), index(i + 1, j), index(i + 1, j + 1)});
       mesh.triangles.push_back({index(i, j), index(i + 1, j + 1), index(i, j + 1)});
     }
@@ -39,25 +40,29 @@ void time_scan(const Setup& setup) {
   Backend& backend = *setup.backend;
   const int angles = setup.on_gpu() ? 360 : 8;
   const Workspace folder(setup);
-  io::write_file(folder / "t1.yaml", concat(scan_experiment, "scan: {projections: ", angles, ", flats: 0, darks: 0}\n"));
+  io::write_file(folder / "t1.yaml",
+                 concat(scan_experiment, "scan: {projections: ", angles, ", flats: 0, darks: 0}\n"));
   const Stopwatch watch;
   app::run_simulate({folder / "t1.yaml", folder / "out"}, {.device = setup.device});
   report("T1 file to file", watch.seconds() / angles);
 
   // One queue, waited for after each stage; so a stage also pays for the host's work and the launches.
   app::Node document = app::load_yaml(folder / "t1.yaml");
-  const SimulationPlan plan(app::read_experiment(app::Field(document)).experiment, simulation_memory(backend));
+  const SimulationPlan plan(app::read_experiment(app::Field(document)).experiment,
+                            simulation_memory(backend));
   Timings timings;
   Simulator simulator(backend, plan, {}, &timings);
   for (int index = 0; index < angles; ++index) simulator.run({Exposure::Kind::projection, index});
-  for (const Timings::Stage& stage : timings.stages()) report("T1 " + stage.name, stage.seconds / angles, to_text(plan.sampling.grid));
+  for (const Timings::Stage& stage : timings.stages())
+    report("T1 " + stage.name, stage.seconds / angles, to_text(plan.sampling.grid));
 }
 
 void time_mesh(const Setup& setup) {
   Backend& backend = *setup.backend;
   constexpr double radius = 1300;
   constexpr double tube = 700;
-  const std::vector<Body> bodies{{Mesh(torus(radius, tube, 1000, 500), units::um), 0, {{{{}, {{1, 2, 0}, 30.0 * units::deg}}}}}};
+  const std::vector<Body> bodies{
+      {Mesh(torus(radius, tube, 1000, 500), units::um), 0, {{{{}, {{1, 2, 0}, 30.0 * units::deg}}}}}};
   const View view{SampleGrid::centred({4096, 4096}, {units::um, units::um}), {{0}}};
   const Image thickness = backend.allocate(view.grid.extent, PixelType::float32, 1);
   Projector projector(backend, bodies, 1);

@@ -16,6 +16,7 @@ struct Arguments {
   /// The experiment file, the material or the file to describe.
   std::string subject;
   std::string output;
+  std::string reference;
   std::string format;
   app::Words save;
   /// Its flags also hold the energy and density of `material`.

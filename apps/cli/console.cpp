@@ -20,7 +20,8 @@ std::string format_duration(double seconds) {
 
 }  // namespace
 
-Console::Console(bool quiet, bool json) : quiet_(quiet), json_(json), draws_bar_(!quiet && isatty(STDERR_FILENO) == 1) {
+Console::Console(bool quiet, bool json)
+    : quiet_(quiet), json_(json), draws_bar_(!quiet && isatty(STDERR_FILENO) == 1) {
   // The first signal lets the frames in flight finish; a second one ends the process at once.
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { stop_requested = true; };
@@ -58,8 +59,9 @@ void Console::progress(int frames_done, int frames) {
   constexpr int width = 24;
   const auto filled = static_cast<std::size_t>(std::int64_t{width} * frames_done / frames);
   const double rate = (frames_done - first_done_) / now;
-  std::cerr << concat("\r[", std::string(filled, '#'), std::string(width - filled, '.'), "] ", frames_done, "/", frames, "  ",
-                      format_number(rate, 4), " frames/s  ", format_duration((frames - frames_done) / rate), " left\033[K");
+  std::cerr << concat("\r[", std::string(filled, '#'), std::string(width - filled, '.'), "] ", frames_done,
+                      "/", frames, "  ", format_number(rate, 4), " frames/s  ",
+                      format_duration((frames - frames_done) / rate), " left\033[K");
 }
 
 void Console::print(app::Summary summary, bool is_answer) {

@@ -12,7 +12,8 @@ namespace {
 app::Summary look_up_material(Arguments& arguments) {
   const app::Field flags(arguments.retrieval.flags);
   const app::Field density = flags["density"];
-  return app::describe_material(arguments.subject, density ? std::optional(density.positive<Density>()) : std::nullopt,
+  return app::describe_material(arguments.subject,
+                                density ? std::optional(density.positive<Density>()) : std::nullopt,
                                 flags["energy"].positive<Energy>());
 }
 
@@ -23,13 +24,19 @@ void run(Arguments& arguments) {
   options.run.observer = &console;
   options.run.timings = arguments.timings ? &timings : nullptr;
   if (arguments.command == "simulate") {
-    console.print(app::run_simulate({arguments.subject, arguments.output, arguments.format, arguments.save}, options), arguments.timings);
+    console.print(
+        app::run_simulate({arguments.subject, arguments.output, arguments.format, arguments.save}, options),
+        arguments.timings);
   } else if (arguments.command == "retrieve") {
-    console.print(app::run_retrieve(arguments.retrieval, arguments.output, arguments.format, options), arguments.timings);
+    console.print(app::run_retrieve(arguments.retrieval, arguments.output, arguments.format, options),
+                  arguments.timings);
   } else if (arguments.command == "material") {
     console.print(look_up_material(arguments), true);
   } else {
-    console.print(arguments.subject.empty() ? app::describe_installation() : app::describe_input(arguments.subject, options), true);
+    console.print(arguments.subject.empty()
+                      ? app::describe_installation()
+                      : app::describe_input(arguments.subject, arguments.reference, options),
+                  true);
   }
 }
 

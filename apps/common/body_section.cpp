@@ -18,7 +18,8 @@ Rotation read_rotation(const Field& field) {
   }
   const std::vector<Field> parts = axis.entries();
   if (parts.size() != 3) axis.fail("expected x, y, z, or three numbers such as [0, 1, 0]");
-  std::ranges::transform(parts, rotation.axis.begin(), [](const Field& part) { return part.number(-1e100, 1e100); });
+  std::ranges::transform(parts, rotation.axis.begin(),
+                         [](const Field& part) { return part.number(-1e100, 1e100); });
   if (rotation.axis == std::array<double, 3>{}) axis.fail("must not be zero");
   return rotation;
 }
@@ -27,12 +28,15 @@ Placement read_placement(const Field& body) {
   Placement placement{{read_point(body["position"]), read_rotation(body["rotation"])}};
   const Field motion = body["motion"];
   if (!motion) return placement;
-  if (!motion.is_list()) motion.fail("expected a list of waypoints, such as [{time: 0 s}, {time: 1 s, shift: {x: 5 um}}]");
+  if (!motion.is_list())
+    motion.fail("expected a list of waypoints, such as [{time: 0 s}, {time: 1 s, shift: {x: 5 um}}]");
   std::vector<Waypoint> waypoints;
   for (const Field& point : motion.entries()) {
     point.allow({"time", "shift", "turn"});
-    if (point["turn"] && !body["rotation"]) point["turn"].fail("needs an axis to turn about, such as 'rotation: {axis: y}'");
-    waypoints.push_back({point["time"].quantity<Time>(), read_point(point["shift"]), point["turn"] ? point["turn"].quantity<Angle>() : Angle{}});
+    if (point["turn"] && !body["rotation"])
+      point["turn"].fail("needs an axis to turn about, such as 'rotation: {axis: y}'");
+    waypoints.push_back({point["time"].quantity<Time>(), read_point(point["shift"]),
+                         point["turn"] ? point["turn"].quantity<Angle>() : Angle{}});
   }
   placement.motion = motion.explain([&] { return Trajectory(waypoints); });
   return placement;
@@ -47,7 +51,8 @@ const std::string& name_of_material(const Field& reference) {
 
 class BodyReader {
  public:
-  BodyReader(Field materials, ExperimentFile& file, std::vector<Body>& bodies) : materials_(std::move(materials)), file_(&file), bodies_(&bodies) {}
+  BodyReader(Field materials, ExperimentFile& file, std::vector<Body>& bodies)
+      : materials_(std::move(materials)), file_(&file), bodies_(&bodies) {}
 
   void read(const Field& list) {
     read_list(list, {});
@@ -78,7 +83,8 @@ class BodyReader {
     }
     kinds.emplace_back("group");
     any_key.insert(any_key.end(), keys.begin(), keys.end());
-    if (!entry.is_map() || entry.node().find("shape") == nullptr) entry.allow(any_key);  // It may be "shape" that is misspelt.
+    if (!entry.is_map() || entry.node().find("shape") == nullptr)
+      entry.allow(any_key);  // It may be "shape" that is misspelt.
     const int kind = entry["shape"].choice(kinds);
     const bool is_group = kinds[kind] == "group";
     const Words own = is_group ? Words{"bodies"} : shape_readers()[kind].keys;
@@ -92,7 +98,8 @@ class BodyReader {
     }
     Body body{shape_readers()[kind].read(entry, *file_), 0, std::move(placements)};
     if (std::holds_alternative<Voxels>(body.shape)) return add_labels(entry, std::move(body));
-    if (const Field name = entry["name"]; name && !hosts_.emplace(name.text(), pending_.size()).second) name.fail("another body is called ", quote(name.text()));
+    if (const Field name = entry["name"]; name && !hosts_.emplace(name.text(), pending_.size()).second)
+      name.fail("another body is called ", quote(name.text()));
     add(std::move(body), entry["material"], entry);
   }
 
@@ -102,7 +109,8 @@ class BodyReader {
     auto& voxels = std::get<Voxels>(body.shape);
     const std::span<std::uint16_t> pixels = voxels.labels.pixels<std::uint16_t>();
     if (entry["material"]) {
-      std::ranges::replace_if(pixels, [](std::uint16_t label) { return label > 0; }, 1);
+      std::ranges::replace_if(
+          pixels, [](std::uint16_t label) { return label > 0; }, 1);
       if (entry["name"]) hosts_.emplace(entry["name"].text(), pending_.size());
       return add(std::move(body), entry["material"], entry);
     }
@@ -118,7 +126,8 @@ class BodyReader {
       if (!material.is("none")) add(body, material, entry);
     }
     if (const auto left = std::find(unnamed.begin(), unnamed.end(), true); left != unnamed.end()) {
-      labels.fail("the volume has voxels of label ", left - unnamed.begin(), "; give it a material, or 'none'");
+      labels.fail("the volume has voxels of label ", left - unnamed.begin(),
+                  "; give it a material, or 'none'");
     }
   }
 
@@ -135,7 +144,9 @@ class BodyReader {
     Pending& pending = pending_[index];
     if (pending.inside) {
       const auto host = hosts_.find(pending.inside.text());
-      if (host == hosts_.end()) pending.inside.fail("there is no body of one material called ", quote(pending.inside.text()), " in this list");
+      if (host == hosts_.end())
+        pending.inside.fail("there is no body of one material called ", quote(pending.inside.text()),
+                            " in this list");
       if (depth > 100) pending.inside.fail("these bodies are inside each other");
       pending.body.inside = place(host->second, new_index, depth + 1);
     }
@@ -165,7 +176,8 @@ Words material_names(const Field& bodies) {
     for (const Field& label : body["labels"].entries()) {
       if (!label.is("none")) own.push_back(name_of_material(label));
     }
-    std::ranges::copy_if(own, std::back_inserter(names), [&](const std::string& name) { return std::ranges::count(names, name) == 0; });
+    std::ranges::copy_if(own, std::back_inserter(names),
+                         [&](const std::string& name) { return std::ranges::count(names, name) == 0; });
   }
   return names;
 }

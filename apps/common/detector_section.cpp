@@ -16,7 +16,8 @@ class Curve {
       for (std::size_t i = 0; i < x.size(); ++i) points_.emplace_back(x[i], y[i]);
     });
     std::ranges::sort(points_);
-    if (points_.size() < 2 || points_.front().first < 100 || points_.back().first > 3000) field.fail("expected wavelengths in nm, and a value for each");
+    if (points_.size() < 2 || points_.front().first < 100 || points_.back().first > 3000)
+      field.fail("expected wavelengths in nm, and a value for each");
   }
 
   [[nodiscard]] double at(double nanometres) const {
@@ -33,7 +34,8 @@ class Curve {
     for (std::size_t i = 0; i < points_.size(); ++i) {
       const std::size_t below = i > 0 ? i - 1 : i;
       const std::size_t above = std::min(i + 1, points_.size() - 1);
-      const double weight = points_[i].second * (points_[above].first - points_[below].first) / static_cast<double>(above - below);
+      const double weight = points_[i].second * (points_[above].first - points_[below].first) /
+                            static_cast<double>(above - below);
       sum += weight * other.at(points_[i].first);
       weights += weight;
     }
@@ -49,9 +51,11 @@ double read_quantum_efficiency(const Field& efficiency, const Field& emission, s
     if (emission) emission.fail("has no effect unless camera.quantum_efficiency is a table");
     return efficiency.number(1e-6, 1);
   }
-  if (!emission) efficiency.fail("is neither a number nor, without scintillator.emission to weigh it by, a table");
+  if (!emission)
+    efficiency.fail("is neither a number nor, without scintillator.emission to weigh it by, a table");
   const double mean = Curve(emission, files).mean_of(Curve(efficiency, files));
-  if (!(mean > 0 && mean <= 1)) efficiency.fail("its mean over the emission is ", mean, "; it must be a fraction, above 0 and at most 1");
+  if (!(mean > 0 && mean <= 1))
+    efficiency.fail("its mean over the emission is ", mean, "; it must be a fraction, above 0 and at most 1");
   return mean;
 }
 
@@ -60,13 +64,17 @@ ScintillatorSensor read_scintillator(const Field& section, const Field& material
   const Field objective = section["objective"];
   const Field camera = section["camera"];
   objective.allow({"numerical_aperture", "transmission", "magnification"});
-  camera.allow({"pixel_size", "quantum_efficiency", "gain", "dark_level", "dark_current", "read_noise", "full_well", "bits"});
-  ScintillatorSensor sensor{read_absorber(crystal, materials, {"light_yield", "refractive_index", "emission"})};
+  camera.allow({"pixel_size", "quantum_efficiency", "gain", "dark_level", "dark_current", "read_noise",
+                "full_well", "bits"});
+  ScintillatorSensor sensor{
+      read_absorber(crystal, materials, {"light_yield", "refractive_index", "emission"})};
   sensor.light_yield_per_kev = crystal["light_yield"].or_default("25").number(1e-3, 500);
   sensor.refractive_index = crystal["refractive_index"].or_default("1.84").number(1, 5);
-  sensor.numerical_aperture = objective["numerical_aperture"].or_default("0.25").number(1e-4, sensor.refractive_index);
+  sensor.numerical_aperture =
+      objective["numerical_aperture"].or_default("0.25").number(1e-4, sensor.refractive_index);
   sensor.lens_transmission = objective["transmission"].or_default("1").number(1e-6, 1);
-  sensor.quantum_efficiency = read_quantum_efficiency(camera["quantum_efficiency"], crystal["emission"], files);
+  sensor.quantum_efficiency =
+      read_quantum_efficiency(camera["quantum_efficiency"], crystal["emission"], files);
   sensor.gain = camera["gain"].or_default("1").positive_number();
   sensor.dark_level = camera["dark_level"].or_default("0").number(0, 1e9);
   sensor.dark_current = camera["dark_current"].or_default("0").number(0, 1e12);
@@ -79,14 +87,20 @@ ScintillatorSensor read_scintillator(const Field& section, const Field& material
 }  // namespace
 
 void read_sensor(const Field& section, const Field& materials, Detector& detector, std::vector<Path>& files) {
-  section.allow({"distance", "pixel_size", "width", "height", "psf_fwhm", "photons", "exposure", "noise", "type", "sensor", "threshold", "bits",
-                 "scintillator", "objective", "camera", "gain_variation", "dead_pixels", "pattern_seed"});
+  section.allow({"distance", "pixel_size", "width", "height", "psf_fwhm", "photons", "exposure", "noise",
+                 "type", "sensor", "threshold", "bits", "scintillator", "objective", "camera",
+                 "gain_variation", "dead_pixels", "pattern_seed"});
   const Words types{"ideal", "counting", "scintillator"};
-  const std::vector<Words> own_keys{{}, {"sensor", "threshold", "bits"}, {"scintillator", "objective", "camera"}};
-  const int type = section["type"].or_default(section["scintillator"] ? "scintillator" : (section["sensor"] ? "counting" : "ideal")).choice(types);
+  const std::vector<Words> own_keys{
+      {}, {"sensor", "threshold", "bits"}, {"scintillator", "objective", "camera"}};
+  const int type =
+      section["type"]
+          .or_default(section["scintillator"] ? "scintillator" : (section["sensor"] ? "counting" : "ideal"))
+          .choice(types);
   for (int other = 0; other < std::ssize(types); ++other) {
     for (const std::string& key : own_keys[other]) {
-      if (other != type && section[key]) section[key].fail("belongs to a detector of type ", types[other], ", and this one is ", types[type]);
+      if (other != type && section[key])
+        section[key].fail("belongs to a detector of type ", types[other], ", and this one is ", types[type]);
     }
   }
   if (type == 2) detector.sensor = read_scintillator(section, materials, files);
@@ -101,8 +115,11 @@ void read_sensor(const Field& section, const Field& materials, Detector& detecto
 std::optional<Lengths> read_pixel_size(const Field& section) {
   const Field camera = section["camera"]["pixel_size"];
   const Field magnification = section["objective"]["magnification"];
-  if (!camera && !magnification) return section["pixel_size"] ? std::optional(section["pixel_size"].positive_lengths()) : std::nullopt;
-  if (section["pixel_size"]) section["pixel_size"].fail("follows from camera.pixel_size and objective.magnification; give those or this");
+  if (!camera && !magnification)
+    return section["pixel_size"] ? std::optional(section["pixel_size"].positive_lengths()) : std::nullopt;
+  if (section["pixel_size"])
+    section["pixel_size"].fail(
+        "follows from camera.pixel_size and objective.magnification; give those or this");
   const Lengths size = camera.positive_lengths();
   return Lengths{size.x / magnification.positive_number(), size.y / magnification.positive_number()};
 }
@@ -129,7 +146,8 @@ Detector read_detector(const Field& section, const Field& materials, std::vector
   detector.noise = section["noise"].or_default("true").boolean();
   if (section["gain_variation"]) detector.gain_variation = section["gain_variation"].number(0, 1);
   if (section["dead_pixels"]) detector.dead_pixels = section["dead_pixels"].number(0, 1);
-  if (section["gain_variation"] || section["dead_pixels"] || section["pattern_seed"]) detector.pattern_seed = section["pattern_seed"].or_default("1").seed();
+  if (section["gain_variation"] || section["dead_pixels"] || section["pattern_seed"])
+    detector.pattern_seed = section["pattern_seed"].or_default("1").seed();
   return detector;
 }
 

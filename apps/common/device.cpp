@@ -19,8 +19,10 @@ Device open_device(const std::string& request, int threads) {
       return described(make_cpu_backend(threads), concat(", because ", error.what()));
     }
   }
-  const auto index = request == "cuda" ? 0 : to_integer(request.starts_with("cuda:") ? request.substr(5) : "");
-  if (!index || *index < 0 || *index > 1023) throw InputError("--device: ", quote(request), " is not one of auto, cpu, cuda, cuda:N");
+  const auto index =
+      request == "cuda" ? 0 : to_integer(request.starts_with("cuda:") ? request.substr(5) : "");
+  if (!index || *index < 0 || *index > 1023)
+    throw InputError("--device: ", quote(request), " is not one of auto, cpu, cuda, cuda:N");
   try {
     return described(make_cuda_backend(static_cast<int>(*index), threads), "");
   } catch (const DeviceError& error) {

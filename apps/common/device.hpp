@@ -10,7 +10,8 @@ struct Device {
   std::string description;
 };
 
-/// `request` is "auto", "cpu", "cuda" or "cuda:N". Only "auto" falls back to the CPU. Zero threads means all cores.
+/// `request` is "auto", "cpu", "cuda" or "cuda:N". Only "auto" falls back to the CPU. Zero threads means all
+/// cores.
 Device open_device(const std::string& request, int threads);
 
 }  // namespace phaseline::app

@@ -24,9 +24,12 @@ class Builder final : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { finish(start(Kind::null, mark), anchor); }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    finish(start(Kind::null, mark), anchor);
+  }
 
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, const std::string& value) override {
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
     Node node = start(Kind::scalar, mark);
     node.text = value;
     finish(std::move(node), anchor);
@@ -34,16 +37,19 @@ class Builder final : public YAML::EventHandler {
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) throw InputError(origin(mark), ": an alias refers to a value that contains it");
+    if (found == anchors_.end())
+      throw InputError(origin(mark), ": an alias refers to a value that contains it");
     charge_for(found->second, origin(mark), static_cast<int>(open_.size()));
     finish(found->second, YAML::NullAnchor);
   }
 
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) override {
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
     open_.push_back({start(Kind::list, mark), anchor});
   }
 
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) override {
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
     open_.push_back({start(Kind::map, mark), anchor});
   }
 
@@ -60,12 +66,16 @@ class Builder final : public YAML::EventHandler {
     std::list<Node> merged = {};
   };
 
-  [[nodiscard]] std::string origin(const YAML::Mark& mark) const { return name_.starts_with("--") ? name_ : concat(name_, ":", mark.line + 1); }
+  [[nodiscard]] std::string origin(const YAML::Mark& mark) const {
+    return name_.starts_with("--") ? name_ : concat(name_, ":", mark.line + 1);
+  }
 
   void charge(std::size_t text_bytes, const std::string& where, int depth) {
-    if (depth >= deepest_yaml_nesting) throw InputError(where, ": nested too deeply; the limit is ", deepest_yaml_nesting, " levels");
+    if (depth >= deepest_yaml_nesting)
+      throw InputError(where, ": nested too deeply; the limit is ", deepest_yaml_nesting, " levels");
     values_ += 1 + text_bytes / 256;
-    if (values_ > most_yaml_values) throw InputError(where, ": too many values, with aliases expanded; the limit is ", most_yaml_values);
+    if (values_ > most_yaml_values)
+      throw InputError(where, ": too many values, with aliases expanded; the limit is ", most_yaml_values);
   }
 
   void charge_for(const Node& node, const std::string& where, int depth) {
@@ -96,7 +106,8 @@ class Builder final : public YAML::EventHandler {
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
-      if (root_.kind != Kind::null && node.kind != Kind::null) throw InputError(node.origin, ": a second document; a file holds one experiment");
+      if (root_.kind != Kind::null && node.kind != Kind::null)
+        throw InputError(node.origin, ": a second document; a file holds one experiment");
       if (node.kind != Kind::null) root_ = std::move(node);
     } else if (open_.back().node.kind == Kind::list) {
       open_.back().node.children.push_back(std::move(node));
@@ -108,7 +119,8 @@ class Builder final : public YAML::EventHandler {
   static void add_to_map(Open& map, Node node) {
     if (!map.key) {
       if (node.kind != Kind::scalar) throw InputError(node.origin, ": a key must be a word");
-      if (!map.keys.insert(node.text).second) throw InputError(node.origin, ": the key ", quote(node.text), " appears twice");
+      if (!map.keys.insert(node.text).second)
+        throw InputError(node.origin, ": the key ", quote(node.text), " appears twice");
       map.key = std::move(node);
       return;
     }
@@ -135,7 +147,8 @@ void check_brackets(const std::string& text, const std::string& name) {
   int depth = 0;
   for (const char c : text) {
     if (c == ']' || c == '}') depth = std::max(depth - 1, 0);
-    if ((c == '[' || c == '{') && ++depth > 1000) throw InputError(name, ": nested too deeply; the limit is ", deepest_yaml_nesting, " levels");
+    if ((c == '[' || c == '{') && ++depth > 1000)
+      throw InputError(name, ": nested too deeply; the limit is ", deepest_yaml_nesting, " levels");
   }
 }
 
@@ -146,7 +159,8 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
     return;
   }
   const bool map = node.kind == Kind::map;
-  const bool flat = std::ranges::all_of(node.children, [](const Node& child) { return child.kind == Kind::scalar || !child.has_value(); });
+  const bool flat = std::ranges::all_of(
+      node.children, [](const Node& child) { return child.kind == Kind::scalar || !child.has_value(); });
   if (flat && (depth > 1 || node.children.empty())) out << YAML::Flow;
   out << (map ? YAML::BeginMap : YAML::BeginSeq);
   for (const Node& child : node.children) {
@@ -159,7 +173,9 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
 
 }  // namespace
 
-bool Node::has_value() const { return kind == Kind::map ? std::ranges::any_of(children, &Node::has_value) : kind != Kind::null; }
+bool Node::has_value() const {
+  return kind == Kind::map ? std::ranges::any_of(children, &Node::has_value) : kind != Kind::null;
+}
 
 Node* Node::find(std::string_view name) {
   const auto found = std::ranges::find(children, name, &Node::key);
@@ -177,7 +193,8 @@ void Node::erase(std::string_view name) {
 }
 
 Node parse_yaml(const std::string& bytes, const std::string& name, const Path& folder) {
-  if (bytes.size() > largest_yaml_bytes) throw InputError(name, " is beyond the limit of ", format_bytes(largest_yaml_bytes));
+  if (bytes.size() > largest_yaml_bytes)
+    throw InputError(name, " is beyond the limit of ", format_bytes(largest_yaml_bytes));
   // Text pasted from a web page or a word processor brings no-break spaces.
   const std::string text = replace_all(io::normalise_text(bytes), "\u00a0", " ");
   if (text.find('\0') != std::string::npos) throw InputError(name, " is not a text file");
@@ -200,7 +217,9 @@ Node parse_yaml(const std::string& bytes, const std::string& name, const Path& f
   return root;
 }
 
-Node load_yaml(const Path& path) { return parse_yaml(io::read_file(path, largest_yaml_bytes), path.string(), path.parent_path()); }
+Node load_yaml(const Path& path) {
+  return parse_yaml(io::read_file(path, largest_yaml_bytes), path.string(), path.parent_path());
+}
 
 std::string to_yaml(const Node& root) {
   YAML::Emitter out;
@@ -225,11 +244,14 @@ void apply_override(Node& root, const std::string& assignment) {
         return at++ == index || (name != nullptr && name->text == key);
       });
       if (entry == node->children.end()) {
-        throw InputError("--set ", quote(assignment), ": the list ", node->key, " has no entry ", quote(key), "; entries count from 0");
+        throw InputError("--set ", quote(assignment), ": the list ", node->key, " has no entry ", quote(key),
+                         "; entries count from 0");
       }
       node = &*entry;
     } else {
-      if (node->kind == Kind::scalar) throw InputError("--set ", quote(assignment), ": ", node->key, " is a single value, with no ", quote(key));
+      if (node->kind == Kind::scalar)
+        throw InputError("--set ", quote(assignment), ": ", node->key, " is a single value, with no ",
+                         quote(key));
       Node* child = node->find(key);
       node = child != nullptr ? child : &node->put({.key = key, .origin = "--set"});
     }

@@ -21,16 +21,20 @@ ScanPlan read_scan(const Field& section) {
   any_key.insert(any_key.end(), turning.begin(), turning.end());
   any_key.insert(any_key.end(), {"frames", "tilt"});
   section.allow(any_key);
-  const int type = section["type"].or_default(section["projections"] || section["range"] ? "tomography" : "radiograph").choice(types);
+  const int type = section["type"]
+                       .or_default(section["projections"] || section["range"] ? "tomography" : "radiograph")
+                       .choice(types);
   keys.insert(keys.end(), own_keys[type].begin(), own_keys[type].end());
   if (type == 3) keys.emplace_back("tilt");
   for (const std::string& key : any_key) {
-    if (section[key] && std::ranges::count(keys, key) == 0) section[key].fail("is not for a scan of type ", types[type], ", which takes ", join(keys, ", "));
+    if (section[key] && std::ranges::count(keys, key) == 0)
+      section[key].fail("is not for a scan of type ", types[type], ", which takes ", join(keys, ", "));
   }
   ScanPlan scan;
   if (section["interval"]) scan.interval = section["interval"].positive<Time>();
   if (type < 2) {
-    scan.projections = (type == 0 ? section["frames"].or_default("1") : section["frames"]).integer(1, most_frames);
+    scan.projections =
+        (type == 0 ? section["frames"].or_default("1") : section["frames"]).integer(1, most_frames);
     return scan;
   }
   scan.projections = section["projections"].integer(1, most_frames);
@@ -52,10 +56,12 @@ void read_references(const Field& section, Experiment& experiment) {
 }
 
 Numerics read_numerics(const Field& section) {
-  section.allow({"supersampling", "padding", "tile", "slices", "propagator", "time_steps", "spectrum_tolerance", "seed"});
+  section.allow({"supersampling", "padding", "tile", "slices", "propagator", "time_steps",
+                 "spectrum_tolerance", "seed"});
   const auto automatic = [&](const char* key, int low, int high) {
     const Field field = section[key].or_default("auto");
-    if (!field.is("auto") && !to_integer(field.text())) field.fail("must be auto or a whole number, not ", quote(field.text()));
+    if (!field.is("auto") && !to_integer(field.text()))
+      field.fail("must be auto or a whole number, not ", quote(field.text()));
     return field.is("auto") ? std::nullopt : std::optional(field.integer(low, high));
   };
   Numerics numerics;
@@ -65,12 +71,14 @@ Numerics read_numerics(const Field& section) {
   if (numerics.padded && !padding.is("auto")) {
     const std::string_view text = padding.text();
     const auto pixels = text.ends_with("px") ? to_integer(text.substr(0, text.size() - 2)) : std::nullopt;
-    if (!pixels || *pixels < 0 || *pixels > 100000) padding.fail("must be auto, none, or a margin such as 64 px, not ", quote(text));
+    if (!pixels || *pixels < 0 || *pixels > 100000)
+      padding.fail("must be auto, none, or a margin such as 64 px, not ", quote(text));
     numerics.margin = static_cast<int>(*pixels);
   }
   numerics.tile = automatic("tile", 1, 1 << 15);
   numerics.slices = section["slices"].or_default("1").integer(1, 100000);
-  numerics.propagator = static_cast<Propagator>(section["propagator"].or_default("fresnel").choice({"fresnel", "angular_spectrum"}));
+  numerics.propagator = static_cast<Propagator>(
+      section["propagator"].or_default("fresnel").choice({"fresnel", "angular_spectrum"}));
   numerics.time_steps = automatic("time_steps", 1, 10000);
   numerics.spectrum_tolerance = section["spectrum_tolerance"].or_default("0.001").number(0, 0.5);
   numerics.seed = section["seed"].or_default("1").seed();
@@ -80,9 +88,12 @@ Numerics read_numerics(const Field& section) {
 }  // namespace
 
 void check_top_level(const Field& root) {
-  root.allow({"source", "format_version", "materials", "sample", "optics", "detector", "scan", "simulation", "retrieval", "validation"});
+  root.allow({"source", "format_version", "materials", "sample", "optics", "detector", "scan", "simulation",
+              "retrieval", "validation"});
   if (root["format_version"] && root["format_version"].integer(1, 1000000) > experiment_format_version) {
-    root["format_version"].fail("this file is from a later release of phaseline; this one reads up to version ", experiment_format_version);
+    root["format_version"].fail(
+        "this file is from a later release of phaseline; this one reads up to version ",
+        experiment_format_version);
   }
 }
 
@@ -98,8 +109,10 @@ ExperimentFile read_experiment(const Field& root) {
   experiment.detector = read_detector(detector, materials, file.files);
   file.distances = read_distances(detector);
   if (file.distances.empty()) detector["distance"].fail("is missing");
-  if (detector["photons"] && root["source"]["flux"]) detector["photons"].fail("follows from source.flux and the exposure; give those or this");
-  if (root["source"]["flux"] && !detector["exposure"]) root["source"]["flux"].fail("has no effect without detector.exposure");
+  if (detector["photons"] && root["source"]["flux"])
+    detector["photons"].fail("follows from source.flux and the exposure; give those or this");
+  if (root["source"]["flux"] && !detector["exposure"])
+    root["source"]["flux"].fail("has no effect without detector.exposure");
   experiment.scan = read_scan(root["scan"]);
   experiment.numerics = read_numerics(root["simulation"]);
   check_retrieval_keys(root["retrieval"]);

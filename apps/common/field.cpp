@@ -14,7 +14,8 @@ std::string Field::where() const {
 Field Field::operator[](const std::string& key) const {
   if (*this && !is_map()) fail("expected keys and values, such as '", key, ": ...'");
   Node* child = node_->find(key);
-  if (child == nullptr) child = &node_->put({.key = key, .origin = node_->origin, .folder = node_->folder, .asked_for = true});
+  if (child == nullptr)
+    child = &node_->put({.key = key, .origin = node_->origin, .folder = node_->folder, .asked_for = true});
   return {*child, name_.empty() ? key : concat(name_, ".", key)};
 }
 
@@ -22,8 +23,8 @@ void Field::allow(const Words& keys) const {
   if (*this && !is_map()) fail("expected keys and values, such as '", keys.front(), ": ...'");
   for (const Node& child : node_->children) {
     if (child.asked_for || std::ranges::find(keys, child.key) != keys.end()) continue;
-    throw InputError(child.origin, ": unknown key ", quote(child.key), name_.empty() ? "" : " in " + name_, "; did you mean ",
-                     quote(nearest_word(child.key, keys)), "?");
+    throw InputError(child.origin, ": unknown key ", quote(child.key), name_.empty() ? "" : " in " + name_,
+                     "; did you mean ", quote(nearest_word(child.key, keys)), "?");
   }
 }
 
@@ -72,7 +73,8 @@ const std::string& Field::text() const {
 
 double Field::number() const {
   if (const auto value = to_number(replace_all(text(), "\u2212", "-"))) return *value;
-  fail(quote(text()), " is not a finite number", text().find(',') != std::string::npos ? "; use a decimal point, not a comma" : "");
+  fail(quote(text()), " is not a finite number",
+       text().find(',') != std::string::npos ? "; use a decimal point, not a comma" : "");
 }
 
 double Field::number(double low, double high) const {
@@ -89,13 +91,15 @@ double Field::positive_number() const {
 
 int Field::integer(int low, int high) const {
   const auto value = to_integer(text());
-  if (!value || *value < low || *value > high) fail("must be a whole number from ", low, " to ", high, ", not ", quote(text()));
+  if (!value || *value < low || *value > high)
+    fail("must be a whole number from ", low, " to ", high, ", not ", quote(text()));
   return static_cast<int>(*value);
 }
 
 std::uint64_t Field::seed() const {
   const auto value = to_integer(text());
-  if (!value || *value < 0 || *value > std::int64_t{1} << 62U) fail("must be a whole number from 0 to 2^62, not ", quote(text()));
+  if (!value || *value < 0 || *value > std::int64_t{1} << 62U)
+    fail("must be a whole number from 0 to 2^62, not ", quote(text()));
   return *value;
 }
 
@@ -130,8 +134,10 @@ Lengths Field::lengths(std::optional<Lengths> pixel) const {
   if (words.empty() || words.size() > 2) fail("expected one length, or two for x and y");
   const auto read = [&](const std::string& word, Length Lengths::*axis) {
     const std::string_view value = trim(word);
-    const auto pixels = pixel && value.ends_with("px") ? to_number(value.substr(0, value.size() - 2)) : std::nullopt;
-    const Length length = pixels ? Length(*pixels * (*pixel).*axis) : explain([&] { return parse_quantity<Length>(value); });
+    const auto pixels =
+        pixel && value.ends_with("px") ? to_number(value.substr(0, value.size() - 2)) : std::nullopt;
+    const Length length =
+        pixels ? Length(*pixels * (*pixel).*axis) : explain([&] { return parse_quantity<Length>(value); });
     if (length.value() < 0) fail("must not be negative, as ", quote(value), " is");
     return length;
   };
@@ -140,7 +146,8 @@ Lengths Field::lengths(std::optional<Lengths> pixel) const {
 
 Lengths Field::positive_lengths() const {
   const Lengths value = lengths();
-  if (value.x.value() == 0 || value.y.value() == 0) fail("must be positive, not ", node_->text.empty() ? "0" : quote(node_->text));
+  if (value.x.value() == 0 || value.y.value() == 0)
+    fail("must be positive, not ", node_->text.empty() ? "0" : quote(node_->text));
   return value;
 }
 

@@ -11,8 +11,9 @@ namespace phaseline::app {
 
 using Words = std::vector<std::string>;
 
-/// A place in a document, from which a typed value is read. Every failure names the file, the line and the key.
-/// Defaults are written into the document as they are used, so that afterwards it states the whole experiment.
+/// A place in a document, from which a typed value is read. Every failure names the file, the line and the
+/// key. Defaults are written into the document as they are used, so that afterwards it states the whole
+/// experiment.
 class Field {
  public:
   explicit Field(Node& root) : node_(&root) {}
@@ -24,7 +25,9 @@ class Field {
   [[nodiscard]] Node& node() const { return *node_; }
   [[nodiscard]] bool is_map() const { return node_->kind == Node::Kind::map && *this; }
   [[nodiscard]] bool is_list() const { return node_->kind == Node::Kind::list; }
-  [[nodiscard]] bool is(std::string_view word) const { return node_->kind == Node::Kind::scalar && lowercase(node_->text) == word; }
+  [[nodiscard]] bool is(std::string_view word) const {
+    return node_->kind == Node::Kind::scalar && lowercase(node_->text) == word;
+  }
 
   /// Fails on any other key, and suggests the nearest.
   void allow(const Words& keys) const;
@@ -75,7 +78,8 @@ class Field {
     return explain([&] { return parse_unit<Quantity>(value); });
   }
 
-  /// One length for both axes, "1um,2um", or {x: 1 um, y: 2 um}; none negative. With `pixel`, "1.5 px" works too.
+  /// One length for both axes, "1um,2um", or {x: 1 um, y: 2 um}; none negative. With `pixel`, "1.5 px" works
+  /// too.
   [[nodiscard]] Lengths lengths(std::optional<Lengths> pixel = {}) const;
   [[nodiscard]] Lengths positive_lengths() const;
 

@@ -22,13 +22,15 @@ bool exists_quietly(const Path& path) {
 
 bool has_extension(const Path& path, std::initializer_list<std::string_view> extensions) {
   const std::string name = lowercase(path.filename().string());
-  return std::ranges::any_of(extensions, [&](std::string_view extension) { return name.ends_with(extension); });
+  return std::ranges::any_of(extensions,
+                             [&](std::string_view extension) { return name.ends_with(extension); });
 }
 
 bool is_hdf5_name(const Path& path) { return has_extension(path, {".h5", ".hdf5", ".hdf", ".nx", ".nxs"}); }
 
 io::Recording open_file(const Path& path, const io::Hdf5Paths& paths) {
-  if (exists_quietly(path) && !fs::is_regular_file(path)) throw InputError(path.string(), " is not a regular file");
+  if (exists_quietly(path) && !fs::is_regular_file(path))
+    throw InputError(path.string(), " is not a regular file");
   const io::File file(path, io::File::Mode::read);
   std::array<char, 8> bytes{};
   if (!file.read_at(0, bytes.data(), bytes.size())) {
@@ -38,8 +40,10 @@ io::Recording open_file(const Path& path, const io::Hdf5Paths& paths) {
   const bool tiff = start.starts_with("II") || start.starts_with("MM");
   const bool edf = trim(start).starts_with('{') || start.starts_with("\x1f\x8b");
   // HDF5's signature may come after a block of anything.
-  if (start.starts_with("\x89HDF") || (!tiff && !edf && is_hdf5_name(path))) return io::open_hdf5(path, paths);
-  if (!(paths.data + paths.image_key + paths.angles).empty()) throw InputError(path.string(), " is not HDF5, so it has no dataset paths");
+  if (start.starts_with("\x89HDF") || (!tiff && !edf && is_hdf5_name(path)))
+    return io::open_hdf5(path, paths);
+  if (!(paths.data + paths.image_key + paths.angles).empty())
+    throw InputError(path.string(), " is not HDF5, so it has no dataset paths");
   if (tiff) return io::open_tiff(path);
   if (edf && !has_extension(path, {".fits.gz"})) return io::open_edf(path);
   throw InputError(path.string(), " is damaged, or is not a TIFF, EDF or HDF5 file");
@@ -61,7 +65,8 @@ struct Numbered {
 };
 
 /// Reports gaps in the numbers, and names that belong to different series.
-void check_numbering(const std::vector<Path>& files, const std::string& name, std::vector<std::string>& notes) {
+void check_numbering(const std::vector<Path>& files, const std::string& name,
+                     std::vector<std::string>& notes) {
   std::vector<std::string> series;
   std::vector<std::string> gaps;
   std::optional<Numbered> previous;
@@ -84,7 +89,8 @@ void check_numbering(const std::vector<Path>& files, const std::string& name, st
   };
   if (!gaps.empty()) notes.push_back(concat(name, " has a gap in its file numbers: missing ", few(gaps)));
   if (series.size() > 1) {
-    notes.push_back(concat(name, " has several series of names (", few(series), "), all read as one stack; a quoted pattern picks one"));
+    notes.push_back(concat(name, " has several series of names (", few(series),
+                           "), all read as one stack; a quoted pattern picks one"));
   }
 }
 
@@ -93,8 +99,10 @@ std::vector<Path> list_folder(const Path& folder) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const Path& path = entry.path();
-    const bool is_image = has_extension(path, {".tif", ".tiff", ".btf", ".tf8", ".edf", ".edf.gz"}) || is_hdf5_name(path);
-    if (is_image && !path.filename().string().starts_with('.') && !fs::is_directory(path)) files.push_back(path);
+    const bool is_image =
+        has_extension(path, {".tif", ".tiff", ".btf", ".tf8", ".edf", ".edf.gz"}) || is_hdf5_name(path);
+    if (is_image && !path.filename().string().starts_with('.') && !fs::is_directory(path))
+      files.push_back(path);
   }
   if (error) throw InputError("cannot read the folder ", folder.string(), ": ", error.message());
   if (files.empty()) throw InputError("the folder ", folder.string(), " has no TIFF, EDF or HDF5 file");
@@ -104,7 +112,8 @@ std::vector<Path> list_folder(const Path& folder) {
 std::vector<Path> match_pattern(const std::string& pattern) {
   glob_t matches{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&matches, globfree);
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) != 0) throw InputError("no file matches the pattern ", pattern);
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) != 0)
+    throw InputError("no file matches the pattern ", pattern);
   return {matches.gl_pathv, matches.gl_pathv + matches.gl_pathc};
 }
 
@@ -122,11 +131,13 @@ void add_files(const std::string& name, std::vector<Named>& named, std::vector<s
     if (!dataset.starts_with('/')) dataset = concat("/", dataset);
   }
   const bool exists = exists_quietly(where);
-  if (!exists && where.find_first_of("*?[") == std::string::npos) throw InputError(dataset.empty() ? name : where, ": no such file or folder");
+  if (!exists && where.find_first_of("*?[") == std::string::npos)
+    throw InputError(dataset.empty() ? name : where, ": no such file or folder");
   std::vector<Path> files{where};
   if (!exists || fs::is_directory(where)) {
     files = exists ? list_folder(where) : match_pattern(where);
-    std::ranges::sort(files, [](const Path& a, const Path& b) { return natural_less(a.native(), b.native()); });
+    std::ranges::sort(files,
+                      [](const Path& a, const Path& b) { return natural_less(a.native(), b.native()); });
     check_numbering(files, name, notes);
   }
   for (Path& file : files) named.push_back({std::move(file), dataset});
@@ -145,11 +156,12 @@ io::Recording joined(std::vector<io::Recording> parts, const std::vector<Named>&
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const io::Recording& part = parts[i];
     if (part.stored->format() != whole.stored->format()) {
-      throw InputError(named[i].file.string(), " is ", to_text(part.stored->format()), ", but ", named[0].file.string(), " is ",
-                       to_text(whole.stored->format()));
+      throw InputError(named[i].file.string(), " is ", to_text(part.stored->format()), ", but ",
+                       named[0].file.string(), " is ", to_text(whole.stored->format()));
     }
     stored.push_back(part.stored);
-    for (const FlatSeries& flats : part.scan.flats) whole.scan.flats.push_back({flats.frames, before + flats.position});
+    for (const FlatSeries& flats : part.scan.flats)
+      whole.scan.flats.push_back({flats.frames, before + flats.position});
     if (part.scan.darks) darks.push_back(part.scan.darks);
     if (part.scan.projections) projections.push_back(part.scan.projections);
     before += part.scan.projections ? part.scan.projections->frames() : 0;
@@ -170,24 +182,29 @@ Input open_files(const std::vector<std::string>& names, const io::Hdf5Paths& pat
   for (const Named& one : named) input.files.push_back(one.file);
   // A shell puts 10 before 2 when it expands a pattern.
   const auto in_shell_order = [](const Path& a, const Path& b) { return a.native() < b.native(); };
-  const auto same_series = [&](const Path& file) { return Numbered(file).series == Numbered(input.files[0]).series; };
+  const auto same_series = [&](const Path& file) {
+    return Numbered(file).series == Numbered(input.files[0]).series;
+  };
   if (names.size() > 1 && named.size() == names.size() && std::ranges::all_of(input.files, same_series) &&
       std::ranges::is_sorted(input.files, in_shell_order)) {
-    std::ranges::stable_sort(named, natural_less, [](const Named& one) -> const std::string& { return one.file.native(); });
+    std::ranges::stable_sort(named, natural_less,
+                             [](const Named& one) -> const std::string& { return one.file.native(); });
     std::ranges::transform(named, input.files.begin(), &Named::file);
     check_numbering(input.files, "the list of inputs", notes);
   }
   std::vector<io::Recording> parts(named.size());
-  ThreadPool(std::min(available_threads(), 8)).for_each(static_cast<int>(named.size()), [&](int i, int /*thread*/) {
-    parts[i] = open_file(named[i].file, {named[i].dataset, paths.image_key, paths.angles});
-  });
+  ThreadPool(std::min(available_threads(), 8))
+      .for_each(static_cast<int>(named.size()), [&](int i, int /*thread*/) {
+        parts[i] = open_file(named[i].file, {named[i].dataset, paths.image_key, paths.angles});
+      });
   input.recording = joined(std::move(parts), named);
   std::ranges::copy(notes, std::back_inserter(input.recording.notes));
   return input;
 }
 
 bool is_simulation(const Path& folder) {
-  return exists_quietly(folder / "experiment.yaml") && (exists_quietly(folder / "projections") || exists_quietly(folder / "scan.nx"));
+  return exists_quietly(folder / "experiment.yaml") &&
+         (exists_quietly(folder / "projections") || exists_quietly(folder / "scan.nx"));
 }
 
 Input open_simulation(const Path& folder) {
@@ -214,7 +231,9 @@ Input open_input(const std::vector<std::string>& names, const io::Hdf5Paths& pat
   return names.size() == 1 && is_simulation(names[0]) ? open_simulation(names[0]) : open_files(names, paths);
 }
 
-Path experiment_of(const std::string& name) { return is_simulation(name) ? Path(name) / "experiment.yaml" : Path(); }
+Path experiment_of(const std::string& name) {
+  return is_simulation(name) ? Path(name) / "experiment.yaml" : Path();
+}
 
 std::vector<std::string> expand_distances(const std::string& name) {
   std::vector<std::string> folders;

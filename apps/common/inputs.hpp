@@ -11,17 +11,18 @@ struct Input {
   std::vector<io::Path> files;
   /// The experiment.yaml of a folder that `simulate` wrote; otherwise empty.
   io::Path experiment;
-  
 };
 
-/// Each name is a file, "file.h5:/path", a pattern or a folder. Several are joined into one stack, in the order given;
-/// the files of a folder or a pattern are in natural order. A file's format is told from its content.
+/// Each name is a file, "file.h5:/path", a pattern or a folder. Several are joined into one stack, in the
+/// order given; the files of a folder or a pattern are in natural order. A file's format is told from its
+/// content.
 Input open_input(const std::vector<std::string>& names, const io::Hdf5Paths& paths = {});
 
 /// The experiment.yaml of a folder that `simulate` wrote; empty for any other input.
 io::Path experiment_of(const std::string& name);
 
-/// The folders distance_0, distance_1, ... if `name` is a simulation with several distances; otherwise just `name`.
+/// The folders distance_0, distance_1, ... if `name` is a simulation with several distances; otherwise just
+/// `name`.
 std::vector<std::string> expand_distances(const std::string& name);
 
 }  // namespace phaseline::app

@@ -23,9 +23,11 @@ struct JobOptions {
 std::string_view name_of(Precision precision);
 
 /// These add a line and the matching JSON members.
-void describe_device(Summary& summary, const std::string& device, const Backend& backend, Precision precision);
+void describe_device(Summary& summary, const std::string& device, const Backend& backend,
+                     Precision precision);
 void describe_regime(Summary& summary, double fresnel_number);
-void describe_range(Summary& summary, const std::string& quantity, const std::string& unit, kernels::Range range);
+void describe_range(Summary& summary, const std::string& quantity, const std::string& unit,
+                    kernels::Range range);
 void describe_time(Summary& summary, int frames_made, int frames, double seconds, const Timings* timings);
 
 }  // namespace phaseline::app

@@ -28,27 +28,53 @@ struct Statistics {
 Statistics statistics_of(const Image& frame) {
   const bool complex = is_complex(frame.type());
   Statistics result;
-  kernels::with_pixels(frame.data(), complex ? real_type(precision_for(frame.type())) : frame.type(), [&](const auto* pixels) {
-    for (const auto& pixel : std::span(pixels, frame.size() * (complex ? 2 : 1))) {
-      const auto value = kernels::to_real<long double>(pixel);
-      result.include(std::isfinite(value) ? Statistics{value, value, value, 0} : Statistics{.not_finite = 1});
-    }
-  });
+  kernels::with_pixels(frame.data(), complex ? real_type(precision_for(frame.type())) : frame.type(),
+                       [&](const auto* pixels) {
+                         for (const auto& pixel : std::span(pixels, frame.size() * (complex ? 2 : 1))) {
+                           const auto value = kernels::to_real<long double>(pixel);
+                           result.include(std::isfinite(value) ? Statistics{value, value, value, 0}
+                                                               : Statistics{.not_finite = 1});
+                         }
+                       });
   return result;
 }
 
 Statistics statistics_of(const FrameSource& source, const JobOptions& options) {
   std::vector<Statistics> frames(source.frames());
   std::atomic<int> done = 0;
-  ThreadPool(options.threads > 0 ? options.threads : available_threads()).for_each(source.frames(), [&](int index, int /*thread*/) {
-    Observer* observer = options.run.observer;
-    if (observer != nullptr && observer->should_stop()) throw Interrupted("interrupted");
-    frames[index] = statistics_of(source.read(index));
-    if (observer != nullptr) observer->progress(++done, source.frames());
-  });
+  ThreadPool(options.threads > 0 ? options.threads : available_threads())
+      .for_each(source.frames(), [&](int index, int /*thread*/) {
+        Observer* observer = options.run.observer;
+        if (observer != nullptr && observer->should_stop()) throw Interrupted("interrupted");
+        frames[index] = statistics_of(source.read(index));
+        if (observer != nullptr) observer->progress(++done, source.frames());
+      });
   Statistics total;
   for (const Statistics& frame : frames) total.include(frame);
   return total;
+}
+
+void describe_error(Summary& summary, const FrameSource& source, const FrameSource& reference) {
+  if (source.frames() != reference.frames() ||
+      source.format().stored_extent() != reference.format().stored_extent()) {
+    throw InputError("cannot compare ", counted(source.frames(), "frame"), " of ", to_text(source.format()),
+                     " with ", reference.frames(), " of ", to_text(reference.format()));
+  }
+  double squares = 0;
+  double largest = 0;
+  for (int index = 0; index < source.frames(); ++index) {
+    const std::vector<double> a = to_doubles(source.read(index));
+    const std::vector<double> b = to_doubles(reference.read(index));
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      squares += (a[i] - b[i]) * (a[i] - b[i]);
+      largest = std::max(largest, std::abs(a[i] - b[i]));
+    }
+  }
+  const double rms =
+      std::sqrt(squares / static_cast<double>(source.format().stored_extent().area()) / source.frames());
+  summary.line("error", concat(format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most"));
+  summary.number("rms_error", rms);
+  summary.number("max_error", largest);
 }
 
 void describe_acquisition(Summary& summary, const io::Recording& recording) {
@@ -57,12 +83,16 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   for (const FlatSeries& series : scan.flats) flats += series.frames->frames();
   const int projections = scan.projections ? scan.projections->frames() : 0;
   const int darks = scan.darks ? scan.darks->frames() : 0;
-  if (flats + darks > 0) summary.line("scan", concat(counted(projections, "projection"), ", ", counted(flats, "flat"), ", ", counted(darks, "dark")));
+  if (flats + darks > 0)
+    summary.line("scan", concat(counted(projections, "projection"), ", ", counted(flats, "flat"), ", ",
+                                counted(darks, "dark")));
   summary.number("projections", projections);
   summary.number("flats", flats);
   summary.number("darks", darks);
   const io::Acquisition& acquisition = recording.acquisition;
-  if (!acquisition.angles_deg.empty()) summary.line("angles", concat(acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg"));
+  if (!acquisition.angles_deg.empty())
+    summary.line("angles",
+                 concat(acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg"));
   if (acquisition.energy) {
     summary.line("energy", to_text(*acquisition.energy));
     summary.number("energy_kev", in(*acquisition.energy, units::keV));
@@ -88,7 +118,9 @@ Summary describe_material(const std::string& name, std::optional<Density> densit
   const double mu = attenuation_coefficient(constants.beta, energy).value();
   const double grams = in(material.density().value_or(Density{}), units::g_per_cm3);
   Summary summary;
-  summary.line("material", concat(name, material.composition() == name ? "" : " (" + material.composition() + ")", ", ", grams, " g/cm3"));
+  summary.line("material",
+               concat(name, material.composition() == name ? "" : " (" + material.composition() + ")", ", ",
+                      grams, " g/cm3"));
   summary.line("energy", concat(to_text(energy), ", wavelength ", to_text(wavelength_of(energy))));
   summary.line("delta", format_number(constants.delta));
   summary.line("beta", format_number(constants.beta));
@@ -106,7 +138,7 @@ Summary describe_material(const std::string& name, std::optional<Density> densit
   return summary;
 }
 
-Summary describe_input(const std::string& name, const JobOptions& options) {
+Summary describe_input(const std::string& name, const std::string& reference, const JobOptions& options) {
   const Input input = open_input({name});
   const FrameSource& source = *input.recording.stored;
   const FrameFormat format = source.format();
@@ -114,14 +146,18 @@ Summary describe_input(const std::string& name, const JobOptions& options) {
   options.warn(input.recording.notes);
   const auto exact = [&](long double value) -> std::string {
     if (!std::isfinite(static_cast<double>(value))) return "null";
-    if (!is_integer(format.type) || std::abs(value) >= 0x1p64L) return format_exact(static_cast<double>(value));
+    if (!is_integer(format.type) || std::abs(value) >= 0x1p64L)
+      return format_exact(static_cast<double>(value));
     return concat(value < 0 ? "-" : "", static_cast<std::uint64_t>(std::abs(value)));
   };
   Summary summary;
-  summary.line("format", concat(input.recording.layout, input.files.size() > 1 ? concat(", ", input.files.size(), " files") : ""));
+  summary.line("format", concat(input.recording.layout,
+                                input.files.size() > 1 ? concat(", ", input.files.size(), " files") : ""));
   summary.line("frames", concat(source.frames(), " of ", to_text(format)));
-  summary.line("values", concat(exact(statistics.low), " to ", exact(statistics.high), ", sum ", exact(statistics.sum),
-                                statistics.not_finite > 0 ? concat(", and ", statistics.not_finite, " not finite") : ""));
+  summary.line(
+      "values",
+      concat(exact(statistics.low), " to ", exact(statistics.high), ", sum ", exact(statistics.sum),
+             statistics.not_finite > 0 ? concat(", and ", statistics.not_finite, " not finite") : ""));
   summary.text("format", input.recording.layout);
   summary.number("frames", source.frames());
   summary.number("height", format.extent.height);
@@ -133,6 +169,7 @@ Summary describe_input(const std::string& name, const JobOptions& options) {
   summary.raw("sum", exact(statistics.sum));
   summary.number("not_finite", static_cast<double>(statistics.not_finite));
   describe_acquisition(summary, input.recording);
+  if (!reference.empty()) describe_error(summary, source, *open_input({reference}).recording.stored);
   return summary;
 }
 
@@ -146,8 +183,9 @@ Summary describe_installation() {
   try {
     for (const CudaDevice& device : cuda_devices()) {
       devices.push_back(concat("cuda:", device.index));
-      summary.line(devices.back(), concat(device.name, ", ", format_bytes(static_cast<double>(device.memory_bytes)), ", compute capability ",
-                                          device.major, ".", device.minor));
+      summary.line(devices.back(),
+                   concat(device.name, ", ", format_bytes(static_cast<double>(device.memory_bytes)),
+                          ", compute capability ", device.major, ".", device.minor));
     }
   } catch (const DeviceError& error) {
     summary.line("cuda", concat("not available: ", error.what()));

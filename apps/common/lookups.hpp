@@ -9,7 +9,8 @@ namespace phaseline::app {
 Summary describe_material(const std::string& name, std::optional<Density> density, Energy energy);
 
 /// The size, type and statistics of the values stored in an input, and what it says of their acquisition.
-Summary describe_input(const std::string& name, const JobOptions& options);
+/// With a `reference` of the same size, also how far it is from that.
+Summary describe_input(const std::string& name, const std::string& reference, const JobOptions& options);
 
 /// The version, and the processors that it can use.
 Summary describe_installation();

@@ -6,7 +6,8 @@ namespace phaseline::app {
 namespace {
 
 std::vector<Field> definitions_in(const Field& section) {
-  if (section && !section.is_map()) section.fail("expected names and their materials, such as 'plastic: PMMA'");
+  if (section && !section.is_map())
+    section.fail("expected names and their materials, such as 'plastic: PMMA'");
   return section.entries();
 }
 

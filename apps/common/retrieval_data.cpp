@@ -10,7 +10,8 @@ namespace {
 /// One group of names for each distance.
 std::vector<Words> group_inputs(const Words& names, const Field& settings, std::size_t distances_in_file) {
   const Words expanded = names.size() == 1 ? expand_distances(names[0]) : names;
-  const bool all_simulated = std::ranges::all_of(expanded, [](const std::string& name) { return !experiment_of(name).empty(); });
+  const bool all_simulated =
+      std::ranges::all_of(expanded, [](const std::string& name) { return !experiment_of(name).empty(); });
   if (settings["distance"].entries().size() < 2 && !all_simulated && distances_in_file < 2) return {names};
   std::vector<Words> groups;
   for (const std::string& name : expanded) groups.push_back({name});
@@ -25,7 +26,8 @@ void record(RetrievalData& data, const std::string& role, const Input& input, co
   data.warnings.insert(data.warnings.end(), input.recording.notes.begin(), input.recording.notes.end());
 }
 
-/// The frames that `flats` or `darks` names for one distance. A file that has such frames of its own gives those.
+/// The frames that `flats` or `darks` names for one distance. A file that has such frames of its own gives
+/// those.
 SharedSource open_references(RetrievalData& data, const Field& field, std::size_t index, std::size_t inputs) {
   std::vector<Field> entries = field.entries();
   if (entries.empty()) return nullptr;
@@ -44,13 +46,16 @@ SharedSource open_references(RetrievalData& data, const Field& field, std::size_
   return flats.empty() ? input.recording.stored : concatenate(flats);
 }
 
-void add_references(RetrievalData& data, Scan& scan, const Field& settings, std::size_t index, std::size_t inputs) {
-  if (const SharedSource flats = open_references(data, settings["flats"], index, inputs)) scan.flats = {{flats, 0}};
+void add_references(RetrievalData& data, Scan& scan, const Field& settings, std::size_t index,
+                    std::size_t inputs) {
+  if (const SharedSource flats = open_references(data, settings["flats"], index, inputs))
+    scan.flats = {{flats, 0}};
   if (const SharedSource after = open_references(data, settings["flats_after"], index, inputs)) {
     scan.flats.push_back({after, scan.projections->frames() - 1.0});
   }
   if (const SharedSource darks = open_references(data, settings["darks"], index, inputs)) scan.darks = darks;
-  if (scan.flats.empty() && settings["dead_pixels"]) settings["dead_pixels"].fail("dead pixels are found in the flats, and there are none");
+  if (scan.flats.empty() && settings["dead_pixels"])
+    settings["dead_pixels"].fail("dead pixels are found in the flats, and there are none");
 }
 
 void select(RetrievalData& data, const Field& field) {
@@ -59,14 +64,16 @@ void select(RetrievalData& data, const Field& field) {
   const auto part = [&](std::size_t i, std::int64_t otherwise) {
     if (i >= parts.size() || trim(parts[i]).empty()) return otherwise;
     const auto value = to_integer(parts[i]);
-    if (!value || parts.size() > 3) field.fail(quote(field.text()), " is not FIRST:END:STEP, such as 100:200 or ::10");
+    if (!value || parts.size() > 3)
+      field.fail(quote(field.text()), " is not FIRST:END:STEP, such as 100:200 or ::10");
     return *value < 0 && i < 2 ? *value + frames : *value;
   };
   const std::int64_t first = part(0, 0);
   const std::int64_t end = parts.size() == 1 ? first + 1 : std::min<std::int64_t>(part(1, frames), frames);
   const std::int64_t step = std::min<std::int64_t>(part(2, 1), frames);
   if (first < 0 || first >= std::min<std::int64_t>(end, frames) || step < 1) {
-    field.fail(quote(field.text()), " selects none of the ", counted(frames, "frame"), ", which count from 0");
+    field.fail(quote(field.text()), " selects none of the ", counted(frames, "frame"),
+               ", which count from 0");
   }
   data.first_frame = static_cast<int>(first);
   data.frame_step = static_cast<int>(step);
@@ -80,7 +87,8 @@ void select(RetrievalData& data, const Field& field) {
   for (Scan& scan : data.scans) {
     if (scan.projections->frames() != frames) field.fail("all distances need the same number of frames");
     scan.projections = select_frames(scan.projections, indices);
-    for (FlatSeries& flats : scan.flats) flats.position = (flats.position - data.first_frame) / data.frame_step;
+    for (FlatSeries& flats : scan.flats)
+      flats.position = (flats.position - data.first_frame) / data.frame_step;
   }
 }
 
@@ -94,7 +102,8 @@ RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vec
   if (defaults.spectrum.empty() && first.energy) defaults.spectrum = {{*first.energy}};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const io::Acquisition& own = inputs[i].recording.acquisition;
-    defaults.distances.push_back(outline.distances.size() == inputs.size() ? outline.distances[i] : own.distance);
+    defaults.distances.push_back(outline.distances.size() == inputs.size() ? outline.distances[i]
+                                                                           : own.distance);
     defaults.source_distances.push_back(outline.has_source ? outline.cone_distance : own.source_distance);
   }
   return defaults;
@@ -128,8 +137,10 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
   RetrievalData data;
   const ExperimentOutline outline = read_outline(experiment);
   const Field angles = settings["angles"];
-  const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "", angles && !is_quantity(angles) ? angles.text() : ""};
-  const std::vector<Words> groups = group_inputs(request.inputs, settings, settings["distance"] ? 0 : outline.distances.size());
+  const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "",
+                            angles && !is_quantity(angles) ? angles.text() : ""};
+  const std::vector<Words> groups =
+      group_inputs(request.inputs, settings, settings["distance"] ? 0 : outline.distances.size());
   std::vector<Input> inputs;
   for (const Words& names : groups) {
     const Input& input = inputs.emplace_back(open_input(names, paths));
@@ -141,7 +152,8 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
 
   RetrievalDefaults defaults = defaults_from(outline, inputs);
   // Simulations each know their own geometry.
-  for (std::size_t i = 0; i < inputs.size() && outline.distances.size() != inputs.size() && !inputs[i].experiment.empty(); ++i) {
+  for (std::size_t i = 0;
+       i < inputs.size() && outline.distances.size() != inputs.size() && !inputs[i].experiment.empty(); ++i) {
     Node other = load_yaml(inputs[i].experiment);
     const RetrievalDefaults own = defaults_from(read_outline(Field(other)), {inputs[i]});
     defaults.distances[i] = own.distances[0];
@@ -152,7 +164,8 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
 
   const int frames = data.scans[0].projections->frames();
   data.angles_deg = inputs[0].recording.acquisition.angles_deg;
-  if (data.angles_deg.empty() && std::ssize(outline.angles_deg) == frames) data.angles_deg = outline.angles_deg;
+  if (data.angles_deg.empty() && std::ssize(outline.angles_deg) == frames)
+    data.angles_deg = outline.angles_deg;
   if (angles && is_quantity(angles)) {
     data.angles_deg.resize(frames);
     const double range = in(angles.quantity<Angle>(), units::deg);
@@ -161,7 +174,8 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
   if (settings["frames"]) select(data, settings["frames"]);
 
   data.sources.emplace_back("tables and masks", identity_of(data.settings.files));
-  data.sources.emplace_back("frames", concat(data.scans[0].projections->frames(), " from ", data.first_frame, " in steps of ", data.frame_step));
+  data.sources.emplace_back("frames", concat(data.scans[0].projections->frames(), " from ", data.first_frame,
+                                             " in steps of ", data.frame_step));
   data.sources.emplace_back("keys and angles", concat(paths.image_key, " ", angles ? angles.text() : ""));
   data.files.insert(data.files.end(), data.settings.files.begin(), data.settings.files.end());
   if (!request.config.empty()) data.files.push_back(request.config);

@@ -9,8 +9,10 @@ const std::vector<SettingHelp>& retrieval_settings() {
       {"Beam and geometry", "spectrum", "FILE", "A table of energies and photons, for a polychromatic beam"},
       {"Beam and geometry", "energy_unit", "UNIT", "Of the spectrum, if its header does not say: eV or keV"},
       {"Beam and geometry", "weights", "KIND", "Of the spectrum: photons, per_kev, per_0.1%bw or power"},
-      {"Beam and geometry", "distance", "LENGTH", "Sample to detector: 50cm. Repeat it, with one INPUT each, for ctf", repeatable},
-      {"Beam and geometry", "source_distance", "LENGTH", "Source to sample, for a cone beam. Once, or once for each distance", repeatable},
+      {"Beam and geometry", "distance", "LENGTH",
+       "Sample to detector: 50cm. Repeat it, with one INPUT each, for ctf", repeatable},
+      {"Beam and geometry", "source_distance", "LENGTH",
+       "Source to sample, for a cone beam. Once, or once for each distance", repeatable},
       {"Beam and geometry", "pixel_size", "X[,Y]", "At the detector: 1.6um"},
       {"Beam and geometry", "psf_fwhm", "X[,Y]", "The detector's blur, which ctf models: 2um or 1.5px"},
       {"Beam and geometry", "source_size", "X[,Y]", "The source's FWHM, which ctf models"},
@@ -19,14 +21,16 @@ const std::vector<SettingHelp>& retrieval_settings() {
       {"Material", "density", "DENSITY", "Needed for a formula: 1.19g/cm3"},
       {"Material", "delta", "NUMBER", "With --beta, in place of a material"},
       {"Material", "beta", "NUMBER", "With --delta or --delta-beta"},
-      {"Material", "delta_beta", "NUMBER", "The ratio. Alone it fixes no thickness; with a material it replaces delta"},
+      {"Material", "delta_beta", "NUMBER",
+       "The ratio. Alone it fixes no thickness; with a material it replaces delta"},
       {"Material", "alpha", "NUMBER", "tomopy's parameter, in place of the ratio"},
       {"Material", "regularization_rate", "NUMBER", "ufo's and tofu's parameter, in place of the ratio"},
       {"Material", "host_material", "NAME", "For two-material: what the material lies in"},
       {"Material", "host_density", "DENSITY", "Its density"},
       {"Material", "host_delta", "NUMBER", "With --host-beta, in place of its name"},
       {"Material", "host_beta", "NUMBER", "With --host-delta"},
-      {"Material", "total_thickness", "LENGTH|FILE", "For two-material: of both together, or an image of it in um"},
+      {"Material", "total_thickness", "LENGTH|FILE",
+       "For two-material: of both together, or an image of it in um"},
 
       {"Method", "method", "NAME", "paganin (default), generalized-paganin, two-material or ctf"},
       {"Method", "quantity", "NAME", "thickness (um, default), transmission, attenuation or phase (rad)"},
@@ -40,26 +44,35 @@ const std::vector<SettingHelp>& retrieval_settings() {
       {"Method", "unsharp_coefficient", "NUMBER", "Its strength"},
       {"Method", "unsharp_form", "NAME", "gaussian (default) or imagej"},
 
-      {"Corrections", "flats", "INPUT", "Images of the empty beam. Repeat it to add more, or once for each distance", repeatable},
-      {"Corrections", "flats_after", "INPUT", "Those taken after the scan; each frame's flat is interpolated", repeatable},
+      {"Corrections", "flats", "INPUT",
+       "Images of the empty beam. Repeat it to add more, or once for each distance", repeatable},
+      {"Corrections", "flats_after", "INPUT", "Those taken after the scan; each frame's flat is interpolated",
+       repeatable},
       {"Corrections", "darks", "INPUT", "Images without the beam", repeatable},
       {"Corrections", "average", "NAME", "Of flats and darks: mean (default) or median"},
-      {"Corrections", "interpolate_flats", "", "Average all flats, wherever in the scan they lie", off_switch},
+      {"Corrections", "interpolate_flats", "", "Average all flats, wherever in the scan they lie",
+       off_switch},
       {"Corrections", "mask", "FILE", "Pixels that are not zero here are filled from their neighbours"},
-      {"Corrections", "dead_pixels", "FRACTION", "So are those whose flat is below this fraction of their neighbours': 0.5"},
-      {"Corrections", "zingers", "THRESHOLD", "Replace transmissions this far from the median around them: 0.2"},
+      {"Corrections", "dead_pixels", "FRACTION",
+       "So are those whose flat is below this fraction of their neighbours': 0.5"},
+      {"Corrections", "zingers", "THRESHOLD",
+       "Replace transmissions this far from the median around them: 0.2"},
       {"Corrections", "empty_beam", "X,Y,W,H", "Divide each frame by its mean over this region"},
 
-      {"Selection", "frames", "FIRST:END:STEP", "Counted from 0 and without END, as in Python; or one number"},
+      {"Selection", "frames", "FIRST:END:STEP",
+       "Counted from 0 and without END, as in Python; or one number"},
       {"Selection", "region", "X,Y,W,H", "The part of each frame to keep"},
-      {"Selection", "image_key", "PATH", "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"},
-      {"Selection", "angles", "PATH|RANGE", "The HDF5 dataset of angles, or the range of an even scan: 180deg"},
+      {"Selection", "image_key", "PATH",
+       "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"},
+      {"Selection", "angles", "PATH|RANGE",
+       "The HDF5 dataset of angles, or the range of an even scan: 180deg"},
   };
   return settings;
 }
 
 std::string flag_for(const SettingHelp& setting) {
-  return concat(setting.form == SettingHelp::Form::off_switch ? "--no-" : "--", replace_all(setting.key, "_", "-"));
+  return concat(setting.form == SettingHelp::Form::off_switch ? "--no-" : "--",
+                replace_all(setting.key, "_", "-"));
 }
 
 void check_retrieval_keys(const Field& settings) {

@@ -14,19 +14,22 @@ const Words unsharp_forms{"gaussian", "imagej"};
 const Words average_names{"mean", "median"};
 constexpr double pi = std::numbers::pi;
 
-std::vector<int> whole_numbers(const Field& field, const Words& words, std::size_t count, std::string_view example) {
+std::vector<int> whole_numbers(const Field& field, const Words& words, std::size_t count,
+                               std::string_view example) {
   std::vector<int> numbers;
   for (const std::string& word : words) {
     const auto value = to_integer(word);
     if (value && *value >= 0 && *value <= 1 << 20) numbers.push_back(static_cast<int>(*value));
   }
-  if (words.size() != count || numbers.size() != count) field.fail(quote(join(words, ",")), " is not ", example);
+  if (words.size() != count || numbers.size() != count)
+    field.fail(quote(join(words, ",")), " is not ", example);
   return numbers;
 }
 
 std::optional<Region> read_region(const Field& field) {
   if (!field) return std::nullopt;
-  const std::vector<int> n = whole_numbers(field, field.parts(), 4, "X,Y,WIDTH,HEIGHT in pixels, such as 100,50,512,256");
+  const std::vector<int> n =
+      whole_numbers(field, field.parts(), 4, "X,Y,WIDTH,HEIGHT in pixels, such as 100,50,512,256");
   return Region{{n[0], n[1]}, {n[2], n[3]}};
 }
 
@@ -38,9 +41,12 @@ class SettingsReader {
   ReadRetrieval read() && {
     Retrieval& retrieval = result_.retrieval;
     if (const Field method = settings_["method"]) {
-      retrieval.method = method.is("generalised-paganin") ? Method::generalized_paganin : static_cast<Method>(method.choice(method_names()));
+      retrieval.method = method.is("generalised-paganin")
+                             ? Method::generalized_paganin
+                             : static_cast<Method>(method.choice(method_names()));
     }
-    if (const Field quantity = settings_["quantity"]) retrieval.quantity = static_cast<Quantity>(quantity.choice(quantity_names()));
+    if (const Field quantity = settings_["quantity"])
+      retrieval.quantity = static_cast<Quantity>(quantity.choice(quantity_names()));
     read_beam();
     read_geometry();
     read_constants();
@@ -55,7 +61,8 @@ class SettingsReader {
 
  private:
   [[noreturn]] void missing(std::string_view what, std::string_view example) const {
-    throw InputError("the ", what, " is not known; give ", example, defaults_->notes.empty() ? "" : " (" + join(defaults_->notes, "; ") + ")");
+    throw InputError("the ", what, " is not known; give ", example,
+                     defaults_->notes.empty() ? "" : " (" + join(defaults_->notes, "; ") + ")");
   }
 
   /// Fails if one of the keys is given although it would have no effect.
@@ -67,7 +74,8 @@ class SettingsReader {
 
   /// As forbid(), but a file may keep the settings of a method that a flag has switched away from.
   void forbid_flags(Words keys, std::string_view unless) const {
-    std::erase_if(keys, [&](const std::string& key) { return !settings_[key].node().origin.starts_with("--"); });
+    std::erase_if(keys,
+                  [&](const std::string& key) { return !settings_[key].node().origin.starts_with("--"); });
     forbid(keys, unless);
   }
 
@@ -76,7 +84,8 @@ class SettingsReader {
     return field.explain([&] {
       const Input input = open_input({path.string()});
       const FrameSource& source = *input.recording.stored;
-      if (source.frames() != 1 || source.format().channels != 1) throw InputError(path.string(), " must be one grey frame");
+      if (source.frames() != 1 || source.format().channels != 1)
+        throw InputError(path.string(), " must be one grey frame");
       result_.files.push_back(input.files.front());
       return source.read(0);
     });
@@ -113,7 +122,8 @@ class SettingsReader {
       Geometry geometry{*distance, defaults_->source_distances[i]};
       if (!sources.empty()) {
         const Field& source = sources[i % sources.size()];
-        geometry.source_distance = source.is("none") ? std::nullopt : std::optional(source.positive<Length>());
+        geometry.source_distance =
+            source.is("none") ? std::nullopt : std::optional(source.positive<Length>());
       }
       retrieval.geometries.push_back(geometry);
     }
@@ -141,7 +151,8 @@ class SettingsReader {
   }
 
   EffectiveBeam read_named(const Field& name, const Field& density) {
-    const Material material = read_material(name, materials_, density ? std::optional(density.positive<Density>()) : std::nullopt);
+    const Material material =
+        read_material(name, materials_, density ? std::optional(density.positive<Density>()) : std::nullopt);
     return name.explain([&] { return effective_beam(spectrum_, material); });
   }
 
@@ -160,7 +171,8 @@ class SettingsReader {
     if (!material) forbid({"density"}, "a material");
     if (material) {
       const EffectiveBeam beam = read_named(material, settings_["density"]);
-      if (!(beam.constants.beta > 0)) material.fail("its beta is zero, so the filter has no finite strength; give delta/beta alone");
+      if (!(beam.constants.beta > 0))
+        material.fail("its beta is zero, so the filter has no finite strength; give delta/beta alone");
       delta = beam.constants.delta;
       retrieval.beta = beam.constants.beta;
       retrieval.hardening = beam.hardening;
@@ -170,7 +182,9 @@ class SettingsReader {
       retrieval.beta = *delta / *ratio;
     }
     if (!ratio && !(delta && retrieval.beta)) {
-      if (known.size() > 1) throw InputError("the sample has several materials (", join(known, ", "), "); choose one with --material or retrieval.material");
+      if (known.size() > 1)
+        throw InputError("the sample has several materials (", join(known, ", "),
+                         "); choose one with --material or retrieval.material");
       missing("material", "--material PMMA, or --delta and --beta, or --delta-beta");
     }
     retrieval.delta_beta = ratio ? *ratio : *delta / *retrieval.beta;
@@ -179,7 +193,8 @@ class SettingsReader {
 
   void read_host() {
     if (result_.retrieval.method != Method::two_material) {
-      return forbid_flags({"host_material", "host_density", "host_delta", "host_beta", "total_thickness"}, "the method two-material");
+      return forbid_flags({"host_material", "host_density", "host_delta", "host_beta", "total_thickness"},
+                          "the method two-material");
     }
     settings_.allow_one_of({"host_material", "host_delta"});
     settings_.allow_one_of({"host_material", "host_beta"});
@@ -193,7 +208,9 @@ class SettingsReader {
     }
     const Field total = settings_["total_thickness"];
     if (!total) missing("total thickness", "--total-thickness 1mm, or an image of it in um");
-    host.total_thickness_um = is_quantity(total) ? Image::from(std::vector{in(total.not_negative<Length>(), units::um)}, {1, 1}) : read_frame(total);
+    host.total_thickness_um =
+        is_quantity(total) ? Image::from(std::vector{in(total.not_negative<Length>(), units::um)}, {1, 1})
+                           : read_frame(total);
     result_.retrieval.host = host;
   }
 
@@ -201,8 +218,10 @@ class SettingsReader {
     Retrieval& retrieval = result_.retrieval;
     const Field padding = settings_["padding"].or_default("edge");
     if (padding.text().starts_with("constant")) {
-      const auto value = padding.text().starts_with("constant=") ? to_number(padding.text().substr(9)) : std::nullopt;
-      if (!value || *value < 0 || *value > 1e18) padding.fail("write a transmission after the '=', as in constant=1");
+      const auto value =
+          padding.text().starts_with("constant=") ? to_number(padding.text().substr(9)) : std::nullopt;
+      if (!value || *value < 0 || *value > 1e18)
+        padding.fail("write a transmission after the '=', as in constant=1");
       retrieval.padding = Border::constant;
       retrieval.padding_value = *value;
     } else {
@@ -220,7 +239,8 @@ class SettingsReader {
 
   void read_ctf() {
     CtfOptions& ctf = result_.retrieval.ctf;
-    if (result_.retrieval.method != Method::ctf) forbid_flags({"ctf_alpha_low", "ctf_alpha_high", "divide_by_mean", "align"}, "the method ctf");
+    if (result_.retrieval.method != Method::ctf)
+      forbid_flags({"ctf_alpha_low", "ctf_alpha_high", "divide_by_mean", "align"}, "the method ctf");
     if (const Field low = settings_["ctf_alpha_low"]) ctf.alpha_low = low.positive_number();
     if (const Field high = settings_["ctf_alpha_high"]) ctf.alpha_high = high.positive_number();
     if (const Field divide = settings_["divide_by_mean"]) ctf.divide_by_mean = divide.boolean();
@@ -231,14 +251,17 @@ class SettingsReader {
     const Field sigma = settings_["unsharp_sigma"];
     if (!sigma) return forbid({"unsharp_coefficient", "unsharp_form"}, "the unsharp mask's sigma");
     if (!settings_["unsharp_coefficient"]) sigma.fail("an unsharp mask needs its coefficient too");
-    result_.retrieval.unsharp = Unsharp{sigma.positive_number(), settings_["unsharp_coefficient"].number(0, 1e6),
-                                        static_cast<Unsharp::Form>(settings_["unsharp_form"].or_default("gaussian").choice(unsharp_forms))};
+    result_.retrieval.unsharp = Unsharp{
+        sigma.positive_number(), settings_["unsharp_coefficient"].number(0, 1e6),
+        static_cast<Unsharp::Form>(settings_["unsharp_form"].or_default("gaussian").choice(unsharp_forms))};
   }
 
   void read_corrections() {
     Corrections& corrections = result_.retrieval.corrections;
-    if (const Field average = settings_["average"]) corrections.average = static_cast<Average>(average.choice(average_names));
-    if (const Field interpolate = settings_["interpolate_flats"]) corrections.interpolate_flats = interpolate.boolean();
+    if (const Field average = settings_["average"])
+      corrections.average = static_cast<Average>(average.choice(average_names));
+    if (const Field interpolate = settings_["interpolate_flats"])
+      corrections.interpolate_flats = interpolate.boolean();
     if (const Field mask = settings_["mask"]) corrections.mask = read_frame(mask);
     if (const Field dead = settings_["dead_pixels"]) corrections.dead_pixel_fraction = dead.number(0, 0.99);
     if (const Field zingers = settings_["zingers"]) corrections.zinger_threshold = zingers.positive_number();
@@ -254,7 +277,8 @@ class SettingsReader {
 
 }  // namespace
 
-ReadRetrieval read_retrieval(const Field& settings, const Field& materials, const RetrievalDefaults& defaults) {
+ReadRetrieval read_retrieval(const Field& settings, const Field& materials,
+                             const RetrievalDefaults& defaults) {
   return SettingsReader(settings, materials, defaults).read();
 }
 
@@ -264,7 +288,9 @@ io::Parameters parameters_of(const Retrieval& retrieval, Extent padded) {
   // Twelve digits: finer than any parameter is known, and coarser than the rounding of a change of unit.
   const auto exact = [](double value) { return format_number(value, 12); };
   const auto both = [](Lengths value) { return concat(to_text(value.x, 12), ",", to_text(value.y, 12)); };
-  const auto box = [](Region area) { return concat(area.origin.x, ",", area.origin.y, ",", area.extent.width, ",", area.extent.height); };
+  const auto box = [](Region area) {
+    return concat(area.origin.x, ",", area.origin.y, ",", area.extent.width, ",", area.extent.height);
+  };
   add("method", name_of(retrieval.method));
   add("energy", to_text(retrieval.energy, 12));
   Words distances;
@@ -278,14 +304,18 @@ io::Parameters parameters_of(const Retrieval& retrieval, Extent padded) {
   add("detector_pixel_size", both(retrieval.pixel_size));
   add("delta_beta", exact(retrieval.delta_beta));
   if (retrieval.beta) add("beta", exact(*retrieval.beta));
-  if (!retrieval.hardening.empty()) add("linear_attenuation_at_1", exact(linear_attenuation(retrieval.hardening, 1)));
-  add("padding", retrieval.padding == Border::constant ? "constant=" + exact(retrieval.padding_value) : padding_names[static_cast<int>(retrieval.padding)]);
+  if (!retrieval.hardening.empty())
+    add("linear_attenuation_at_1", exact(linear_attenuation(retrieval.hardening, 1)));
+  add("padding", retrieval.padding == Border::constant ? "constant=" + exact(retrieval.padding_value)
+                                                       : padding_names[static_cast<int>(retrieval.padding)]);
   add("padded_size", concat(padded.width, "x", padded.height));
   if (retrieval.region) add("region", box(*retrieval.region));
   if (const auto& host = retrieval.host) {
     add("host_delta", exact(host->constants.delta));
     add("host_beta", exact(host->constants.beta));
-    add("total_thickness", host->total_thickness_um.size() == 1 ? exact(to_doubles(host->total_thickness_um)[0]) + " um" : "image");
+    add("total_thickness", host->total_thickness_um.size() == 1
+                               ? exact(to_doubles(host->total_thickness_um)[0]) + " um"
+                               : "image");
   }
   if (retrieval.method == Method::ctf) {
     add("ctf_alpha", concat(exact(retrieval.ctf.alpha_low), ",", exact(retrieval.ctf.alpha_high)));
@@ -295,7 +325,8 @@ io::Parameters parameters_of(const Retrieval& retrieval, Extent padded) {
     add("source_size", both(retrieval.source_size));
   }
   if (const auto mask = retrieval.unsharp) {
-    add("unsharp", concat(unsharp_forms[static_cast<int>(mask->form)], ",", exact(mask->sigma_px), ",", exact(mask->coefficient)));
+    add("unsharp", concat(unsharp_forms[static_cast<int>(mask->form)], ",", exact(mask->sigma_px), ",",
+                          exact(mask->coefficient)));
   }
   const Corrections& corrections = retrieval.corrections;
   add("average", average_names[static_cast<int>(corrections.average)]);

@@ -29,7 +29,8 @@ void resolve_retrieval_paths(const Field& settings);
 /// True for a value such as "1 mm" or "180deg", as against the name of a file.
 bool is_quantity(const Field& field);
 
-/// What holds where no setting says otherwise: an experiment's own beam and detector, or else a file's metadata.
+/// What holds where no setting says otherwise: an experiment's own beam and detector, or else a file's
+/// metadata.
 struct RetrievalDefaults {
   Spectrum spectrum;
   /// One for each input.
@@ -42,7 +43,8 @@ struct RetrievalDefaults {
   Words notes;
 };
 
-/// Lays the flags over the settings of a file. A flag also displaces the keys that say the same in another way.
+/// Lays the flags over the settings of a file. A flag also displaces the keys that say the same in another
+/// way.
 void overlay(Node& settings, const Node& flags);
 
 struct ReadRetrieval {
@@ -54,7 +56,8 @@ struct ReadRetrieval {
 };
 
 /// Everything but the frames: `flats`, `darks`, `frames` and the HDF5 paths are left to the job.
-ReadRetrieval read_retrieval(const Field& settings, const Field& materials, const RetrievalDefaults& defaults);
+ReadRetrieval read_retrieval(const Field& settings, const Field& materials,
+                             const RetrievalDefaults& defaults);
 
 /// Every value that bears on the result, exactly.
 io::Parameters parameters_of(const Retrieval& retrieval, Extent padded);

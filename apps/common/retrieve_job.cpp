@@ -13,34 +13,45 @@ namespace {
 /// Empty for a picture.
 std::optional<StackForm> form_of(const Path& output, const std::string& format) {
   const std::string extension = lowercase(output.extension().string());
-  if (!format.empty() && format != "nxtomo" && format != "dxchange") throw InputError("--format: ", quote(format), " is not one of nxtomo, dxchange");
+  if (!format.empty() && format != "nxtomo" && format != "dxchange")
+    throw InputError("--format: ", quote(format), " is not one of nxtomo, dxchange");
   if (extension == ".nx" || extension == ".nxs" || extension == ".h5" || extension == ".hdf5") {
     return format == "dxchange" ? StackForm::dxchange : StackForm::nxtomo;
   }
   if (!format.empty()) throw InputError("--format ", format, " needs an output that ends in .nx or .h5");
   if (extension == ".tif" || extension == ".tiff") return StackForm::tiff;
   if (extension == ".png") return std::nullopt;
-  if (!output.empty() && (extension.empty() || std::filesystem::is_directory(output))) return StackForm::tiff_folder;
-  throw InputError("the output ", quote(output.string()), " must end in .tif, .nx, .h5 or .png, or in / for a folder");
+  if (!output.empty() && (extension.empty() || std::filesystem::is_directory(output)))
+    return StackForm::tiff_folder;
+  throw InputError("the output ", quote(output.string()),
+                   " must end in .tif, .nx, .h5 or .png, or in / for a folder");
 }
 
-Destination destination_for(const Path& output, std::optional<StackForm> form, const RetrievalData& data, const JobOptions& options) {
-  Destination destination{.name = output, .inputs = data.files, .overwrite = options.overwrite, .resume = options.resume};
+Destination destination_for(const Path& output, std::optional<StackForm> form, const RetrievalData& data,
+                            const JobOptions& options) {
+  Destination destination{
+      .name = output, .inputs = data.files, .overwrite = options.overwrite, .resume = options.resume};
   if (form == StackForm::tiff_folder) {
     destination.is_folder = true;
     destination.preview = "preview.png";
     destination.owns = [](const std::string& entry) {
-      return entry == "preview.png" || std::ranges::any_of(quantity_names(), [&](const std::string& name) { return is_frame_name(entry, name); });
+      return entry == "preview.png" || std::ranges::any_of(quantity_names(), [&](const std::string& name) {
+               return is_frame_name(entry, name);
+             });
     };
     std::error_code absent;
-    if (std::filesystem::equivalent(std::filesystem::absolute(data.files.front()).parent_path(), output, absent)) {
-      throw InputError("the output folder ", output.string(), " holds the input; choose another, so that the two stay apart");
+    if (std::filesystem::equivalent(std::filesystem::absolute(data.files.front()).parent_path(), output,
+                                    absent)) {
+      throw InputError("the output folder ", output.string(),
+                       " holds the input; choose another, so that the two stay apart");
     }
     return destination;
   }
   const std::string name = output.filename().string();
   destination.preview = form ? name + ".png" : name;
-  destination.owns = [name, preview = destination.preview](const std::string& entry) { return entry == name || entry == preview; };
+  destination.owns = [name, preview = destination.preview](const std::string& entry) {
+    return entry == name || entry == preview;
+  };
   return destination;
 }
 
@@ -48,19 +59,26 @@ io::Description describe_output(const RetrievalData& data, Extent padded) {
   const Retrieval& retrieval = data.settings.retrieval;
   const Quantity quantity = retrieval.output_quantity();
   // The pixel is the sample's, so the geometry that goes with it is the equivalent parallel one.
-  io::Description description{name_of(quantity), unit_of(quantity),
-                              {retrieval.energy, retrieval.geometries[retrieval.reference_input()].effective_distance(), std::nullopt,
-                               retrieval.sample_pixel_size(), data.angles_deg},
-                              parameters_of(retrieval, padded)};
-  if (!data.settings.material.empty()) description.parameters.emplace_back("material", data.settings.material);
+  io::Description description{
+      name_of(quantity),
+      unit_of(quantity),
+      {retrieval.energy, retrieval.geometries[retrieval.reference_input()].effective_distance(), std::nullopt,
+       retrieval.sample_pixel_size(), data.angles_deg},
+      parameters_of(retrieval, padded)};
+  if (!data.settings.material.empty())
+    description.parameters.emplace_back("material", data.settings.material);
   return description;
 }
 
 /// Stores frames, books them as done, and draws the preview from the first.
 class JobSink final : public FrameSink {
  public:
-  JobSink(const Staging& staging, std::unique_ptr<FrameSink> frames, Path preview, io::Description description)
-      : staging_(&staging), frames_(std::move(frames)), preview_(std::move(preview)), description_(std::move(description)) {}
+  JobSink(const Staging& staging, std::unique_ptr<FrameSink> frames, Path preview,
+          io::Description description)
+      : staging_(&staging),
+        frames_(std::move(frames)),
+        preview_(std::move(preview)),
+        description_(std::move(description)) {}
 
   void write(int index, const Image& frame) override {
     if (frames_) frames_->write(index, frame);
@@ -82,19 +100,24 @@ void describe_method(Summary& summary, const RetrievalData& data, Extent padded)
   const Scan& scan = data.scans[0];
   int flats = 0;
   for (const FlatSeries& series : scan.flats) flats += series.frames->frames();
-  summary.line("input", concat(counted(scan.projections->frames(), "frame"), " of ", to_text(scan.projections->format()), ", ", counted(flats, "flat"),
-                               ", ", counted(scan.darks ? scan.darks->frames() : 0, "dark")));
+  summary.line("input", concat(counted(scan.projections->frames(), "frame"), " of ",
+                               to_text(scan.projections->format()), ", ", counted(flats, "flat"), ", ",
+                               counted(scan.darks ? scan.darks->frames() : 0, "dark")));
   Words distances;
   for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
   const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
   const Lengths pixel = retrieval.sample_pixel_size();
-  summary.line("beam", concat(to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy", ", distance ", join(distances, " and "),
-                              ", pixel ", to_text(pixel.x), pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
-                              magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : ""));
+  summary.line("beam",
+               concat(to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
+                      ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
+                      pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
+                      magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : ""));
   summary.line("method", concat(name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
                                 data.settings.material.empty() ? "" : " from " + data.settings.material,
-                                retrieval.padding == Border::periodic ? ", no padding" : ", padded to " + to_text(padded)));
-  if (!retrieval.beta && !retrieval.quantity) summary.line("note", "delta/beta alone fixes no thickness, so the output is attenuation");
+                                retrieval.padding == Border::periodic ? ", no padding"
+                                                                      : ", padded to " + to_text(padded)));
+  if (!retrieval.beta && !retrieval.quantity)
+    summary.line("note", "delta/beta alone fixes no thickness, so the output is attenuation");
   summary.text("method", name_of(retrieval.method));
   summary.number("delta_beta", retrieval.delta_beta);
   summary.number("energy_kev", in(retrieval.energy, units::keV));
@@ -120,7 +143,8 @@ void describe_pixels(Summary& summary, const kernels::Tally& tally) {
 
 }  // namespace
 
-Summary run_retrieve(const RetrievalRequest& request, const Path& output, const std::string& format, const JobOptions& options) {
+Summary run_retrieve(const RetrievalRequest& request, const Path& output, const std::string& format,
+                     const JobOptions& options) {
   const Stopwatch watch;
   Timings* timings = options.run.timings;
   const std::optional<StackForm> form = form_of(output, format);
@@ -132,7 +156,8 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
   retrieval.precision = options.precision;
   const FrameSource& first = *data.scans[0].projections;
   const int frames = first.frames();
-  if (!form && frames > 1) throw InputError("a picture holds one frame, not ", frames, "; choose one with --frames, or write .tif");
+  if (!form && frames > 1)
+    throw InputError("a picture holds one frame, not ", frames, "; choose one with --frames, or write .tif");
   validate(retrieval, first.format().extent);
   const Words levels = inspect_levels(data.scans[0]);
 
@@ -140,7 +165,8 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
   const io::Description description = describe_output(data, padded);
   io::Parameters job = description.parameters;
   job.insert(job.end(), data.sources.begin(), data.sources.end());
-  job.emplace_back("output", concat(description.quantity, " in ", name_of(options.precision), " precision as form ", form ? static_cast<int>(*form) : -1));
+  job.emplace_back("output", concat(description.quantity, " in ", name_of(options.precision),
+                                    " precision as form ", form ? static_cast<int>(*form) : -1));
   Device device;
   timed(timings, "start device", [&] { device = waking.get(); });
   const Destination destination = destination_for(output, form, data, options);
@@ -152,12 +178,18 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
     timed(timings, "flats and plans", [&] { plan.emplace(*device.backend, retrieval, data.scans); });
     for (const Words& messages : {data.warnings, levels, advice_on(retrieval)}) options.warn(messages);
     if ((form == StackForm::nxtomo || form == StackForm::dxchange) && data.angles_deg.empty() && frames > 1) {
-      options.warn({"the input has no angles, so the output has none; --angles 180deg gives those of an even scan"});
+      options.warn(
+          {"the input has no angles, so the output has none; --angles 180deg gives those of an even scan"});
     }
-    const StackTarget target{form.value_or(StackForm::tiff), destination.is_folder ? "" : output.filename(),
-                             {{plan->window.extent, real_type(options.precision)}, frames}, description, description.quantity,
-                             data.first_frame, data.frame_step};
-    JobSink sink(staging, form ? open_sink(staging, target) : nullptr, staging.data() / destination.preview, description);
+    const StackTarget target{form.value_or(StackForm::tiff),
+                             destination.is_folder ? "" : output.filename(),
+                             {{plan->window.extent, real_type(options.precision)}, frames},
+                             description,
+                             description.quantity,
+                             data.first_frame,
+                             data.frame_step};
+    JobSink sink(staging, form ? open_sink(staging, target) : nullptr, staging.data() / destination.preview,
+                 description);
     std::vector<SharedSource> projections;
     for (const Scan& scan : data.scans) projections.push_back(scan.projections);
     report = retrieve(*device.backend, *plan, projections, sink, options.run);
@@ -169,7 +201,8 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
   describe_pixels(summary, report.tally);
   describe_range(summary, description.quantity, description.unit, report.tally.range());
   const Path preview = (destination.is_folder ? output : output.parent_path()) / destination.preview;
-  summary.line("output", form ? concat(output.string(), ", with the preview ", preview.string()) : output.string());
+  summary.line("output",
+               form ? concat(output.string(), ", with the preview ", preview.string()) : output.string());
   summary.text("output", output.string());
   summary.text("preview", preview.string());
   summary.flag("fused", report.fused);

@@ -22,7 +22,8 @@ SharedSource open_frames(const Field& name, ExperimentFile& file) {
   const Path path = name.path();
   const Input input = name.explain([&] { return open_input({path.string()}); });
   const FrameFormat format = input.recording.stored->format();
-  if (format.channels != 1 || is_complex(format.type)) name.fail(path.string(), " is ", to_text(format), ", but must hold grey values");
+  if (format.channels != 1 || is_complex(format.type))
+    name.fail(path.string(), " is ", to_text(format), ", but must hold grey values");
   file.files.insert(file.files.end(), input.files.begin(), input.files.end());
   return input.recording.stored;
 }
@@ -37,10 +38,13 @@ Shape read_map(const Field& body, ExperimentFile& file) {
   const Extent extent = source->format().extent;
   for (double& value : values) {
     const std::ptrdiff_t at = &value - values.data();
-    if (!std::isfinite(value)) name.fail("the thickness at column ", at % extent.width, ", row ", at / extent.width, " is not a finite number");
+    if (!std::isfinite(value))
+      name.fail("the thickness at column ", at % extent.width, ", row ", at / extent.width,
+                " is not a finite number");
     value *= um_per_unit;
   }
-  if (const double least = std::ranges::min(values); least < 0) file.notes.push_back(concat(name.text(), " has negative thicknesses, down to ", least, " um"));
+  if (const double least = std::ranges::min(values); least < 0)
+    file.notes.push_back(concat(name.text(), " has negative thicknesses, down to ", least, " um"));
   return ThicknessMap{Image::from(values, extent), pixel};
 }
 
@@ -51,7 +55,9 @@ Shape read_mesh(const Field& body, ExperimentFile& file) {
   TriangleMesh surface = name.explain([&] { return io::read_mesh(path); });
   try {
     Mesh mesh(std::move(surface), unit);
-    if (mesh.triangles_turned() > 0) file.notes.push_back(concat("the winding of ", counted(mesh.triangles_turned(), "triangle"), " in ", path.string(), " was repaired"));
+    if (mesh.triangles_turned() > 0)
+      file.notes.push_back(concat("the winding of ", counted(mesh.triangles_turned(), "triangle"), " in ",
+                                  path.string(), " was repaired"));
     return mesh;
   } catch (const InputError& error) {
     name.fail(path.string(), ": ", error.what());
@@ -63,12 +69,16 @@ Shape read_voxels(const Field& body, ExperimentFile& file) {
   const Field name = body["file"];
   const SharedSource source = open_frames(name, file);
   const Image labels(source->format().extent, PixelType::uint16, source->frames());
-  if (labels.bytes() > available_host_bytes()) throw MemoryError(name.text(), " needs ", format_bytes(static_cast<double>(labels.bytes())), " of memory");
+  if (labels.bytes() > available_host_bytes())
+    throw MemoryError(name.text(), " needs ", format_bytes(static_cast<double>(labels.bytes())),
+                      " of memory");
   for (int z = 0; z < labels.frames(); ++z) {
-    std::ranges::transform(to_doubles(source->read(z)), labels.frame(z).data<std::uint16_t>(), [&](double value) {
-      if (!(value >= 0 && value <= 65535 && value == std::floor(value))) name.fail("frame ", z, " holds ", value, ", but labels are whole numbers from 0 to 65535");
-      return static_cast<std::uint16_t>(value);
-    });
+    std::ranges::transform(
+        to_doubles(source->read(z)), labels.frame(z).data<std::uint16_t>(), [&](double value) {
+          if (!(value >= 0 && value <= 65535 && value == std::floor(value)))
+            name.fail("frame ", z, " holds ", value, ", but labels are whole numbers from 0 to 65535");
+          return static_cast<std::uint16_t>(value);
+        });
   }
   return Voxels{labels, size};
 }
@@ -79,12 +89,14 @@ Shape read_metaballs(const Field& body, ExperimentFile& /*file*/) {
     ball.allow({"position", "radius"});
     shape.balls.push_back({read_point(ball["position"]), ball["radius"].positive<Length>()});
   }
-  if (shape.balls.empty()) body["balls"].fail("is missing; list them as {radius: 10 um, position: {x: 5 um}}");
+  if (shape.balls.empty())
+    body["balls"].fail("is missing; list them as {radius: 10 um, position: {x: 5 um}}");
   return shape;
 }
 
 Shape read_pack(const Field& body, ExperimentFile& /*file*/) {
-  PackingSpec spec{.count = body["count"].integer(1, 10'000'000), .seed = body["seed"].or_default("1").seed()};
+  PackingSpec spec{.count = body["count"].integer(1, 10'000'000),
+                   .seed = body["seed"].or_default("1").seed()};
   const Field radius = body["radius"];
   if (radius.is_map()) radius.allow({"min", "max"});
   spec.smallest_radius = (radius.is_map() ? radius["min"] : radius).positive<Length>();
@@ -93,7 +105,10 @@ Shape read_pack(const Field& body, ExperimentFile& /*file*/) {
   container.allow({"size", "radius", "length"});
   container.allow_one_of({"size", "radius"});
   container.allow_one_of({"size", "length"});
-  if (!container) container.fail("is missing; give a box {size: ...}, a cylinder {radius: ..., length: ...} or a sphere {radius: ...}");
+  if (!container)
+    container.fail(
+        "is missing; give a box {size: ...}, a cylinder {radius: ..., length: ...} or a sphere {radius: "
+        "...}");
   if (container["size"]) {
     spec.container = Box{read_size(container["size"])};
   } else if (container["length"]) {
@@ -111,7 +126,8 @@ Shape read_cylinder(const Field& body, ExperimentFile& /*file*/) {
 }
 
 Shape read_grating(const Field& body, ExperimentFile& /*file*/) {
-  Grating grating{body["period"].positive<Length>(), body["thickness"].positive<Length>(), body["duty_cycle"].or_default("0.5").number(0, 1)};
+  Grating grating{body["period"].positive<Length>(), body["thickness"].positive<Length>(),
+                  body["duty_cycle"].or_default("0.5").number(0, 1)};
   if (body["size"]) grating.size = body["size"].positive_lengths();
   return grating;
 }
@@ -130,36 +146,48 @@ Shape read_aperture(const Field& body, ExperimentFile& /*file*/) {
 Point read_point(const Field& field) {
   Point point;
   const std::vector<Field> parts = components(field);
-  for (std::size_t i = 0; i < axes.size(); ++i) point.*axes[i] = parts[i] && !parts[i].is("0") ? parts[i].quantity<Length>() : Length{};
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    point.*axes[i] = parts[i] && !parts[i].is("0") ? parts[i].quantity<Length>() : Length{};
   return point;
 }
 
 Point read_size(const Field& field) {
   Point size;
   const bool each = field.is_map() || field.is_list();
-  for (std::size_t i = 0; i < axes.size(); ++i) size.*axes[i] = (each ? components(field)[i] : field).positive<Length>();
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    size.*axes[i] = (each ? components(field)[i] : field).positive<Length>();
   return size;
 }
 
 const std::vector<ShapeReader>& shape_readers() {
   static const std::vector<ShapeReader> readers{
-      {"sphere", {"radius"}, [](const Field& body, ExperimentFile&) -> Shape { return Sphere{body["radius"].positive<Length>()}; }},
-      {"ellipsoid", {"radii"}, [](const Field& body, ExperimentFile&) -> Shape { return Ellipsoid{read_size(body["radii"])}; }},
+      {"sphere",
+       {"radius"},
+       [](const Field& body, ExperimentFile&) -> Shape { return Sphere{body["radius"].positive<Length>()}; }},
+      {"ellipsoid",
+       {"radii"},
+       [](const Field& body, ExperimentFile&) -> Shape { return Ellipsoid{read_size(body["radii"])}; }},
       {"cylinder", {"radius", "length"}, read_cylinder},
-      {"box", {"size"}, [](const Field& body, ExperimentFile&) -> Shape { return Box{read_size(body["size"])}; }},
+      {"box",
+       {"size"},
+       [](const Field& body, ExperimentFile&) -> Shape { return Box{read_size(body["size"])}; }},
       {"thickness_map", {"file", "unit", "pixel_size"}, read_map},
       {"mesh", {"file", "unit", "scale"}, read_mesh},
       {"metaballs", {"balls"}, read_metaballs},
       {"voxels", {"file", "voxel_size", "labels"}, read_voxels},
       {"sphere_pack", {"count", "radius", "container", "seed"}, read_pack},
       {"grating", {"period", "thickness", "duty_cycle", "size"}, read_grating},
-      {"siemens_star", {"radius", "thickness", "spokes"},
+      {"siemens_star",
+       {"radius", "thickness", "spokes"},
        [](const Field& body, ExperimentFile&) -> Shape {
-         return SiemensStar{body["radius"].positive<Length>(), body["thickness"].positive<Length>(), body["spokes"].or_default("36").integer(1, 10000)};
+         return SiemensStar{body["radius"].positive<Length>(), body["thickness"].positive<Length>(),
+                            body["spokes"].or_default("36").integer(1, 10000)};
        }},
-      {"lens", {"radius", "aperture", "count", "web"},
+      {"lens",
+       {"radius", "aperture", "count", "web"},
        [](const Field& body, ExperimentFile&) -> Shape {
-         return Lens{body["radius"].positive<Length>(), body["aperture"].positive<Length>(), body["count"].or_default("1").integer(1, 10000),
+         return Lens{body["radius"].positive<Length>(), body["aperture"].positive<Length>(),
+                     body["count"].or_default("1").integer(1, 10000),
                      body["web"].or_default("0 um").not_negative<Length>()};
        }},
       {"aperture", {"size", "radius", "thickness"}, read_aperture},

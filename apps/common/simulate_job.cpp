@@ -30,7 +30,8 @@ Experiment at_distance(const ExperimentFile& file, std::size_t index) {
   return experiment;
 }
 
-/// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file states them.
+/// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file
+/// states them.
 std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory) {
   const auto plan_all = [&] {
     std::vector<SimulationPlan> plans;
@@ -47,7 +48,8 @@ std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory)
   }
   for (const SimulationPlan& plan : plan_all()) {
     const int side = std::max(plan.sampling.tile.width, plan.sampling.tile.height);
-    if (plan.sampling.tile != plan.sampling.detector) numerics.tile = std::min(numerics.tile.value_or(side), side);
+    if (plan.sampling.tile != plan.sampling.detector)
+      numerics.tile = std::min(numerics.tile.value_or(side), side);
   }
   return plan_all();
 }
@@ -63,7 +65,8 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
   }
   resolve_retrieval_paths(root["retrieval"]);
   root.node().erase("format_version");
-  root.node().children.push_front({.kind = Node::Kind::scalar, .key = "format_version", .text = concat(experiment_format_version)});
+  root.node().children.push_front(
+      {.kind = Node::Kind::scalar, .key = "format_version", .text = concat(experiment_format_version)});
 }
 
 std::string document_for_distance(Node root, const SimulationPlan& plan, std::size_t index) {
@@ -74,33 +77,44 @@ std::string document_for_distance(Node root, const SimulationPlan& plan, std::si
 }
 
 void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
-  const SimulationPlan& plan = *std::ranges::max_element(plans, {}, [](const SimulationPlan& one) { return one.experiment.detector.distance; });
+  const SimulationPlan& plan = *std::ranges::max_element(
+      plans, {}, [](const SimulationPlan& one) { return one.experiment.detector.distance; });
   const Experiment& experiment = plan.experiment;
   const Sampling& sampling = plan.sampling;
   const Spectrum& lines = plan.beam.lines();
   const Energy energy = mean_energy(lines);
   std::string beam = to_text(energy, 5);
-  if (experiment.source.spectrum.size() > 1) beam += concat(" on average, in ", lines.size(), " of ", experiment.source.spectrum.size(), " energies");
-  if (plan.beam.reduction_error() > 0) beam += concat(" (within ", format_number(plan.beam.reduction_error(), 2), " of the beam)");
-  if (experiment.counts()) beam += concat("; ", format_number(plan.beam.photons(), 4), " photons a pixel");
-  if (experiment.source.cone_distance()) beam += concat("; magnification ", format_number(experiment.geometry().magnification(), 5));
+  if (experiment.source.spectrum.size() > 1)
+    beam += concat(" on average, ", experiment.source.spectrum.size(), " energies");
+  if (plan.beam.reduction_error() > 0)
+    beam +=
+        concat(" reduced to ", lines.size(), " (error ", format_number(plan.beam.reduction_error(), 2), ")");
+  if (experiment.counts()) beam += concat("; ", format_number(plan.beam.photons(), 6), " photons a pixel");
+  if (experiment.source.cone_distance())
+    beam += concat("; magnification ", format_number(experiment.geometry().magnification(), 5));
   summary.line("beam", beam);
   const ScanPlan& scan = experiment.scan;
-  summary.line("scan", concat(counted(scan.projections, "projection"), " of ", to_text(sampling.detector), ", ", counted(scan.flats, "flat"), ", ",
-                              counted(scan.darks, "dark"), plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : ""));
+  summary.line("scan", concat(counted(scan.projections, "projection"), " of ", to_text(sampling.detector),
+                              ", ", counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
+                              plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : ""));
   const std::size_t tiles = sampling.tiles().size();
-  summary.line("grid", concat(to_text(sampling.grid), ", supersampling ", sampling.supersampling, experiment.numerics.padded ? "" : ", periodic",
-                              tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
-                              sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : ""));
+  summary.line(
+      "grid",
+      concat(to_text(sampling.grid), ", supersampling ", sampling.supersampling,
+             experiment.numerics.padded ? "" : ", periodic",
+             tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
+             sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : ""));
   summary.number("energy_kev", in(energy, units::keV));
   summary.number("energies", static_cast<double>(lines.size()));
   summary.number("spectrum_error", plan.beam.reduction_error());
   if (experiment.counts()) summary.number("photons", plan.beam.photons());
   summary.number("supersampling", sampling.supersampling);
-  summary.numbers("grid", {static_cast<double>(sampling.grid.width), static_cast<double>(sampling.grid.height)});
+  summary.numbers("grid",
+                  {static_cast<double>(sampling.grid.width), static_cast<double>(sampling.grid.height)});
   summary.number("tiles", static_cast<double>(tiles));
   summary.number("time_steps", sampling.time_steps);
-  describe_regime(summary, fresnel_number(experiment.sample_pixel_size(), energy, experiment.geometry().effective_distance()));
+  describe_regime(summary, fresnel_number(experiment.sample_pixel_size(), energy,
+                                          experiment.geometry().effective_distance()));
 }
 
 }  // namespace
@@ -117,16 +131,21 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
   file.experiment.numerics.precision = options.precision;
   Device device;
   timed(options.run.timings, "start device", [&] { device = waking.get(); });
-  const std::vector<SimulationPlan> plans = root.explain([&] { return make_plans(file, simulation_memory(*device.backend)); });
+  const std::vector<SimulationPlan> plans =
+      root.explain([&] { return make_plans(file, simulation_memory(*device.backend)); });
   record_choices(root, plans[0]);
 
   const std::string stated = to_yaml(document);
-  io::Parameters job{{"files", identity_of(file.files)},
-                     {"output", concat(name_of(options.precision), " precision", format.nxtomo ? " in NXtomo" : "", " with ", join(request.save, ","))}};
+  io::Parameters job{
+      {"files", identity_of(file.files)},
+      {"output", concat(name_of(options.precision), " precision", format.nxtomo ? " in NXtomo" : "", " with ",
+                        join(request.save, ","))}};
   for (const std::string& line : split(stated, '\n')) job.emplace_back("experiment", trim(line));
   file.files.push_back(request.experiment);
   const int units = SimulationOutput::units_for(file.experiment, format);
-  Staging staging({request.output, true, is_simulation_entry, "preview.png", file.files, options.overwrite, options.resume}, job, units * static_cast<int>(plans.size()));
+  Staging staging({request.output, true, is_simulation_entry, "preview.png", file.files, options.overwrite,
+                   options.resume},
+                  job, units * static_cast<int>(plans.size()));
 
   SimulationReport total;
   staging.complete([&] {
@@ -135,16 +154,22 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
       const Path folder = plans.size() > 1 ? concat("distance_", i) : "";
       SimulationOutput output(staging, folder, units * static_cast<int>(i), plans[i], format);
       const SimulationReport report = simulate(*device.backend, plans[i], output, format.extras, options.run);
-      if (format.slices) timed(options.run.timings, "slices", [&] { output.write_slices(*device.backend, options.run); });
-      if (plans.size() > 1) io::write_file(staging.data() / folder / "experiment.yaml", document_for_distance(document, plans[i], i));
-      std::ranges::copy_if(advice_on(plans[i], report), std::back_inserter(advice), [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
+      if (format.slices)
+        timed(options.run.timings, "slices", [&] { output.write_slices(*device.backend, options.run); });
+      if (plans.size() > 1)
+        io::write_file(staging.data() / folder / "experiment.yaml",
+                       document_for_distance(document, plans[i], i));
+      std::ranges::copy_if(advice_on(plans[i], report), std::back_inserter(advice),
+                           [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
       total.tally.include(report.tally);
       total.frames_made += report.frames_made;
       total.largest_phase_step = std::max(total.largest_phase_step, report.largest_phase_step);
       total.fused = report.fused;
     }
     io::write_file(staging.data() / "experiment.yaml", stated);
-    if (plans.size() > 1) io::write_file(staging.data() / "preview.png", io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
+    if (plans.size() > 1)
+      io::write_file(staging.data() / "preview.png",
+                     io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
     options.warn(advice);
   });
 
@@ -154,11 +179,14 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
   describe_range(summary, file.experiment.counts() ? "counts" : "intensity", "", total.tally.range());
   summary.number("largest_phase_step_rad", total.largest_phase_step);
   summary.number("saturated_pixels", static_cast<double>(total.tally.saturated));
-  summary.line("output", concat(request.output.string(), ", with the preview ", (request.output / "preview.png").string()));
+  summary.line("output", concat(request.output.string(), ", with the preview ",
+                                (request.output / "preview.png").string()));
   summary.text("output", request.output.string());
   summary.text("preview", (request.output / "preview.png").string());
   summary.flag("fused", total.fused);
-  describe_time(summary, total.frames_made, SimulationOutput::units_for(file.experiment, {}) * static_cast<int>(plans.size()), watch.seconds(), options.run.timings);
+  describe_time(summary, total.frames_made,
+                SimulationOutput::units_for(file.experiment, {}) * static_cast<int>(plans.size()),
+                watch.seconds(), options.run.timings);
   return summary;
 }
 

@@ -14,8 +14,10 @@ struct SimulationFormat {
 
 class SimulationOutput final : public SimulationSink {
  public:
-  /// Writes below `folder` of the staging's data, and books its work from `first_unit` on: frames, then slices.
-  SimulationOutput(const Staging& staging, io::Path folder, int first_unit, const SimulationPlan& plan, SimulationFormat format);
+  /// Writes below `folder` of the staging's data, and books its work from `first_unit` on: frames, then
+  /// slices.
+  SimulationOutput(const Staging& staging, io::Path folder, int first_unit, const SimulationPlan& plan,
+                   SimulationFormat format);
 
   static int units_for(const Experiment& experiment, SimulationFormat format);
 
@@ -24,8 +26,8 @@ class SimulationOutput final : public SimulationSink {
   void write_slices(Backend& backend, const RunOptions& options);
 
  private:
-  [[nodiscard]] std::unique_ptr<FrameSink> open_folder(const io::Path& name, const std::string& prefix, int frames,
-                                                       const io::Description& description) const;
+  [[nodiscard]] std::unique_ptr<FrameSink> open_folder(const io::Path& name, const std::string& prefix,
+                                                       int frames, const io::Description& description) const;
 
   const Staging* staging_;
   io::Path folder_;

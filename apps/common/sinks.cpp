@@ -18,11 +18,15 @@ class TiffFolder final : public FrameSink {
   void write(int index, const Image& frame) override {
     const std::string number = number_of(index);
     const std::size_t digits = std::max(least_digits, number_of(target_.layout.frames() - 1).size());
-    io::write_tiff(folder_ / concat(target_.prefix, "_", std::string(digits - number.size(), '0'), number, ".tif"), frame, target_.description);
+    io::write_tiff(
+        folder_ / concat(target_.prefix, "_", std::string(digits - number.size(), '0'), number, ".tif"),
+        frame, target_.description);
   }
 
  private:
-  [[nodiscard]] std::string number_of(int index) const { return concat(target_.first_number + index * target_.number_step); }
+  [[nodiscard]] std::string number_of(int index) const {
+    return concat(target_.first_number + index * target_.number_step);
+  }
 
   io::Path folder_;
   StackTarget target_;
@@ -53,20 +57,24 @@ class LaidOutFile final : public FrameSink {
 std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target) {
   const io::Path path = staging.data() / target.entry;
   if (target.form == StackForm::tiff_folder) return std::make_unique<TiffFolder>(path, target);
-  const auto lay_out = target.form == StackForm::tiff ? io::lay_out_tiff
-                                                      : (target.form == StackForm::nxtomo ? io::lay_out_nxtomo : io::lay_out_dxchange);
+  const auto lay_out = target.form == StackForm::tiff
+                           ? io::lay_out_tiff
+                           : (target.form == StackForm::nxtomo ? io::lay_out_nxtomo : io::lay_out_dxchange);
   std::filesystem::create_directories(path.parent_path());
-  io::FrameOffsets offsets =
-      staging.offsets(replace_all(target.entry.string(), "/", "_"), [&] { return lay_out(path, target.layout, target.description); });
+  io::FrameOffsets offsets = staging.offsets(replace_all(target.entry.string(), "/", "_"), [&] {
+    return lay_out(path, target.layout, target.description);
+  });
   if (!std::filesystem::exists(path) || std::ssize(offsets) != target.layout.frames()) {
-    throw InputError("the unfinished ", path.string(), " is missing or damaged; --overwrite without --resume starts again");
+    throw InputError("the unfinished ", path.string(),
+                     " is missing or damaged; --overwrite without --resume starts again");
   }
   return std::make_unique<LaidOutFile>(path, target.layout.format, std::move(offsets));
 }
 
 bool is_frame_name(const std::string& name, const std::string& prefix) {
   const std::size_t first = prefix.size() + 1;
-  return name.starts_with(prefix + "_") && name.ends_with(".tif") && name.size() >= first + least_digits + 4 &&
+  return name.starts_with(prefix + "_") && name.ends_with(".tif") &&
+         name.size() >= first + least_digits + 4 &&
          name.find_first_not_of("0123456789", first) == name.size() - 4;
 }
 

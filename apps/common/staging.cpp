@@ -40,7 +40,8 @@ bool lies_in(const Path& path, const Path& folder) {
 std::string identity_of(const std::vector<Path>& files) {
   std::string text;
   for (const Path& file : files) {
-    text += concat(file.filename().string(), " ", fs::file_size(file), " ", fs::last_write_time(file).time_since_epoch().count(), "\n");
+    text += concat(file.filename().string(), " ", fs::file_size(file), " ",
+                   fs::last_write_time(file).time_since_epoch().count(), "\n");
   }
   return concat(counted(std::ssize(files), "file"), ", ", digest(text));
 }
@@ -51,12 +52,14 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
   if (!target.has_filename()) target = target.parent_path();
   const std::string shown = destination_.name.string();
   if (fs::exists(target) && fs::is_directory(target) != destination_.is_folder) {
-    throw InputError(shown, " exists and is ", destination_.is_folder ? "not " : "", "a folder; choose another output");
+    throw InputError(shown, " exists and is ", destination_.is_folder ? "not " : "",
+                     "a folder; choose another output");
   }
   folder_ = destination_.is_folder ? target : target.parent_path();
   root_ = target.string() + ".partial";
   // A folder that exists may be a mount point, or lie in one that cannot be written.
-  if (destination_.is_folder && fs::exists(target) && !fs::exists(root_ / "job.txt")) root_ = target / ".partial";
+  if (destination_.is_folder && fs::exists(target) && !fs::exists(root_ / "job.txt"))
+    root_ = target / ".partial";
 
   std::string record = concat(layout_version, "\n");
   for (const auto& [key, value] : job) record += concat(key, " = ", replace_all(value, "\n", " "), "\n");
@@ -69,14 +72,17 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
     take_up(record);
     if (state_ == State::moving) return;
   } else if (unfinished && !destination_.overwrite) {
-    throw InputError("an unfinished run for ", shown, " lies in ", root_.string(), "; --resume finishes it, and --overwrite starts again");
+    throw InputError("an unfinished run for ", shown, " lies in ", root_.string(),
+                     "; --resume finishes it, and --overwrite starts again");
   }
   if (!earlier.empty() && !destination_.overwrite) {
     const Path preview = folder_ / destination_.preview;
-    const bool same_job = fs::is_regular_file(preview) && io::read_file(preview, largest_record).find(signature_) != std::string::npos;
+    const bool same_job = fs::is_regular_file(preview) &&
+                          io::read_file(preview, largest_record).find(signature_) != std::string::npos;
     if (!destination_.resume || !same_job || (!destination_.is_folder && !fs::exists(target))) {
       throw InputError(destination_.is_folder ? shown : earlier.front().string(), " already exists",
-                       destination_.resume ? ", made with other parameters or inputs" : "", "; --overwrite replaces it");
+                       destination_.resume ? ", made with other parameters or inputs" : "",
+                       "; --overwrite replaces it");
     }
     state_ = State::finished;
   }
@@ -85,6 +91,8 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
   if (!unfinished && fs::exists(root_) && !fs::is_empty(root_) && !fs::exists(root_ / "done")) {
     throw InputError(root_.string(), " is in the way of the output, and is not phaseline's; move it");
   }
+  for (Path parent = root_.parent_path(); !fs::exists(parent); parent = parent.parent_path())
+    new_parents_.push_back(parent);
   std::error_code error;
   fs::create_directories(root_, error);
   if (error) throw InputError("cannot write to ", shown, ": ", error.message());
@@ -100,7 +108,10 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
 
 Staging::~Staging() {
   std::error_code ignored;
-  if (!keep_) fs::remove_all(root_, ignored);
+  if (keep_) return;
+  journal_.reset();  // A network file system keeps a folder while a file in it is open.
+  fs::remove_all(root_, ignored);
+  for (const Path& parent : new_parents_) fs::remove(parent, ignored);  // Only if they are empty.
 }
 
 std::vector<Path> Staging::earlier_output() const {
@@ -121,7 +132,8 @@ void Staging::protect_inputs(const std::vector<Path>& replaced) const {
     const Path file = fs::weakly_canonical(input);
     const auto next = places.upper_bound(file);
     if (next != places.begin() && lies_in(file, *std::prev(next))) {
-      throw InputError("the output ", destination_.name.string(), " would replace the input ", input.string(), "; choose another");
+      throw InputError("the output ", destination_.name.string(), " would replace the input ", input.string(),
+                       "; choose another");
     }
   }
 }
@@ -139,13 +151,17 @@ void Staging::take_up(const std::string& job) {
   const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
   const std::vector<std::string> now = split(job, '\n');
   if (before != now) {
-    const auto first_absent = [](const std::vector<std::string>& lines, const std::vector<std::string>& from) {
+    const auto first_absent = [](const std::vector<std::string>& lines,
+                                 const std::vector<std::string>& from) {
       const std::set<std::string> known(from.begin(), from.end());
-      const auto found = std::ranges::find_if(lines, [&](const std::string& line) { return !known.contains(line); });
+      const auto found =
+          std::ranges::find_if(lines, [&](const std::string& line) { return !known.contains(line); });
       return found == lines.end() ? "nothing" : quote(*found);
     };
-    throw InputError("cannot resume ", destination_.name.string(), ": its parameters or inputs have changed (it had ", first_absent(before, now),
-                     " and now has ", first_absent(now, before), "); --overwrite without --resume starts again");
+    throw InputError("cannot resume ", destination_.name.string(),
+                     ": its parameters or inputs have changed (it had ", first_absent(before, now),
+                     " and now has ", first_absent(now, before),
+                     "); --overwrite without --resume starts again");
   }
   if (fs::exists(root_ / "moving")) {
     state_ = State::moving;
@@ -156,13 +172,15 @@ void Staging::take_up(const std::string& job) {
 
 void Staging::mark_done(int unit) const { journal_->write_at(unit, "1", 1); }
 
-io::FrameOffsets Staging::offsets(const std::string& name, const std::function<io::FrameOffsets()>& lay_out) const {
+io::FrameOffsets Staging::offsets(const std::string& name,
+                                  const std::function<io::FrameOffsets()>& lay_out) const {
   const Path record = root_ / (name + ".offsets");
   io::FrameOffsets offsets;
   if (fs::exists(record)) {
     for (const std::string& line : split(trim(io::read_file(record, largest_record)), '\n')) {
       const auto offset = to_integer(line);
-      if (!offset) throw InputError(record.string(), " is damaged; --overwrite without --resume starts again");
+      if (!offset)
+        throw InputError(record.string(), " is damaged; --overwrite without --resume starts again");
       offsets.push_back(*offset);
     }
     return offsets;
@@ -192,7 +210,8 @@ void Staging::commit() {
 void Staging::complete(const std::function<void()>& work) {
   if (state_ == State::finished) return;
   const bool resumed = keep_;
-  constexpr std::string_view advice = "; what is done is kept, and the same command with --resume finishes the rest";
+  constexpr std::string_view advice =
+      "; what is done is kept, and the same command with --resume finishes the rest";
   keep_ = true;
   try {
     if (state_ == State::working) work();

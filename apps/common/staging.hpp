@@ -20,7 +20,8 @@ struct Destination {
   io::Path name;
   /// A folder of entries, as against one file and its preview.
   bool is_folder = false;
-  /// Which entries of the folder that receives the output count as an earlier output. All others are left alone.
+  /// Which entries of the folder that receives the output count as an earlier output. All others are left
+  /// alone.
   std::function<bool(const std::string& entry)> owns;
   /// The entry that carries the job's signature.
   std::string preview;
@@ -51,8 +52,8 @@ class Staging {
   /// Runs `lay_out` once for the job, and remembers its answer under `name` for a resumed run.
   io::FrameOffsets offsets(const std::string& name, const std::function<io::FrameOffsets()>& lay_out) const;
 
-  /// Runs `work` and gives the output its name. Bad input leaves nothing behind; an interruption or a full disk
-  /// leaves what --resume needs, and the message says so.
+  /// Runs `work` and gives the output its name. Bad input leaves nothing behind; an interruption or a full
+  /// disk leaves what --resume needs, and the message says so.
   void complete(const std::function<void()>& work);
 
  private:
@@ -67,6 +68,8 @@ class Staging {
   Destination destination_;
   io::Path folder_;
   io::Path root_;
+  /// The folders that had to be made for it, from the inside out.
+  std::vector<io::Path> new_parents_;
   std::string signature_;
   State state_ = State::working;
   bool keep_ = true;

@@ -15,7 +15,8 @@ std::string json_text(std::string_view text) {
   // A file's name may be in any encoding, and JSON must be UTF-8.
   for (const char c : io::normalise_text(std::string(text))) {
     if (c == '"' || c == '\\') json += '\\';
-    json += static_cast<unsigned char>(c) < ' ' ? concat("\\u00", hex[c / 16], hex[c % 16]) : std::string(1, c);
+    json +=
+        static_cast<unsigned char>(c) < ' ' ? concat("\\u00", hex[c / 16], hex[c % 16]) : std::string(1, c);
   }
   return json + "\"";
 }
@@ -33,14 +34,19 @@ std::string json_list(const std::vector<T>& values, const Write& write) {
 
 void Summary::text(const std::string& key, std::string_view value) { raw(key, json_text(value)); }
 void Summary::number(const std::string& key, double value) { raw(key, json_number(value)); }
-void Summary::texts(const std::string& key, const std::vector<std::string>& values) { raw(key, json_list(values, json_text)); }
-void Summary::numbers(const std::string& key, const std::vector<double>& values) { raw(key, json_list(values, json_number)); }
+void Summary::texts(const std::string& key, const std::vector<std::string>& values) {
+  raw(key, json_list(values, json_text));
+}
+void Summary::numbers(const std::string& key, const std::vector<double>& values) {
+  raw(key, json_list(values, json_number));
+}
 
 std::string Summary::to_lines() const {
   std::size_t width = 0;
   for (const auto& [label, text] : lines_) width = std::max(width, label.size());
   std::string result;
-  for (const auto& [label, text] : lines_) result += concat(label, std::string(width + 2 - label.size(), ' '), text, "\n");
+  for (const auto& [label, text] : lines_)
+    result += concat(label, std::string(width + 2 - label.size(), ' '), text, "\n");
   return result;
 }
 

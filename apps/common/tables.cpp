@@ -8,10 +8,12 @@ namespace phaseline::app {
 namespace {
 
 bool mentions(const std::string& text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != std::string::npos; });
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return text.find(word) != std::string::npos; });
 }
 
-/// The last line of the header that names an energy unit. That is the one over the columns, not one about the source.
+/// The last line of the header that names an energy unit. That is the one over the columns, not one about the
+/// source.
 std::string unit_line(const io::Table& table, std::string& unit) {
   const Words lines = split(table.header, '\n');
   int looked_at = 0;
@@ -19,11 +21,13 @@ std::string unit_line(const io::Table& table, std::string& unit) {
     if (line->find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos) continue;
     ++looked_at;
     std::string letters = *line;
-    std::ranges::replace_if(letters, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '/'; }, ' ');
+    std::ranges::replace_if(
+        letters, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '/'; }, ' ');
     std::string before;
     for (const std::string& word : split(letters, ' ')) {
       // "Mean energy: 19.3 keV" states a value, and "photons/keV" belongs to another column.
-      const std::string bare = word.starts_with("e/") || word.starts_with("energy/") ? word.substr(word.find('/') + 1) : word;
+      const std::string bare =
+          word.starts_with("e/") || word.starts_with("energy/") ? word.substr(word.find('/') + 1) : word;
       if ((bare == "ev" || bare == "kev") && !to_number(before) && before != "per") {
         unit = bare == "ev" ? "eV" : "keV";
         return *line;
@@ -41,12 +45,15 @@ int energy_column(const io::Table& table) {
 }
 
 /// Turns the table round if its energies fall.
-std::vector<Energy> read_energies(io::Table& table, const Field& file, const Field& settings, std::string_view more_advice) {
+std::vector<Energy> read_energies(io::Table& table, const Field& file, const Field& settings,
+                                  std::string_view more_advice) {
   const Field unit_field = settings["energy_unit"];
   if (!unit_field) {
     std::string unit;
     unit_line(table, unit);
-    if (unit.empty()) file.fail(table.name, " does not say whether its energies are in eV or keV; set energy_unit", more_advice);
+    if (unit.empty())
+      file.fail(table.name, " does not say whether its energies are in eV or keV; set energy_unit",
+                more_advice);
     unit_field.set(unit);
   }
   const auto unit = unit_field.unit<Energy>();
@@ -59,7 +66,8 @@ std::vector<Energy> read_energies(io::Table& table, const Field& file, const Fie
   std::vector<Energy> energies;
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (values[row] < 0 || (row > 0 && values[row] <= values[row - 1])) {
-      file.fail(table.name, ":", table.lines[row], ": the energy ", values[row], " is negative, repeated or out of order");
+      file.fail(table.name, ":", table.lines[row], ": the energy ", values[row],
+                " is negative, repeated or out of order");
     }
     energies.push_back(values[row] * unit);
   }
@@ -78,6 +86,8 @@ Weights read_weights(const io::Table& table, const Field& file, const Field& set
     if (mentions(line, {"power", "watt", "w/", "[w]", "(w)"})) {
       file.fail(table.name, " seems to hold power, not photons; set weights to one of ", join(names, ", "));
     }
+    line =
+        replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");  // That is the energy's unit.
     const bool per_kev = mentions(line, {"/kev", "kev^-1", "*kev)", "per kev", "]^-1"});
     weights.set(names[mentions(line, {"0.1%", "0.1 %"}) ? 2 : (per_kev ? 1 : 0)]);
   }
@@ -103,28 +113,37 @@ io::Table open_table(const Field& file) {
 
 Spectrum read_spectrum(const Field& file, const Field& settings) {
   io::Table table = open_table(file);
-  const std::vector<Energy> energies =
-      read_energies(table, file, settings, ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)");
+  const std::vector<Energy> energies = read_energies(
+      table, file, settings,
+      ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)");
   const Weights weights = read_weights(table, file, settings);
   const int energy_at = energy_column(table);
   int value_at = energy_at + 1 < std::ssize(table.rows[0]) ? energy_at + 1 : energy_at - 1;
-  if (const auto labelled = table.column_labelled({"photons", "flux", "counts"}); labelled && labelled != energy_at) value_at = *labelled;
+  if (const auto labelled = table.column_labelled({"photons", "flux", "counts"});
+      labelled && labelled != energy_at)
+    value_at = *labelled;
   const std::vector<double> values = file.explain([&] { return table.column(value_at); });
   const std::size_t last = values.size() - 1;
-  if (last == 0 && weights != Weights::photons) file.fail(table.name, " has one row, so it cannot be a density; set weights to photons");
+  if (last == 0 && weights != Weights::photons)
+    file.fail(table.name, " has one row, so it cannot be a density; set weights to photons");
 
   Spectrum spectrum;
   for (std::size_t row = 0; row <= last; ++row) {
     const bool marks_end = row == last && row > 0 && values[row] < 0;
     if (marks_end || values[row] == 0) continue;
-    if (values[row] < 0) file.fail(table.name, ":", table.lines[row], ": the weight ", values[row], " is negative");
-    if (energies[row].value() == 0) file.fail(table.name, ":", table.lines[row], ": there are no photons of zero energy");
+    if (values[row] < 0)
+      file.fail(table.name, ":", table.lines[row], ": the weight ", values[row], " is negative");
+    if (energies[row].value() == 0)
+      file.fail(table.name, ":", table.lines[row], ": there are no photons of zero energy");
     const std::size_t below = row > 0 ? row - 1 : row;
     const std::size_t above = std::min(row + 1, last);
-    const double width = last == 0 ? 0 : in(energies[above] - energies[below], units::keV) / static_cast<double>(above - below);
+    const double width =
+        last == 0 ? 0
+                  : in(energies[above] - energies[below], units::keV) / static_cast<double>(above - below);
     spectrum.push_back({energies[row], photons_in(weights, values[row], energies[row], width)});
   }
-  if (spectrum.empty() || !std::isfinite(total_photons(spectrum))) file.fail(table.name, " holds no photons, or too many to count");
+  if (spectrum.empty() || !std::isfinite(total_photons(spectrum)))
+    file.fail(table.name, " holds no photons, or too many to count");
   return spectrum;
 }
 
@@ -132,10 +151,13 @@ Material read_material_table(const Field& file, const Field& settings) {
   io::Table table = open_table(file);
   const std::vector<Energy> energies = read_energies(table, file, settings, "");
   return file.explain([&] {
-    const std::vector<double> delta = table.column(table.column_labelled({"delta", "\u03b4"}).value_or(energy_column(table) + 1));
-    const std::vector<double> beta = table.column(table.column_labelled({"beta", "\u03b2"}).value_or(energy_column(table) + 2));
+    const std::vector<double> delta =
+        table.column(table.column_labelled({"delta", "\u03b4"}).value_or(energy_column(table) + 1));
+    const std::vector<double> beta =
+        table.column(table.column_labelled({"beta", "\u03b2"}).value_or(energy_column(table) + 2));
     std::vector<TabulatedConstants> rows;
-    for (std::size_t row = 0; row < energies.size(); ++row) rows.push_back({energies[row], {delta[row], beta[row]}});
+    for (std::size_t row = 0; row < energies.size(); ++row)
+      rows.push_back({energies[row], {delta[row], beta[row]}});
     return Material::from_table(std::move(rows));
   });
 }

@@ -13,14 +13,20 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : pool_(threads) {}
 
-  [[nodiscard]] std::string description() const override { return concat("CPU (", counted(threads(), "thread"), ")"); }
+  [[nodiscard]] std::string description() const override {
+    return concat("CPU (", counted(threads(), "thread"), ")");
+  }
   [[nodiscard]] Memory memory() const override { return Memory::host; }
   [[nodiscard]] std::size_t available_bytes() const override { return available_host_bytes(); }
   [[nodiscard]] int threads() const override { return pool_.size(); }
-  [[nodiscard]] std::unique_ptr<Backend> fork(int threads) const override { return make_cpu_backend(threads); }
+  [[nodiscard]] std::unique_ptr<Backend> fork(int threads) const override {
+    return make_cpu_backend(threads);
+  }
 
   Image allocate(Extent extent, PixelType type, int frames) override { return {extent, type, frames}; }
-  Image allocate_staging(Extent extent, PixelType type, int frames) override { return {extent, type, frames}; }
+  Image allocate_staging(Extent extent, PixelType type, int frames) override {
+    return {extent, type, frames};
+  }
   void wait() override {}
 
   void launch(const PixelKernel& kernel, Extent extent, int frames) override {

@@ -1,5 +1,5 @@
-// 2-D transforms from FFTW's 1-D plans, over rows and over blocks of columns. That is three times faster than its
-// unmeasured 2-D plan, and measuring one would take seconds.
+// 2-D transforms from FFTW's 1-D plans, over rows and over blocks of columns. That is three times faster than
+// its unmeasured 2-D plan, and measuring one would take seconds.
 #include "core/cpu/fftw.hpp"
 
 #include <fftw3.h>
@@ -55,8 +55,10 @@ class FftwPlan final : public Fft {
     auto* in = as<Complex>(line(0, 0));
     auto* out = as<Complex>(line(0, block));
     const auto complex = [&](int length, int sign) { return plan(Api::plan_complex, length, in, out, sign); };
-    rows_forward_ = real_ ? plan(Api::plan_from_real, extent.width, as<Real>(in), out) : complex(extent.width, FFTW_FORWARD);
-    rows_inverse_ = real_ ? plan(Api::plan_to_real, extent.width, in, as<Real>(out)) : complex(extent.width, FFTW_BACKWARD);
+    rows_forward_ = real_ ? plan(Api::plan_from_real, extent.width, as<Real>(in), out)
+                          : complex(extent.width, FFTW_FORWARD);
+    rows_inverse_ = real_ ? plan(Api::plan_to_real, extent.width, in, as<Real>(out))
+                          : complex(extent.width, FFTW_BACKWARD);
     columns_forward_ = complex(extent.height, FFTW_FORWARD);
     columns_inverse_ = complex(extent.height, FFTW_BACKWARD);
   }
@@ -133,7 +135,8 @@ class FftwPlan final : public Fft {
       for (int y = 0; y < extent.height; ++y) {
         for (int x = 0; x < count; ++x) from[x * pitch + y] = pixels[extent.index(x, y)];
       }
-      for (int x = 0; x < count; ++x) Api::run_complex(plan, as<Complex>(from + x * pitch), as<Complex>(to + x * pitch));
+      for (int x = 0; x < count; ++x)
+        Api::run_complex(plan, as<Complex>(from + x * pitch), as<Complex>(to + x * pitch));
       for (int y = 0; y < extent.height; ++y) {
         for (int x = 0; x < count; ++x) pixels[extent.index(x, y)] = to[x * pitch + y];
       }

@@ -8,7 +8,7 @@ namespace phaseline::cpu {
 
 std::unique_ptr<FourierFilter> make_fused_filter(Backend& backend, ThreadPool& pool, const FilterSpec& spec,
                                                  GridLayout layout);
-std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, ThreadPool& pool, const FormationSpec& spec,
-                                                     GridLayout layout);
+std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, ThreadPool& pool,
+                                                     const FormationSpec& spec, GridLayout layout);
 
 }  // namespace phaseline::cpu

@@ -22,7 +22,8 @@ using Tile = std::array<TileRow, band_rows>;
 
 /// Writes the contrast of `count` pixels of a row. False if any of them needs mending.
 template <class Pixel>
-bool correct_run(const Pixel* counts, const kernels::Calibration<float>* calibration, int count, float* contrast) {
+bool correct_run(const Pixel* counts, const kernels::Calibration<float>* calibration, int count,
+                 float* contrast) {
   unsigned suspect = 0;
   const auto keep = [&](int i, float transmission) {
     // Compared as bits, which vectorises: negative numbers and NaN sort above the limit.
@@ -57,8 +58,10 @@ void read_run(const kernels::Radiographs<float>& frames, Offset at, int count, f
   });
 }
 
-/// kernels::Conversion on a run of pixels, and their tally. It may read past the run, but does not write there.
-void write_run(TileRow& contrast, int count, kernels::Conversion conversion, float* out, kernels::Tally& tally) {
+/// kernels::Conversion on a run of pixels, and their tally. It may read past the run, but does not write
+/// there.
+void write_run(TileRow& contrast, int count, kernels::Conversion conversion, float* out,
+               kernels::Tally& tally) {
   using Kind = kernels::Conversion::Kind;
   std::fill_n(contrast.begin() + count, lanes, contrast[count - 1]);
   vectorised([&] {
@@ -105,7 +108,8 @@ class FusedFilter final : public FourierFilter {
         columns_{layout.columns, tables_.column_twiddles.get()},
         strips_{round_up(spec.frame.height, band_rows) + 1, divide_up(layout.rows.columns(), lanes)},
         spectra_(allocate_points(strips_, spec.inputs())),
-        lines_(allocate_points({std::max(layout.rows.slots(), layout.columns.slots()) + 2 * lanes, 1}, pool.size())) {
+        lines_(allocate_points({std::max(layout.rows.slots(), layout.columns.slots()) + 2 * lanes, 1},
+                               pool.size())) {
     for (int column = 0; column < strips_.height * lanes; ++column) {
       const int k = layout.rows.frequency_of_column(column);
       slots_.push_back({layout.rows.slot_of_frequency(k), layout.rows.slot_of_negative(k)});
@@ -119,13 +123,15 @@ class FusedFilter final : public FourierFilter {
     int negative;
   };
 
-  void filter(const Image& frames, const Image& calibration, const Image& out, kernels::Tally* tally) override {
+  void filter(const Image& frames, const Image& calibration, const Image& out,
+              kernels::Tally* tally) override {
     const auto each = [&](int count, const auto& pass) {
       pool_->for_each(count, [&](int index, int thread) { pass(index, lines_.frame(thread).data<Point>()); });
     };
     for (int output = 0; output < out.frames(); ++output) {
       for (int input = 0; input < spec().inputs(); ++input) {
-        const auto frame = as_radiographs<float>(frames.frame(output * spec().inputs() + input), calibration, tally);
+        const auto frame =
+            as_radiographs<float>(frames.frame(output * spec().inputs() + input), calibration, tally);
         each(divide_up(spec().frame.height, band_rows), [&](int band, Point* line) {
           read_rows(frame, band * band_rows, line);
           rows_.forward(line);
@@ -158,7 +164,8 @@ class FusedFilter final : public FourierFilter {
         for (int x = 0; x < count; x += lanes) {
           const int* to = slot + left + x;
           transposed([&](int i) { return load(&tile[i][x]); }, [&](int i, Floats v) { line[to[i]].re = v; });
-          transposed([&](int i) { return load(&tile[lanes + i][x]); }, [&](int i, Floats v) { line[to[i]].im = v; });
+          transposed([&](int i) { return load(&tile[lanes + i][x]); },
+                     [&](int i, Floats v) { line[to[i]].im = v; });
         }
       });
     }
@@ -178,7 +185,9 @@ class FusedFilter final : public FourierFilter {
       for (int strip = 0; strip < strips_.height; ++strip) {
         const Slots* slots = slots_.data() + kernels::wide(strip, lanes);
         Point* out = strip_of(strip, input) + top;
-        const auto pair = [&](int i) { return separate_rows(line[slots[i].positive], line[slots[i].negative]); };
+        const auto pair = [&](int i) {
+          return separate_rows(line[slots[i].positive], line[slots[i].negative]);
+        };
         transposed([&](int i) { return pair(i).first.re; }, [&](int i, Floats v) { out[i].re = v; });
         transposed([&](int i) { return pair(i).first.im; }, [&](int i, Floats v) { out[i].im = v; });
         transposed([&](int i) { return pair(i).second.re; }, [&](int i, Floats v) { out[lanes + i].re = v; });
@@ -253,12 +262,15 @@ class FusedFilter final : public FourierFilter {
       vectorised([&] {
         for (int x = 0; x < count; x += lanes) {
           const int* from = slot + left + x;
-          transposed([&](int i) { return line[from[i]].re; }, [&](int i, Floats v) { store(v, &tile[i][x]); });
-          transposed([&](int i) { return line[from[i]].im; }, [&](int i, Floats v) { store(v, &tile[lanes + i][x]); });
+          transposed([&](int i) { return line[from[i]].re; },
+                     [&](int i, Floats v) { store(v, &tile[i][x]); });
+          transposed([&](int i) { return line[from[i]].im; },
+                     [&](int i, Floats v) { store(v, &tile[lanes + i][x]); });
         }
       });
       for (int row = 0; row < rows; ++row) {
-        write_run(tile[row], count, spec().conversion, out.data<float>() + out.extent().index(left, top + row), tally);
+        write_run(tile[row], count, spec().conversion,
+                  out.data<float>() + out.extent().index(left, top + row), tally);
       }
     }
     total.include(tally);

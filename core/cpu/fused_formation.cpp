@@ -21,7 +21,8 @@ class FusedFormation final : public ImageFormation {
         rows_{layout.rows, tables_.row_twiddles.get()},
         columns_{layout.columns, tables_.column_twiddles.get()},
         first_strip_(spec.window.origin.x / lanes),
-        strips_{spec.grid.height + 1, kernels::divide_up(spec.window.origin.x + spec.window.extent.width, lanes) - first_strip_},
+        strips_{spec.grid.height + 1,
+                kernels::divide_up(spec.window.origin.x + spec.window.extent.width, lanes) - first_strip_},
         wave_(allocate_points(strips_, 1)),
         sums_({strips_.width * lanes, strips_.height}, PixelType::float32),
         lines_(allocate_points({std::max(layout.rows.slots(), layout.columns.slots()), 1}, pool.size())) {}
@@ -40,16 +41,16 @@ class FusedFormation final : public ImageFormation {
         add_columns(strip, energy, profiles.row<float>(energy), lines_.frame(thread).data<Point>());
       });
     }
-    pool_->for_each(kernels::divide_up(intensity.height(), lanes), [&](int band, int /*thread*/) {
-      write_rows(band * lanes, intensity);
-    });
+    pool_->for_each(kernels::divide_up(intensity.height(), lanes),
+                    [&](int band, int /*thread*/) { write_rows(band * lanes, intensity); });
   }
 
   void transmit(const Image& thickness, int top, int energy, Point* line) const {
     vectorised([&] {
       const Extent grid = spec().grid;
       const int materials = spec().materials();
-      const auto* interactions = tables_.interactions.data<kernels::Interaction<float>>() + wide(energy, materials);
+      const auto* interactions =
+          tables_.interactions.data<kernels::Interaction<float>>() + wide(energy, materials);
       for (int x = 0; x < grid.width; x += lanes) {
         Square log2_amplitude{};
         Square turns{};
@@ -93,7 +94,8 @@ class FusedFormation final : public ImageFormation {
         kernels::scatter<1>(kernels::gather<lanes, 1>(in + y), line + layout.slot(y));
       }
     });
-    columns_.convolve(line, tables_.column_factors.data<kernels::Complex<float>>() + wide(energy, layout.length()));
+    columns_.convolve(line,
+                      tables_.column_factors.data<kernels::Complex<float>>() + wide(energy, layout.length()));
     vectorised([&] {
       const float weight = tables_.weights.data<float>()[energy];
       Floats* sums = sums_.data<Floats>() + strips_.index(0, strip);
@@ -136,8 +138,8 @@ class FusedFormation final : public ImageFormation {
 
 }  // namespace
 
-std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, ThreadPool& pool, const FormationSpec& spec,
-                                                     GridLayout layout) {
+std::unique_ptr<ImageFormation> make_fused_formation(Backend& backend, ThreadPool& pool,
+                                                     const FormationSpec& spec, GridLayout layout) {
   return std::make_unique<FusedFormation>(backend, pool, spec, layout);
 }
 

@@ -10,18 +10,20 @@ using kernels::Direction;
 
 template <Direction Way>
 void outer_stage(const LineTransform& transform, Point* line) {
-  with_radices(transform.layout, [&]<int R, int Q>(std::integral_constant<int, R>, std::integral_constant<int, Q>) {
-    vectorised([line, twiddles = transform.twiddles] {
-      using Stage = kernels::OuterStage<R, Q>;
-      for (int j = 0; j < Stage::butterflies; ++j) {
-        if constexpr (Way == Direction::forward) {
-          Stage::forward(j, line, twiddles);
-        } else {
-          kernels::scatter<Stage::stride>(Stage::inverse(j, line, twiddles), line + kernels::LineLayout{R, Q}.slot(j));
-        }
-      }
-    });
-  });
+  with_radices(transform.layout,
+               [&]<int R, int Q>(std::integral_constant<int, R>, std::integral_constant<int, Q>) {
+                 vectorised([line, twiddles = transform.twiddles] {
+                   using Stage = kernels::OuterStage<R, Q>;
+                   for (int j = 0; j < Stage::butterflies; ++j) {
+                     if constexpr (Way == Direction::forward) {
+                       Stage::forward(j, line, twiddles);
+                     } else {
+                       kernels::scatter<Stage::stride>(Stage::inverse(j, line, twiddles),
+                                                       line + kernels::LineLayout{R, Q}.slot(j));
+                     }
+                   }
+                 });
+               });
 }
 
 /// Calls each(Q, first group) for every block of the line, vectorised.
@@ -81,11 +83,12 @@ void LineTransform::convolve_lorentzian(Point* line, const float* lane_terms, co
   });
 }
 
-void LineTransform::convolve_tabulated(Point* line, const std::array<const float*, lanes>& gains, float scale) const {
+void LineTransform::convolve_tabulated(Point* line, const std::array<const float*, lanes>& gains,
+                                       float scale) const {
   convolve_with(*this, line, [gains, scale, order = layout](const Point& z, int group, int k) {
     const int f = kernels::folded(order.frequency(group, k), order.length());
-    return scaled(z, scale * Floats{gains[0][f], gains[1][f], gains[2][f], gains[3][f], gains[4][f], gains[5][f],
-                                    gains[6][f], gains[7][f]});
+    return scaled(z, scale * Floats{gains[0][f], gains[1][f], gains[2][f], gains[3][f], gains[4][f],
+                                    gains[5][f], gains[6][f], gains[7][f]});
   });
 }
 

@@ -27,8 +27,8 @@ template <class Body>
 }
 #endif
 
-/// Runs `body`, with all that it calls inlined and compiled for the best instructions that this processor has.
-/// Vectors must not cross this boundary by value.
+/// Runs `body`, with all that it calls inlined and compiled for the best instructions that this processor
+/// has. Vectors must not cross this boundary by value.
 template <class Body>
 void vectorised(const Body& body) {
 #ifdef __x86_64__
@@ -95,7 +95,8 @@ inline Floats log(Floats x) {
   const Ints exponent = (bits_of(x) - 0x3f3504f3) >> 23;
   const Floats m = from_bits(bits_of(x) - (exponent << 23));
   const Floats s = (m - 1) / (m + 1);
-  return __builtin_convertvector(exponent, Floats) * 0.69314718F + s * polynomial(s * s, 2, 2. / 3, 2. / 5, 2. / 7, 2. / 9);
+  return __builtin_convertvector(exponent, Floats) * 0.69314718F +
+         s * polynomial(s * s, 2, 2. / 3, 2. / 5, 2. / 7, 2. / 9);
 }
 
 /// 2^x, but no less than 2⁻⁴⁰: an opaque body must not fill the transforms with slow subnormal numbers.
@@ -112,7 +113,8 @@ inline Point cis_turns(Floats turns) {
   const Floats shifted = 2 * turns + rounding_shift;
   const Floats a = (2 * turns - (shifted - rounding_shift)) * static_cast<float>(kernels::pi);
   const Floats a2 = a * a;
-  const Floats cosine = polynomial(a2, 1, -1. / 2, 1. / 24, -1. / 720, 1. / 40320, -1. / 3628800, 1. / 479001600);
+  const Floats cosine =
+      polynomial(a2, 1, -1. / 2, 1. / 24, -1. / 720, 1. / 40320, -1. / 3628800, 1. / 479001600);
   const Floats sine = a * polynomial(a2, 1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800);
   const Ints sign = bits_of(shifted) << 31;
   return {from_bits(bits_of(cosine) ^ sign), from_bits(bits_of(sine) ^ sign)};

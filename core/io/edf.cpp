@@ -31,20 +31,24 @@ bool is_sound(gzFile stream) {
 /// The next header, or nothing at the end of the file.
 std::optional<Header> read_header(gzFile stream, const std::string& name) {
   int c = gzgetc(stream);
-  for (std::size_t skipped = 0; skipped < largest_header && (c == '\n' || c == '\r' || c == ' ' || c == 0); ++skipped) c = gzgetc(stream);
+  for (std::size_t skipped = 0; skipped < largest_header && (c == '\n' || c == '\r' || c == ' ' || c == 0);
+       ++skipped)
+    c = gzgetc(stream);
   if (c < 0 && is_sound(stream)) return std::nullopt;
   if (c != '{') throw InputError(name, " is damaged: it has no header");
   std::string text;
   while (!text.ends_with("}\n") && !text.ends_with("}\r\n")) {
     c = gzgetc(stream);
     if (c < 0) throw InputError(name, " is damaged: the file ends in its header");
-    if (text.size() == largest_header) throw InputError(name, " has a header beyond the limit of ", format_bytes(largest_header));
+    if (text.size() == largest_header)
+      throw InputError(name, " has a header beyond the limit of ", format_bytes(largest_header));
     text += static_cast<char>(c);
   }
   Header header;
   for (const std::string& entry : split(lowercase(replace_all(text, "\n", ";")), ';')) {
     const std::size_t equals = entry.find('=');
-    if (equals != std::string::npos) header.emplace(trim(entry.substr(0, equals)), trim(entry.substr(equals + 1)));
+    if (equals != std::string::npos)
+      header.emplace(trim(entry.substr(0, equals)), trim(entry.substr(equals + 1)));
   }
   return header;
 }
@@ -83,17 +87,21 @@ Block describe_block(const Header& header, const std::string& name) {
   };
   const auto count = [&](const char* key, const char* otherwise) {
     const auto value = to_integer(text(key, otherwise));
-    if (!value || *value < 0) throw InputError(name, " is damaged: its ", key, " is ", quote(text(key, "missing")));
+    if (!value || *value < 0)
+      throw InputError(name, " is damaged: its ", key, " is ", quote(text(key, "missing")));
     return static_cast<std::uint64_t>(*value);
   };
   const std::string compression = text("compression", "none");
   if (!compression.starts_with("no") && compression != "uncompressed") {
-    throw InputError(name, " uses the compression ", quote(compression), "; only plain or wholly gzipped EDF can be read");
+    throw InputError(name, " uses the compression ", quote(compression),
+                     "; only plain or wholly gzipped EDF can be read");
   }
   const std::string order = text("byteorder", "lowbytefirst");
-  if (order != "lowbytefirst" && order != "highbytefirst") throw InputError(name, " has the unknown ByteOrder ", quote(order));
+  if (order != "lowbytefirst" && order != "highbytefirst")
+    throw InputError(name, " has the unknown ByteOrder ", quote(order));
   const std::uint64_t frames = count("dim_3", "1");
-  FrameFormat format{checked_extent(count("dim_1", ""), count("dim_2", "1"), frames, name), pixel_type(text("datatype", ""), name)};
+  FrameFormat format{checked_extent(count("dim_1", ""), count("dim_2", "1"), frames, name),
+                     pixel_type(text("datatype", ""), name)};
   const std::uint64_t values = format.extent.area() * frames;
   const std::uint64_t stated = count(header.contains("edf_binarysize") ? "edf_binarysize" : "size", "0");
   // A "long" has the size that it had on the machine that wrote it.
@@ -102,7 +110,8 @@ Block describe_block(const Header& header, const std::string& name) {
   }
   const std::uint64_t needed = values * size_of(format.type);
   if (stated != 0 && (stated < needed || stated > needed + largest_header)) {
-    throw InputError(name, " is damaged: its size of ", stated, " bytes does not fit ", to_text(format), " pixels");
+    throw InputError(name, " is damaged: its size of ", stated, " bytes does not fit ", to_text(format),
+                     " pixels");
   }
   return {format, static_cast<int>(frames), order == "highbytefirst", std::max(stated, needed)};
 }
@@ -116,14 +125,20 @@ class EdfSource final : public FrameSource {
       if (general) continue;
       const Block block = describe_block(*header, name(frames()));
       if (places_.empty()) format_ = block.format;
-      if (block.format != format_) throw InputError(name(frames()), " is ", to_text(block.format), ", but frame 0 is ", to_text(format_));
-      checked_extent(format_.extent.width, format_.extent.height, places_.size() + block.frames, path_.string());
+      if (block.format != format_)
+        throw InputError(name(frames()), " is ", to_text(block.format), ", but frame 0 is ",
+                         to_text(format_));
+      checked_extent(format_.extent.width, format_.extent.height, places_.size() + block.frames,
+                     path_.string());
       const z_off_t start = gztell(stream.get());
-      if (gzseek(stream.get(), start + static_cast<z_off_t>(block.bytes) - 1, SEEK_SET) < 0 || gzgetc(stream.get()) < 0) {
-        throw InputError(name(frames()), " is damaged: the file ends before its ", to_text(format_), " pixels do");
+      if (gzseek(stream.get(), start + static_cast<z_off_t>(block.bytes) - 1, SEEK_SET) < 0 ||
+          gzgetc(stream.get()) < 0) {
+        throw InputError(name(frames()), " is damaged: the file ends before its ", to_text(format_),
+                         " pixels do");
       }
       const auto frame_bytes = static_cast<z_off_t>(Image::bytes_for(format_.extent, format_.type, 1));
-      for (int frame = 0; frame < block.frames; ++frame) places_.push_back({start + frame * frame_bytes, block.big_endian});
+      for (int frame = 0; frame < block.frames; ++frame)
+        places_.push_back({start + frame * frame_bytes, block.big_endian});
     }
     if (places_.empty()) throw InputError(path_.string(), " holds no frame");
   }
@@ -136,7 +151,8 @@ class EdfSource final : public FrameSource {
     const Stream stream = open_stream(path_);
     const std::size_t bytes = frame.frame(0).bytes();
     gzdirect(stream.get());  // Only once zlib has looked at a plain file does it seek there without reading.
-    if (gzseek(stream.get(), places_.at(index).offset, SEEK_SET) < 0 || gzfread(frame.data(), 1, bytes, stream.get()) != bytes) {
+    if (gzseek(stream.get(), places_.at(index).offset, SEEK_SET) < 0 ||
+        gzfread(frame.data(), 1, bytes, stream.get()) != bytes) {
       throw InputError(name(index), " is damaged: the file ends too soon");
     }
     if (places_[index].big_endian) swap_byte_order(frame);

@@ -21,14 +21,17 @@ int flags_for(File::Mode mode) {
 
 void append_utf8(std::string& text, unsigned code) {
   if (code >= 0x800) text += static_cast<char>(0xe0U | code >> 12U);
-  if (code >= 0x80) text += static_cast<char>(code >= 0x800 ? 0x80U | (code >> 6U & 0x3fU) : 0xc0U | code >> 6U);
+  if (code >= 0x80)
+    text += static_cast<char>(code >= 0x800 ? 0x80U | (code >> 6U & 0x3fU) : 0xc0U | code >> 6U);
   text += static_cast<char>(code >= 0x80 ? 0x80U | (code & 0x3fU) : code);
 }
 
 std::string from_utf16(std::string_view bytes, bool little_endian) {
   std::string text;
   for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto byte = [&](bool second) { return unsigned{static_cast<unsigned char>(bytes[second ? i + 1 : i])}; };
+    const auto byte = [&](bool second) {
+      return unsigned{static_cast<unsigned char>(bytes[second ? i + 1 : i])};
+    };
     const unsigned code = byte(little_endian) << 8U | byte(!little_endian);
     append_utf8(text, code >= 0xd800 && code < 0xe000 ? '?' : code);
   }
@@ -47,7 +50,8 @@ bool is_utf8(std::string_view bytes) {
 
 }  // namespace
 
-File::File(Path path, Mode mode) : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags_for(mode), 0666)) {
+File::File(Path path, Mode mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags_for(mode), 0666)) {
   if (descriptor_ >= 0) return;
   if (mode == Mode::read) throw InputError("cannot open ", path_.string(), ": ", last_cause());
   throw OutputError("cannot write ", path_.string(), ": ", last_cause());
@@ -58,7 +62,8 @@ File::~File() {
 }
 
 void File::close() {
-  if (::close(std::exchange(descriptor_, -1)) != 0) throw OutputError("cannot write ", path_.string(), ": ", last_cause());
+  if (::close(std::exchange(descriptor_, -1)) != 0)
+    throw OutputError("cannot write ", path_.string(), ": ", last_cause());
 }
 
 std::uint64_t File::size() const {
@@ -70,7 +75,8 @@ std::uint64_t File::size() const {
 
 bool File::read_at(std::uint64_t offset, void* data, std::size_t bytes) const {
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t got = pread(descriptor_, static_cast<char*>(data) + done, bytes - done, static_cast<off_t>(offset + done));
+    const ssize_t got =
+        pread(descriptor_, static_cast<char*>(data) + done, bytes - done, static_cast<off_t>(offset + done));
     if (got == 0) return false;
     if (got < 0 && errno != EINTR) throw InputError("cannot read ", path_.string(), ": ", last_cause());
     done += std::max<ssize_t>(got, 0);
@@ -80,7 +86,8 @@ bool File::read_at(std::uint64_t offset, void* data, std::size_t bytes) const {
 
 void File::write_at(std::uint64_t offset, const void* data, std::size_t bytes) const {
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t put = pwrite(descriptor_, static_cast<const char*>(data) + done, bytes - done, static_cast<off_t>(offset + done));
+    const ssize_t put = pwrite(descriptor_, static_cast<const char*>(data) + done, bytes - done,
+                               static_cast<off_t>(offset + done));
     if (put < 0 && errno != EINTR) throw OutputError("cannot write ", path_.string(), ": ", last_cause());
     done += std::max<ssize_t>(put, 0);
   }
@@ -90,8 +97,8 @@ std::string read_file(const Path& path, std::size_t most_bytes) {
   const File file(path, File::Mode::read);
   const std::uint64_t size = file.size();
   if (size > most_bytes) {
-    throw InputError(path.string(), " has ", format_bytes(static_cast<double>(size)), "; the limit for such a file is ",
-                     format_bytes(static_cast<double>(most_bytes)));
+    throw InputError(path.string(), " has ", format_bytes(static_cast<double>(size)),
+                     "; the limit for such a file is ", format_bytes(static_cast<double>(most_bytes)));
   }
   std::string contents(size, '\0');
   if (!file.read_at(0, contents.data(), size)) throw InputError(path.string(), " shrank while it was read");
@@ -108,7 +115,8 @@ std::string normalise_text(std::string bytes) {
   constexpr std::string_view mark = "\xef\xbb\xbf";
   if (bytes.size() >= 2) {
     const bool little = bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0);
-    if (little || bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0)) bytes = from_utf16(bytes, little);
+    if (little || bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0))
+      bytes = from_utf16(bytes, little);
   }
   if (bytes.starts_with(mark)) bytes.erase(0, mark.size());
   if (!is_utf8(bytes)) {
@@ -120,12 +128,15 @@ std::string normalise_text(std::string bytes) {
   return replace_all(replace_all(replace_all(std::move(bytes), "\r\r\n", "\n"), "\r\n", "\n"), "\r", "\n");
 }
 
-Extent checked_extent(std::uint64_t width, std::uint64_t height, std::uint64_t frames, const std::string& name) {
-  const std::string claim = concat(name, " claims ", frames, frames == 1 ? " frame" : " frames", " of ", width, " x ", height, " pixels");
+Extent checked_extent(std::uint64_t width, std::uint64_t height, std::uint64_t frames,
+                      const std::string& name) {
+  const std::string claim = concat(name, " claims ", frames, frames == 1 ? " frame" : " frames", " of ",
+                                   width, " x ", height, " pixels");
   if (width == 0 || height == 0 || frames == 0) throw InputError(claim, ", so it holds no image");
-  if (width > largest_side || height > largest_side || width * height > largest_frame_pixels || frames > most_frames) {
-    throw InputError(claim, "; the limits are ", largest_side, " pixels a side, ", largest_frame_pixels, " a frame and ",
-                     most_frames, " frames");
+  if (width > largest_side || height > largest_side || width * height > largest_frame_pixels ||
+      frames > most_frames) {
+    throw InputError(claim, "; the limits are ", largest_side, " pixels a side, ", largest_frame_pixels,
+                     " a frame and ", most_frames, " frames");
   }
   return {static_cast<int>(width), static_cast<int>(height)};
 }

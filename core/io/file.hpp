@@ -37,7 +37,8 @@ class File {
 std::string read_file(const Path& path, std::size_t most_bytes);
 void write_file(const Path& path, std::string_view contents);
 
-/// Text as UTF-8 with '\n' for line ends, from UTF-8 or UTF-16 with or without a byte-order mark, or from Latin-1.
+/// Text as UTF-8 with '\n' for line ends, from UTF-8 or UTF-16 with or without a byte-order mark, or from
+/// Latin-1.
 std::string normalise_text(std::string bytes);
 
 /// Limits on what a file's header may claim.
@@ -46,7 +47,8 @@ inline constexpr std::uint64_t largest_frame_pixels = 1U << 30U;
 inline constexpr std::uint64_t most_frames = 10'000'000;
 
 /// Throws InputError if the size is zero or beyond those limits. `name` starts the message.
-Extent checked_extent(std::uint64_t width, std::uint64_t height, std::uint64_t frames, const std::string& name);
+Extent checked_extent(std::uint64_t width, std::uint64_t height, std::uint64_t frames,
+                      const std::string& name);
 
 /// Reverses the bytes of each number in a frame.
 void swap_byte_order(const Image& frame);

@@ -7,7 +7,8 @@ namespace phaseline::io {
 
 /// Paths within a file. Each may be empty.
 struct Hdf5Paths {
-  /// A dataset of frames, or an NXtomo entry. Without it the file must be NXtomo or DXchange, or hold one stack.
+  /// A dataset of frames, or an NXtomo entry. Without it the file must be NXtomo or DXchange, or hold one
+  /// stack.
   std::string data;
   /// 0 for a projection, 1 for a flat, 2 for a dark; anything else is left out.
   std::string image_key;

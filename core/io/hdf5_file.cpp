@@ -45,7 +45,9 @@ Reader::Reader(Path path) : path_(std::move(path)) {
 
 bool Reader::has_link(const std::string& path) const {
   const auto held = lock();
-  return std::ranges::all_of(prefixes(path), [&](const std::string& link) { return H5Lexists(file_, link.c_str(), H5P_DEFAULT) > 0; });
+  return std::ranges::all_of(prefixes(path), [&](const std::string& link) {
+    return H5Lexists(file_, link.c_str(), H5P_DEFAULT) > 0;
+  });
 }
 
 H5I_type_t Reader::kind_of(const std::string& path) const {
@@ -77,7 +79,8 @@ std::vector<std::string> Reader::find_stacks() const {
   std::vector<std::string> stacks;
   std::deque<std::string> waiting{"/"};
   // Links may form loops, so the search is bounded.
-  for (int visited = 0; !waiting.empty() && visited < 5000 && stacks.size() < 8; ++visited, waiting.pop_front()) {
+  for (int visited = 0; !waiting.empty() && visited < 5000 && stacks.size() < 8;
+       ++visited, waiting.pop_front()) {
     const std::string& path = waiting.front();
     if (is_dataset(path)) {
       const Handle dataset = open_dataset(path);
@@ -97,7 +100,8 @@ std::string Reader::explain_missing(const std::string& path) const {
   std::string current = path;
   for (int hops = 0; hops < 16; ++hops) {
     const std::vector<std::string> links = prefixes(current);
-    const auto broken = std::ranges::find_if(links, [&](const std::string& link) { return kind_of(link) == H5I_BADID; });
+    const auto broken =
+        std::ranges::find_if(links, [&](const std::string& link) { return kind_of(link) == H5I_BADID; });
     if (broken == links.end()) return "is not a dataset";
     H5L_info_t link{};
     if (H5Lget_info(file_, broken->c_str(), &link, H5P_DEFAULT) < 0) {
@@ -105,14 +109,16 @@ std::string Reader::explain_missing(const std::string& path) const {
     }
     if (link.type == H5L_TYPE_HARD) return "is damaged";
     std::vector<char> value(link.u.val_size + 1);
-    if (H5Lget_val(file_, broken->c_str(), value.data(), link.u.val_size, H5P_DEFAULT) < 0) return "is a damaged link";
+    if (H5Lget_val(file_, broken->c_str(), value.data(), link.u.val_size, H5P_DEFAULT) < 0)
+      return "is a damaged link";
     if (link.type == H5L_TYPE_SOFT) {
       current = (Path(*broken).parent_path() / value.data()).string();
       continue;
     }
     const char* file = nullptr;
     const char* object = nullptr;
-    if (H5Lunpack_elink_val(value.data(), link.u.val_size, nullptr, &file, &object) < 0) return "is a damaged link";
+    if (H5Lunpack_elink_val(value.data(), link.u.val_size, nullptr, &file, &object) < 0)
+      return "is a damaged link";
     return concat("links to ", object, " in the file ", file, ", which is missing or cannot be read");
   }
   return "is a loop of links";
@@ -129,12 +135,14 @@ std::string Reader::text(const std::string& path, const char* attribute) const {
   if (attribute != nullptr) {
     const Handle handle = H5Aopen_by_name(file_, path.c_str(), attribute, H5P_DEFAULT, H5P_DEFAULT);
     if (!handle.valid()) return {};
-    return read_text(H5Aget_type(handle), H5Aget_space(handle), [&](hid_t type, void* out) { return H5Aread(handle, type, out); });
+    return read_text(H5Aget_type(handle), H5Aget_space(handle),
+                     [&](hid_t type, void* out) { return H5Aread(handle, type, out); });
   }
   if (!is_dataset(path)) return {};
   const Handle dataset = open_dataset(path);
-  return read_text(H5Dget_type(dataset), H5Dget_space(dataset),
-                   [&](hid_t type, void* out) { return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out); });
+  return read_text(H5Dget_type(dataset), H5Dget_space(dataset), [&](hid_t type, void* out) {
+    return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out);
+  });
 }
 
 std::vector<double> Reader::numbers(const std::string& path) const {

@@ -29,7 +29,9 @@ class LayoutReader {
 
  private:
   [[nodiscard]] std::string find_nxtomo() const {
-    const auto is_nxtomo = [&](const std::string& group) { return file_.text(group + "/definition") == "NXtomo"; };
+    const auto is_nxtomo = [&](const std::string& group) {
+      return file_.text(group + "/definition") == "NXtomo";
+    };
     std::vector<std::string> entries;
     for (const std::string& entry : paths_.data.empty() ? file_.children("/") : std::vector{paths_.data}) {
       if (is_nxtomo(entry)) {
@@ -39,7 +41,8 @@ class LayoutReader {
       }
     }
     if (entries.size() > 1) {
-      throw InputError(path_.string(), " holds several scans (", join(entries, ", "), "); name one, as in ", file_.name_of(entries[0]));
+      throw InputError(path_.string(), " holds several scans (", join(entries, ", "), "); name one, as in ",
+                       file_.name_of(entries[0]));
     }
     return entries.empty() ? "" : entries[0];
   }
@@ -47,10 +50,11 @@ class LayoutReader {
   [[nodiscard]] std::string only_stack() const {
     const std::vector<std::string> stacks = file_.find_stacks();
     if (stacks.size() == 1 && paths_.data.empty()) return stacks[0];
-    if (stacks.empty()) throw InputError(path_.string(), " is neither NXtomo nor DXchange, and holds no dataset of frames");
+    if (stacks.empty())
+      throw InputError(path_.string(), " is neither NXtomo nor DXchange, and holds no dataset of frames");
     throw InputError(paths_.data.empty() ? path_.string() : file_.name_of(paths_.data),
-                     " is neither NXtomo nor DXchange; name the dataset of frames, as in ", file_.name_of(stacks[0]),
-                     " (it has ", join(stacks, ", "), ")");
+                     " is neither NXtomo nor DXchange; name the dataset of frames, as in ",
+                     file_.name_of(stacks[0]), " (it has ", join(stacks, ", "), ")");
   }
 
   /// The first of the names below `group` that the file has, or empty.
@@ -96,7 +100,8 @@ class LayoutReader {
     std::vector<double> keys(stored->frames());
     if (!key_path.empty()) keys = file_.numbers(key_path);
     if (std::ssize(keys) != stored->frames()) {
-      throw InputError(file_.name_of(key_path), " has ", keys.size(), " keys for ", counted(stored->frames(), "frame"));
+      throw InputError(file_.name_of(key_path), " has ", keys.size(), " keys for ",
+                       counted(stored->frames(), "frame"));
     }
     std::vector<int> projections;
     std::vector<int> darks;
@@ -105,7 +110,8 @@ class LayoutReader {
       if (keys[index] == 0) projections.push_back(index);
       if (keys[index] == 2) darks.push_back(index);
       if (keys[index] != 1) continue;
-      if (flats.empty() || flats.back().first != projections.size()) flats.push_back({projections.size(), {}});
+      if (flats.empty() || flats.back().first != projections.size())
+        flats.push_back({projections.size(), {}});
       flats.back().second.push_back(index);
     }
     const bool all = std::ssize(projections) == stored->frames();
@@ -113,7 +119,8 @@ class LayoutReader {
     if (!darks.empty()) result_.scan.darks = select_frames(stored, darks);
     const double last = std::max(static_cast<double>(projections.size()) - 1, 0.0);
     for (auto& [before, indices] : flats) {
-      result_.scan.flats.push_back({select_frames(stored, std::move(indices)), std::clamp(static_cast<double>(before) - 0.5, 0.0, last)});
+      result_.scan.flats.push_back({select_frames(stored, std::move(indices)),
+                                    std::clamp(static_cast<double>(before) - 0.5, 0.0, last)});
     }
     return projections;
   }
@@ -136,7 +143,8 @@ class LayoutReader {
     const std::vector<double> values = file_.numbers(path);
     const bool for_all = std::ssize(values) == result_.stored->frames();
     if (!for_all && values.size() != projections.size()) {
-      throw InputError(file_.name_of(path), " has ", values.size(), " angles for ", projections.size(), " projections");
+      throw InputError(file_.name_of(path), " has ", values.size(), " angles for ", projections.size(),
+                       " projections");
     }
     // Both standards give angles in degrees unless they say otherwise.
     const double degrees = units_of(path).empty() ? 1 : in(parse_unit<Angle>(units_of(path)), units::deg);
@@ -156,13 +164,16 @@ class LayoutReader {
     const std::string data = first_of(entry, {"instrument/detector/data", "data/data"});
     // image_key_control marks the alignment frames that image_key counts as projections.
     read_frames(data.empty() ? entry + "/instrument/detector/data" : data,
-                first_of(entry, {"instrument/detector/image_key_control", "instrument/detector/image_key", "data/image_key"}),
+                first_of(entry, {"instrument/detector/image_key_control", "instrument/detector/image_key",
+                                 "data/image_key"}),
                 first_of(entry, {"sample/rotation_angle", "data/rotation_angle"}));
     Acquisition& found = result_.acquisition;
-    found.energy = quantity<Energy>(entry, {"instrument/beam/incident_energy", "beam/incident_energy", "sample/beam/incident_energy",
-                                            "instrument/monochromator/energy"});
+    found.energy =
+        quantity<Energy>(entry, {"instrument/beam/incident_energy", "beam/incident_energy",
+                                 "sample/beam/incident_energy", "instrument/monochromator/energy"});
     found.distance = quantity<Length>(entry, {"instrument/detector/distance"});
-    // Newer files give the geometry at the sample too, with the optics' and the cone's magnification taken out.
+    // Newer files give the geometry at the sample too, with the optics' and the cone's magnification taken
+    // out.
     found.pixel_size = pixel_size(entry, {"sample/x_pixel_size"}, {"sample/y_pixel_size"});
     // The source lies upstream, so NeXus writes its distance as negative.
     auto source = quantity<Length>(entry, {"instrument/source/distance"});
@@ -181,7 +192,9 @@ class LayoutReader {
   void read_dxchange() {
     result_.layout = "DXchange";
     const std::string axes = file_.text("/exchange/data", "axes");
-    if (axes.starts_with("y:")) throw InputError(file_.name_of("/exchange/data"), " holds sinograms (its axes are ", axes, "), not projections");
+    if (axes.starts_with("y:"))
+      throw InputError(file_.name_of("/exchange/data"), " holds sinograms (its axes are ", axes,
+                       "), not projections");
     read_frames("/exchange/data", "", first_of("/exchange", {"theta"}));
     Scan& scan = result_.scan;
     if (file_.has_link("/exchange/data_white")) scan.flats = {{file_.frames("/exchange/data_white"), 0}};
@@ -189,16 +202,20 @@ class LayoutReader {
     const std::string instrument = "/measurement/instrument";
     Acquisition& found = result_.acquisition;
     found.energy = quantity<Energy>(instrument, {"monochromator/energy", "source/beam_energy"});
-    found.distance = quantity<Length>(instrument, {"detector/distance", "sample/detector_distance", "detector_motor_stack/setup/z",
-                                                   "camera_motor_stack/setup/camera_distance"});
+    found.distance = quantity<Length>(
+        instrument, {"detector/distance", "sample/detector_distance", "detector_motor_stack/setup/z",
+                     "camera_motor_stack/setup/camera_distance"});
     found.source_distance = quantity<Length>(instrument, {"source/distance"});
     if (found.source_distance) found.source_distance = std::abs(found.source_distance->value()) * units::m;
-    found.pixel_size = pixel_size(instrument, {"detector/actual_pixel_size_x", "detector/x_actual_pixel_size",
-                                               "detection_system/objective/resolution", "objective/resolution"},
+    found.pixel_size = pixel_size(instrument,
+                                  {"detector/actual_pixel_size_x", "detector/x_actual_pixel_size",
+                                   "detection_system/objective/resolution", "objective/resolution"},
                                   {"detector/actual_pixel_size_y", "detector/y_actual_pixel_size"});
     // The camera's own pixel is the image's only if there is no lens.
-    if (!found.pixel_size && first_of(instrument, {"objective", "detection_system/objective", "detector/objective"}).empty()) {
-      found.pixel_size = pixel_size(instrument + "/detector", {"pixel_size_x", "x_pixel_size", "pixel_size"}, {"pixel_size_y", "y_pixel_size"});
+    if (!found.pixel_size &&
+        first_of(instrument, {"objective", "detection_system/objective", "detector/objective"}).empty()) {
+      found.pixel_size = pixel_size(instrument + "/detector", {"pixel_size_x", "x_pixel_size", "pixel_size"},
+                                    {"pixel_size_y", "y_pixel_size"});
     }
   }
 

@@ -22,7 +22,8 @@ class Writer {
 
   void attribute(const std::string& path, const char* name, const std::string& value) const {
     const Handle space = checked(H5Screate(H5S_SCALAR));
-    const Handle handle = checked(H5Acreate_by_name(file_, path.c_str(), name, text_type_, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const Handle handle = checked(H5Acreate_by_name(file_, path.c_str(), name, text_type_, space, H5P_DEFAULT,
+                                                    H5P_DEFAULT, H5P_DEFAULT));
     const char* text = value.c_str();
     checked(H5Awrite(handle, text_type_, &text));
   }
@@ -42,14 +43,16 @@ class Writer {
   }
 
   template <class Quantity>
-  void quantity(const std::string& path, const std::optional<Quantity>& value, Quantity unit, const char* name) const {
+  void quantity(const std::string& path, const std::optional<Quantity>& value, Quantity unit,
+                const char* name) const {
     if (!value) return;
     const double number = in(*value, unit);
     write(path, H5T_NATIVE_DOUBLE, checked(H5Screate(H5S_SCALAR)), &number);
     attribute(path, "units", name);
   }
 
-  void pixel_size(const std::string& x_path, const std::string& y_path, const std::optional<Lengths>& pixel) const {
+  void pixel_size(const std::string& x_path, const std::string& y_path,
+                  const std::optional<Lengths>& pixel) const {
     if (!pixel) return;
     quantity<Length>(x_path, pixel->x, units::m, "m");
     quantity<Length>(y_path, pixel->y, units::m, "m");
@@ -58,21 +61,25 @@ class Writer {
   template <class T>
   void list(const std::string& path, const std::vector<T>& values) const {
     const hsize_t size = values.size();
-    write(path, std::is_same_v<T, int> ? H5T_NATIVE_INT : H5T_NATIVE_DOUBLE, checked(H5Screate_simple(1, &size, nullptr)), values.data());
+    write(path, std::is_same_v<T, int> ? H5T_NATIVE_INT : H5T_NATIVE_DOUBLE,
+          checked(H5Screate_simple(1, &size, nullptr)), values.data());
   }
 
   /// Reserves a contiguous stack, and appends the places of its frames.
   void stack(const std::string& path, const FrameFormat& format, int frames, const Description& description) {
-    const std::array<hsize_t, 3> sizes{static_cast<hsize_t>(frames), static_cast<hsize_t>(format.extent.height),
+    const std::array<hsize_t, 3> sizes{static_cast<hsize_t>(frames),
+                                       static_cast<hsize_t>(format.extent.height),
                                        static_cast<hsize_t>(format.extent.width)};
     const Handle properties = checked(H5Pcreate(H5P_DATASET_CREATE));
     checked(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
     checked(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
     const Handle space = checked(H5Screate_simple(3, sizes.data(), nullptr));
-    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), native_type(format.type), space, with_parents_, properties, H5P_DEFAULT));
+    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), native_type(format.type), space,
+                                              with_parents_, properties, H5P_DEFAULT));
     const haddr_t start = H5Dget_offset(dataset);
     if (start == HADDR_UNDEF) checked(-1);
-    for (int frame = 0; frame < frames; ++frame) offsets_.push_back(start + frame * Image::bytes_for(format.extent, format.type, 1));
+    for (int frame = 0; frame < frames; ++frame)
+      offsets_.push_back(start + frame * Image::bytes_for(format.extent, format.type, 1));
     attribute(path, "interpretation", "image");
     attribute(path, "quantity", description.quantity);
     if (!description.unit.empty()) attribute(path, "units", description.unit);
@@ -107,7 +114,8 @@ class Writer {
   }
 
   void write(const std::string& path, hid_t type, const Handle& space, const void* data) const {
-    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), type, space, with_parents_, H5P_DEFAULT, H5P_DEFAULT));
+    const Handle dataset =
+        checked(H5Dcreate2(file_, path.c_str(), type, space, with_parents_, H5P_DEFAULT, H5P_DEFAULT));
     checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
   }
 
@@ -138,7 +146,8 @@ FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const D
   file.link(entry + "/beam", entry + "/instrument/beam");
   file.group(entry + "/instrument/source", "NXsource");
   file.text(entry + "/instrument/source/probe", "x-ray");
-  if (const auto source = acquisition.source_distance) file.quantity<Length>(entry + "/instrument/source/distance", -*source, units::m, "m");
+  if (const auto source = acquisition.source_distance)
+    file.quantity<Length>(entry + "/instrument/source/distance", -*source, units::m, "m");
 
   file.group(detector, "NXdetector");
   file.stack(detector + "/data", layout.format, layout.frames(), description);
@@ -181,7 +190,8 @@ FrameOffsets lay_out_dxchange(const Path& path, const StackLayout& layout, const
   file.quantity(instrument + "/monochromator/energy", acquisition.energy, units::keV, "keV");
   file.quantity(instrument + "/detector/distance", acquisition.distance, units::m, "m");
   file.quantity(instrument + "/source/distance", acquisition.source_distance, units::m, "m");
-  file.pixel_size(instrument + "/detector/actual_pixel_size_x", instrument + "/detector/actual_pixel_size_y", acquisition.pixel_size);
+  file.pixel_size(instrument + "/detector/actual_pixel_size_x", instrument + "/detector/actual_pixel_size_y",
+                  acquisition.pixel_size);
   file.provenance("/process/phaseline", description);
   return file.finish();
 }

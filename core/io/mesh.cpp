@@ -22,7 +22,9 @@ std::optional<std::uint32_t> binary_stl_triangles(const std::string& bytes) {
   std::uint32_t count = 0;
   std::memcpy(&count, &bytes[80], sizeof count);
   const std::size_t needed = stl_header_bytes + count * stl_record_bytes;
-  return count > 0 && bytes.size() >= needed && bytes.size() < needed + stl_record_bytes ? std::optional(count) : std::nullopt;
+  return count > 0 && bytes.size() >= needed && bytes.size() < needed + stl_record_bytes
+             ? std::optional(count)
+             : std::nullopt;
 }
 
 TriangleMesh parse_binary_stl(const std::string& bytes, std::uint32_t count, const std::string& name) {
@@ -32,7 +34,8 @@ TriangleMesh parse_binary_stl(const std::string& bytes, std::uint32_t count, con
     std::memcpy(record.data(), &bytes[stl_header_bytes + triangle * stl_record_bytes], sizeof record);
     for (int corner = 1; corner < 4; ++corner) {
       const auto [x, y, z] = record[corner];
-      if (!std::isfinite(x) || !std::isfinite(y) || !std::isfinite(z)) throw InputError(name, ": triangle ", triangle, " has a corner that is not a finite number");
+      if (!std::isfinite(x) || !std::isfinite(y) || !std::isfinite(z))
+        throw InputError(name, ": triangle ", triangle, " has a corner that is not a finite number");
       mesh.vertices.push_back({x, y, z});
     }
     close_triangle(mesh);
@@ -70,7 +73,8 @@ class TextParser {
     }
     if (loose_corners_ > 0) fail("the file ends in a facet");
     if (highest_index_ >= std::ssize(mesh_.vertices)) {
-      throw InputError(name_, ": a face uses vertex ", highest_index_ + 1, ", but there are ", mesh_.vertices.size());
+      throw InputError(name_, ": a face uses vertex ", highest_index_ + 1, ", but there are ",
+                       mesh_.vertices.size());
     }
     return std::move(mesh_);
   }
@@ -83,7 +87,8 @@ class TextParser {
       const std::string_view word = next_word(line);
       // Blanks separate the numbers, so a comma in one can only be a decimal mark.
       const auto value = to_number(replace_all(std::string(word), ",", "."));
-      if (!value || word.ends_with(',') || std::abs(*value) > 1e30) fail(quote(word) + " is not a coordinate");
+      if (!value || word.ends_with(',') || std::abs(*value) > 1e30)
+        fail(quote(word) + " is not a coordinate");
       coordinate = *value;
     }
   }
@@ -98,7 +103,8 @@ class TextParser {
       corners.push_back(static_cast<int>(index));
     }
     if (corners.size() < 3) fail("a face needs three corners");
-    for (std::size_t i = 2; i < corners.size(); ++i) mesh_.triangles.push_back({corners[0], corners[i - 1], corners[i]});
+    for (std::size_t i = 2; i < corners.size(); ++i)
+      mesh_.triangles.push_back({corners[0], corners[i - 1], corners[i]});
   }
 
   std::string name_;
@@ -113,12 +119,15 @@ class TextParser {
 TriangleMesh parse_mesh(const std::string& bytes, const std::string& name) {
   if (const auto count = binary_stl_triangles(bytes)) return parse_binary_stl(bytes, *count, name);
   const std::string text = replace_all(normalise_text(bytes), "\\\n", " ");
-  if (text.find('\0') != std::string::npos) throw InputError(name, " is not text, and its size does not fit a binary STL; is it cut short?");
+  if (text.find('\0') != std::string::npos)
+    throw InputError(name, " is not text, and its size does not fit a binary STL; is it cut short?");
   TriangleMesh mesh = TextParser(name).parse(text);
   if (mesh.triangles.empty()) throw InputError(name, " has no triangles; a mesh is an OBJ or STL file");
   return mesh;
 }
 
-TriangleMesh read_mesh(const Path& path) { return parse_mesh(read_file(path, largest_mesh_bytes), path.string()); }
+TriangleMesh read_mesh(const Path& path) {
+  return parse_mesh(read_file(path, largest_mesh_bytes), path.string());
+}
 
 }  // namespace phaseline::io

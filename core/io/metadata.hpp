@@ -54,8 +54,8 @@ struct StackLayout {
   [[nodiscard]] int frames() const { return darks + flats + projections; }
 };
 
-/// Where the pixels of each frame belong in a file that is complete but for them. Any thread, or a later run, can
-/// then fill in a frame with one plain write.
+/// Where the pixels of each frame belong in a file that is complete but for them. Any thread, or a later run,
+/// can then fill in a frame with one plain write.
 using FrameOffsets = std::vector<std::uint64_t>;
 
 }  // namespace phaseline::io

@@ -18,13 +18,14 @@ bool encode(const Image& grey, png_text& comment, std::string& bytes) {
     static_cast<std::string*>(png_get_io_ptr(self))->append(data, data + size);
   };
   png_set_write_fn(png, &bytes, append, [](png_structp /*self*/) {});
-  png_set_IHDR(png, info, grey.width(), grey.height(), 8, PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
-               PNG_FILTER_TYPE_DEFAULT);
+  png_set_IHDR(png, info, grey.width(), grey.height(), 8, PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_set_compression_level(png, 1);
   png_set_filter(png, 0, PNG_FILTER_SUB);
   png_set_text(png, info, &comment, 1);
   png_write_info(png, info);
-  for (int y = 0; y < grey.height(); ++y) png_write_row(png, grey.data<png_byte>() + grey.extent().index(0, y));
+  for (int y = 0; y < grey.height(); ++y)
+    png_write_row(png, grey.data<png_byte>() + grey.extent().index(0, y));
   png_write_end(png, nullptr);
   png_destroy_write_struct(&png, &info);
   return true;

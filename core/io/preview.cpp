@@ -23,7 +23,8 @@ class Canvas {
 
   void set(int x, int y, double grey) {
     if (image_.extent().contains(x, y)) {
-      image_.data<std::uint8_t>()[image_.extent().index(x, y)] = static_cast<std::uint8_t>(std::lround(std::clamp(grey, 0.0, 255.0)));
+      image_.data<std::uint8_t>()[image_.extent().index(x, y)] =
+          static_cast<std::uint8_t>(std::lround(std::clamp(grey, 0.0, 255.0)));
     }
   }
 
@@ -33,7 +34,9 @@ class Canvas {
     }
   }
 
-  void outline(Region box) { fill({{box.origin.x - 1, box.origin.y - 1}, {box.extent.width + 2, box.extent.height + 2}}, 0); }
+  void outline(Region box) {
+    fill({{box.origin.x - 1, box.origin.y - 1}, {box.extent.width + 2, box.extent.height + 2}}, 0);
+  }
 
   void write(Offset at, const std::string& text) {
     for (const char letter : replace_all(replace_all(lowercase(text), " um", " Um"), "(um", "(Um")) {
@@ -63,7 +66,8 @@ std::vector<double> resized(const Image& frame, Extent shown) {
         const auto [left, right] = span_of(x, frame.width(), shown.width);
         double sum = 0;
         for (int j = top; j < bottom; ++j) {
-          for (int i = left; i < right; ++i) sum += kernels::to_real<double>(pixels[frame.extent().index(i, j)]);
+          for (int i = left; i < right; ++i)
+            sum += kernels::to_real<double>(pixels[frame.extent().index(i, j)]);
         }
         values[shown.index(x, y)] = std::isfinite(sum) ? sum / ((bottom - top) * (right - left)) : 0;
       }
@@ -96,12 +100,14 @@ double round_down(double limit) {
 void draw_grey_scale(Canvas& canvas, Region bar, double low, double high) {
   canvas.outline(bar);
   const int steps = bar.extent.height - 1;
-  for (int y = 0; y <= steps; ++y) canvas.fill({{bar.origin.x, bar.origin.y + y}, {bar.extent.width, 1}}, 255.0 * (steps - y) / steps);
+  for (int y = 0; y <= steps; ++y)
+    canvas.fill({{bar.origin.x, bar.origin.y + y}, {bar.extent.width, 1}}, 255.0 * (steps - y) / steps);
   const double tick = round_down((high - low) / (steps > 300 ? 4 : 2));
   for (double count = std::ceil(low / tick); count * tick <= high; ++count) {
     const int y = bar.origin.y + static_cast<int>(std::lround(steps * (high - count * tick) / (high - low)));
     canvas.fill({{bar.origin.x + bar.extent.width, y}, {5, 1}}, 0);
-    canvas.write({bar.origin.x + bar.extent.width + 9, y - letter_height / 2}, format_number(count * tick + 0.0, 6));
+    canvas.write({bar.origin.x + bar.extent.width + 9, y - letter_height / 2},
+                 format_number(count * tick + 0.0, 6));
   }
 }
 
@@ -114,17 +120,20 @@ Image draw_preview(const Image& frame, const Description& description) {
   const double zoom = longest > 1024 ? 1024 / longest : std::max(std::floor(640 / longest), 1.0);
   const auto scaled = [zoom](double size) { return std::max(1, static_cast<int>(std::lround(size * zoom))); };
   const Region picture{{margin, 2 * margin + letter_height}, {scaled(frame.width()), scaled(tall)}};
-  const Region bar{{2 * margin + std::max(picture.extent.width, 160), picture.origin.y}, {bar_width, std::max(picture.extent.height, 160)}};
+  const Region bar{{2 * margin + std::max(picture.extent.width, 160), picture.origin.y},
+                   {bar_width, std::max(picture.extent.height, 160)}};
   const int footer = bar.origin.y + bar.extent.height + margin;
   Canvas canvas({bar.origin.x + bar_width + 9 * letter_width, footer + letter_height + margin});
 
-  canvas.write({margin, margin}, description.quantity + (description.unit.empty() ? "" : " (" + description.unit + ")"));
+  canvas.write({margin, margin},
+               description.quantity + (description.unit.empty() ? "" : " (" + description.unit + ")"));
   const std::vector<double> values = resized(frame, picture.extent);
   const auto [low, high] = grey_limits(values);
   canvas.outline(picture);
   for (int y = 0; y < picture.extent.height; ++y) {
     for (int x = 0; x < picture.extent.width; ++x) {
-      canvas.set(picture.origin.x + x, picture.origin.y + y, 255 * (values[picture.extent.index(x, y)] - low) / (high - low));
+      canvas.set(picture.origin.x + x, picture.origin.y + y,
+                 255 * (values[picture.extent.index(x, y)] - low) / (high - low));
     }
   }
   draw_grey_scale(canvas, bar, low, high);

@@ -34,7 +34,8 @@ std::string plain_number(std::string cell) {
   for (const char* mark : {"'", "\u2019", "\u00a0", "\u202f", "\u2009"}) cell = replace_all(cell, mark, "");
   for (std::size_t i = 1; i + 3 < cell.size(); ++i) {
     const auto digit = [&](std::size_t at) { return at < cell.size() && is_digit(cell[at]); };
-    if (cell[i] == ' ' && digit(i - 1) && digit(i + 1) && digit(i + 2) && digit(i + 3) && !digit(i + 4)) cell.erase(i, 1);
+    if (cell[i] == ' ' && digit(i - 1) && digit(i + 1) && digit(i + 2) && digit(i + 3) && !digit(i + 4))
+      cell.erase(i, 1);
   }
   return replace_all(replace_all(lowercase(cell), "\u2212", "-"), "d", "e");
 }
@@ -42,7 +43,8 @@ std::string plain_number(std::string cell) {
 bool looks_numeric(const std::string& cell) {
   if (cell.size() > 64) return false;
   const std::string plain = plain_number(cell);
-  return to_number(replace_all(replace_all(plain, ",", ""), ".", "")).has_value() || to_number(replace_all(plain, ",", "."));
+  return to_number(replace_all(replace_all(plain, ",", ""), ".", "")).has_value() ||
+         to_number(replace_all(plain, ",", "."));
 }
 
 std::ptrdiff_t count_numbers(const Cells& cells) { return std::ranges::count_if(cells, looks_numeric); }
@@ -53,7 +55,8 @@ char separator_of(std::string_view line) {
     if (count_numbers(split_cells(line, separator)) >= 2) return separator;
   }
   const Cells words = split_cells(line, ' ');
-  const bool loose_comma = std::ranges::any_of(words, [](const std::string& word) { return word.starts_with(',') || word.ends_with(','); });
+  const bool loose_comma = std::ranges::any_of(
+      words, [](const std::string& word) { return word.starts_with(',') || word.ends_with(','); });
   const Cells cells = split_cells(line, ',');
   const bool all_numbers = count_numbers(words) == std::ssize(words) && words.size() >= 2;
   return (all_numbers && !loose_comma) || count_numbers(cells) < 2 ? ' ' : ',';
@@ -61,12 +64,15 @@ char separator_of(std::string_view line) {
 
 /// True if every `mark` in the number could be a thousands separator.
 bool could_group(std::string_view number, char mark) {
-  const std::string_view whole = number.substr(0, number.find_first_not_of(std::string("+-0123456789") + mark));
+  const std::string_view whole =
+      number.substr(0, number.find_first_not_of(std::string("+-0123456789") + mark));
   const Cells groups = split(whole, mark);
-  const std::string_view lead = std::string_view(groups[0]).substr(whole.starts_with('-') || whole.starts_with('+') ? 1 : 0);
-  return number.find(mark, whole.size()) == std::string_view::npos && number.find('e') == std::string_view::npos && !lead.empty() &&
-         lead.size() <= 3 && lead[0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(), [](const std::string& group) { return group.size() == 3; });
+  const std::string_view lead =
+      std::string_view(groups[0]).substr(whole.starts_with('-') || whole.starts_with('+') ? 1 : 0);
+  return number.find(mark, whole.size()) == std::string_view::npos &&
+         number.find('e') == std::string_view::npos && !lead.empty() && lead.size() <= 3 && lead[0] != '0' &&
+         std::all_of(groups.begin() + 1, groups.end(),
+                     [](const std::string& group) { return group.size() == 3; });
 }
 
 struct Row {
@@ -89,7 +95,9 @@ char decimal_mark(const std::vector<Row>& rows, const std::string& name) {
     }
   }
   if (!point && !doubtful.empty()) {
-    throw InputError(doubtful, " may have a decimal comma or a thousands separator; write it with a decimal point and no separator");
+    throw InputError(
+        doubtful,
+        " may have a decimal comma or a thousands separator; write it with a decimal point and no separator");
   }
   return '.';
 }
@@ -99,7 +107,8 @@ double to_value(const std::string& cell, char decimal) {
   const std::string number = plain_number(cell);
   const char grouping = decimal == '.' ? ',' : '.';
   if (number.find(grouping) != std::string::npos && !could_group(number, grouping)) return std::nan("");
-  return to_number(replace_all(replace_all(number, std::string(1, grouping), ""), ",", ".")).value_or(std::nan(""));
+  return to_number(replace_all(replace_all(number, std::string(1, grouping), ""), ",", "."))
+      .value_or(std::nan(""));
 }
 
 std::string_view without_comment(std::string_view line) {
@@ -115,7 +124,8 @@ bool is_row(const Cells& cells) {
 }
 
 std::vector<std::string> labels_in(std::string line, char separator, std::size_t columns) {
-  if (const std::size_t start = line.find_first_not_of("#%! "); start != std::string::npos) line.erase(0, start);
+  if (const std::size_t start = line.find_first_not_of("#%! "); start != std::string::npos)
+    line.erase(0, start);
   for (const char candidate : {separator, ','}) {
     Cells labels = split_cells(line, candidate);
     if (labels.size() == columns) return labels;
@@ -127,13 +137,17 @@ std::vector<std::string> labels_in(std::string line, char separator, std::size_t
 
 Table parse_table(const std::string& bytes, const std::string& name) {
   const Cells lines = split(normalise_text(bytes), '\n');
-  const auto cells_of = [&](int index, char separator) { return split_cells(without_comment(lines[index]), separator); };
+  const auto cells_of = [&](int index, char separator) {
+    return split_cells(without_comment(lines[index]), separator);
+  };
   int last = static_cast<int>(lines.size()) - 1;
   while (last >= 0 && !is_row(cells_of(last, separator_of(without_comment(lines[last]))))) --last;
   if (last < 0) throw InputError(name, " has no row with two or more numbers");
   const char separator = separator_of(without_comment(lines[last]));
   const std::size_t columns = cells_of(last, separator).size();
-  const auto broken = [&](int index) { return InputError(name, ":", index + 1, ": ", quote(trim(lines[index])), " is not a row of numbers"); };
+  const auto broken = [&](int index) {
+    return InputError(name, ":", index + 1, ": ", quote(trim(lines[index])), " is not a row of numbers");
+  };
   for (int index = last + 1; index < std::ssize(lines); ++index) {
     const Cells cells = cells_of(index, separator);
     if (!cells.empty() && !cells[0].empty() && is_digit(cells[0][0])) throw broken(index);
@@ -148,25 +162,33 @@ Table parse_table(const std::string& bytes, const std::string& name) {
     rows.push_back({above + 1, std::move(cells)});
   }
   std::ranges::reverse(rows);
-  // Text that interrupts the rows is a mistake, and the rows before it must not pass for a header.
+  // Text that interrupts the rows is a mistake, and the rows before it must not pass for a header. A header
+  // may have a single row of numbers under each of its labels.
   if (above >= 0) {
+    int rows_before = 0;
+    for (int before = above - 1; before >= 0 && rows_before < 2; --before) {
+      const Cells earlier = cells_of(before, separator);
+      if (earlier.empty()) continue;
+      if (!is_row(earlier) || earlier.size() != columns) break;
+      ++rows_before;
+    }
     const Cells cells = cells_of(above, separator);
-    int before = above - 1;
-    while (before >= 0 && cells_of(before, separator).empty()) --before;
-    const Cells earlier = before >= 0 ? cells_of(before, separator) : Cells{};
-    if ((is_row(earlier) && earlier.size() == columns) || (cells.size() == columns && count_numbers(cells) > 0)) throw broken(above);
+    if (rows_before == 2 || (count_numbers(cells) > 0 && (rows_before > 0 || cells.size() == columns)))
+      throw broken(above);
   }
 
   Table table{.name = name};
   for (int index = 0; index + 1 < rows.front().line; ++index) {
     table.header += lowercase(lines[index]) + "\n";
-    if (!split_cells(lines[index], separator).empty()) table.labels = labels_in(lowercase(lines[index]), separator, columns);
+    if (!split_cells(lines[index], separator).empty())
+      table.labels = labels_in(lowercase(lines[index]), separator, columns);
   }
   const char decimal = decimal_mark(rows, name);
   const std::ptrdiff_t numbers = count_numbers(rows.back().cells);
   for (const Row& row : rows) {
     if (table.labels.empty() && count_numbers(row.cells) != numbers) {
-      throw InputError(name, ":", row.line, ": this row has ", counted(count_numbers(row.cells), "number"), ", but the last has ", numbers);
+      throw InputError(name, ":", row.line, ": this row has ", counted(count_numbers(row.cells), "number"),
+                       ", but the last has ", numbers);
     }
     table.lines.push_back(row.line);
     std::vector<double>& values = table.rows.emplace_back();
@@ -175,7 +197,9 @@ Table parse_table(const std::string& bytes, const std::string& name) {
   return table;
 }
 
-Table read_table(const Path& path) { return parse_table(read_file(path, largest_table_bytes), path.string()); }
+Table read_table(const Path& path) {
+  return parse_table(read_file(path, largest_table_bytes), path.string());
+}
 
 std::optional<int> Table::column_labelled(std::initializer_list<std::string_view> words) const {
   for (int index = 0; index < std::ssize(labels); ++index) {

@@ -5,7 +5,8 @@
 
 namespace phaseline::io {
 
-/// Every page but thumbnails, as stored values: no inversion, no colour map. Holds no file open between reads.
+/// Every page but thumbnails, as stored values: no inversion, no colour map. Holds no file open between
+/// reads.
 Recording open_tiff(const Path& path);
 
 /// An uncompressed TIFF with the frames of a host image.

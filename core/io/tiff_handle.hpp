@@ -9,13 +9,15 @@
 
 namespace phaseline::io {
 
-/// An open TIFF whose errors are kept for an exception, not printed. Warnings, mostly of private tags, are dropped.
+/// An open TIFF whose errors are kept for an exception, not printed. Warnings, mostly of private tags, are
+/// dropped.
 class TiffHandle {
  public:
   /// open(options) returns what one of libtiff's TIFF...OpenExt functions does.
   template <class Open>
   explicit TiffHandle(const Open& open) {
-    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                               TIFFOpenOptionsFree);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), remember, &error_);
     TIFFOpenOptionsSetWarningHandlerExtR(options.get(), remember, nullptr);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), tmsize_t{1} << 32U);
@@ -32,7 +34,8 @@ class TiffHandle {
   [[nodiscard]] const std::string& error() const { return error_; }
 
  private:
-  static int remember(TIFF* /*tiff*/, void* error, const char* /*module*/, const char* format, va_list arguments) {
+  static int remember(TIFF* /*tiff*/, void* error, const char* /*module*/, const char* format,
+                      va_list arguments) {
     std::array<char, 256> text{};
     if (error != nullptr && std::vsnprintf(text.data(), text.size(), format, arguments) > 0) {
       *static_cast<std::string*>(error) = text.data();

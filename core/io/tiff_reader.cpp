@@ -27,9 +27,11 @@ PixelType pixel_type(TIFF* tiff, const std::string& name) {
   const auto kind = field<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT);
   const auto first_with_bits = [&](std::initializer_list<PixelType> types, bool packed) {
     for (const PixelType type : types) {
-      if (8 * size_of(type) == bits || (packed && bits > 0 && bits < 32 && 8 * size_of(type) > bits)) return type;
+      if (8 * size_of(type) == bits || (packed && bits > 0 && bits < 32 && 8 * size_of(type) > bits))
+        return type;
     }
-    throw InputError(name, " has pixels of ", bits, " bits in sample format ", kind, ", which cannot be read");
+    throw InputError(name, " has pixels of ", bits, " bits in sample format ", kind,
+                     ", which cannot be read");
   };
   switch (kind) {
     case SAMPLEFORMAT_INT: return first_with_bits({int8, int16, int32, int64}, false);
@@ -44,14 +46,18 @@ PixelType pixel_type(TIFF* tiff, const std::string& name) {
 FrameFormat page_format(TIFF* tiff, const std::string& name) {
   const int channels = field<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL);
   if (channels < 1 || channels > 4) throw InputError(name, " has ", channels, " channels; the limit is 4");
-  if (field<std::uint32_t>(tiff, TIFFTAG_IMAGEDEPTH) > 1) throw InputError(name, " is a volume in one page, which cannot be read");
+  if (field<std::uint32_t>(tiff, TIFFTAG_IMAGEDEPTH) > 1)
+    throw InputError(name, " is a volume in one page, which cannot be read");
   const auto photometric = field<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC);
   if (photometric == PHOTOMETRIC_YCBCR) throw InputError(name, " is in YCbCr colour, which cannot be read");
-  return {checked_extent(field<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH), field<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH), 1, name),
+  return {checked_extent(field<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH),
+                         field<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH), 1, name),
           pixel_type(tiff, name), channels};
 }
 
-std::uint64_t frame_bytes(const FrameFormat& format) { return Image::bytes_for(format.stored_extent(), format.type, 1); }
+std::uint64_t frame_bytes(const FrameFormat& format) {
+  return Image::bytes_for(format.stored_extent(), format.type, 1);
+}
 
 /// Where the page's pixels are if they lie in one piece as they will in memory, and otherwise zero.
 std::uint64_t plain_offset(TIFF* tiff, const FrameFormat& format) {
@@ -70,7 +76,8 @@ std::uint64_t plain_offset(TIFF* tiff, const FrameFormat& format) {
 }
 
 /// Copies `count` samples of `bits` each to every `stride`-th pixel of `out`, which take `size` bytes each.
-void copy_samples(const std::uint8_t* in, int bits, int count, std::uint8_t* out, std::size_t size, int stride) {
+void copy_samples(const std::uint8_t* in, int bits, int count, std::uint8_t* out, std::size_t size,
+                  int stride) {
   const bool whole = static_cast<std::size_t>(bits) == 8 * size;
   if (whole && stride == 1) {
     std::memcpy(out, in, count * size);
@@ -78,7 +85,8 @@ void copy_samples(const std::uint8_t* in, int bits, int count, std::uint8_t* out
   }
   for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
     std::uint32_t value = 0;
-    for (std::size_t bit = i * bits; !whole && bit < (i + 1) * bits; ++bit) value = value << 1U | (in[bit / 8] >> (7 - bit % 8) & 1U);
+    for (std::size_t bit = i * bits; !whole && bit < (i + 1) * bits; ++bit)
+      value = value << 1U | (in[bit / 8] >> (7 - bit % 8) & 1U);
     static_assert(std::endian::native == std::endian::little);
     std::memcpy(out + i * stride * size, whole ? static_cast<const void*>(in + i * size) : &value, size);
   }
@@ -89,12 +97,16 @@ bool decode_page(TIFF* tiff, const FrameFormat& format, const Image& frame) {
   const Extent extent = format.extent;
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const std::uint64_t block_width = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILEWIDTH) : extent.width;
-  const std::uint64_t block_height = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILELENGTH)
-                                           : std::min<std::uint32_t>(field<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP), extent.height);
+  const std::uint64_t block_height =
+      tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILELENGTH)
+            : std::min<std::uint32_t>(field<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP), extent.height);
   // A tile may overhang the frame, but only a damaged header makes it far larger.
-  if (block_width == 0 || block_height == 0 || block_width > extent.width + 4096U || block_height > extent.height + 4096U) return false;
+  if (block_width == 0 || block_height == 0 || block_width > extent.width + 4096U ||
+      block_height > extent.height + 4096U)
+    return false;
   const Extent block{static_cast<int>(block_width), static_cast<int>(block_height)};
-  const int planes = field<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? format.channels : 1;
+  const int planes =
+      field<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? format.channels : 1;
   const int samples = format.channels / planes;
   const int bits = field<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);
   const std::size_t size = size_of(format.type);
@@ -105,10 +117,15 @@ bool decode_page(TIFF* tiff, const FrameFormat& format, const Image& frame) {
     for (int top = 0; top < extent.height; top += block.height) {
       const int rows = std::min(block.height, extent.height - top);
       for (int left = 0; left < extent.width; left += block.width) {
-        if (read_block(tiff, index++, buffer.data(), static_cast<tmsize_t>(buffer.bytes())) < buffer.extent().index(0, rows)) return false;
+        if (read_block(tiff, index++, buffer.data(), static_cast<tmsize_t>(buffer.bytes())) <
+            buffer.extent().index(0, rows))
+          return false;
         for (int y = 0; y < rows; ++y) {
-          copy_samples(buffer.data<std::uint8_t>() + buffer.extent().index(0, y), bits, std::min(block.width, extent.width - left) * samples,
-                       frame.data<std::uint8_t>() + (extent.index(left, top + y) * format.channels + plane) * size, size, planes);
+          copy_samples(
+              buffer.data<std::uint8_t>() + buffer.extent().index(0, y), bits,
+              std::min(block.width, extent.width - left) * samples,
+              frame.data<std::uint8_t>() + (extent.index(left, top + y) * format.channels + plane) * size,
+              size, planes);
         }
       }
     }
@@ -139,12 +156,15 @@ std::optional<Lengths> pixel_size(TIFF* tiff) {
 class TiffSource final : public FrameSource {
  public:
   TiffSource(Path path, const TiffHandle& handle, std::uint64_t file_bytes)
-      : path_(std::move(path)), format_(page_format(handle.get(), path_.string())), swapped_(TIFFIsByteSwapped(handle.get()) != 0) {
+      : path_(std::move(path)),
+        format_(page_format(handle.get(), path_.string())),
+        swapped_(TIFFIsByteSwapped(handle.get()) != 0) {
     const auto declared = to_integer(imagej_value(handle.get(), "images")).value_or(0);
     list_pages(handle);
     if (declared > frames()) {
       checked_extent(format_.extent.width, format_.extent.height, declared, path_.string());
-      if (frames() > 1 || pages_[0].plain_offset == 0) throw damaged(frames(), concat("the file should have ", declared, " frames"));
+      if (frames() > 1 || pages_[0].plain_offset == 0)
+        throw damaged(frames(), concat("the file should have ", declared, " frames"));
       // ImageJ gives a stack above 4 GB one directory, and its frames back to back.
       while (frames() < declared && pages_.back().plain_offset < file_bytes) {
         pages_.push_back({0, pages_.back().plain_offset + frame_bytes(format_)});
@@ -174,7 +194,8 @@ class TiffSource final : public FrameSource {
     const TiffHandle handle = open_for_reading(path_);
     if (handle.get() == nullptr || TIFFSetSubDirectory(handle.get(), page.directory) == 0 ||
         page_format(handle.get(), path_.string()) != format_ || !decode_page(handle.get(), format_, frame)) {
-      throw damaged(index, handle.error().empty() ? "its strips or tiles do not fit its size" : handle.error());
+      throw damaged(index,
+                    handle.error().empty() ? "its strips or tiles do not fit its size" : handle.error());
     }
   }
 
@@ -195,11 +216,13 @@ class TiffSource final : public FrameSource {
         const std::string name = concat(path_.string(), ", frame ", frames());
         const FrameFormat format = page_format(tiff, name);
         if (pages_.empty()) format_ = format;
-        if (format != format_) throw InputError(name, " is ", to_text(format), ", but frame 0 is ", to_text(format_));
+        if (format != format_)
+          throw InputError(name, " is ", to_text(format), ", but frame 0 is ", to_text(format_));
         pages_.push_back({TIFFCurrentDirOffset(tiff), plain_offset(tiff, format)});
       }
       if (TIFFLastDirectory(tiff) != 0) break;
-      if (TIFFReadDirectory(tiff) == 0) throw damaged(frames(), handle.error().empty() ? "the pages form a loop" : handle.error());
+      if (TIFFReadDirectory(tiff) == 0)
+        throw damaged(frames(), handle.error().empty() ? "the pages form a loop" : handle.error());
     }
     if (pages_.empty()) throw InputError(path_.string(), " holds only thumbnails");
   }
@@ -215,7 +238,8 @@ class TiffSource final : public FrameSource {
 Recording open_tiff(const Path& path) {
   const std::uint64_t file_bytes = File(path, File::Mode::read).size();
   const TiffHandle handle = open_for_reading(path);
-  if (handle.get() == nullptr) throw InputError(path.string(), ", frame 0 is damaged, or the file is no TIFF: ", handle.error());
+  if (handle.get() == nullptr)
+    throw InputError(path.string(), ", frame 0 is damaged, or the file is no TIFF: ", handle.error());
   Recording recording{.layout = "TIFF"};
   recording.acquisition.pixel_size = pixel_size(handle.get());
   recording.stored = recording.scan.projections = std::make_shared<TiffSource>(path, handle, file_bytes);

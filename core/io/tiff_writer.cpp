@@ -11,8 +11,9 @@ class Stream {
   Stream(const Path& path, const void* blank) : file_(path, File::Mode::create), blank_(blank) {}
 
   TIFF* open(const char* mode, TIFFOpenOptions* options) {
-    return TIFFClientOpenExt("", mode, this, read, write, seek, [](thandle_t) { return 0; },
-                             [](thandle_t self) { return of(self).size_; }, nullptr, nullptr, options);
+    return TIFFClientOpenExt(
+        "", mode, this, read, write, seek, [](thandle_t) { return 0; },
+        [](thandle_t self) { return of(self).size_; }, nullptr, nullptr, options);
   }
 
   /// Exceptions cannot pass through libtiff, so they wait here.
@@ -73,8 +74,8 @@ class Stream {
   std::exception_ptr failure_;
 };
 
-/// In ImageJ's form, so that Fiji shows the scale. It leaves out "images=", which would promise frames without
-/// directories between them.
+/// In ImageJ's form, so that Fiji shows the scale. It leaves out "images=", which would promise frames
+/// without directories between them.
 std::string describe(const Description& description) {
   std::string text = "ImageJ=1.11a\n";
   if (description.acquisition.pixel_size) text += "unit=micron\n";
@@ -113,18 +114,22 @@ bool write_page(TIFF* tiff, const Image& frame, const Description& description, 
     set(TIFFTAG_SOFTWARE, "phaseline");
     set(TIFFTAG_IMAGEDESCRIPTION, describe(description).c_str());
   }
-  return good && TIFFWriteRawStrip(tiff, 0, frame.data(), static_cast<tmsize_t>(frame.bytes())) >= 0 && TIFFWriteDirectory(tiff) == 1;
+  return good && TIFFWriteRawStrip(tiff, 0, frame.data(), static_cast<tmsize_t>(frame.bytes())) >= 0 &&
+         TIFFWriteDirectory(tiff) == 1;
 }
 
 /// `pixels` has all the frames, or is one blank frame that stands for each of them.
-FrameOffsets write_pages(const Path& path, const Image& pixels, int frames, bool blank, const Description& description) {
+FrameOffsets write_pages(const Path& path, const Image& pixels, int frames, bool blank,
+                         const Description& description) {
   constexpr double classic_limit = 4.2e9;
   const bool big = static_cast<double>(pixels.frame(0).bytes() + 512) * frames > classic_limit;
   Stream stream(path, blank ? pixels.data() : nullptr);
   {
     const TiffHandle handle([&](TIFFOpenOptions* options) { return stream.open(big ? "w8" : "w", options); });
     for (int frame = 0; frame < frames; ++frame) {
-      if (handle.get() != nullptr && write_page(handle.get(), pixels.frame(blank ? 0 : frame), description, frame == 0)) continue;
+      if (handle.get() != nullptr &&
+          write_page(handle.get(), pixels.frame(blank ? 0 : frame), description, frame == 0))
+        continue;
       stream.rethrow();
       throw OutputError("cannot write ", path.string(), ": ", handle.error());
     }
@@ -140,8 +145,10 @@ void write_tiff(const Path& path, const Image& image, const Description& descrip
 }
 
 FrameOffsets lay_out_tiff(const Path& path, const StackLayout& layout, const Description& description) {
-  FrameOffsets offsets = write_pages(path, Image(layout.format.extent, layout.format.type), layout.frames(), true, description);
-  if (std::ssize(offsets) != layout.frames()) throw OutputError("cannot lay out ", path.string(), " with this libtiff");
+  FrameOffsets offsets =
+      write_pages(path, Image(layout.format.extent, layout.format.type), layout.frames(), true, description);
+  if (std::ssize(offsets) != layout.frames())
+    throw OutputError("cannot lay out ", path.string(), " with this libtiff");
   return offsets;
 }
 

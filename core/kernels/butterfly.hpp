@@ -41,8 +41,8 @@ PHASELINE_HD Complex<Lanes> rotated(const Complex<Lanes>& z) {
   }
 }
 
-/// The factor to split off a size: the whole power of two, which needs no twiddles against an odd rest, or else
-/// a small one. It is the size itself for a prime.
+/// The factor to split off a size: the whole power of two, which needs no twiddles against an odd rest, or
+/// else a small one. It is the size itself for a prime.
 PHASELINE_HD constexpr int first_factor(int size) {
   const int power_of_two = size & -size;
   if (power_of_two == size) return size > 4 ? 4 : 2;

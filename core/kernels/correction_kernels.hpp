@@ -28,8 +28,8 @@ PHASELINE_HD Real median_of_three(Real a, Real b, Real c) {
   return a < b ? clamp(c, a, b) : clamp(c, b, a);
 }
 
-/// The median of the 3 x 3 pixels around one, mirrored at the border. With each row sorted, it is the median of the
-/// greatest low, the middle middle and the least high.
+/// The median of the 3 x 3 pixels around one, mirrored at the border. With each row sorted, it is the median
+/// of the greatest low, the middle middle and the least high.
 template <class Real>
 PHASELINE_HD Real median_around(const Real* frame, Extent extent, int x, int y) {
   const int left = source_index(Border::reflect, x - 1, extent.width);
@@ -64,8 +64,8 @@ struct RemoveZingers {
   }
 };
 
-/// sums[x] = Σ weights[y] · in(x, y), in a fixed order. Runs over one row; a second run, on those sums as a column,
-/// gives the weighted sum of an image.
+/// sums[x] = Σ weights[y] · in(x, y), in a fixed order. Runs over one row; a second run, on those sums as a
+/// column, gives the weighted sum of an image.
 template <class Real>
 struct SumColumns {
   const Real* in;
@@ -94,8 +94,8 @@ struct Normalise {
   }
 };
 
-/// out(p) = in(centre + zoom · (p - centre) + shift), by Lagrange interpolation through 6 x 6 pixels. With `tapered`
-/// it gives the contrast, faded out towards the border, as a cross-correlation needs.
+/// out(p) = in(centre + zoom · (p - centre) + shift), by Lagrange interpolation through 6 x 6 pixels. With
+/// `tapered` it gives the contrast, faded out towards the border, as a cross-correlation needs.
 template <class Real>
 struct Resample {
   const Real* in;
@@ -130,7 +130,8 @@ struct Resample {
 
   /// Rises smoothly over the outer eighth of a line.
   PHASELINE_HD static Real taper(int i, int size) {
-    const Real t = clamp<Real>(8 * (static_cast<Real>(std::min(i, size - 1 - i)) + Real{0.5}) / static_cast<Real>(size), 0, 1);
+    const Real t = clamp<Real>(
+        8 * (static_cast<Real>(std::min(i, size - 1 - i)) + Real{0.5}) / static_cast<Real>(size), 0, 1);
     return t * t * (3 - 2 * t);
   }
 
@@ -141,11 +142,12 @@ struct Resample {
     unrolled<6>([&](int j) {
       const Real* row = in + extent.index(0, clamp(down.first + j, 0, extent.height - 1));
       unrolled<6>([&](int i) {
-        contrast += down.weights[j] * across.weights[i] * (row[clamp(across.first + i, 0, extent.width - 1)] - 1);
+        contrast +=
+            down.weights[j] * across.weights[i] * (row[clamp(across.first + i, 0, extent.width - 1)] - 1);
       });
     });
-    out[extent.index(x, y)] =
-        tapered ? contrast * taper(x, extent.width) * taper(y, extent.height) : std::max(1 + contrast, Real{0});
+    out[extent.index(x, y)] = tapered ? contrast * taper(x, extent.width) * taper(y, extent.height)
+                                      : std::max(1 + contrast, Real{0});
   }
 };
 

@@ -37,8 +37,9 @@ struct Illumination {
   }
 };
 
-/// X-ray photon noise in a scintillator, on the fine grid, before the light spreads. Photons of several energies act as
-/// a Poisson number of equal ones with the same mean and variance: m₁²/m₂ photons that each give m₂/m₁.
+/// X-ray photon noise in a scintillator, on the fine grid, before the light spreads. Photons of several
+/// energies act as a Poisson number of equal ones with the same mean and variance: m₁²/m₂ photons that each
+/// give m₂/m₁.
 template <class Real>
 struct AbsorbPhotons {
   const Real* signal;   ///< m₁, the mean of the electrons that the photons will make
@@ -54,7 +55,9 @@ struct AbsorbPhotons {
     const std::int64_t at = extent.index(x, y);
     const Offset place{x + origin.x, y + origin.y};
     const double mean = illumination.at(place.x, place.y) * signal[at];
-    const double each = squares != nullptr && signal[at] > 0 && squares[at] > 0 ? quantum * squares[at] / signal[at] : quantum;
+    const double each = squares != nullptr && signal[at] > 0 && squares[at] > 0
+                            ? quantum * squares[at] / signal[at]
+                            : quantum;
     out[at] = static_cast<Real>(each * key.at(Stream::absorption, place.x, place.y).poisson(mean / each));
   }
 };

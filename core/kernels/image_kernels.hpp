@@ -10,8 +10,8 @@
 
 namespace phaseline::kernels {
 
-/// Pads and crops: the input's first pixel lands at `origin`, which may lie outside the output. It moves pixels
-/// without reading them, so one unsigned `Word` serves every type of its size.
+/// Pads and crops: the input's first pixel lands at `origin`, which may lie outside the output. It moves
+/// pixels without reading them, so one unsigned `Word` serves every type of its size.
 template <class Word>
 struct Reframe {
   const Word* in;
@@ -25,7 +25,8 @@ struct Reframe {
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     const int from_x = source_index(border, x - origin.x, in_extent.width);
     const int from_y = source_index(border, y - origin.y, in_extent.height);
-    out[out_extent.index(x, y, frame)] = from_x < 0 || from_y < 0 ? constant : in[in_extent.index(from_x, from_y, frame)];
+    out[out_extent.index(x, y, frame)] =
+        from_x < 0 || from_y < 0 ? constant : in[in_extent.index(from_x, from_y, frame)];
   }
 };
 
@@ -40,7 +41,8 @@ struct Convert {
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     const std::int64_t at = extent.index(x, y, frame);
-    out[to_complex ? 2 * at : at] = with_pixels(in, type, [at](const auto* typed) { return to_real<Real>(typed[at]); });
+    out[to_complex ? 2 * at : at] =
+        with_pixels(in, type, [at](const auto* typed) { return to_real<Real>(typed[at]); });
     if (to_complex) out[2 * at + 1] = 0;
   }
 };
@@ -91,7 +93,8 @@ struct Intensity {
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     Real& pixel = out[window.extent.index(x, y, frame)];
     const Real factor = row_weights != nullptr ? weight * row_weights[y + window.origin.y] : weight;
-    pixel = (add ? pixel : 0) + factor * norm(wave[extent.index(x + window.origin.x, y + window.origin.y, frame)]);
+    pixel = (add ? pixel : 0) +
+            factor * norm(wave[extent.index(x + window.origin.x, y + window.origin.y, frame)]);
   }
 };
 
@@ -132,7 +135,8 @@ struct Correlate {
     Real* sums = out + out_extent.index(0, y, frame);
     const int width = out_extent.width;
     const int begin = vertical ? 0 : clamp(divide_up(-start, step), 0, width);
-    const int end = vertical ? width : clamp((in_extent.width - tap_count - start + step) / step, begin, width);
+    const int end =
+        vertical ? width : clamp((in_extent.width - tap_count - start + step) / step, begin, width);
     for (int x = 0; x < begin; ++x) (*this)(x, y, frame);
     for (int x = end; x < width; ++x) (*this)(x, y, frame);
     for (int x = begin; x < end; ++x) sums[x] = 0;

@@ -6,9 +6,9 @@
 //   middle   R·Q butterflies of Q points, Q apart, within a block.
 //   inner    R·Q butterflies of Q neighbouring points.
 //
-// The spectrum comes out in digit-reversed order and the inverse takes it in that order, so a convolution never
-// sorts anything: its inner stage transforms, multiplies and inverts without leaving the registers.
-// The butterflies of a stage are independent, and the caller decides which thread runs which.
+// The spectrum comes out in digit-reversed order and the inverse takes it in that order, so a convolution
+// never sorts anything: its inner stage transforms, multiplies and inverts without leaving the registers. The
+// butterflies of a stage are independent, and the caller decides which thread runs which.
 #pragma once
 
 #include "core/kernels/butterfly.hpp"
@@ -25,7 +25,8 @@ struct LineLayout {
   [[nodiscard]] PHASELINE_HD constexpr int length() const { return outer * inner * inner; }
   /// The number of butterflies in the middle stage, and in the inner one.
   [[nodiscard]] PHASELINE_HD constexpr int groups() const { return outer * inner; }
-  /// A spare slot after every Q points spreads each stage over the banks of shared memory, or the cache's sets.
+  /// A spare slot after every Q points spreads each stage over the banks of shared memory, or the cache's
+  /// sets.
   [[nodiscard]] PHASELINE_HD constexpr int slot(int point) const {
     return point + static_cast<int>(static_cast<unsigned>(point) / static_cast<unsigned>(inner));
   }
@@ -39,7 +40,9 @@ struct LineLayout {
     return (k % outer * inner + k / outer % inner) * (inner + 1) + k / groups();
   }
   /// Where a table of factors keeps the one for output `k` of `group`: neighbouring threads read neighbours.
-  [[nodiscard]] PHASELINE_HD constexpr int factor_index(int group, int k) const { return k * groups() + group; }
+  [[nodiscard]] PHASELINE_HD constexpr int factor_index(int group, int k) const {
+    return k * groups() + group;
+  }
 
   /// A real line has this many distinct frequencies, here called columns.
   [[nodiscard]] PHASELINE_HD constexpr int columns() const { return length() / 2 + 1; }
@@ -53,10 +56,10 @@ struct LineLayout {
 };
 
 /// The lengths that have fused kernels. Each is at most a quarter above the one before.
-inline constexpr std::array<LineLayout, 23> ladder{{{4, 8},   {5, 8},   {6, 8},   {7, 8},   {8, 8},   {10, 8},
-                                                    {12, 8},  {14, 8},  {4, 16},  {5, 16},  {6, 16},  {7, 16},
-                                                    {8, 16},  {9, 16},  {10, 16}, {12, 16}, {14, 16}, {16, 16},
-                                                    {18, 16}, {20, 16}, {24, 16}, {28, 16}, {32, 16}}};
+inline constexpr std::array<LineLayout, 23> ladder{
+    {{4, 8},   {5, 8},   {6, 8},   {7, 8},   {8, 8},   {10, 8},  {12, 8},  {14, 8},
+     {4, 16},  {5, 16},  {6, 16},  {7, 16},  {8, 16},  {9, 16},  {10, 16}, {12, 16},
+     {14, 16}, {16, 16}, {18, 16}, {20, 16}, {24, 16}, {28, 16}, {32, 16}}};
 
 struct Twiddles {
   const Complex<float>* outer;   ///< [k][j] = exp(-2πi jk/RQ²), k < R, j < Q²
@@ -167,7 +170,8 @@ struct ComplexPair {
 
 /// Two real rows a and b are transformed as one line a + ib. Its values at ±k give twice A(k) and twice B(k).
 template <class Lanes>
-PHASELINE_HD ComplexPair<Lanes> separate_rows(const Complex<Lanes>& positive, const Complex<Lanes>& negative) {
+PHASELINE_HD ComplexPair<Lanes> separate_rows(const Complex<Lanes>& positive,
+                                              const Complex<Lanes>& negative) {
   return {positive + conjugate(negative), times_minus_i(positive - conjugate(negative))};
 }
 

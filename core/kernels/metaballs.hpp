@@ -1,5 +1,6 @@
-// Metaballs: the inside is where Σ (16/9)(1 - s²)² ≥ 1, with s each ball's distance in units of twice its radius.
-// Along a ray that sum is a quartic between the points where balls begin and end, so the chord follows from its roots.
+// Metaballs: the inside is where Σ (16/9)(1 - s²)² ≥ 1, with s each ball's distance in units of twice its
+// radius. Along a ray that sum is a quartic between the points where balls begin and end, so the chord
+// follows from its roots.
 #pragma once
 
 #include "core/kernels/solids.hpp"
@@ -17,7 +18,8 @@ PHASELINE_HD double evaluate(const Polynomial<Size>& p, double t) {
   return value;
 }
 
-/// Points from -1 to 1 between which the polynomial keeps its sign. It is monotonic between those of its derivative.
+/// Points from -1 to 1 between which the polynomial keeps its sign. It is monotonic between those of its
+/// derivative.
 template <std::size_t Size>
 PHASELINE_HD std::array<double, Size + 1> sign_changes(const Polynomial<Size>& p) {
   std::array<double, Size + 1> points{-1};
@@ -30,7 +32,8 @@ PHASELINE_HD std::array<double, Size + 1> sign_changes(const Polynomial<Size>& p
       double low = turns[i - 1];
       double high = turns[i];
       const bool starts_negative = evaluate(p, low) < 0;
-      const int halvings = starts_negative != (evaluate(p, high) < 0) ? 44 : 0;
+      // A turning point need only be rough: the polynomial is flat there.
+      const int halvings = starts_negative == (evaluate(p, high) < 0) ? 0 : (Size == 5 ? 40 : 20);
       for (int step = 0; step < halvings; ++step) {
         const double middle = (low + high) / 2;
         ((evaluate(p, middle) < 0) == starts_negative ? low : high) = middle;
@@ -41,6 +44,15 @@ PHASELINE_HD std::array<double, Size + 1> sign_changes(const Polynomial<Size>& p
   return points;
 }
 
+/// How much of the interval from -1 to 1 has the quartic at or above zero.
+PHASELINE_HD double length_not_negative(const Polynomial<5>& p) {
+  const std::array<double, 6> points = sign_changes(p);
+  double length = 0;
+  for (int i = 0; i < 5; ++i)
+    length += evaluate(p, (points[i] + points[i + 1]) / 2) >= 0 ? points[i + 1] - points[i] : 0;
+  return length;
+}
+
 /// ball(i) for i below `count` are the metaballs of one body that the ray may meet.
 template <class Ball>
 PHASELINE_HD double chord_of_metaballs(const Ball& ball, int count, const Ray& ray, Span slab) {
@@ -49,7 +61,8 @@ PHASELINE_HD double chord_of_metaballs(const Ball& ball, int count, const Ray& r
     double next = infinity;
     for (int i = 0; i < count; ++i) {
       const Span span = reach(i);
-      if (span.length() > 0 && span.leave > after) next = std::min(next, span.enter > after ? span.enter : span.leave);
+      if (span.length() > 0 && span.leave > after)
+        next = std::min(next, span.enter > after ? span.enter : span.leave);
     }
     return next;
   };
@@ -60,21 +73,23 @@ PHASELINE_HD double chord_of_metaballs(const Ball& ball, int count, const Ray& r
     if (end == infinity) return sum;
     const double half = (end - begin) / 2;
     Polynomial<5> field{-9.0 / 16};
+    int present = 0;
+    Ray own{};
     for (int i = 0; i < count; ++i) {
       const Span span = reach(i);
       if (!(span.enter <= begin && span.leave >= end)) continue;
       // 1 - s² = a + bu + cu², with u from -1 to 1 over the piece.
-      const Ray own = ball(i).own_ray(ray);
+      ++present;
+      own = ball(i).own_ray(ray);
       const Vector middle = own.at(begin + half);
       const double a = 1 - dot(middle, middle);
       const double b = -2 * half * dot(middle, own.direction);
       const double c = -half * half * dot(own.direction, own.direction);
-      field = {field[0] + a * a, field[1] + 2 * a * b, field[2] + b * b + 2 * a * c, field[3] + 2 * b * c, field[4] + c * c};
+      field = {field[0] + a * a, field[1] + 2 * a * b, field[2] + b * b + 2 * a * c, field[3] + 2 * b * c,
+               field[4] + c * c};
     }
-    const std::array<double, 6> points = sign_changes(field);
-    for (int i = 0; i < 5; ++i) {
-      if (evaluate(field, (points[i] + points[i + 1]) / 2) >= 0) sum += half * (points[i + 1] - points[i]);
-    }
+    if (present == 1) sum += inside_ball(own, 0.5).within({begin, end}).length();
+    if (present > 1) sum += half * length_not_negative(field);
     begin = end;
   }
 }

@@ -1,4 +1,5 @@
-// Counter-based random numbers: a pixel's noise depends on the seed, the frame and the pixel, and on nothing else.
+// Counter-based random numbers: a pixel's noise depends on the seed, the frame and the pixel, and on nothing
+// else.
 #pragma once
 
 #include <array>
@@ -28,7 +29,8 @@ PHASELINE_HD PhiloxBlock philox(PhiloxBlock counter, std::uint64_t key) {
 class PixelRandom {
  public:
   PHASELINE_HD PixelRandom(std::uint64_t seed, std::uint32_t stream, std::uint32_t frame, int x, int y)
-      : seed_(seed), counter_{stream << 24U, static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), frame} {}
+      : seed_(seed),
+        counter_{stream << 24U, static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), frame} {}
 
   /// Two independent numbers in the open interval (0, 1).
   PHASELINE_HD std::array<double, 2> uniform_pair() {
@@ -48,7 +50,8 @@ class PixelRandom {
 
   PHASELINE_HD double poisson(double mean) {
     if (!(mean > 0)) return 0;
-    if (mean > 1e12) return std::rint(mean + std::sqrt(mean) * normal());  // Rejection would run out of digits.
+    if (mean > 1e12)
+      return std::rint(mean + std::sqrt(mean) * normal());  // Rejection would run out of digits.
     return mean < 10 ? poisson_by_inversion(mean) : poisson_by_rejection(mean);
   }
 

@@ -20,7 +20,8 @@ PHASELINE_HD constexpr int modulo(int value, int period) {
   return rest < 0 ? rest + period : rest;
 }
 
-/// The pixel of a line of `size` that position `i`, however far outside, takes its value from; -1 for the constant.
+/// The pixel of a line of `size` that position `i`, however far outside, takes its value from; -1 for the
+/// constant.
 PHASELINE_HD constexpr int source_index(Border border, int i, int size) {
   if (i >= 0 && i < size) return i;
   switch (border) {

@@ -23,7 +23,8 @@ PHASELINE_HD void unrolled(Body& body, std::integer_sequence<int, Indices...> /*
   (body(std::integral_constant<int, Indices>{}), ...);
 }
 
-/// Calls body(0) ... body(Count - 1) with compile-time indices, which keeps the arrays they index in registers.
+/// Calls body(0) ... body(Count - 1) with compile-time indices, which keeps the arrays they index in
+/// registers.
 template <int Count, class Body>
 PHASELINE_HD void unrolled(Body body) {
   unrolled(body, std::make_integer_sequence<int, Count>{});
@@ -43,6 +44,16 @@ PHASELINE_HD constexpr T divide_up(T value, T divisor) {
 template <class T>
 PHASELINE_HD constexpr T round_up(T value, T multiple) {
   return divide_up(value, multiple) * multiple;
+}
+
+/// Of a normal number, to one unit in the last place.
+PHASELINE_HD float reciprocal(float x) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
 }
 
 /// a * b without overflow, for offsets into large images.

@@ -6,22 +6,24 @@
 
 namespace phaseline::kernels {
 
-/// Meshes add up the depths at which rays leave and enter them. As integers, so that the order does not matter.
+/// Meshes add up the depths at which rays leave and enter them. As integers, so that the order does not
+/// matter.
 using FixedDepth = Tally::Count;
 inline constexpr double fixed_per_um = 0x1p30;
 
 /// A solid in the list of a tile.
 struct TileEntry {
   int solid;
-  /// For a solid that displaces the list's material: the host's solid if that is convex, and otherwise `unclipped`.
+  /// For a solid that displaces the list's material: the host's solid if that is convex, and otherwise
+  /// `unclipped`.
   int host;
 
   static constexpr int adds = -1;
   static constexpr int unclipped = -2;
 };
 
-/// The thickness of each material (one a frame) along each ray. A pixel visits only the solids listed for its tile,
-/// and in a fixed order, so the cost follows the area that they cover and the result never varies.
+/// The thickness of each material (one a frame) along each ray. A pixel visits only the solids listed for its
+/// tile, and in a fixed order, so the cost follows the area that they cover and the result never varies.
 template <class Real>
 struct Project {
   static constexpr int tile = 32;
@@ -34,47 +36,80 @@ struct Project {
   FixedDepth* mesh_depths;  ///< null without meshes; left at zero for the next time
   Real* thickness;
 
-  PHASELINE_HD void operator()(int x, int y, int material) const {
-    const int* list = list_starts + tiles.index(x / tile, y / tile, material);
-    const std::int64_t at = grid.extent.index(x, y, material);
-    double sum = 0;
-    if (mesh_depths != nullptr) {
-      sum = static_cast<double>(static_cast<std::int64_t>(mesh_depths[at])) / fixed_per_um;
-      mesh_depths[at] = 0;
-    }
-    const Ray ray = grid.ray(x, y);
+  PHASELINE_HD void operator()(int x, int y, int material) const { column<1>(x, y, 0, material); }
+
+  /// `Rows` pixels of one tile, `stride` rows apart, which share one walk through its list.
+  template <int Rows>
+  PHASELINE_HD void column(int x, int top, int stride, int material) const {
+    const int* list = list_starts + tiles.index(x / tile, top / tile, material);
+    const int begin = list[0];
     const int end = list[1];
-    for (int i = list[0]; i < end; ++i) {
-      const TileEntry entry = lists[i];
-      const Solid& solid = solids[entry.solid];
-      if (solid.kind == Solid::Kind::sphere && entry.host == TileEntry::adds) {
-        sum += solid.span(ray).within(grid.slab).length();
-      } else {
-        sum += general_chord(*this, x, y, i, list[0], end);
+    // Whole spheres in a parallel beam are most of what is projected, and need no ray.
+    const bool simple_rays =
+        grid.divergence == 0 && grid.slab.enter == -infinity && grid.slab.leave == infinity;
+    const auto is_simple = [&](TileEntry entry) {
+      return simple_rays && entry.host == TileEntry::adds && solids[entry.solid].kind == Solid::Kind::sphere;
+    };
+    const Vector first = grid.ray(x, top).origin;
+    const double row_step = stride * grid.step_y;
+    std::array<Real, Rows> half_chords{};
+    bool has_others = mesh_depths != nullptr;
+    for (int i = begin; i < end; ++i) {
+      if (!is_simple(lists[i])) {
+        has_others = true;
+        continue;
       }
+      const Solid& sphere = solids[lists[i].solid];
+      const Vector offset = first - sphere.position;
+      const double across = sphere.sizes[0] * sphere.sizes[0] - offset.x * offset.x;
+      unrolled<Rows>([&](int row) {
+        const double dy = offset.y + row * row_step;
+        const auto depth2 = static_cast<Real>(across - dy * dy);
+        if (depth2 > 0) half_chords[row] += std::sqrt(depth2);
+      });
     }
-    if (grid.divergence != 0) sum *= std::sqrt(dot(ray.direction, ray.direction));
-    thickness[at] = static_cast<Real>(sum);
+    unrolled<Rows>([&](int row) {
+      const int y = top + row * stride;
+      if (y < grid.extent.height) thickness[grid.extent.index(x, y, material)] = 2 * half_chords[row];
+    });
+    for (int row = 0; has_others && row < Rows && top + row * stride < grid.extent.height; ++row) {
+      const int y = top + row * stride;
+      const std::int64_t at = grid.extent.index(x, y, material);
+      double sum = 0;
+      if (mesh_depths != nullptr) {
+        sum = static_cast<double>(static_cast<std::int64_t>(mesh_depths[at])) / fixed_per_um;
+        mesh_depths[at] = 0;
+      }
+      for (int i = begin; i < end; ++i)
+        sum += is_simple(lists[i]) ? 0 : general_chord(*this, x, y, i, begin, end);
+      const Vector direction = grid.ray(x, y).direction;
+      thickness[at] = static_cast<Real>(
+          thickness[at] + (grid.divergence != 0 ? sum * std::sqrt(dot(direction, direction)) : sum));
+    }
   }
 
-  /// What entry i of the list from `begin` to `end` contributes. The first of a run of metaballs speaks for them all.
-  PHASELINE_HD_COLD static double general_chord(const Project& self, int x, int y, int i, int begin, int end) {
+  /// What entry i of the list from `begin` to `end` contributes. The first of a run of metaballs speaks for
+  /// them all.
+  PHASELINE_HD_COLD static double general_chord(const Project& self, int x, int y, int i, int begin,
+                                                int end) {
     const Ray ray = self.grid.ray(x, y);
     const TileEntry entry = self.lists[i];
     const auto solid_at = [&](int index) -> const Solid& { return self.solids[self.lists[index].solid]; };
     const Solid& solid = solid_at(i);
-    const Span slab = entry.host >= 0 ? self.solids[entry.host].span(ray).within(self.grid.slab) : self.grid.slab;
+    const Span slab =
+        entry.host >= 0 ? self.solids[entry.host].span(ray).within(self.grid.slab) : self.grid.slab;
     const double sign = entry.host == TileEntry::adds ? 1 : -1;
     if (solid.is_convex()) return sign * solid.span(ray).within(slab).length();
     if (solid.kind != Solid::Kind::metaball) return sign * solid.chord(ray, slab);
     const auto in_run = [&](int index) {
-      return index >= begin && index < end && solid_at(index).kind == Solid::Kind::metaball && solid_at(index).label == solid.label &&
-             self.lists[index].host == entry.host;
+      return index >= begin && index < end && solid_at(index).kind == Solid::Kind::metaball &&
+             solid_at(index).label == solid.label && self.lists[index].host == entry.host;
     };
     if (in_run(i - 1)) return 0;
     int count = 1;
     while (in_run(i + count)) ++count;
-    return sign * chord_of_metaballs([&](int k) -> const Solid& { return solid_at(i + k); }, count, ray, slab);
+    return sign *
+           chord_of_metaballs([&](int k) -> const Solid& { return solid_at(i + k); }, count, ray, slab);
   }
 };
 
@@ -107,11 +142,12 @@ struct PlaceVertices {
   }
 };
 
-/// Adds each triangle's depth to the rays that cross it: plus where they leave the mesh, minus where they enter.
-/// 2^lane_bits threads share the samples in a triangle's bounding box.
+/// Adds each triangle's depth to the rays that cross it: plus where they leave the mesh, minus where they
+/// enter. 2^lane_bits threads share the samples in a triangle's bounding box.
 ///
-/// It is watertight. The side of an edge that a ray passes is an exact sign, the same for both triangles at that edge;
-/// and a ray through an edge or a vertex counts as moved aside by (ε, ε²), so it crosses the surface exactly once.
+/// It is watertight. The side of an edge that a ray passes is an exact sign, the same for both triangles at
+/// that edge; and a ray through an edge or a vertex counts as moved aside by (ε, ε²), so it crosses the
+/// surface exactly once.
 struct Rasterise {
   const GridVertex* vertices;
   const std::array<int, 3>* triangles;
@@ -140,10 +176,15 @@ struct Rasterise {
     const GridVertex a = vertices[corners[0]];
     const GridVertex b = vertices[corners[1]];
     const GridVertex c = vertices[corners[2]];
-    const auto first = [](double p, double q, double r, int size) { return static_cast<int>(clamp<double>(std::ceil(std::min(p, std::min(q, r))), 0, size)); };
-    const auto end = [](double p, double q, double r, int size) { return static_cast<int>(clamp<double>(std::floor(std::max(p, std::max(q, r))) + 1, 0, size)); };
+    const auto first = [](double p, double q, double r, int size) {
+      return static_cast<int>(clamp<double>(std::ceil(std::min(p, std::min(q, r))), 0, size));
+    };
+    const auto end = [](double p, double q, double r, int size) {
+      return static_cast<int>(clamp<double>(std::floor(std::max(p, std::max(q, r))) + 1, 0, size));
+    };
     const Offset origin{first(a.x, b.x, c.x, grid.extent.width), first(a.y, b.y, c.y, grid.extent.height)};
-    const Extent box{end(a.x, b.x, c.x, grid.extent.width) - origin.x, end(a.y, b.y, c.y, grid.extent.height) - origin.y};
+    const Extent box{end(a.x, b.x, c.x, grid.extent.width) - origin.x,
+                     end(a.y, b.y, c.y, grid.extent.height) - origin.y};
     if (box.width <= 0) return;
     const int lanes = 1 << lane_bits;
     const auto lane = static_cast<int>(item & (lanes - 1));
@@ -164,7 +205,8 @@ struct Rasterise {
     const double total = weights.x + weights.y + weights.z;
     if (opposite_c.left != opposite_a.left || total == 0) return;
     const double z = clamp(dot(weights, {a.z, b.z, c.z}) / total, grid.slab.enter, grid.slab.leave);
-    const auto depth = static_cast<FixedDepth>(static_cast<std::int64_t>(std::rint((opposite_a.left ? z : -z) * fixed_per_um)));
+    const auto depth = static_cast<FixedDepth>(
+        static_cast<std::int64_t>(std::rint((opposite_a.left ? z : -z) * fixed_per_um)));
     Tally::add(added_to[grid.extent.index(x, y)], depth);
     if (taken_from != nullptr) Tally::add(taken_from[grid.extent.index(x, y)], 0 - depth);
   }

@@ -39,16 +39,18 @@ struct Radiographs {
   /// The corrected value, which may be negative or NaN.
   [[nodiscard]] PHASELINE_HD Real unmended(int x, int y, int frame) const {
     const std::int64_t at = extent.index(x, y, frame);
-    const Real counts = with_pixels(pixels, type, [at](const auto* typed) { return to_counts<Real>(typed[at]); });
+    const Real counts =
+        with_pixels(pixels, type, [at](const auto* typed) { return to_counts<Real>(typed[at]); });
     if (calibration == nullptr) return counts;
     const Calibration<Real> pixel = calibration[extent.index(x, y)];
     return (counts - pixel.dark) * pixel.gain;
   }
 
-  /// Zero for a negative value. For an unusable one, the nearest usable pixels in its row and column, weighted by
-  /// the inverse of their distance, which bridges a gap linearly; and the empty beam if there are none.
-  /// `counted` is false for a copy of the pixel in the padding.
-  PHASELINE_HD_COLD static Real mend(const Radiographs& frames, Real value, int x, int y, int frame, bool counted) {
+  /// Zero for a negative value. For an unusable one, the nearest usable pixels in its row and column,
+  /// weighted by the inverse of their distance, which bridges a gap linearly; and the empty beam if there are
+  /// none. `counted` is false for a copy of the pixel in the padding.
+  PHASELINE_HD_COLD static Real mend(const Radiographs& frames, Real value, int x, int y, int frame,
+                                     bool counted) {
     const bool usable = std::abs(value) <= largest_transmission;
     if (counted) Tally::add(usable ? frames.tally->negative : frames.tally->repaired);
     if (usable) return 0;
@@ -88,6 +90,23 @@ struct Padding {
 /// The floor under a filtered transmission, so that its logarithm is finite.
 inline constexpr float smallest_transmission = 1e-6F;
 
+/// The logarithm of a positive, normal number. For floats on the GPU it is e ln 2 + 2 artanh((m - 1)/(m +
+/// 1)), with √½ ≤ m < √2, in half the instructions of the library's, which also serves zero and infinity.
+template <class Real>
+PHASELINE_HD Real log_of_normal(Real x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<Real, float>) {
+    const int exponent = (__float_as_int(x) - 0x3f3504f3) & ~0x7fffff;
+    const float m = __int_as_float(__float_as_int(x) - exponent);
+    const float s = (m - 1) * reciprocal(m + 1);
+    const float s2 = s * s;
+    return static_cast<float>(exponent) * (0.69314718F * 0x1p-23F) +
+           s * (2 + s2 * (2.F / 3 + s2 * (2.F / 5 + s2 * (2.F / 7))));
+  }
+#endif
+  return std::log(x);
+}
+
 /// Filters work on the contrast, transmission - 1, so that the empty beam stays exact. This turns a filtered
 /// contrast c into the output.
 struct Conversion {
@@ -100,15 +119,13 @@ struct Conversion {
   double scale = 1;
 
   template <class Real>
-  PHASELINE_HD Real operator()(Real contrast, unsigned& clamped) const {
-    if (kind == Kind::contrast) return static_cast<Real>(scale) * contrast;
-    Real transmission = 1 + contrast;
-    if (transmission < smallest_transmission) {
-      transmission = smallest_transmission;
-      ++clamped;
-    }
-    if (kind == Kind::transmission) return static_cast<Real>(scale) * transmission;
-    return 0 - static_cast<Real>(scale) * std::log(transmission);  // 0 - x, unlike -x, never gives -0.
+  PHASELINE_HD static Real apply(Kind kind, Real scale, Real contrast, unsigned& clamped) {
+    if (kind == Kind::contrast) return scale * contrast;
+    const bool too_dark = 1 + contrast < smallest_transmission;
+    const Real transmission = too_dark ? smallest_transmission : 1 + contrast;
+    clamped += too_dark ? 1 : 0;
+    if (kind == Kind::transmission) return scale * transmission;
+    return 0 - scale * log_of_normal(transmission);  // 0 - x, unlike -x, never gives -0.
   }
 };
 

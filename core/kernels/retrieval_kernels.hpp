@@ -63,7 +63,9 @@ struct Finish {
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     unsigned clamped = 0;
-    const Real value = conversion(contrast[extent.index(x + window.origin.x, y + window.origin.y, frame)], clamped);
+    const Real value =
+        Conversion::apply(conversion.kind, static_cast<Real>(conversion.scale),
+                          contrast[extent.index(x + window.origin.x, y + window.origin.y, frame)], clamped);
     out[window.extent.index(x, y, frame)] = value;
     if (clamped > 0) Tally::add(tally->clamped);
     tally->include(Range{static_cast<float>(value), static_cast<float>(value)});
@@ -84,8 +86,8 @@ struct Sharpen {
   }
 };
 
-/// Turns an attenuation a into the output, in place: scale · a, or exp(-a) for a transmission. With a table, a is
-/// first replaced by what it would be without beam hardening.
+/// Turns an attenuation a into the output, in place: scale · a, or exp(-a) for a transmission. With a table,
+/// a is first replaced by what it would be without beam hardening.
 template <class Real>
 struct Linearise {
   /// The table starts at an attenuation of -1, and reaches past that of the smallest transmission.
@@ -103,7 +105,8 @@ struct Linearise {
     Real& pixel = image[extent.index(x, y, frame)];
     Real a = pixel;
     if (table != nullptr) {
-      const Real step = clamp<Real>(std::floor(a * steps_per_unit), -steps_per_unit, table_size - 2 - steps_per_unit);
+      const Real step =
+          clamp<Real>(std::floor(a * steps_per_unit), -steps_per_unit, table_size - 2 - steps_per_unit);
       const Real* entry = table + (static_cast<int>(step) + steps_per_unit);
       a = entry[0] + (a * steps_per_unit - step) * (entry[1] - entry[0]);
     }

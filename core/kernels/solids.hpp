@@ -61,12 +61,16 @@ struct Solid {
 
   [[nodiscard]] PHASELINE_HD double sheet_thickness(double x, double y) const {
     // Centred on the origin, and half open.
-    const auto in_bar = [](double periods, double duty) { return periods + duty / 2 - std::floor(periods + duty / 2) < duty; };
+    const auto in_bar = [](double periods, double duty) {
+      return periods + duty / 2 - std::floor(periods + duty / 2) < duty;
+    };
     const double radius2 = x * x + y * y;
     switch (kind) {
       case Kind::map: return sample_map(x, y);
-      case Kind::grating: return std::abs(x) <= sizes[2] && std::abs(y) <= sizes[3] && in_bar(x, sizes[1]) ? sizes[0] : 0;
-      case Kind::star: return radius2 < 1 && in_bar(std::atan2(y, x) / (2 * pi) * sizes[1], 0.5) ? sizes[0] : 0;
+      case Kind::grating:
+        return std::abs(x) <= sizes[2] && std::abs(y) <= sizes[3] && in_bar(x, sizes[1]) ? sizes[0] : 0;
+      case Kind::star:
+        return radius2 < 1 && in_bar(std::atan2(y, x) / (2 * pi) * sizes[1], 0.5) ? sizes[0] : 0;
       case Kind::lens: return sizes[0] + sizes[1] * std::min(radius2, 1.0);
       default: return (sizes[1] == 1 ? radius2 < 1 : x >= -1 && x < 1 && y >= -1 && y < 1) ? 0 : sizes[0];
     }
@@ -92,21 +96,26 @@ struct Solid {
     const std::array<double, 3> origin{ray.origin.x, ray.origin.y, ray.origin.z};
     const std::array<double, 3> direction{ray.direction.x, ray.direction.y, ray.direction.z};
     const std::array<int, 3> size{extent.width, extent.height, depth};
-    unrolled<3>([&](int a) { slab = slab.within(inside_unit_slab(2 * origin[a] / size[a] - 1, 2 * direction[a] / size[a])); });
+    unrolled<3>([&](int a) {
+      slab = slab.within(inside_unit_slab(2 * origin[a] / size[a] - 1, 2 * direction[a] / size[a]));
+    });
     if (slab.length() == 0) return 0;
     std::array<int, 3> cell{};
     std::array<double, 3> next_face{};
     std::array<double, 3> between_faces{};
     unrolled<3>([&](int a) {
-      cell[a] = static_cast<int>(clamp(std::floor(origin[a] + slab.enter * direction[a]), 0.0, size[a] - 1.0));
-      next_face[a] = direction[a] == 0 ? infinity : (cell[a] + (direction[a] > 0 ? 1 : 0) - origin[a]) / direction[a];
+      cell[a] =
+          static_cast<int>(clamp(std::floor(origin[a] + slab.enter * direction[a]), 0.0, size[a] - 1.0));
+      next_face[a] =
+          direction[a] == 0 ? infinity : (cell[a] + (direction[a] > 0 ? 1 : 0) - origin[a]) / direction[a];
       between_faces[a] = 1 / std::abs(direction[a]);
     });
     double sum = 0;
     bool inside = true;
     for (double t = slab.enter; inside;) {
       const double until = std::min(std::min(next_face[0], next_face[1]), next_face[2]);
-      if (static_cast<const std::uint16_t*>(data)[extent.index(cell[0], cell[1], cell[2])] == label) sum += Span{t, until}.within(slab).length();
+      if (static_cast<const std::uint16_t*>(data)[extent.index(cell[0], cell[1], cell[2])] == label)
+        sum += Span{t, until}.within(slab).length();
       t = until;
       inside = t < slab.leave;
       unrolled<3>([&](int a) {

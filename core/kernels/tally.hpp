@@ -28,10 +28,10 @@ class Tally {
  public:
   using Count = unsigned long long;  // The type that CUDA's atomicAdd takes.
 
-  Count repaired = 0;  ///< input pixels with no usable value, filled from their neighbours
-  Count negative = 0;  ///< input pixels raised to zero
-  Count zingers = 0;   ///< input pixels replaced by the median around them
-  Count clamped = 0;   ///< filtered transmissions raised to the smallest one allowed
+  Count repaired = 0;   ///< input pixels with no usable value, filled from their neighbours
+  Count negative = 0;   ///< input pixels raised to zero
+  Count zingers = 0;    ///< input pixels replaced by the median around them
+  Count clamped = 0;    ///< filtered transmissions raised to the smallest one allowed
   Count saturated = 0;  ///< detector pixels beyond their range
 
   PHASELINE_HD static void add(Count& count, Count events = 1) {
@@ -83,7 +83,8 @@ class Tally {
     if (key > maximum) atomicMax(&maximum, key);
 #else
     int seen = __atomic_load_n(&maximum, __ATOMIC_RELAXED);
-    while (key > seen && !__atomic_compare_exchange_n(&maximum, &seen, key, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    while (key > seen &&
+           !__atomic_compare_exchange_n(&maximum, &seen, key, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
 #endif
   }

@@ -11,8 +11,8 @@ struct alignas(2 * sizeof(Real)) Interaction {
   Real turns;           ///< -δ/λ
 };
 
-/// 2^log2_amplitude · exp(2πi turns). Whole turns come off exactly, so a thick sample loses no more digits than
-/// its thickness has.
+/// 2^log2_amplitude · exp(2πi turns). Whole turns come off exactly, so a thick sample loses no more digits
+/// than its thickness has.
 template <class Real>
 PHASELINE_HD Complex<Real> transmitted_wave(Real log2_amplitude, Real turns) {
   const Real phase = static_cast<Real>(2 * pi) * (turns - std::rint(turns));

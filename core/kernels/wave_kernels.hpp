@@ -41,7 +41,8 @@ struct Transmit {
   }
 };
 
-/// Tallies the difference in phase, in radians, between neighbouring samples of a window, where the beam gets through.
+/// Tallies the difference in phase, in radians, between neighbouring samples of a window, where the beam gets
+/// through.
 template <class Real>
 struct PhaseSteps {
   Layers<Real> layers;
@@ -63,8 +64,8 @@ struct PhaseSteps {
   }
 };
 
-/// Multiplies a spectrum by a propagator, and by the factor that the inverse transform leaves out. The phase is
-/// worked out in double and reduced before it is narrowed.
+/// Multiplies a spectrum by a propagator, and by the factor that the inverse transform leaves out. The phase
+/// is worked out in double and reduced before it is narrowed.
 template <class Real>
 struct MultiplyPropagator {
   Complex<Real>* spectrum;
@@ -88,7 +89,8 @@ struct MultiplyPropagator {
       log2_amplitude = -2 * pi / 0.6931471805599453 * std::abs(wavelengths) * std::sqrt(sine2 - 1);
     }
     Complex<Real>& value = spectrum[extent.index(x, y)];
-    value = scaled(value * transmitted_wave(static_cast<Real>(log2_amplitude), static_cast<Real>(turns - std::rint(turns))),
+    value = scaled(value * transmitted_wave(static_cast<Real>(log2_amplitude),
+                                            static_cast<Real>(turns - std::rint(turns))),
                    1 / static_cast<Real>(extent.area()));
   }
 };

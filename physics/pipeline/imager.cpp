@@ -14,12 +14,16 @@ Experiment validated(Experiment experiment) {
 }  // namespace
 
 SimulationPlan::SimulationPlan(Experiment description, std::size_t memory)
-    : experiment(validated(std::move(description))), beam(experiment), sampling(choose_sampling(experiment, beam, memory)) {
+    : experiment(validated(std::move(description))),
+      beam(experiment),
+      sampling(choose_sampling(experiment, beam, memory)) {
   const auto append = [&](const std::vector<Body>& group) {
     const auto first_layer = std::ssize(layer_materials);
     const auto first_body = static_cast<int>(bodies.size());
     for (Body body : group) {
-      const auto layer = std::find(layer_materials.begin() + first_layer, layer_materials.end(), body.material) - layer_materials.begin();
+      const auto layer =
+          std::find(layer_materials.begin() + first_layer, layer_materials.end(), body.material) -
+          layer_materials.begin();
       if (layer == std::ssize(layer_materials)) layer_materials.push_back(body.material);
       body.material = static_cast<int>(layer);
       if (body.inside) *body.inside += first_body;
@@ -29,22 +33,27 @@ SimulationPlan::SimulationPlan(Experiment description, std::size_t memory)
   append(experiment.sample);
   truth_layers = static_cast<int>(layer_materials.size());
   append(experiment.optics);
-  for (const Line& line : beam.lines()) static_cast<void>(interactions(line.energy));  // Fails now if a table is too short.
+  for (const Line& line : beam.lines())
+    static_cast<void>(interactions(line.energy));  // Fails now if a table is too short.
 }
 
 std::vector<kernels::Interaction<double>> SimulationPlan::interactions(Energy energy) const {
   std::vector<kernels::Interaction<double>> result(layers());
-  std::ranges::transform(layer_materials, result.begin(), [&](int material) { return interaction_of(experiment.materials[material].material.at(energy), energy); });
+  std::ranges::transform(layer_materials, result.begin(), [&](int material) {
+    return interaction_of(experiment.materials[material].material.at(energy), energy);
+  });
   return result;
 }
 
 bool SimulationPlan::needs_squares() const {
-  return std::holds_alternative<ScintillatorSensor>(experiment.detector.sensor) && experiment.detector.noise && beam.lines().size() > 1;
+  return std::holds_alternative<ScintillatorSensor>(experiment.detector.sensor) &&
+         experiment.detector.noise && beam.lines().size() > 1;
 }
 
 double SimulationPlan::mean_quantum() const {
   double sum = 0;
-  for (const Line& line : beam.lines()) sum += line.photons * experiment.detector.quanta_per_photon(line.energy);
+  for (const Line& line : beam.lines())
+    sum += line.photons * experiment.detector.quanta_per_photon(line.energy);
   return sum;
 }
 
@@ -55,8 +64,11 @@ Imager::Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timi
   const Precision precision = experiment.numerics.precision;
   const Spectrum& lines = plan.beam.lines();
   thickness_ = queue.allocate(sampling.grid, real_type(precision), plan.layers());
-  for (const Line& line : lines) interactions_.push_back(upload_interactions(queue, plan.interactions(line.energy), precision));
-  if (experiment.source.magnet) profiles_ = queue.allocate({sampling.grid.height, static_cast<int>(lines.size())}, real_type(precision), 1);
+  for (const Line& line : lines)
+    interactions_.push_back(upload_interactions(queue, plan.interactions(line.energy), precision));
+  if (experiment.source.magnet)
+    profiles_ =
+        queue.allocate({sampling.grid.height, static_cast<int>(lines.size())}, real_type(precision), 1);
   if (keeps_wave || needs_wave(experiment)) {
     propagator_.emplace(queue, sampling.grid, sampling.step, precision, experiment.numerics.propagator);
     wave_ = queue.allocate(sampling.grid, complex_type(precision), 1);
@@ -64,7 +76,9 @@ Imager::Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timi
   }
   FormationSpec spec{sampling.grid, sampling.window, {}, precision};
   for (const Line& line : lines) {
-    spec.lines.push_back({0, plan.interactions(line.energy), fresnel_propagator(sampling.grid, sampling.step, line.energy, experiment.geometry().effective_distance())});
+    spec.lines.push_back({0, plan.interactions(line.energy),
+                          fresnel_propagator(sampling.grid, sampling.step, line.energy,
+                                             experiment.geometry().effective_distance())});
   }
   for (int order = 0; order < (plan.needs_squares() ? 2 : 1); ++order) {
     for (int line = 0; line < spec.energies(); ++line) spec.lines[line].weight = weight(line, order);
@@ -74,13 +88,16 @@ Imager::Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timi
 
 double Imager::weight(int line, int moment_order) const {
   const Line& own = plan_->beam.lines()[line];
-  return own.photons * (moment_order == 0 ? 1 : plan_->experiment.detector.quanta_per_photon(own.energy) / plan_->mean_quantum());
+  return own.photons * (moment_order == 0 ? 1
+                                          : plan_->experiment.detector.quanta_per_photon(own.energy) /
+                                                plan_->mean_quantum());
 }
 
 void Imager::update_profiles(const Moment& moment, const SampleGrid& grid) {
   const Length start = (0.5 - grid.axis_y) * grid.step.y - moment.beam_height;
   if (profiles_.empty() || profiles_start_ == start) return;
-  const Image table = from_doubles(plan_->beam.vertical_profiles(start, grid.step.y, grid.extent.height), profiles_.extent(), precision_for(profiles_.type()));
+  const Image table = from_doubles(plan_->beam.vertical_profiles(start, grid.step.y, grid.extent.height),
+                                   profiles_.extent(), precision_for(profiles_.type()));
   queue_->copy(table, profiles_);
   queue_->wait();
   profiles_start_ = start;
@@ -91,12 +108,16 @@ void Imager::project(const View& view) {
   if (phase_steps_ == nullptr) return;
   // At the line that carries the most signal.
   const Spectrum& lines = plan_->beam.lines();
-  const Image& interactions = interactions_[std::ranges::max_element(lines, {}, &Line::photons) - lines.begin()];
+  const Image& interactions =
+      interactions_[std::ranges::max_element(lines, {}, &Line::photons) - lines.begin()];
   with_real(precision_for(thickness_.type()), [&]<class Real>(Real) {
     const Region window = plan_->sampling.window;
-    queue_->launch({kernels::PhaseSteps<Real>{{thickness_.data<Real>(), thickness_.extent(), thickness_.frames(), interactions.data<kernels::Interaction<Real>>()},
-                                              window, phase_steps_->get()}},
-                   window.extent, 1);
+    queue_->launch(
+        {kernels::PhaseSteps<Real>{{thickness_.data<Real>(), thickness_.extent(), thickness_.frames(),
+                                    interactions.data<kernels::Interaction<Real>>()},
+                                   window,
+                                   phase_steps_->get()}},
+        window.extent, 1);
   });
 }
 
@@ -112,13 +133,17 @@ std::vector<Imager::Plane> Imager::planes_of(const View& sample) const {
   for (int slice = 0; slice < slices; ++slice) {
     Plane& plane = planes.emplace_back(Plane{cut(slice + 0.5), sample});
     const Length endless = kernels::infinity * units::m;
-    if (slices > 1) plane.view.slab = DepthRange{slice == 0 ? -endless : cut(slice), slice == slices - 1 ? endless : cut(slice + 1)};
+    if (slices > 1)
+      plane.view.slab =
+          DepthRange{slice == 0 ? -endless : cut(slice), slice == slices - 1 ? endless : cut(slice + 1)};
   }
   const std::ptrdiff_t sample_planes = std::ssize(planes);
-  for (auto body = static_cast<int>(plan_->experiment.sample.size()); body < std::ssize(plan_->bodies); ++body) {
+  for (auto body = static_cast<int>(plan_->experiment.sample.size()); body < std::ssize(plan_->bodies);
+       ++body) {
     const Length z = Experiment::plane_of(plan_->bodies[body]);
     auto plane = std::ranges::find(planes.begin() + sample_planes, planes.end(), z, &Plane::z);
-    if (plane == planes.end()) plane = planes.insert(plane, {z, {sample.grid, {}, sample.time, sample.source_distance}});
+    if (plane == planes.end())
+      plane = planes.insert(plane, {z, {sample.grid, {}, sample.time, sample.source_distance}});
     plane->view.bodies.push_back({body});
   }
   if (planes.empty()) planes.push_back({{}, sample});
@@ -136,14 +161,17 @@ void Imager::carry_wave(const std::vector<Plane>& planes, const Image& intensity
       const Length next = i + 1 < planes.size() ? planes[i + 1].z : experiment.detector.distance;
       timed(timings_, "propagate", *queue_, [&] {
         transmit(*queue_, thickness_, interactions_[line], wave_, i > 0);
-        propagator_->run(wave_, lines[line].energy, scaled_depth(experiment, next) - scaled_depth(experiment, planes[i].z));
+        propagator_->run(wave_, lines[line].energy,
+                         scaled_depth(experiment, next) - scaled_depth(experiment, planes[i].z));
       });
     }
     phase_steps_ = nullptr;
     with_real(experiment.numerics.precision, [&]<class Real>(Real) {
       for (int order = 0; order < intensity.frames(); ++order) {
-        queue_->launch({kernels::Intensity<Real>{wave_.data<kernels::Complex<Real>>(), wave_.extent(), plan_->sampling.window, intensity.frame(order).data<Real>(),
-                                                 static_cast<Real>(weight(line, order)), line > 0, profiles_.row<Real>(line)}},
+        queue_->launch({kernels::Intensity<Real>{wave_.data<kernels::Complex<Real>>(), wave_.extent(),
+                                                 plan_->sampling.window, intensity.frame(order).data<Real>(),
+                                                 static_cast<Real>(weight(line, order)), line > 0,
+                                                 profiles_.row<Real>(line)}},
                        intensity.extent(), 1);
       }
     });
@@ -154,8 +182,12 @@ void Imager::run(const Moment& moment, const Image& intensity) {
   const Experiment& experiment = plan_->experiment;
   const int projection = moment.projection.value_or(0);
   const std::vector<Pose> stage = experiment.stage(projection, moment.share);
-  View view{plan_->sampling.grid_of(moment.tile), {}, experiment.time_of(projection, moment.share), experiment.source.cone_distance()};
-  for (int body = 0; body < std::ssize(experiment.sample) && moment.projection; ++body) view.bodies.push_back({body, &stage});
+  View view{plan_->sampling.grid_of(moment.tile),
+            {},
+            experiment.time_of(projection, moment.share),
+            experiment.source.cone_distance()};
+  for (int body = 0; body < std::ssize(experiment.sample) && moment.projection; ++body)
+    view.bodies.push_back({body, &stage});
   update_profiles(moment, view.grid);
   if (propagator_) {
     const std::vector<Plane> planes = planes_of(view);
@@ -163,11 +195,13 @@ void Imager::run(const Moment& moment, const Image& intensity) {
     if (planes.size() > 1 && !view.bodies.empty()) project(view);
     return;
   }
-  for (auto body = static_cast<int>(experiment.sample.size()); body < std::ssize(plan_->bodies); ++body) view.bodies.push_back({body});
+  for (auto body = static_cast<int>(experiment.sample.size()); body < std::ssize(plan_->bodies); ++body)
+    view.bodies.push_back({body});
   project(view);
   phase_steps_ = nullptr;
   timed(timings_, "propagate", *queue_, [&] {
-    for (int order = 0; order < intensity.frames(); ++order) formations_[order]->run(thickness_, intensity.frame(order), profiles_);
+    for (int order = 0; order < intensity.frames(); ++order)
+      formations_[order]->run(thickness_, intensity.frame(order), profiles_);
   });
 }
 

@@ -14,8 +14,8 @@ struct SimulationPlan {
   Experiment experiment;
   Beam beam;
   Sampling sampling;
-  /// The sample's bodies and then the optics'. Their materials are numbered anew, as layers of thickness: first the
-  /// sample's, which are the ground truth, and then the optics' own.
+  /// The sample's bodies and then the optics'. Their materials are numbered anew, as layers of thickness:
+  /// first the sample's, which are the ground truth, and then the optics' own.
   std::vector<Body> bodies;
   /// The experiment's material in each layer.
   std::vector<int> layer_materials;

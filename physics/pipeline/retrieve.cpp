@@ -8,7 +8,8 @@
 namespace phaseline {
 namespace {
 
-/// Frames on their way between the host and a back end: through pinned memory to a GPU, and in place on the CPU.
+/// Frames on their way between the host and a back end: through pinned memory to a GPU, and in place on the
+/// CPU.
 class Transit {
  public:
   Transit(Backend& queue, FrameFormat format, int batch, bool needs_staging) {
@@ -18,7 +19,9 @@ class Transit {
 
   [[nodiscard]] Image staging(int count) const { return staging_.slice(0, count); }
   /// Where the back end computes on these host frames.
-  [[nodiscard]] Image resident(const Image& host) const { return device_.empty() ? host : device_.slice(0, host.frames()); }
+  [[nodiscard]] Image resident(const Image& host) const {
+    return device_.empty() ? host : device_.slice(0, host.frames());
+  }
 
  private:
   Image staging_;
@@ -27,15 +30,17 @@ class Transit {
 
 class RetrievalWorker final : public Worker {
  public:
-  RetrievalWorker(Backend& queue, const RetrievalPlan& plan, const std::vector<SharedSource>& sources, FrameSink& sink, int batch,
-                  Timings* timings)
+  RetrievalWorker(Backend& queue, const RetrievalPlan& plan, const std::vector<SharedSource>& sources,
+                  FrameSink& sink, int batch, Timings* timings)
       : queue_(&queue),
         sources_(&sources),
         sink_(&sink),
         timings_(timings),
         retriever_(queue, plan, batch),
-        output_(queue, {plan.window.extent, real_type(plan.retrieval.precision)}, batch, sink.in_memory(0, 1).empty()) {
-    for (const SharedSource& source : sources) inputs_.emplace_back(queue, source->format(), batch, source->in_memory(0, 1).empty());
+        output_(queue, {plan.window.extent, real_type(plan.retrieval.precision)}, batch,
+                sink.in_memory(0, 1).empty()) {
+    for (const SharedSource& source : sources)
+      inputs_.emplace_back(queue, source->format(), batch, source->in_memory(0, 1).empty());
   }
 
   void process(int first, int count) override {
@@ -105,9 +110,11 @@ double quantile(const std::vector<double>& sorted, double fraction) {
 
 }  // namespace
 
-RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan, const std::vector<SharedSource>& projections,
-                         FrameSink& sink, const RunOptions& options) {
-  if (std::ssize(projections) != plan.inputs()) throw InputError("expected frames from ", counted(plan.inputs(), "distance"));
+RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
+                         const std::vector<SharedSource>& projections, FrameSink& sink,
+                         const RunOptions& options) {
+  if (std::ssize(projections) != plan.inputs())
+    throw InputError("expected frames from ", counted(plan.inputs(), "distance"));
   const int frames = projections.front()->frames();
   // Small frames go in batches to fill a GPU; large ones gain more from overlapping between workers.
   const std::int64_t pixels_wanted = backend.memory() == Memory::device ? 1 << 22 : 1;
@@ -126,16 +133,17 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan, const std:
     return worker;
   };
   const bool has_files = projections.front()->in_memory(0, 1).empty() || sink.in_memory(0, 1).empty();
-  report.tally = run_workers(backend,
-                             {.frames = frames,
-                              .is_pending = [&](int frame) { return !sink.has(frame); },
-                              .batch = batch,
-                              // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
-                              .device_bytes = 2 * frame_bytes + Image::bytes_for(grid, real, 3 + batch * plan.inputs()),
-                              .staging_bytes = frame_bytes,
-                              .most_gpu_workers = has_files ? 16 : 3,
-                              .make_worker = make_worker},
-                             options);
+  report.tally =
+      run_workers(backend,
+                  {.frames = frames,
+                   .is_pending = [&](int frame) { return !sink.has(frame); },
+                   .batch = batch,
+                   // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
+                   .device_bytes = 2 * frame_bytes + Image::bytes_for(grid, real, 3 + batch * plan.inputs()),
+                   .staging_bytes = frame_bytes,
+                   .most_gpu_workers = has_files ? 16 : 3,
+                   .make_worker = make_worker},
+                  options);
   report.fused = fused;
   return report;
 }
@@ -155,19 +163,24 @@ std::vector<std::string> inspect_levels(const Scan& scan) {
   const std::string stated = concat("the first frame's median is ", format_number(median, 4));
   if (!scan.flats.empty()) {
     const std::vector<double> flat = sorted_sample(scan.flats.front().frames->read(0));
-    if (flat.empty() || quantile(values, 0.99) > 10 || quantile(flat, 0.5) < 100 * std::abs(median)) return {};
+    if (flat.empty() || quantile(values, 0.99) > 10 || quantile(flat, 0.5) < 100 * std::abs(median))
+      return {};
     return {concat(stated, " and the flats' is ", format_number(quantile(flat, 0.5), 4),
                    ": the frames look corrected already, and need no flats")};
   }
   if (median > 3) {
-    return {concat(stated, ", but with no flats the empty beam must be 1: these look like raw counts, which need flats")};
+    return {
+        concat(stated,
+               ", but with no flats the empty beam must be 1: these look like raw counts, which need flats")};
   }
   // Past -ln the empty beam is zero, with noise on both sides of it, and nothing need come near 1.
   const bool reaches_zero = quantile(values, 0.1) <= 0.01;
   const bool reaches_beam = std::abs(quantile(values, 0.9) - 1) < 0.15;
   if (median < 0.02 || (reaches_zero && !reaches_beam)) {
-    return {concat(stated, " and a tenth of it is near or below 0: these look like data already past -ln, but retrieval "
-                           "needs the transmission, with the empty beam at 1")};
+    return {
+        concat(stated,
+               " and a tenth of it is near or below 0: these look like data already past -ln, but retrieval "
+               "needs the transmission, with the empty beam at 1")};
   }
   return {};
 }

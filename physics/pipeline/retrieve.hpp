@@ -14,8 +14,9 @@ struct RetrievalReport {
 };
 
 /// Retrieves every frame that the sink does not have yet, from one source for each distance.
-RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan, const std::vector<SharedSource>& projections,
-                         FrameSink& sink, const RunOptions& options = {});
+RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
+                         const std::vector<SharedSource>& projections, FrameSink& sink,
+                         const RunOptions& options = {});
 
 /// A stack of corrected radiographs on the host, in one call. The result is on the host too.
 Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiographs);

@@ -14,7 +14,9 @@ class Blank final : public FrameSource {
   explicit Blank(Extent extent) : extent_(extent) {}
   [[nodiscard]] int frames() const override { return 0; }
   [[nodiscard]] FrameFormat format() const override { return {extent_}; }
-  void read_into(int index, const Image& /*frame*/) const override { throw InputError("there is no frame ", index); }
+  void read_into(int index, const Image& /*frame*/) const override {
+    throw InputError("there is no frame ", index);
+  }
 
  private:
   Extent extent_;
@@ -22,15 +24,18 @@ class Blank final : public FrameSource {
 
 Extent common_extent(const std::vector<Scan>& scans, const Retrieval& retrieval) {
   if (scans.empty() || scans.size() != retrieval.geometries.size()) {
-    throw InputError("there must be one input for each distance, not ", scans.size(), " for ", retrieval.geometries.size());
+    throw InputError("there must be one input for each distance, not ", scans.size(), " for ",
+                     retrieval.geometries.size());
   }
   const FrameSource& first = *scans.front().projections;
   for (const Scan& scan : scans) {
     const FrameFormat format = scan.projections->format();
-    if (format.channels != 1) throw InputError("the frames are ", to_text(format), "; retrieval needs grey values");
+    if (format.channels != 1)
+      throw InputError("the frames are ", to_text(format), "; retrieval needs grey values");
     if (format.extent != first.format().extent || scan.projections->frames() != first.frames()) {
-      throw InputError("all distances need the same frames, but one has ", first.frames(), " of ", to_text(first.format().extent),
-                       " and another ", scan.projections->frames(), " of ", to_text(format.extent));
+      throw InputError("all distances need the same frames, but one has ", first.frames(), " of ",
+                       to_text(first.format().extent), " and another ", scan.projections->frames(), " of ",
+                       to_text(format.extent));
     }
   }
   return first.format().extent;
@@ -59,7 +64,9 @@ Image upload_shares(Backend& backend, int size, int first, int count, Border bor
   return upload_table(backend, shares);
 }
 
-bool divides_by_mean(const Retrieval& retrieval) { return retrieval.method == Method::ctf && retrieval.ctf.divide_by_mean; }
+bool divides_by_mean(const Retrieval& retrieval) {
+  return retrieval.method == Method::ctf && retrieval.ctf.divide_by_mean;
+}
 
 }  // namespace
 
@@ -70,8 +77,9 @@ RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, con
   const Extent grid = padded_size(retrieval, frame);
   const std::size_t least_bytes = Image::bytes_for(grid, real_type(retrieval.precision), 2);
   if (least_bytes > backend.available_bytes()) {
-    throw MemoryError("a padded frame of ", to_text(grid), " needs ", format_bytes(static_cast<double>(least_bytes)),
-                      ", more than is free on the ", backend.description());
+    throw MemoryError("a padded frame of ", to_text(grid), " needs ",
+                      format_bytes(static_cast<double>(least_bytes)), ", more than is free on the ",
+                      backend.description());
   }
   window = retrieval.region.value_or(Region{{}, frame});
   for (const Scan& scan : scans) flat_fields.emplace_back(backend, scan, retrieval);
@@ -85,10 +93,15 @@ RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, con
 }
 
 RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, Extent frame)
-    : RetrievalPlan(backend, description, std::vector<Scan>(description.geometries.size(), {std::make_shared<Blank>(frame)})) {}
+    : RetrievalPlan(backend, description,
+                    std::vector<Scan>(description.geometries.size(), {std::make_shared<Blank>(frame)})) {}
 
 Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
-    : queue_(&queue), plan_(&plan), precision_(plan.retrieval.precision), last_tally_(queue), earlier_tally_(queue) {
+    : queue_(&queue),
+      plan_(&plan),
+      precision_(plan.retrieval.precision),
+      last_tally_(queue),
+      earlier_tally_(queue) {
   const Retrieval& retrieval = plan.retrieval;
   const bool ctf = retrieval.method == Method::ctf;
   const bool transmission = retrieval.output_quantity() == Quantity::transmission;
@@ -105,7 +118,8 @@ Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
     spec.conversion = {Kind::contrast, 1};
     const double sigma = retrieval.unsharp->sigma_px;
     const DecimationAxis blur{1, 0, sigma, static_cast<int>(std::ceil(4 * sigma))};
-    unsharp_blur_.emplace(queue, DecimationSpec{spec.frame, spec.frame, blur, blur, Reduction::mean, Border::symmetric, precision_});
+    unsharp_blur_.emplace(queue, DecimationSpec{spec.frame, spec.frame, blur, blur, Reduction::mean,
+                                                Border::symmetric, precision_});
     sharp_and_blurred_ = queue.allocate(spec.frame, real_type(precision_), 2);
   }
   filter_ = prepare(queue, spec);
@@ -140,13 +154,15 @@ void Retriever::prepare_corrections() {
 }
 
 void Retriever::run(const std::vector<Image>& frames, int first, const Image& out) {
-  if (std::ssize(frames) != plan_->inputs()) throw InputError("expected frames from ", counted(plan_->inputs(), "distance"));
+  if (std::ssize(frames) != plan_->inputs())
+    throw InputError("expected frames from ", counted(plan_->inputs(), "distance"));
   for (const Image& input : frames) input.require(queue_->memory(), plan_->filter.frame, input.type());
   out.require(queue_->memory(), plan_->window.extent, real_type(precision_));
   const auto calibration = [&](int input, int index) {
     return plan_->flat_fields[input].calibration(*queue_, first + index, blended_calibration_);
   };
-  if (corrected_.empty() && blended_calibration_.empty() && !unsharp_blur_) return filter(frames[0], calibration(0, 0), out);
+  if (corrected_.empty() && blended_calibration_.empty() && !unsharp_blur_)
+    return filter(frames[0], calibration(0, 0), out);
   for (int index = 0; index < out.frames(); ++index) {
     if (corrected_.empty()) {
       filter(frames[0].frame(index), calibration(0, index), out.frame(index));
@@ -164,7 +180,9 @@ void Retriever::correct(const Image& raw, const Image& calibration, const Image&
   const Extent frame = raw.extent();
   with_real(precision_, [&]<class Real>(Real) {
     const Image& target = with_zingers_.empty() ? corrected : with_zingers_;
-    queue_->launch({kernels::Correct<Real>{as_radiographs<Real>(raw, calibration, earlier_tally_.get()), {frame, {}}, 0,
+    queue_->launch({kernels::Correct<Real>{as_radiographs<Real>(raw, calibration, earlier_tally_.get()),
+                                           {frame, {}},
+                                           0,
                                            target.data<Real>()}},
                    frame, 1);
     if (const auto threshold = plan_->retrieval.corrections.zinger_threshold) {
@@ -182,9 +200,12 @@ void Retriever::divide_by_mean(const Image& frame, const MeanWeights& weights) {
   with_real(precision_, [&]<class Real>(Real) {
     Real* sums = column_sums_.data<Real>();
     Real* mean = sums + frame.width();
-    queue_->launch({kernels::SumColumns<Real>{frame.data<Real>(), frame.extent(), weights.along_y.data<double>(), sums}},
-                   {frame.width(), 1}, 1);
-    queue_->launch({kernels::SumColumns<Real>{sums, {1, frame.width()}, weights.along_x.data<double>(), mean}}, {1, 1}, 1);
+    queue_->launch(
+        {kernels::SumColumns<Real>{frame.data<Real>(), frame.extent(), weights.along_y.data<double>(), sums}},
+        {frame.width(), 1}, 1);
+    queue_->launch(
+        {kernels::SumColumns<Real>{sums, {1, frame.width()}, weights.along_x.data<double>(), mean}}, {1, 1},
+        1);
     queue_->launch({kernels::Normalise<Real>{frame.data<Real>(), frame.extent(), mean}}, frame.extent(), 1);
   });
 }
@@ -200,10 +221,11 @@ void Retriever::filter(const Image& frames, const Image& calibration, const Imag
   if (!linearises_) return;
   with_real(precision_, [&]<class Real>(Real) {
     const Retrieval& retrieval = plan_->retrieval;
-    queue_->launch({kernels::Linearise<Real>{out.data<Real>(), out.extent(), plan_->hardening_table.data<Real>(),
-                                             static_cast<Real>(output_scale(retrieval)),
-                                             retrieval.output_quantity() == Quantity::transmission, last_tally_.get()}},
-                   out.extent(), out.frames());
+    queue_->launch(
+        {kernels::Linearise<Real>{out.data<Real>(), out.extent(), plan_->hardening_table.data<Real>(),
+                                  static_cast<Real>(output_scale(retrieval)),
+                                  retrieval.output_quantity() == Quantity::transmission, last_tally_.get()}},
+        out.extent(), out.frames());
   });
 }
 
@@ -214,9 +236,11 @@ void Retriever::sharpen_into(const Image& out, const DeviceTally& tally) {
   const Unsharp& mask = *plan_->retrieval.unsharp;
   const double strength = mask.coefficient / (mask.form == Unsharp::Form::imagej ? 1 - mask.coefficient : 1);
   with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch({kernels::Sharpen<Real>{sharp.data<Real>(), blurred.data<Real>(), sharp.extent(), static_cast<Real>(strength)}},
+    queue_->launch({kernels::Sharpen<Real>{sharp.data<Real>(), blurred.data<Real>(), sharp.extent(),
+                                           static_cast<Real>(strength)}},
                    sharp.extent(), 1);
-    queue_->launch({kernels::Finish<Real>{sharp.data<Real>(), sharp.extent(), plan_->window, conversion_, out.data<Real>(), tally.get()}},
+    queue_->launch({kernels::Finish<Real>{sharp.data<Real>(), sharp.extent(), plan_->window, conversion_,
+                                          out.data<Real>(), tally.get()}},
                    out.extent(), 1);
   });
 }

@@ -26,8 +26,8 @@ struct RetrievalPlan {
   GainTable alignment;
 };
 
-/// The scratch memory and transforms for running a plan on one queue. A plain retrieval is a single fused filter;
-/// each option that does not fit in it adds a pass before or after.
+/// The scratch memory and transforms for running a plan on one queue. A plain retrieval is a single fused
+/// filter; each option that does not fit in it adds a pass before or after.
 class Retriever {
  public:
   /// The plan must outlive it.

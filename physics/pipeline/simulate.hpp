@@ -36,12 +36,14 @@ struct SimulationReport {
 /// The memory that a SimulationPlan for this back end should be given.
 std::size_t simulation_memory(const Backend& backend);
 
-SimulationReport simulate(Backend& backend, const SimulationPlan& plan, SimulationSink& sink, Extras extras = {}, const RunOptions& options = {});
+SimulationReport simulate(Backend& backend, const SimulationPlan& plan, SimulationSink& sink,
+                          Extras extras = {}, const RunOptions& options = {});
 
 /// What to tell the user if the grid is too coarse.
 std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationReport& report);
 
-/// Stacks on the host. `truth` has one for each of the sample's materials, in the order that its bodies name them.
+/// Stacks on the host. `truth` has one for each of the sample's materials, in the order that its bodies name
+/// them.
 struct Simulated {
   Image projections;
   Image flats;

@@ -48,10 +48,12 @@ class Simulator {
   void detect_tile(Offset tile, const Beam::State& beam, kernels::NoiseKey key);
   void keep_extras(Offset tile);
   /// `per_pixel` samples of the target make a pixel; `level` is its brightness on the axis.
-  [[nodiscard]] kernels::Illumination illumination(const Beam::State& beam, int per_pixel, double level) const;
+  [[nodiscard]] kernels::Illumination illumination(const Beam::State& beam, int per_pixel,
+                                                   double level) const;
   void paste(const Image& in, const Image& out, Offset origin, double weight, bool add);
   /// Decimates into a tile of `out`.
-  void decimate_into(Decimator& decimator, const Image& in, const Image& out, Offset tile, double weight, bool add);
+  void decimate_into(Decimator& decimator, const Image& in, const Image& out, Offset tile, double weight,
+                     bool add);
 
   Backend* queue_;
   const SimulationPlan* plan_;

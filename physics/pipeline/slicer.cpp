@@ -12,9 +12,16 @@ Slicer::Slicer(Backend& queue, const SimulationPlan& plan)
       plan_(&plan),
       factor_(std::min(plan.sampling.supersampling, 4)),
       projector_(queue, plan.bodies, plan.layers()),
-      thickness_(queue.allocate(square(plan.sampling.detector.width * factor_), real_type(plan.experiment.numerics.precision), plan.layers())),
+      thickness_(queue.allocate(square(plan.sampling.detector.width * factor_),
+                                real_type(plan.experiment.numerics.precision), plan.layers())),
       binned_(queue.allocate(square(plan.sampling.detector.width), thickness_.type(), plan.layers())),
-      to_voxels_(queue, {thickness_.extent(), binned_.extent(), {factor_}, {factor_}, Reduction::mean, Border::edge, plan.experiment.numerics.precision}) {}
+      to_voxels_(queue, {thickness_.extent(),
+                         binned_.extent(),
+                         {factor_},
+                         {factor_},
+                         Reduction::mean,
+                         Border::edge,
+                         plan.experiment.numerics.precision}) {}
 
 Image Slicer::run(int row) {
   const Experiment& experiment = plan_->experiment;
@@ -23,7 +30,8 @@ Image Slicer::run(int row) {
   const std::vector<Pose> stage{{{}, {{1, 0, 0}, -90.0 * units::deg}}};
   const Length top = (row - experiment.detector.extent.height / 2.0) * pixel.y;
   const Length step = pixel.x / static_cast<double>(factor_);
-  View view{.grid = SampleGrid::centred(thickness_.extent(), {step, step}), .slab = DepthRange{-top - pixel.y, -top}};
+  View view{.grid = SampleGrid::centred(thickness_.extent(), {step, step}),
+            .slab = DepthRange{-top - pixel.y, -top}};
   for (int body = 0; body < std::ssize(experiment.sample); ++body) view.bodies.push_back({body, &stage});
   projector_.run(view, thickness_);
   to_voxels_.run(thickness_, binned_);

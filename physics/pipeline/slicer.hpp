@@ -5,8 +5,8 @@
 
 namespace phaseline {
 
-/// The sample as tomography should reconstruct it: δ and β in voxels the size of a pixel, at the mean energy, with the
-/// stage at zero and at time zero. Thin bodies have no volume, and are left out.
+/// The sample as tomography should reconstruct it: δ and β in voxels the size of a pixel, at the mean energy,
+/// with the stage at zero and at time zero. Thin bodies have no volume, and are left out.
 class Slicer {
  public:
   /// The plan must outlive it.

@@ -31,7 +31,11 @@ void run_on_host(const gpu::Pass& pass, kernels::LineLayout layout, Extent block
     for (int block = 0; block < blocks.area(); ++block) {
       std::vector<gpu::Point> line(layout.slots(), {{poison, poison}, {poison, poison}});
       const gpu::BlockIndex index{block % blocks.width, block / blocks.width};
-      std::visit([&](const auto& one) { one.template run<candidate.outer, candidate.inner>(TeamOfOne{}, line.data(), index); }, pass);
+      std::visit(
+          [&](const auto& one) {
+            one.template run<candidate.outer, candidate.inner>(TeamOfOne{}, line.data(), index);
+          },
+          pass);
     }
   });
 }

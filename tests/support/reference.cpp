@@ -11,7 +11,8 @@ Wave transform_and_turn(const Wave& values, Extent extent, int sign) {
   for (int y = 0; y < extent.height; ++y) {
     for (int k = 0; k < extent.width; ++k) {
       std::complex<double> sum;
-      for (int x = 0, turn = 0; x < extent.width; ++x, turn += turn + k < extent.width ? k : k - extent.width) {
+      for (int x = 0, turn = 0; x < extent.width;
+           ++x, turn += turn + k < extent.width ? k : k - extent.width) {
         sum += values[extent.index(x, y)] * roots[turn];
       }
       result[Extent{extent.height, extent.width}.index(y, k)] = sum;
@@ -43,7 +44,8 @@ Wave multiply_spectrum(const Wave& values, Extent extent, const Gain& gain) {
   Wave spectrum = dft(values, extent, -1);
   for (int y = 0; y < extent.height; ++y) {
     for (int x = 0; x < extent.width; ++x) {
-      spectrum[extent.index(x, y)] *= gain(frequency(x, extent.width), frequency(y, extent.height)) / static_cast<double>(extent.area());
+      spectrum[extent.index(x, y)] *=
+          gain(frequency(x, extent.width), frequency(y, extent.height)) / static_cast<double>(extent.area());
     }
   }
   return dft(spectrum, extent, 1);
@@ -57,14 +59,18 @@ Values pad(const Values& image, Extent extent, Extent padded, Offset origin, Bor
 }
 
 Values crop(const Values& image, Extent extent, Region region) {
-  return tabulate(region.extent, [&](int x, int y) { return image[extent.index(x + region.origin.x, y + region.origin.y)]; });
+  return tabulate(region.extent, [&](int x, int y) {
+    return image[extent.index(x + region.origin.x, y + region.origin.y)];
+  });
 }
 
-Values filter(const Values& image, Extent extent, Extent padded, Border border, const Gain& gain, double constant) {
+Values filter(const Values& image, Extent extent, Extent padded, Border border, const Gain& gain,
+              double constant) {
   const Offset origin{(padded.width - extent.width) / 2, (padded.height - extent.height) / 2};
   const Values whole = pad(image, extent, padded, origin, border, constant);
   const Wave result = multiply_spectrum({whole.begin(), whole.end()}, padded, gain);
-  return tabulate(extent, [&](int x, int y) { return result[padded.index(x + origin.x, y + origin.y)].real(); });
+  return tabulate(extent,
+                  [&](int x, int y) { return result[padded.index(x + origin.x, y + origin.y)].real(); });
 }
 
 Values blur(const Values& image, Extent extent, double sigma_x, double sigma_y, int reach, Border border) {
@@ -74,7 +80,8 @@ Values blur(const Values& image, Extent extent, double sigma_x, double sigma_y, 
     for (int j = -reach; j <= reach; ++j) {
       for (int i = -reach; i <= reach; ++i) {
         const double weight = std::exp(-(std::pow(i / sigma_x, 2) + std::pow(j / sigma_y, 2)) / 2);
-        sum += weight * image[extent.index(walk(x + i, extent.width, border), walk(y + j, extent.height, border))];
+        sum += weight *
+               image[extent.index(walk(x + i, extent.width, border), walk(y + j, extent.height, border))];
         weights += weight;
       }
     }
@@ -83,8 +90,9 @@ Values blur(const Values& image, Extent extent, double sigma_x, double sigma_y, 
 }
 
 Values block_mean(const Values& image, Extent extent, Extent block) {
-  return tabulate({extent.width / block.width, extent.height / block.height},
-                  [&](int x, int y) { return mean_of(crop(image, extent, {{x * block.width, y * block.height}, block})); });
+  return tabulate({extent.width / block.width, extent.height / block.height}, [&](int x, int y) {
+    return mean_of(crop(image, extent, {{x * block.width, y * block.height}, block}));
+  });
 }
 
 Values interleaved(const Wave& wave) {

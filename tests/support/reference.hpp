@@ -16,10 +16,12 @@ Wave dft(const Wave& values, Extent extent, int sign);
 Wave multiply_spectrum(const Wave& values, Extent extent, const Gain& gain);
 
 /// Walks from the image to each position, turning round at its borders.
-Values pad(const Values& image, Extent extent, Extent padded, Offset origin, Border border, double constant = 0);
+Values pad(const Values& image, Extent extent, Extent padded, Offset origin, Border border,
+           double constant = 0);
 Values crop(const Values& image, Extent extent, Region region);
 /// Centres, pads, multiplies the spectrum and crops.
-Values filter(const Values& image, Extent extent, Extent padded, Border border, const Gain& gain, double constant = 0);
+Values filter(const Values& image, Extent extent, Extent padded, Border border, const Gain& gain,
+              double constant = 0);
 
 /// A real-space Gaussian of `reach` pixels to each side, normalised.
 Values blur(const Values& image, Extent extent, double sigma_x, double sigma_y, int reach, Border border);

@@ -19,6 +19,11 @@ Backend& backend() {
   return *device.backend;
 }
 
+std::string& reason_to_skip() {
+  static std::string reason;
+  return reason;
+}
+
 std::string refusal(const std::function<void()>& work) {
   try {
     work();
@@ -50,12 +55,15 @@ Values tabulate(Extent extent, const std::function<double(int, int)>& value_at) 
 Values values_of(const Image& image) {
   const Image host = download(backend(), image);
   if (!is_complex(host.type())) return to_doubles(host);
-  return with_real(precision_for(host.type()), [&]<class Real>(Real) { return Values(host.data<Real>(), host.data<Real>() + 2 * host.size()); });
+  return with_real(precision_for(host.type()), [&]<class Real>(Real) {
+    return Values(host.data<Real>(), host.data<Real>() + 2 * host.size());
+  });
 }
 
 double max_difference(const Values& a, const Values& b) {
   double largest = rms_difference(a, b);
-  for (std::size_t i = 0; i < a.size() && !std::isnan(largest); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
+  for (std::size_t i = 0; i < a.size() && !std::isnan(largest); ++i)
+    largest = std::max(largest, std::abs(a[i] - b[i]));
   return largest;
 }
 
@@ -70,8 +78,12 @@ double relative_l2(const Values& values, const Values& reference) {
   return rms_difference(values, reference) / rms_difference(reference, Values(reference.size()));
 }
 
-double mean_of(const Values& values) { return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()); }
-double variance_of(const Values& values) { return std::pow(rms_difference(values, Values(values.size(), mean_of(values))), 2); }
+double mean_of(const Values& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+double variance_of(const Values& values) {
+  return std::pow(rms_difference(values, Values(values.size(), mean_of(values))), 2);
+}
 
 TemporaryFolder::TemporaryFolder() {
   std::string name = (std::filesystem::temp_directory_path() / "phaseline-test-XXXXXX").string();

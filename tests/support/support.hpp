@@ -17,13 +17,16 @@ inline constexpr double pi = std::numbers::pi;
 /// "cpu" or "cuda", from PHASELINE_TEST_DEVICE: the whole suite runs once for each.
 std::string device_name();
 Backend& backend();
+/// If set before main() runs the tests, the whole suite is skipped with this message.
+std::string& reason_to_skip();
 
 /// The message of the InputError that `work` throws, or "<>" if it throws none.
 std::string refusal(const std::function<void()>& work);
 
 /// The same on every platform for a seed.
 Values random_values(std::size_t count, double low, double high, unsigned seed);
-Image random_image(Extent extent, double low, double high, unsigned seed, Precision precision = Precision::float32, int frames = 1);
+Image random_image(Extent extent, double low, double high, unsigned seed,
+                   Precision precision = Precision::float32, int frames = 1);
 /// value_at(x, y) for each pixel.
 Values tabulate(Extent extent, const std::function<double(int, int)>& value_at);
 

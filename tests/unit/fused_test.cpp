@@ -21,7 +21,8 @@ FrequencySum frequencies(Extent grid, double factor = 1) {
 double ripple(double f2, int input) { return std::cos(30 * f2 + input) / (1 + 5 * f2); }
 
 FilterSpec filter_spec(Backend& on, Extent frame, Extent grid, Border border, int tabulated_inputs) {
-  FilterSpec spec{frame, {grid, centred(frame, grid), border, 0.25}, {{}, frame}, Lorentzian{frequencies(grid, 400)}};
+  FilterSpec spec{
+      frame, {grid, centred(frame, grid), border, 0.25}, {{}, frame}, Lorentzian{frequencies(grid, 400)}};
   if (tabulated_inputs > 0) {
     spec.response = tabulate_gain(on, frequencies(grid), tabulated_inputs, Precision::float32,
                                   [](double gx, double gy, int input) { return ripple(gx + gy, input); });
@@ -30,10 +31,11 @@ FilterSpec filter_spec(Backend& on, Extent frame, Extent grid, Border border, in
   return spec;
 }
 
-Values run(Backend& on, FourierFilter& filter, const FilterSpec& spec, const Image& frames, const Image& calibration = {},
-           kernels::Tally* tally = nullptr) {
+Values run(Backend& on, FourierFilter& filter, const FilterSpec& spec, const Image& frames,
+           const Image& calibration = {}, kernels::Tally* tally = nullptr) {
   const int outputs = frames.frames() / spec.inputs();
-  const Image out = upload(on, from_doubles(Values(spec.window.extent.area() * outputs, std::nan("")), spec.window.extent, spec.precision));
+  const Image out = upload(on, from_doubles(Values(spec.window.extent.area() * outputs, std::nan("")),
+                                            spec.window.extent, spec.precision));
   const DeviceTally counts(on);
   const Image resident = upload(on, frames);
   const Image resident_calibration = upload(on, calibration);
@@ -42,7 +44,8 @@ Values run(Backend& on, FourierFilter& filter, const FilterSpec& spec, const Ima
   return to_doubles(download(on, out));
 }
 
-Values run_general(Backend& on, FilterSpec spec, const Image& frames, const Image& calibration = {}, kernels::Tally* tally = nullptr) {
+Values run_general(Backend& on, FilterSpec spec, const Image& frames, const Image& calibration = {},
+                   kernels::Tally* tally = nullptr) {
   spec.allow_fused = false;
   const auto filter = prepare(on, spec);
   REQUIRE_FALSE(filter->is_fused());
@@ -53,14 +56,17 @@ FormationSpec formation_spec(Extent grid, Region window, int energies) {
   FormationSpec spec{grid, window, {}};
   for (int line = 0; line < energies; ++line) {
     const Energy energy = (15.0 + line) * units::keV;
-    spec.lines.push_back({0.5 + line, {interaction_of({1e-6, 1e-9}, energy), interaction_of({2e-6, 1e-8}, energy)},
-                          fresnel_propagator(grid, {0.25 * units::um, 0.3 * units::um}, energy, 2.0 * units::cm)});
+    spec.lines.push_back(
+        {0.5 + line,
+         {interaction_of({1e-6, 1e-9}, energy), interaction_of({2e-6, 1e-8}, energy)},
+         fresnel_propagator(grid, {0.25 * units::um, 0.3 * units::um}, energy, 2.0 * units::cm)});
   }
   return spec;
 }
 
 Values run(Backend& on, ImageFormation& formation, const FormationSpec& spec, const Image& thickness) {
-  const Image out = upload(on, from_doubles(Values(spec.window.extent.area(), std::nan("")), spec.window.extent, spec.precision));
+  const Image out = upload(
+      on, from_doubles(Values(spec.window.extent.area(), std::nan("")), spec.window.extent, spec.precision));
   const Image resident = convert(on, thickness, spec.precision);
   formation.run(resident, out);
   return to_doubles(download(on, out));
@@ -74,14 +80,17 @@ Values run_general(Backend& on, FormationSpec spec, const Image& thickness) {
 
 /// Counts of one type with a calibration, a dead pixel in a corner and a pixel below its dark.
 struct RawFrames {
-  RawFrames(Extent frame, PixelType type, int frames) : counts(frame, type, frames), calibration(frame, PixelType::complex64) {
+  RawFrames(Extent frame, PixelType type, int frames)
+      : counts(frame, type, frames), calibration(frame, PixelType::complex64) {
     const Values values = random_values(counts.size(), 50, 120, 5);
     kernels::with_pixels(counts.data(), type, [&]<class Pixel>(const Pixel* /*tag*/) {
-      if constexpr (!std::is_same_v<Pixel, Half>) std::ranges::transform(values, counts.data<Pixel>(), [](double v) { return static_cast<Pixel>(v); });
+      if constexpr (!std::is_same_v<Pixel, Half>)
+        std::ranges::transform(values, counts.data<Pixel>(), [](double v) { return static_cast<Pixel>(v); });
     });
     const Values noise = random_values(calibration.size(), 0, 1, 6);
     auto* table = calibration.data<kernels::Calibration<float>>();
-    for (std::size_t i = 0; i < noise.size(); ++i) table[i] = {static_cast<float>(10 * noise[i]), static_cast<float>(0.01 + 0.001 * noise[i])};
+    for (std::size_t i = 0; i < noise.size(); ++i)
+      table[i] = {static_cast<float>(10 * noise[i]), static_cast<float>(0.01 + 0.001 * noise[i])};
     table[noise.size() - 1].gain = std::nanf("");
     table[frame.width + 1].dark = 500;
   }
@@ -114,13 +123,15 @@ TEST_CASE("padding lands on a fast length with under a quarter to spare", "[fuse
   for (int needed = 205; needed <= 20000; ++needed) {
     const int length = fast_length(needed);
     const bool fused = fused_layout({length, length}, Precision::float32).has_value();
-    if (length < needed || 4 * length >= 5 * needed || fused != (needed <= 8192)) FAIL(needed << " is padded to " << length);
+    if (length < needed || 4 * length >= 5 * needed || fused != (needed <= 8192))
+      FAIL(needed << " is padded to " << length);
   }
   CHECK(fast_length(2048 + 2 * 249) == 2560);
 }
 
 TEST_CASE("the filter follows its formula with every padding", "[fused][sanitize]") {
-  const auto border = GENERATE(Border::edge, Border::reflect, Border::symmetric, Border::periodic, Border::constant);
+  const auto border =
+      GENERATE(Border::edge, Border::reflect, Border::symmetric, Border::periodic, Border::constant);
   const auto grid = GENERATE(Extent{256, 320}, Extent{101, 90});
   constexpr Extent frame{75, 41};
   const Image image = random_image(frame, 0.5, 1.5, 1);
@@ -130,7 +141,8 @@ TEST_CASE("the filter follows its formula with every padding", "[fused][sanitize
   CHECK(filter->is_fused() == (grid.width == 256));
   const auto gain = [](double fx, double fy) { return 1 / (1 + 400 * (fx * fx + fy * fy)); };
   CAPTURE(border, grid.width);
-  CHECK(max_difference(run(backend(), *filter, spec, image), reference::filter(to_doubles(image), frame, grid, border, gain, 0.25)) < 5e-7);
+  CHECK(max_difference(run(backend(), *filter, spec, image),
+                       reference::filter(to_doubles(image), frame, grid, border, gain, 0.25)) < 5e-7);
 }
 
 TEST_CASE("the filter sums several inputs, each with its own gain", "[fused][sanitize]") {
@@ -145,15 +157,19 @@ TEST_CASE("the filter sums several inputs, each with its own gain", "[fused][san
   for (int input = 0; input < 3; ++input) {
     Values contrast = to_doubles(images.frame(3 + input));
     for (double& value : contrast) value -= 1;
-    const Values part = reference::filter(contrast, frame, grid, Border::edge, [&](double fx, double fy) { return ripple(fx * fx + fy * fy, input); });
+    const Values part = reference::filter(contrast, frame, grid, Border::edge, [&](double fx, double fy) {
+      return ripple(fx * fx + fy * fy, input);
+    });
     std::ranges::transform(sum, part, sum.begin(), std::plus<>());
   }
-  CHECK(relative_l2({result.begin() + spec.window.extent.area(), result.end()}, reference::crop(sum, frame, spec.window)) < 1e-6);
+  CHECK(relative_l2({result.begin() + spec.window.extent.area(), result.end()},
+                    reference::crop(sum, frame, spec.window)) < 1e-6);
 }
 
-TEST_CASE("the fused filter corrects, mends and tallies every pixel type as the general one does", "[fused][sanitize]") {
-  const auto type = GENERATE(PixelType::uint8, PixelType::int16, PixelType::uint16, PixelType::int32, PixelType::uint64, PixelType::float32,
-                             PixelType::float64);
+TEST_CASE("the fused filter corrects, mends and tallies every pixel type as the general one does",
+          "[fused][sanitize]") {
+  const auto type = GENERATE(PixelType::uint8, PixelType::int16, PixelType::uint16, PixelType::int32,
+                             PixelType::uint64, PixelType::float32, PixelType::float64);
   constexpr Extent frame{301, 171};
   const RawFrames raw(frame, type, 3);
   FilterSpec spec = filter_spec(backend(), frame, {384, 256}, Border::edge, 0);
@@ -178,11 +194,13 @@ TEST_CASE("the fused filter matches the FFT library at every length on the ladde
       const Extent frame = grid.width == 256 ? Extent{23, grid.height - 19} : Extent{grid.width - 19, 23};
       const Image image = random_image(frame, 0.5, 1.5, grid.width);
       for (const int tabulated : {0, 1}) {
-        const FilterSpec spec = filter_spec(backend(), frame, grid, tabulated == 1 ? Border::reflect : Border::edge, tabulated);
+        const FilterSpec spec =
+            filter_spec(backend(), frame, grid, tabulated == 1 ? Border::reflect : Border::edge, tabulated);
         const auto filter = prepare(backend(), spec);
         // Every GPU from 7.5 up has the shared memory for these.
         if (layout.length() <= 3584 || device_name() == "cpu") REQUIRE(filter->is_fused());
-        if (!filter->is_fused()) WARN("skipped: this GPU has too little shared memory for " << layout.length());
+        if (!filter->is_fused())
+          WARN("skipped: this GPU has too little shared memory for " << layout.length());
         CAPTURE(grid.width, grid.height, tabulated);
         CHECK(relative_l2(run(backend(), *filter, spec, image), run_general(backend(), spec, image)) < 2e-6);
       }
@@ -200,18 +218,22 @@ TEST_CASE("image formation follows its formula", "[fused][sanitize]") {
     const double lambda_um = 1.239841984e-3 / (15 + line);
     reference::Wave wave(grid.area());
     for (std::size_t i = 0; i < wave.size(); ++i) {
-      wave[i] = std::exp(-2 * pi / lambda_um * (std::complex(1e-9, 1e-6) * t[i] + std::complex(1e-8, 2e-6) * t[i + wave.size()]));
+      wave[i] = std::exp(-2 * pi / lambda_um *
+                         (std::complex(1e-9, 1e-6) * t[i] + std::complex(1e-8, 2e-6) * t[i + wave.size()]));
     }
-    const Values part = reference::intensity(reference::multiply_spectrum(wave, grid, [&](double fx, double fy) {
-      return std::polar(1.0, -pi * lambda_um * 2e4 * (std::pow(fx / 0.25, 2) + std::pow(fy / 0.3, 2)));
-    }));
+    const Values part =
+        reference::intensity(reference::multiply_spectrum(wave, grid, [&](double fx, double fy) {
+          return std::polar(1.0, -pi * lambda_um * 2e4 * (std::pow(fx / 0.25, 2) + std::pow(fy / 0.3, 2)));
+        }));
     for (std::size_t i = 0; i < part.size(); ++i) expected[i] += (0.5 + line) * part[i];
   }
   const FormationSpec spec = formation_spec(grid, window, 2);
   const auto formation = prepare(backend(), spec);
   CHECK(formation->is_fused() == (grid.width == 320));
-  CHECK(relative_l2(run(backend(), *formation, spec, thickness), reference::crop(expected, grid, window)) < 2e-6);
-  CHECK(relative_l2(run_general(backend(), spec, thickness), reference::crop(expected, grid, window)) < 1e-12);
+  CHECK(relative_l2(run(backend(), *formation, spec, thickness), reference::crop(expected, grid, window)) <
+        2e-6);
+  CHECK(relative_l2(run_general(backend(), spec, thickness), reference::crop(expected, grid, window)) <
+        1e-12);
 }
 
 TEST_CASE("fused image formation matches the FFT library at every length on the ladder", "[fused][ladder]") {
@@ -220,7 +242,8 @@ TEST_CASE("fused image formation matches the FFT library at every length on the 
       const Image thickness = random_image(grid, 0, 100, grid.width, Precision::float32, 2);
       const FormationSpec spec = formation_spec(grid, {{}, grid}, 2);
       CAPTURE(grid.width, grid.height);
-      CHECK(relative_l2(run(backend(), *prepare(backend(), spec), spec, thickness), run_general(backend(), spec, thickness)) < 2e-6);
+      CHECK(relative_l2(run(backend(), *prepare(backend(), spec), spec, thickness),
+                        run_general(backend(), spec, thickness)) < 2e-6);
     }
   }
 }
@@ -240,14 +263,16 @@ TEST_CASE("the GPU's passes give the general path's results when run on the host
   spec.batch = 2;
   const RawFrames raw(frame, rung % 2 == 0 ? PixelType::uint16 : PixelType::int32, 2 * spec.inputs());
   kernels::Tally tally;
-  const Values filtered = run(*cpu, *gpu::make_fused_filter(*cpu, run_on_host, spec, layout), spec, raw.counts, raw.calibration, &tally);
+  const Values filtered = run(*cpu, *gpu::make_fused_filter(*cpu, run_on_host, spec, layout), spec,
+                              raw.counts, raw.calibration, &tally);
   CHECK(relative_l2(filtered, run_general(*cpu, spec, raw.counts, raw.calibration)) < 2e-6);
   CHECK(tally.repaired == static_cast<unsigned>(raw.counts.frames()));
 
   const FormationSpec formation = formation_spec(grid, rung % 2 == 0 ? window : Region{{}, grid}, 2);
   const Image thickness = random_image(grid, 0, 100, 4, Precision::float32, 2);
-  CHECK(relative_l2(run(*cpu, *gpu::make_fused_formation(*cpu, run_on_host, formation, layout), formation, thickness),
-                    run_general(*cpu, formation, thickness)) < 2e-6);
+  CHECK(relative_l2(
+            run(*cpu, *gpu::make_fused_formation(*cpu, run_on_host, formation, layout), formation, thickness),
+            run_general(*cpu, formation, thickness)) < 2e-6);
 }
 
 }  // namespace phaseline::test

@@ -9,17 +9,20 @@ namespace {
 
 Image random_bytes(Extent extent, PixelType type, int frames) {
   Image image(extent, type, frames);
-  std::ranges::transform(random_values(image.bytes(), 0, 256, 1), image.data<std::uint8_t>(), [](double v) { return static_cast<std::uint8_t>(v); });
+  std::ranges::transform(random_values(image.bytes(), 0, 256, 1), image.data<std::uint8_t>(),
+                         [](double v) { return static_cast<std::uint8_t>(v); });
   return image;
 }
 
 bool same_bytes(const Image& a, const Image& b) {
-  return a.extent() == b.extent() && a.type() == b.type() && a.frames() == b.frames() && std::memcmp(a.data(), b.data(), a.bytes()) == 0;
+  return a.extent() == b.extent() && a.type() == b.type() && a.frames() == b.frames() &&
+         std::memcmp(a.data(), b.data(), a.bytes()) == 0;
 }
 
 }  // namespace
 
-TEST_CASE("every pixel type survives a copy, and padding then cropping, bit for bit", "[operations][sanitize]") {
+TEST_CASE("every pixel type survives a copy, and padding then cropping, bit for bit",
+          "[operations][sanitize]") {
   for (int index = 0; index < pixel_type_count; ++index) {
     const auto type = static_cast<PixelType>(index);
     CAPTURE(name_of(type));
@@ -30,33 +33,43 @@ TEST_CASE("every pixel type survives a copy, and padding then cropping, bit for 
     backend().copy(resident, back);
     backend().wait();
     CHECK(same_bytes(back, image));
-    const Image padded = pad(backend(), resident, {50, 20}, {.origin = Offset{4, 2}, .border = Border::constant, .value = 3});
+    const Image padded =
+        pad(backend(), resident, {50, 20}, {.origin = Offset{4, 2}, .border = Border::constant, .value = 3});
     CHECK(same_bytes(download(backend(), crop(backend(), padded, {{4, 2}, image.extent()})), image));
-    CHECK(values_of(crop(backend(), padded.frame(1), {{}, {1, 1}})) == (is_complex(type) ? Values{3, 0} : Values{3}));
+    CHECK(values_of(crop(backend(), padded.frame(1), {{}, {1, 1}})) ==
+          (is_complex(type) ? Values{3, 0} : Values{3}));
   }
 }
 
 TEST_CASE("half precision converts exactly", "[operations]") {
-  const Image halves = Image::from(std::vector<Half>{{0x3c00}, {0xc000}, {0x7bff}, {0x0001}, {0x3555}, {0x7c00}}, {6, 1});
-  CHECK(values_of(convert(backend(), halves, Precision::float32)) == Values{1, -2, 65504, 0x1p-24, 0.333251953125, HUGE_VAL});
+  const Image halves =
+      Image::from(std::vector<Half>{{0x3c00}, {0xc000}, {0x7bff}, {0x0001}, {0x3555}, {0x7c00}}, {6, 1});
+  CHECK(values_of(convert(backend(), halves, Precision::float32)) ==
+        Values{1, -2, 65504, 0x1p-24, 0.333251953125, HUGE_VAL});
   const Image padded = pad(backend(), halves, {7, 1}, {.border = Border::constant, .value = 1.0 / 3});
   CHECK(download(backend(), padded).pixels<Half>().back().bits == 0x3555);
 }
 
 TEST_CASE("padding follows each border rule, also beyond the image's own size", "[operations]") {
-  const auto border = GENERATE(Border::edge, Border::reflect, Border::symmetric, Border::periodic, Border::constant);
+  const auto border =
+      GENERATE(Border::edge, Border::reflect, Border::symmetric, Border::periodic, Border::constant);
   const auto extent = GENERATE(Extent{5, 4}, Extent{1, 2});
   const Image image = random_image(extent, 0, 1, 2);
   CHECK(values_of(pad(backend(), image, {32, 27}, {.border = border, .value = 0.5})) ==
-        reference::pad(to_doubles(image), extent, {32, 27}, {(32 - extent.width) / 2, (27 - extent.height) / 2}, border, 0.5));
+        reference::pad(to_doubles(image), extent, {32, 27},
+                       {(32 - extent.width) / 2, (27 - extent.height) / 2}, border, 0.5));
 }
 
-TEST_CASE("binning sums or averages whole blocks from an offset, and never overflows", "[operations][sanitize]") {
+TEST_CASE("binning sums or averages whole blocks from an offset, and never overflows",
+          "[operations][sanitize]") {
   const Image image = random_image({23, 17}, 0, 1, 3, Precision::float64);
-  const Values expected = reference::block_mean(reference::crop(to_doubles(image), {23, 17}, {{2, 1}, {21, 16}}), {21, 16}, {4, 3});
+  const Values expected = reference::block_mean(
+      reference::crop(to_doubles(image), {23, 17}, {{2, 1}, {21, 16}}), {21, 16}, {4, 3});
   CHECK(max_difference(values_of(bin(backend(), image, {4, 3}, Reduction::mean, {2, 1})), expected) < 1e-15);
-  CHECK(values_of(bin(backend(), Image::from(std::vector<std::uint16_t>(16, 65535), {4, 4}), {4, 4}, Reduction::sum)) == Values{16 * 65535.0});
-  CHECK(values_of(bin(backend(), Image::from(std::vector<std::uint32_t>(4, 4000000001), {2, 2}), {2, 2}, Reduction::sum)) == Values{16000000004.0});
+  CHECK(values_of(bin(backend(), Image::from(std::vector<std::uint16_t>(16, 65535), {4, 4}), {4, 4},
+                      Reduction::sum)) == Values{16 * 65535.0});
+  CHECK(values_of(bin(backend(), Image::from(std::vector<std::uint32_t>(4, 4000000001), {2, 2}), {2, 2},
+                      Reduction::sum)) == Values{16000000004.0});
 }
 
 TEST_CASE("decimation is a Gaussian of one output pixel and a block mean", "[operations]") {
@@ -65,17 +78,21 @@ TEST_CASE("decimation is a Gaussian of one output pixel and a block mean", "[ope
   const double sigma_x = 3 / 2.354820045;
   const double sigma_y = 2 / 2.354820045;
   const Values repeated = reference::blur(to_doubles(image), extent, sigma_x, sigma_y, 12, Border::edge);
-  CHECK(max_difference(values_of(decimate(backend(), image, {3, 2})), reference::block_mean(repeated, extent, {3, 2})) < 1e-8);
-  const Values periodic = reference::filter(to_doubles(image), extent, extent, Border::periodic, [&](double fx, double fy) {
-    return std::exp(-2 * pi * pi * (std::pow(sigma_x * fx, 2) + std::pow(sigma_y * fy, 2)));
-  });
-  CHECK(max_difference(values_of(decimate(backend(), image, {3, 2}, {.border = Border::periodic})), reference::block_mean(periodic, extent, {3, 2})) < 1e-9);
+  CHECK(max_difference(values_of(decimate(backend(), image, {3, 2})),
+                       reference::block_mean(repeated, extent, {3, 2})) < 1e-8);
+  const Values periodic =
+      reference::filter(to_doubles(image), extent, extent, Border::periodic, [&](double fx, double fy) {
+        return std::exp(-2 * pi * pi * (std::pow(sigma_x * fx, 2) + std::pow(sigma_y * fy, 2)));
+      });
+  CHECK(max_difference(values_of(decimate(backend(), image, {3, 2}, {.border = Border::periodic})),
+                       reference::block_mean(periodic, extent, {3, 2})) < 1e-9);
 }
 
 TEST_CASE("a flat image stays flat when decimated at any size", "[operations][pitfall]") {
   const auto extent = GENERATE(Extent{100, 72}, Extent{301, 171}, Extent{4, 4});
   const auto border = GENERATE(Border::edge, Border::periodic);
-  const Values result = values_of(decimate(backend(), random_image(extent, 1, 1, 0), {4, 2}, {.border = border}));
+  const Values result =
+      values_of(decimate(backend(), random_image(extent, 1, 1, 0), {4, 2}, {.border = border}));
   CHECK(max_difference(result, Values(Extent{extent.width / 4, extent.height / 2}.area(), 1)) < 1e-6);
 }
 
@@ -88,9 +105,12 @@ TEST_CASE("the FFT is the DFT at any size, and its inverse undoes it", "[operati
   const reference::Wave wave(second.begin(), second.end());
   const Image spectrum = fft(backend(), image);
   CAPTURE(extent.width, extent.height);
-  CHECK(relative_l2(values_of(spectrum.frame(1)), reference::interleaved(reference::dft(wave, extent, -1))) < tolerance);
-  CHECK(relative_l2(values_of(inverse_fft(backend(), spectrum).frame(1)), reference::interleaved(wave)) < tolerance);
-  CHECK(relative_l2(values_of(intensity(backend(), spectrum).frame(1)), reference::intensity(reference::dft(wave, extent, -1))) < 2 * tolerance);
+  CHECK(relative_l2(values_of(spectrum.frame(1)), reference::interleaved(reference::dft(wave, extent, -1))) <
+        tolerance);
+  CHECK(relative_l2(values_of(inverse_fft(backend(), spectrum).frame(1)), reference::interleaved(wave)) <
+        tolerance);
+  CHECK(relative_l2(values_of(intensity(backend(), spectrum).frame(1)),
+                    reference::intensity(reference::dft(wave, extent, -1))) < 2 * tolerance);
 }
 
 TEST_CASE("operations refuse what cannot be done, and say why", "[operations]") {

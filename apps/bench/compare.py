@@ -1,0 +1,104 @@
+"""Runs phaseline-bench beside the baselines and the peers, and prints times, ratios and floors."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import peers
+
+FRAMES = {"R1": (2048, 2048), "R2": (2160, 2560)}
+# The least that an H100 or H200 could take, in microseconds: moving input and output once, or the arithmetic.
+FLOORS = {"R1": 9, "R2": 12, "S1": 60, "S2": 260}
+BASELINES = {"R1": "padded to 2560x2560", "R2": "padded to 2688x3072", "S1": "S1 4096", "S2": "S2 8192"}
+Times = dict[str, float]
+
+
+def run_phaseline(bench: Path, device: str, workloads: list[str]) -> Times:
+    output = subprocess.run([bench, device, *workloads], check=True, stdout=subprocess.PIPE, text=True).stdout
+    rows = [json.loads(line) for line in output.splitlines()]
+    print("| phaseline | µs | check |\n| --- | ---: | --- |")
+    for row in rows:
+        print(f"| {row['name']} | {row['us']:.1f} | {row['note']} |")
+    print("\n| workload | against | its µs | ratio |\n| --- | --- | ---: | ---: |")
+    return {row["name"]: row["us"] for row in rows}
+
+
+def run_baselines(script: Path) -> Times:
+    if not script.exists():
+        print(f"skipped: the cuFFT baselines, since there is no {script}", file=sys.stderr)
+        return {}
+    with tempfile.NamedTemporaryFile("r") as results:
+        subprocess.run([sys.executable, script, results.name], check=True, stdout=subprocess.DEVNULL)
+        rows = json.load(results)
+    return {name: us for name, words in BASELINES.items() for label, us in rows.items() if words in label}
+
+
+def print_ratio(ours: Times, workload: str, against: str, theirs: float) -> None:
+    print(f"| {workload} | {against} | {theirs:.1f} | {theirs / ours[workload]:.2f} |", flush=True)
+
+
+def print_peer(ours: Times, workload: str, name: str, measure: Callable[[], float]) -> None:
+    try:
+        print_ratio(ours, workload, name, measure())
+    except Exception as error:  # A peer can fail in any way, and the other rows still count.
+        print(f"| {workload} | {name} | skipped: {type(error).__name__}: {str(error)[:80]} | |")
+
+
+def print_files(ours: Times) -> None:
+    for workload in (
+        "R1 file to file",
+        "R1 file to file with start-up",
+        "R1 HDF5 to TIFF",
+        "R1 HDF5 to HDF5",
+    ):
+        print_ratio(ours, workload, "parallel copy", ours["parallel copy"])
+
+
+def compare_gpu(bench: Path, script: Path) -> None:
+    baselines = run_baselines(script)
+    ours = run_phaseline(bench, "cuda", ["copy", *FLOORS, "host", "files", "T1", "mesh"])
+    for workload, floor in FLOORS.items():
+        if workload in baselines:
+            print_ratio(ours, workload, "cuFFT baseline", baselines[workload])
+        print_ratio(ours, workload, "floor", floor)
+    for workload, shape in FRAMES.items():
+        print_peer(ours, workload, "nabu, cuFFT", partial(peers.nabu_gpu, shape, "cupy"))
+        print_peer(ours, workload, "nabu, VkFFT", partial(peers.nabu_gpu, shape, "vkfft"))
+        print_peer(ours, workload, "httomolibgpu", partial(peers.httomolibgpu, shape, None))
+        print_peer(ours, workload, "httomolibgpu, 256 px padding", partial(peers.httomolibgpu, shape, 256))
+    print_ratio(ours, "R1 host to host", "pinned download", ours["pinned download"])
+    print_files(ours)
+    ours["T1 project, truth and detect"] = ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
+    print_ratio(ours, "T1 project, truth and detect", "T1 propagate", ours["T1 propagate"])
+
+
+def compare_cpu(bench: Path) -> None:
+    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files"])
+    nabu = {workload: peers.nabu_cpu(shape) for workload, shape in FRAMES.items()}
+    for workload, theirs in nabu.items():
+        print_ratio(ours, workload, "nabu", theirs)
+    print_ratio(ours, "R1 file to file with start-up", "nabu, computing alone", nabu["R1"])
+    print_ratio(ours, "S1-2048", "SciPy", peers.scipy_formation(2048))
+    print_files(ours)
+
+
+def main() -> None:
+    root = Path(__file__).resolve().parents[2]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", choices=["cpu", "cuda"])
+    parser.add_argument("--bench", type=Path, default=root / "build/bin/phaseline-bench")
+    parser.add_argument("--baselines", type=Path, default=root.parent / "shared/bench/gpu_baselines.py")
+    arguments = parser.parse_args()
+    if arguments.device == "cuda":
+        compare_gpu(arguments.bench, arguments.baselines)
+    else:
+        compare_cpu(arguments.bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Times phaseline beside its baselines and peers, and prints the tables of docs/performance.md.
+#   scripts/benchmark.sh [cpu|cuda]
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+device=${1:-$(nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)}
+install_build_packages
+build_targets phaseline phaseline-bench
+use_python_packages numpy scipy nabu
+if [[ $device == cuda ]]; then
+  python3 -c 'import cupy' 2>/dev/null || use_python_packages "cupy-cuda$(nvidia-smi | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')x"
+  # These two are optional: the table says so if one is missing.
+  pip install --quiet --no-deps httomolibgpu nvtx || echo "httomolibgpu could not be installed"
+  pip install --quiet pyvkfft || echo "pyvkfft could not be installed"
+fi
+python3 "$root/apps/bench/compare.py" "$device" --bench "$build/bin/phaseline-bench" "${@:2}"

@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what is missing, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${PHASELINE_BUILD_DIR:-$root/build}
+
+# Installs those of the named Debian or Ubuntu packages that are missing, and says so first.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so make sure that you have the equivalents of: $*"
+    return
+  fi
+  local package missing=() sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing the missing packages with apt-get: ${missing[*]}"
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+  install_packages g++ cmake ninja-build pkg-config catch2 libboost-dev libcli11-dev libeigen3-dev libfftw3-dev \
+    libhdf5-dev libpng-dev libtiff-dev libxrl-dev libyaml-cpp-dev zlib1g-dev \
+    bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial hdf5-plugin-lzf
+}
+
+# The architectures of this machine's GPUs; with none, the oldest, whose PTX runs on all.
+local_architectures() {
+  local found
+  found=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . |
+    awk '/^[0-9]+$/ && $1 >= 75' | sort -un | paste -sd';') || true
+  echo "${found:-75}"
+}
+
+# Builds the named targets, or all. CUDAARCHS chooses other architectures for a new build folder, and
+# PHASELINE_CMAKE_FLAGS adds options such as -DPHASELINE_CUDA=OFF.
+build_targets() {
+  local flags=()
+  read -ra flags <<<"${PHASELINE_CMAKE_FLAGS:-}"
+  [[ -f $build/CMakeCache.txt ]] || flags+=(-G Ninja)
+  CUDAARCHS=${CUDAARCHS:-$(local_architectures)} cmake -S "$root" -B "$build" "${flags[@]}" | grep '^-- phaseline'
+  cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}"
+}
+
+# Puts a virtual environment with the named PyPI packages first on the PATH.
+use_python_packages() {
+  local environment=$build/venv
+  python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+  [[ -x $environment/bin/pip ]] || python3 -m venv --system-site-packages "$environment"
+  echo "Installing from PyPI into $environment, if missing: $*"
+  "$environment/bin/pip" install --quiet --disable-pip-version-check "$@"
+  PATH=$environment/bin:$PATH
+}
