@@ -114,7 +114,12 @@ double to_value(const std::string& cell, char decimal) {
 std::string_view without_comment(std::string_view line) {
   const std::string_view text = trim(line);
   if (text.starts_with('%') || text.starts_with('!') || text.starts_with("//")) return {};
-  return line.substr(0, line.find('#'));
+  const std::size_t hash = line.find('#');
+  // A spreadsheet's error is a cell without a number, and must not hide its row.
+  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
+    if (hash != std::string_view::npos && line.substr(hash).starts_with(error)) return line;
+  }
+  return line.substr(0, hash);
 }
 
 /// A row starts with a number, which tells it from a line of totals.
@@ -150,7 +155,11 @@ Table parse_table(const std::string& bytes, const std::string& name) {
   };
   for (int index = last + 1; index < std::ssize(lines); ++index) {
     const Cells cells = cells_of(index, separator);
-    if (!cells.empty() && !cells[0].empty() && is_digit(cells[0][0])) throw broken(index);
+    if (cells.empty()) continue;
+    const std::string first = lowercase(cells[0]);
+    const bool is_summary = first.starts_with("total") || first.starts_with("sum") || first.starts_with("mean");
+    const bool like_a_row = cells.size() == columns && count_numbers(cells) > 0;
+    if (!is_summary && (like_a_row || (!first.empty() && is_digit(first[0])))) throw broken(index);
   }
 
   std::vector<Row> rows;

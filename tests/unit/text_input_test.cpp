@@ -139,6 +139,8 @@ TEST_CASE("a table that leaves doubt is refused, naming the line or the key", "[
   CHECK_REFUSED(spectrum_in("keV;n\n10;1,500\n20;2,250\n"), "s.txt:2: '1,500' may have a decimal comma");
   CHECK_REFUSED(spectrum_in("keV n\n10 1\n20 oops\n30 2\n"), "s.txt:3: '20 oops' is not a row");
   CHECK_REFUSED(spectrum_in("keV n\n10 1\n20 2\n30\n"), "s.txt:4");
+  CHECK_REFUSED(spectrum_in("keV,n\n#DIV/0!,1\n20,2\n30,3\n"), "s.txt:2: '#DIV/0!,1' is not a row");
+  CHECK_REFUSED(spectrum_in("keV,n\n10,1\n20,2\n#N/A,3\n"), "s.txt:4");
   CHECK_REFUSED(spectrum_in("keV n\n10 1\n30 -2\n40 2\n"), "s.txt:3: the weight -2 is negative");
   CHECK_REFUSED(spectrum_in("keV n\n10 1\n30 1\n20 1\n40 1\n"), "s.txt:4: the energy 20");
 }
