@@ -6,11 +6,14 @@
 #include <vector>
 
 #include "core/image.hpp"
+#include "core/kernels/sums.hpp"
 #include "core/kernels/tally.hpp"
 
 namespace phaseline {
 
 struct PixelKernel;
+struct FilterKernel;
+struct SumKernel;
 struct FilterSpec;
 struct FormationSpec;
 class FourierFilter;
@@ -53,7 +56,19 @@ class Backend {
   void copy(const Image& from, const Image& to);
   virtual void wait() = 0;
 
+  /// For sharing a GPU's memory with other libraries: its index and the queue's cudaStream_t; -1 and 0 on the
+  /// CPU.
+  [[nodiscard]] virtual int device_index() const { return -1; }
+  [[nodiscard]] virtual std::uintptr_t stream() const { return 0; }
+  /// Makes the work that is queued on another CUDA stream from now on wait for what this queue holds.
+  virtual void hand_over(std::uintptr_t /*other_stream*/) {}
+
   virtual void launch(const PixelKernel& kernel, Extent extent, int frames) = 0;
+  virtual void filter(const FilterKernel& kernel, Extent extent, int frames) = 0;
+  /// Waits for its result.
+  virtual kernels::Sums sum(const SumKernel& kernel, Extent extent) = 0;
+  /// Replaces each entry of a float64 or uint64 frame by the sum of those up to its column and its row.
+  virtual void accumulate(const Image& table) = 0;
   virtual std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) = 0;
 
   /// The fused forms of the two heavy operations, or null for sizes and precisions that have none.

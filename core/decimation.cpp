@@ -10,13 +10,6 @@ namespace {
 
 using kernels::pi;
 
-std::vector<double> sampled_gaussian(double sigma, int reach) {
-  std::vector<double> weights(2 * reach + 1, 1);
-  for (int i = 1; i <= reach; ++i)
-    weights[reach - i] = weights[reach + i] = std::exp(-0.5 * i * i / (sigma * sigma));
-  return weights;
-}
-
 /// The inverse DFT of a Gaussian. A narrow one is cut off at Nyquist's frequency, which leaves tails that
 /// alternate in sign and fall as 1/i², so they are kept for the whole period or 256 pixels.
 std::vector<double> band_limited_gaussian(double sigma, int length) {
@@ -34,51 +27,58 @@ std::vector<double> band_limited_gaussian(double sigma, int length) {
 
 }  // namespace
 
+std::vector<double> sampled_gaussian(double sigma, int reach) {
+  std::vector<double> weights(2 * reach + 1, 1);
+  for (int i = 1; i <= reach; ++i)
+    weights[reach - i] = weights[reach + i] = std::exp(-0.5 * i * i / (sigma * sigma));
+  return weights;
+}
+
 int gaussian_reach(double sigma) { return static_cast<int>(5.5 * sigma + 0.5); }
 
-Decimator::Decimator(Backend& backend, const DecimationSpec& spec)
-    : backend_(&backend),
-      spec_(spec),
-      along_x_(make_taps(spec.x, spec.input.width)),
-      along_y_(make_taps(spec.y, spec.input.height)),
-      between_(backend.allocate({spec.input.width, spec.output.height}, real_type(spec.precision), 1)) {}
-
-Decimator::Taps Decimator::make_taps(const DecimationAxis& axis, int length) const {
+Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const DecimationAxis& axis, int length) {
   if (axis.factor < 1) throw InputError("a binning factor must be at least 1, not ", axis.factor);
   if (!(axis.sigma >= 0 && axis.sigma <= 1e6))
     throw InputError("cannot blur with a sigma of ", axis.sigma, " pixels");
-  const bool band_limited = spec_.border == Border::periodic && axis.sigma > 0 && axis.sigma < 1.69;
+  const bool band_limited = spec.border == Border::periodic && axis.sigma > 0 && axis.sigma < 1.69;
   const std::vector<double> blur =
       band_limited ? band_limited_gaussian(axis.sigma, length)
                    : sampled_gaussian(axis.sigma, axis.reach.value_or(gaussian_reach(axis.sigma)));
   const double divisor =
-      std::accumulate(blur.begin(), blur.end(), 0.0) * (spec_.reduction == Reduction::mean ? axis.factor : 1);
+      std::accumulate(blur.begin(), blur.end(), 0.0) * (spec.reduction == Reduction::mean ? axis.factor : 1);
   std::vector<double> taps(blur.size() + axis.factor - 1, 0);
   for (std::size_t i = 0; i < blur.size(); ++i) {
     for (int k = 0; k < axis.factor; ++k) taps[i + k] += blur[i] / divisor;
   }
   const int count = static_cast<int>(taps.size());
-  return {upload(*backend_, from_doubles(taps, {count, 1}, spec_.precision)), count,
+  return {upload(backend, from_doubles(taps, {count, 1}, spec.precision)), count,
           axis.offset - static_cast<int>(blur.size() / 2)};
 }
 
-void Decimator::correlate(const Image& in, const Image& out, bool vertical) {
-  const Taps& taps = vertical ? along_y_ : along_x_;
-  with_real(spec_.precision, [&]<class Real>(Real) {
-    backend_->launch({kernels::Correlate<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(),
-                                               vertical, taps.weights.data<Real>(), taps.count, taps.start,
-                                               vertical ? spec_.y.factor : spec_.x.factor, spec_.border}},
-                     out.extent(), 1);
+void correlate(Backend& backend, const Image& in, const Image& out, bool vertical, const Taps& taps, int step,
+               Border border) {
+  with_real(precision_for(in.type()), [&]<class Real>(Real) {
+    backend.launch(
+        {kernels::Correlate<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), vertical,
+                                  taps.weights.data<Real>(), taps.count, taps.start, step, border}},
+        out.extent(), in.frames());
   });
 }
+
+Decimator::Decimator(Backend& backend, const DecimationSpec& spec)
+    : backend_(&backend),
+      spec_(spec),
+      along_x_(decimation_taps(backend, spec, spec.x, spec.input.width)),
+      along_y_(decimation_taps(backend, spec, spec.y, spec.input.height)),
+      between_(backend.allocate({spec.input.width, spec.output.height}, real_type(spec.precision), 1)) {}
 
 void Decimator::run(const Image& in, const Image& out) {
   in.require(backend_->memory(), spec_.input, between_.type());
   out.require(backend_->memory(), spec_.output, between_.type());
   for (int frame = 0; frame < in.frames(); ++frame) {
     // Down the columns first: that pass reads the most, and reads whole rows at a time.
-    correlate(in.frame(frame), between_, true);
-    correlate(between_, out.frame(frame), false);
+    correlate(*backend_, in.frame(frame), between_, true, along_y_, spec_.y.factor, spec_.border);
+    correlate(*backend_, between_, out.frame(frame), false, along_x_, spec_.x.factor, spec_.border);
   }
 }
 

@@ -37,6 +37,22 @@ struct DecimationSpec {
 
 /// How many pixels to each side a sampled Gaussian reaches.
 int gaussian_reach(double sigma);
+/// 2 · reach + 1 weights, of which the middle one is 1.
+std::vector<double> sampled_gaussian(double sigma, int reach);
+
+/// Weights for kernels::Correlate, on the back end.
+struct Taps {
+  Image weights;
+  int count = 0;
+  int start = 0;
+};
+
+/// Those of one axis, which has `length` input pixels.
+Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const DecimationAxis& axis, int length);
+
+/// One pass of kernels::Correlate over each frame.
+void correlate(Backend& backend, const Image& in, const Image& out, bool vertical, const Taps& taps, int step,
+               Border border);
 
 class Decimator {
  public:
@@ -45,15 +61,6 @@ class Decimator {
   void run(const Image& in, const Image& out);
 
  private:
-  struct Taps {
-    Image weights;
-    int count = 0;
-    int start = 0;
-  };
-
-  [[nodiscard]] Taps make_taps(const DecimationAxis& axis, int length) const;
-  void correlate(const Image& in, const Image& out, bool vertical);
-
   Backend* backend_;
   DecimationSpec spec_;
   Taps along_x_;

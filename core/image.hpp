@@ -46,6 +46,10 @@ class Image {
 
   [[nodiscard]] Image slice(int first, int count) const;
   [[nodiscard]] Image frame(int index) const { return slice(index, 1); }
+  /// The same pixels, taken for frames of another size.
+  [[nodiscard]] Image reshaped(Extent extent) const {
+    return {pixels_, memory_, extent, type_, frames_in(size(), extent)};
+  }
 
   /// The first pixel, wherever it lives, taken for a T. Null for an empty image.
   template <class T = void>

@@ -6,16 +6,6 @@
 namespace phaseline {
 namespace {
 
-Half to_half(double value) {
-  const unsigned sign = std::signbit(value) ? 0x8000 : 0;
-  const double size = std::abs(value);
-  if (!(size < 65520)) return {static_cast<std::uint16_t>(sign | (std::isnan(size) ? 0x7e00U : 0x7c00U))};
-  const int exponent = size == 0 ? -14 : std::max(std::ilogb(size), -14);
-  // A fraction that rounds up to 2048 carries into the exponent, as it should.
-  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
-  return {static_cast<std::uint16_t>(sign | static_cast<unsigned>((exponent + 14) * 1024 + steps))};
-}
-
 /// The bytes of `value` as a pixel of the given type, followed by zeros.
 kernels::Word128 encode(double value, PixelType type) {
   if (is_complex(type)) type = real_type(precision_for(type));
@@ -23,7 +13,7 @@ kernels::Word128 encode(double value, PixelType type) {
   kernels::with_pixels(nullptr, type, [&]<class Pixel>(const Pixel* /*tag*/) {
     Pixel pixel{};
     if constexpr (std::is_same_v<Pixel, Half>) {
-      pixel = to_half(value);
+      pixel = kernels::to_half(value);
     } else {
       if (std::is_integral_v<Pixel> && !(value == std::floor(value) &&
                                          value >= static_cast<double>(std::numeric_limits<Pixel>::lowest()) &&
@@ -45,22 +35,9 @@ Image finished(Backend& backend, Image result) {
 
 Image reframe(Backend& backend, const Image& image, Extent extent, Offset origin, Border border,
               double value) {
-  const kernels::Word128 bytes = encode(value, image.type());
   const Image in = upload(backend, image);
   const Image out = backend.allocate(extent, in.type(), in.frames());
-  const auto move_as = [&]<class Word>(Word constant) {
-    std::memcpy(&constant, bytes.data(), sizeof constant);
-    backend.launch({kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin,
-                                           border, constant}},
-                   extent, in.frames());
-  };
-  switch (size_of(in.type())) {
-    case 1: move_as(std::uint8_t{}); break;
-    case 2: move_as(std::uint16_t{}); break;
-    case 4: move_as(std::uint32_t{}); break;
-    case 8: move_as(std::uint64_t{}); break;
-    default: move_as(kernels::Word128{});
-  }
+  reframe_into(backend, in, out, origin, border, value);
   return finished(backend, out);
 }
 
@@ -103,6 +80,25 @@ Image transform(Backend& backend, const Image& image, void (Fft::*direction)(con
 }
 
 }  // namespace
+
+void reframe_into(Backend& backend, const Image& in, const Image& out, Offset origin, Border border,
+                  double value) {
+  const kernels::Word128 bytes = encode(value, in.type());
+  const Extent extent = out.extent();
+  const auto move_as = [&]<class Word>(Word constant) {
+    std::memcpy(&constant, bytes.data(), sizeof constant);
+    backend.launch({kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin,
+                                           border, constant}},
+                   extent, in.frames());
+  };
+  switch (size_of(in.type())) {
+    case 1: move_as(std::uint8_t{}); break;
+    case 2: move_as(std::uint16_t{}); break;
+    case 4: move_as(std::uint32_t{}); break;
+    case 8: move_as(std::uint64_t{}); break;
+    default: move_as(kernels::Word128{});
+  }
+}
 
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options) {
   const Offset origin = options.origin.value_or(centred(image.extent(), padded));

@@ -14,6 +14,8 @@ class Observer {
   virtual ~Observer() = default;
   virtual void warn(const std::string& /*message*/) {}
   virtual void progress(int /*frames_done*/, int /*frames*/) {}
+  /// For work that has no known end, a line in place of progress.
+  virtual void status(const std::string& /*line*/) {}
   /// Polled between batches; true ends the work with Interrupted.
   [[nodiscard]] virtual bool should_stop() const { return false; }
 };

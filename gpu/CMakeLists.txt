@@ -3,7 +3,7 @@ phaseline_library(gpu fused.cpp)
 target_link_libraries(phaseline_gpu PUBLIC phaseline_core)
 
 if(PHASELINE_HAS_CUDA)
-  target_sources(phaseline_gpu PRIVATE cuda_backend.cpp cufft.cpp launch_pixels.cu
+  target_sources(phaseline_gpu PRIVATE cuda_backend.cpp cufft.cpp launch_filters.cu launch_pixels.cu launch_sums.cu
                  instances/filter_columns.cu instances/forward_rows.cu instances/inverse_rows.cu
                  instances/propagate_columns.cu instances/propagate_rows.cu)
   target_link_libraries(phaseline_gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

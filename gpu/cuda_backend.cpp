@@ -1,5 +1,6 @@
 #include "gpu/cuda_backend.hpp"
 
+#include <bit>
 #include "core/threads.hpp"
 #include "gpu/check.hpp"
 #include "gpu/cufft.hpp"
@@ -87,9 +88,50 @@ class CudaBackend final : public Backend {
 
   void wait() override { check(cudaStreamSynchronize(stream_.get()), "finish its work"); }
 
+  [[nodiscard]] int device_index() const override { return device_.index; }
+  [[nodiscard]] std::uintptr_t stream() const override {
+    return std::bit_cast<std::uintptr_t>(stream_.get());
+  }
+
+  void hand_over(std::uintptr_t other_stream) override {
+    select();
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+    const std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)> owner(event, cudaEventDestroy);
+    check(cudaEventRecord(event, stream_.get()), "record an event");
+    check(cudaStreamWaitEvent(std::bit_cast<cudaStream_t>(other_stream), event, 0), "order two streams");
+  }
+
   void launch(const PixelKernel& kernel, Extent extent, int frames) override {
     select();
     check(gpu::launch_pixels(kernel, extent, frames, stream_.get()), "launch a kernel");
+  }
+
+  void filter(const FilterKernel& kernel, Extent extent, int frames) override {
+    select();
+    check(gpu::launch_pixels(kernel, extent, frames, stream_.get()), "launch a filter");
+  }
+
+  kernels::Sums sum(const SumKernel& kernel, Extent extent) override {
+    constexpr int most_blocks = 1024;
+    if (partial_sums_.empty())
+      partial_sums_ = allocate({most_blocks, sizeof(kernels::Sums)}, PixelType::uint8, 1);
+    const int blocks = std::clamp(extent.height, 1, most_blocks);
+    select();
+    check(gpu::launch_sum(kernel, extent, blocks, partial_sums_.data<kernels::Sums>(), stream_.get()),
+          "launch a sum");
+    std::vector<kernels::Sums> parts(blocks);
+    copy_bytes(partial_sums_.data(), parts.data(), parts.size() * sizeof(kernels::Sums));
+    wait();
+    return kernels::total_of(parts);
+  }
+
+  void accumulate(const Image& table) override {
+    select();
+    check(table.type() == PixelType::float64
+              ? gpu::launch_accumulate(table.data<double>(), table.extent(), stream_.get())
+              : gpu::launch_accumulate(table.data<kernels::Tally::Count>(), table.extent(), stream_.get()),
+          "launch a running sum");
   }
 
   std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) override {
@@ -138,6 +180,7 @@ class CudaBackend final : public Backend {
   int threads_;
   int shared_limit_ = 0;
   std::unique_ptr<CUstream_st, DestroyStream> stream_;
+  Image partial_sums_;
 };
 
 }  // namespace

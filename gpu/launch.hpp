@@ -4,11 +4,14 @@
 #include <cuda_runtime_api.h>
 
 #include "core/kernels/line_fft.hpp"
+#include "core/kernels/sums.hpp"
 #include "core/shape.hpp"
 
 namespace phaseline {
 struct PixelKernel;
-}
+struct FilterKernel;
+struct SumKernel;
+}  // namespace phaseline
 
 namespace phaseline::gpu {
 
@@ -17,6 +20,14 @@ template <class Pass>
 cudaError_t launch_pass(const Pass& pass, kernels::LineLayout layout, Extent blocks, cudaStream_t stream);
 
 cudaError_t launch_pixels(const PixelKernel& kernel, Extent extent, int frames, cudaStream_t stream);
+cudaError_t launch_pixels(const FilterKernel& kernel, Extent extent, int frames, cudaStream_t stream);
+
+/// Each block leaves its sums in `partial`.
+cudaError_t launch_sum(const SumKernel& kernel, Extent extent, int blocks, kernels::Sums* partial,
+                       cudaStream_t stream);
+
+template <class T>
+cudaError_t launch_accumulate(T* table, Extent extent, cudaStream_t stream);
 
 /// Fails if this build has no code that the current device can run.
 cudaError_t probe_kernels();

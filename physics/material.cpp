@@ -264,6 +264,19 @@ OpticalConstants Material::at(Energy energy) const {
           cm2_per_gram * density * lambda_cm / (4 * pi)};
 }
 
+std::optional<double> Material::mass_energy_absorption(Energy energy) const {
+  const auto* compound = std::get_if<Compound>(&data_);
+  if (compound == nullptr) return std::nullopt;
+  const double kev = std::clamp(in(energy, units::keV), 1.001, 799.0);  // The range of this table.
+  double cm2_per_gram = 0;
+  for (const auto& [element, fraction] : compound->constituents) {
+    const double own = CS_Energy(element, kev, nullptr);
+    if (!(own > 0)) return std::nullopt;
+    cm2_per_gram += fraction * own;
+  }
+  return cm2_per_gram / 10;
+}
+
 std::string Material::composition() const {
   const auto* compound = std::get_if<Compound>(&data_);
   return compound != nullptr ? compound->label : "";

@@ -36,6 +36,8 @@ class Material {
   /// β is from the total attenuation, scattering included. Throws InputError outside 0.1 to 800 keV, or the
   /// table.
   [[nodiscard]] OpticalConstants at(Energy energy) const;
+  /// μₑₙ/ρ in m²/kg, which turns the energy that crosses an area into a dose. Unknown for bare constants.
+  [[nodiscard]] std::optional<double> mass_energy_absorption(Energy energy) const;
   [[nodiscard]] bool varies_with_energy() const { return !std::holds_alternative<OpticalConstants>(data_); }
   /// The formula or the NIST name; empty for bare constants.
   [[nodiscard]] std::string composition() const;

@@ -71,6 +71,16 @@ void validate_corrections(const Corrections& corrections, Extent frame) {
   require_within(corrections.empty_beam, frame, "the empty-beam region");
 }
 
+void validate_nonlinear(const Retrieval& retrieval) {
+  const NonlinearOptions& options = retrieval.nonlinear;
+  require_positive(options.iterations, "the number of iterations");
+  if (options.tv_weight && !(*options.tv_weight >= 0 && std::isfinite(*options.tv_weight)))
+    throw InputError("the weight of the total variation must not be negative, as ", *options.tv_weight,
+                     " is");
+  if (retrieval.unsharp)
+    throw InputError("the method nonlinear undoes the blur that it is told of, and takes no unsharp mask");
+}
+
 void validate_unsharp(const Unsharp& unsharp) {
   if (!(unsharp.sigma_px > 0 && unsharp.sigma_px <= 1000)) {
     throw InputError("the unsharp mask's sigma must be above 0 and at most 1000 pixels, not ",
@@ -85,7 +95,8 @@ void validate_unsharp(const Unsharp& unsharp) {
 }  // namespace
 
 const std::vector<std::string>& method_names() {
-  static const std::vector<std::string> names{"paganin", "generalized-paganin", "two-material", "ctf"};
+  static const std::vector<std::string> names{"paganin", "generalized-paganin", "two-material", "ctf",
+                                              "nonlinear"};
   return names;
 }
 
@@ -112,6 +123,15 @@ Lengths Retrieval::sample_pixel_size() const {
   return {pixel_size.x / magnification, pixel_size.y / magnification};
 }
 
+Lengths Retrieval::blur(int input) const {
+  // At the sample, the detector's blur shrinks by M, and the source's by M/(M - 1).
+  const double m = geometries[input].magnification();
+  const auto both = [m](Length psf, Length source) {
+    return std::hypot(psf.value() / m, source.value() * (m - 1) / m);
+  };
+  return {both(psf_fwhm.x, source_size.x) * units::m, both(psf_fwhm.y, source_size.y) * units::m};
+}
+
 double Retrieval::fresnel_number() const {
   const Length longest = std::ranges::max(geometries, {}, &Geometry::effective_distance).effective_distance();
   return phaseline::fresnel_number(sample_pixel_size(), energy, longest);
@@ -127,6 +147,7 @@ void validate(const Retrieval& retrieval, Extent frame) {
         "quantity");
   }
   if (retrieval.method == Method::two_material) validate_host(retrieval, frame);
+  if (retrieval.method == Method::nonlinear) validate_nonlinear(retrieval);
   if (retrieval.method == Method::ctf) {
     require_positive(retrieval.ctf.alpha_low, "the CTF's low-frequency regulariser");
     require_positive(retrieval.ctf.alpha_high, "the CTF's high-frequency regulariser");
@@ -158,7 +179,7 @@ std::vector<std::string> advice_on(const Retrieval& retrieval) {
                "paganin fits this regime"));
   }
   const auto blurs = [](Lengths fwhm) { return fwhm.x.value() > 0 || fwhm.y.value() > 0; };
-  if (!ctf && (blurs(retrieval.psf_fwhm) || blurs(retrieval.source_size))) {
+  if (!retrieval.models_blur() && (blurs(retrieval.psf_fwhm) || blurs(retrieval.source_size))) {
     advice.push_back(concat("the method ", name_of(retrieval.method),
                             " does not model blur, so the point-spread function and "
                             "the source size are not used; an unsharp mask can restore edges"));

@@ -11,7 +11,7 @@
 
 namespace phaseline {
 
-enum class Method { paganin, generalized_paganin, two_material, ctf };
+enum class Method { paganin, generalized_paganin, two_material, ctf, nonlinear };
 enum class Quantity { thickness, transmission, attenuation, phase };
 
 /// As the command line spells them, in the order of the enumerators.
@@ -49,6 +49,14 @@ struct CtfOptions {
   bool divide_by_mean = false;
   /// With several distances: find and undo each image's shift, frame by frame.
   bool align = true;
+};
+
+struct NonlinearOptions {
+  int iterations = 50;
+  /// Of the phase's total variation, against half the squared misfit. By default it follows the frame's
+  /// noise.
+  std::optional<double> tv_weight = {};
+  bool non_negative = false;
 };
 
 struct Unsharp {
@@ -103,7 +111,8 @@ struct Retrieval {
 
   std::optional<Host> host;
   CtfOptions ctf;
-  /// Full widths at half maximum, at the detector and at the source. CTF models them.
+  NonlinearOptions nonlinear;
+  /// Full widths at half maximum, at the detector and at the source. CTF and the nonlinear fit model them.
   Lengths psf_fwhm;
   Lengths source_size;
   std::optional<Unsharp> unsharp;
@@ -113,10 +122,13 @@ struct Retrieval {
   [[nodiscard]] Quantity output_quantity() const {
     return quantity.value_or(beta ? Quantity::thickness : Quantity::attenuation);
   }
+  [[nodiscard]] bool models_blur() const { return method == Method::ctf || method == Method::nonlinear; }
   /// The geometry that magnifies most. The others are rescaled to it.
   [[nodiscard]] int reference_input() const;
   /// The output's pixel size.
   [[nodiscard]] Lengths sample_pixel_size() const;
+  /// The FWHM of both blurs together, at the sample.
+  [[nodiscard]] Lengths blur(int input) const;
   [[nodiscard]] double fresnel_number() const;
 };
 

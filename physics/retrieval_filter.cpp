@@ -128,18 +128,22 @@ std::variant<Lorentzian, GainTable> frequency_response(Backend& backend, const R
 
 ContrastTransfer::ContrastTransfer(const Retrieval& retrieval, int input)
     : chirp_(pi * lambda_z(retrieval, retrieval.geometries[input])), beta_delta_(1 / retrieval.delta_beta) {
-  // At the sample, the detector's blur shrinks by M, and the source's by M/(M - 1).
-  const double m = retrieval.geometries[input].magnification();
-  const auto exponent = [m](Length psf, Length source) {
-    return 2 * std::pow(pi * std::hypot(psf.value() / m, source.value() * (m - 1) / m) / fwhm_per_sigma, 2);
-  };
-  blur_x_ = exponent(retrieval.psf_fwhm.x, retrieval.source_size.x);
-  blur_y_ = exponent(retrieval.psf_fwhm.y, retrieval.source_size.y);
+  const auto exponent = [](Length fwhm) { return 2 * std::pow(pi * fwhm.value() / fwhm_per_sigma, 2); };
+  blur_x_ = exponent(retrieval.blur(input).x);
+  blur_y_ = exponent(retrieval.blur(input).y);
+}
+
+double ContrastTransfer::blur(double fx2, double fy2) const {
+  return std::exp(-blur_x_ * fx2 - blur_y_ * fy2);
+}
+
+double ContrastTransfer::envelope(double fx2, double fy2, double least_blur) const {
+  return (beta_delta_ + std::min(chirp_ * (fx2 + fy2), 1.0)) * std::max(blur(fx2, fy2), least_blur);
 }
 
 double ContrastTransfer::operator()(double fx2, double fy2) const {
   const double chi = chirp_ * (fx2 + fy2);
-  return (std::sin(chi) + beta_delta_ * std::cos(chi)) * std::exp(-blur_x_ * fx2 - blur_y_ * fy2);
+  return (std::sin(chi) + beta_delta_ * std::cos(chi)) * blur(fx2, fy2);
 }
 
 double output_scale(const Retrieval& retrieval) {

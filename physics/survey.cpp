@@ -57,6 +57,23 @@ std::vector<Length> greatest_thickness(const Experiment& experiment) {
   return thickness;
 }
 
+std::vector<Length> greatest_step(const Experiment& experiment, Length step) {
+  std::vector<Length> steps(experiment.materials.size());
+  for (const Body& body : experiment.sample) {
+    // Any other body is taken for a ball as thick as it is, which a wall along the beam exceeds.
+    double radius = 0;
+    for (const Part& part : parts_of(body.shape)) {
+      if (part.solid.kind == Kind::sphere || part.solid.kind == Kind::ball)
+        radius = std::max(radius, part.half_size.maxCoeff());
+    }
+    if (radius == 0) radius = thickness_um(body, experiment) / 2;
+    const double depth = std::min(in(step, units::um), radius);
+    steps[body.material] =
+        std::max<Length>(steps[body.material], 2 * std::sqrt(depth * (2 * radius - depth)) * units::um);
+  }
+  return steps;
+}
+
 double rim_error(const Experiment& experiment, Energy energy, int supersampling) {
   // Fitted to spheres of 10 to 100 pixels' radius at Fresnel numbers from 0.02 to 2: the error is in
   // proportion to the change of the wave across the outermost sample, and to the square root of the share of

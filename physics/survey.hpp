@@ -8,6 +8,9 @@ namespace phaseline {
 /// For each material, about the most that a ray crosses.
 std::vector<Length> greatest_thickness(const Experiment& experiment);
 
+/// For each material, about the most that its thickness changes within `step` of a rim.
+std::vector<Length> greatest_step(const Experiment& experiment, Length step);
+
 /// The RMS error, as a share of the empty beam, from sampling the rims of round bodies at this supersampling.
 double rim_error(const Experiment& experiment, Energy energy, int supersampling);
 

@@ -43,7 +43,7 @@ void time_scan(const Setup& setup) {
   io::write_file(folder / "t1.yaml",
                  concat(scan_experiment, "scan: {projections: ", angles, ", flats: 0, darks: 0}\n"));
   const Stopwatch watch;
-  app::run_simulate({folder / "t1.yaml", folder / "out"}, {.device = setup.device});
+  app::run_simulate({{folder / "t1.yaml"}, folder / "out"}, {.device = setup.device});
   report("T1 file to file", watch.seconds() / angles);
 
   // One queue, waited for after each stage; so a stage also pays for the host's work and the launches.

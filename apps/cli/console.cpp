@@ -6,12 +6,22 @@
 #include <csignal>
 #include <iostream>
 
+#include <filesystem>
 #include "core/error.hpp"
 
 namespace phaseline::cli {
 namespace {
 
 std::atomic<bool> stop_requested = false;
+
+/// mpirun puts a pipe between its ranks and the terminal, so they look at its stream instead.
+bool has_terminal() {
+  if (isatty(STDERR_FILENO) == 1) return true;
+  const std::string launcher_stream = concat("/proc/", getppid(), "/fd/2");
+  std::error_code unreadable;
+  return std::getenv("OMPI_COMM_WORLD_RANK") != nullptr &&
+         std::filesystem::read_symlink(launcher_stream, unreadable).string().starts_with("/dev/pts/");
+}
 
 std::string format_duration(double seconds) {
   const auto whole = static_cast<std::int64_t>(seconds + 0.5);
@@ -20,14 +30,15 @@ std::string format_duration(double seconds) {
 
 }  // namespace
 
-Console::Console(bool quiet, bool json)
-    : quiet_(quiet), json_(json), draws_bar_(!quiet && isatty(STDERR_FILENO) == 1) {
+Console::Console(Manner manner)
+    : manner_(manner), draws_bar_(!manner.quiet && !manner.silent && has_terminal()) {
   // The first signal lets the frames in flight finish; a second one ends the process at once.
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { stop_requested = true; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails a write, as a full disk does.
+  if (manner.output_is_taken) std::signal(SIGPIPE, SIG_IGN);
 }
 
 Console::~Console() { clear_bar(); }
@@ -40,6 +51,7 @@ void Console::clear_bar() {
 }
 
 void Console::warn(const std::string& message) {
+  if (manner_.silent) return;
   const std::scoped_lock lock(mutex_);
   clear_bar();
   warnings_.push_back(message);
@@ -60,19 +72,31 @@ void Console::progress(int frames_done, int frames) {
   const auto filled = static_cast<std::size_t>(std::int64_t{width} * frames_done / frames);
   const double rate = (frames_done - first_done_) / now;
   std::cerr << concat("\r[", std::string(filled, '#'), std::string(width - filled, '.'), "] ", frames_done,
-                      "/", frames, "  ", format_number(rate, 4), " frames/s  ",
+                      "/", frames, "  ", format_number(rate, 4), "/s  ",
                       format_duration((frames - frames_done) / rate), " left\033[K");
 }
 
+void Console::status(const std::string& line) {
+  const std::scoped_lock lock(mutex_);
+  if (draws_bar_) {
+    std::cerr << concat("\r", line, "\033[K");
+    drawn_at_ = 1;
+  } else if (!manner_.quiet && statuses_++ % 10 == 0) {
+    std::cerr << line + "\n";  // Now and then, for a log.
+  }
+}
+
 void Console::print(app::Summary summary, bool is_answer) {
+  if (manner_.silent) return;
   clear_bar();
   summary.texts("warnings", warnings_);
-  if (json_) {
-    std::cout << summary.to_json() << '\n';
-  } else if (is_answer || !quiet_) {
-    std::cout << summary.to_lines();
+  std::ostream& stream = manner_.output_is_taken ? std::cerr : std::cout;
+  if (manner_.json) {
+    stream << summary.to_json() << '\n';
+  } else if (is_answer || !manner_.quiet) {
+    stream << summary.to_lines();
   }
-  if (!std::cout.flush()) throw OutputError("cannot write to standard output");
+  if (!stream.flush()) throw OutputError("cannot write to standard output");
 }
 
 }  // namespace phaseline::cli

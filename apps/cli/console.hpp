@@ -8,13 +8,23 @@ namespace phaseline::cli {
 /// The terminal: warnings and a progress bar on standard error, results on standard output, and Ctrl-C.
 class Console final : public Observer {
  public:
-  Console(bool quiet, bool json);
+  struct Manner {
+    bool quiet = false;
+    bool json = false;
+    /// For the ranks that leave the talking to rank 0.
+    bool silent = false;
+    /// True if frames go to standard output, so that the summary must not.
+    bool output_is_taken = false;
+  };
+
+  explicit Console(Manner manner);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() override;
 
   void warn(const std::string& message) override;
   void progress(int frames_done, int frames) override;
+  void status(const std::string& line) override;
   [[nodiscard]] bool should_stop() const override;
 
   /// `is_answer` is for a summary that is the command's whole purpose, which --quiet does not hide.
@@ -23,14 +33,14 @@ class Console final : public Observer {
  private:
   void clear_bar();
 
-  bool quiet_;
-  bool json_;
+  Manner manner_;
   bool draws_bar_;
   std::mutex mutex_;
   std::vector<std::string> warnings_;
   Stopwatch watch_;
   int first_done_ = -1;
   double drawn_at_ = 0;
+  int statuses_ = 0;
 };
 
 }  // namespace phaseline::cli

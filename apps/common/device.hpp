@@ -11,7 +11,7 @@ struct Device {
 };
 
 /// `request` is "auto", "cpu", "cuda" or "cuda:N". Only "auto" falls back to the CPU. Zero threads means all
-/// cores.
-Device open_device(const std::string& request, int threads);
+/// cores. Where no GPU is named, the ranks on a host take its GPUs in turn.
+Device open_device(const std::string& request, int threads, int local_rank = 0);
 
 }  // namespace phaseline::app

@@ -227,12 +227,16 @@ std::string to_yaml(const Node& root) {
   return concat(out.c_str(), "\n");
 }
 
-void apply_override(Node& root, const std::string& assignment) {
-  const std::size_t equals = assignment.find('=');
-  const std::vector<std::string> keys = split(trim(std::string_view(assignment).substr(0, equals)), '.');
-  if (equals == std::string::npos || keys.size() > deepest_yaml_nesting || std::ranges::count(keys, "") > 0) {
-    throw InputError("--set takes KEY=VALUE, such as detector.distance=10cm, not ", quote(assignment));
-  }
+Node DocumentSource::load(const std::vector<std::string>& overrides) const {
+  Node root = text.empty() ? load_yaml(path) : parse_yaml(text, "experiment");
+  for (const std::string& assignment : overrides) apply_override(root, assignment);
+  return root;
+}
+
+Node& locate(Node& root, const std::string& dotted_key, const std::string& origin) {
+  const std::vector<std::string> keys = split(dotted_key, '.');
+  if (keys.size() > deepest_yaml_nesting || std::ranges::count(keys, "") > 0)
+    throw InputError(origin, ": ", quote(dotted_key), " is not a key such as detector.distance");
   Node* node = &root;
   for (const std::string& key : keys) {
     if (node->kind == Kind::list) {
@@ -244,21 +248,29 @@ void apply_override(Node& root, const std::string& assignment) {
         return at++ == index || (name != nullptr && name->text == key);
       });
       if (entry == node->children.end()) {
-        throw InputError("--set ", quote(assignment), ": the list ", node->key, " has no entry ", quote(key),
-                         "; entries count from 0");
+        throw InputError(origin, " ", quote(dotted_key), ": the list ", node->key, " has no entry ",
+                         quote(key), "; entries count from 0");
       }
       node = &*entry;
     } else {
       if (node->kind == Kind::scalar)
-        throw InputError("--set ", quote(assignment), ": ", node->key, " is a single value, with no ",
+        throw InputError(origin, " ", quote(dotted_key), ": ", node->key, " is a single value, with no ",
                          quote(key));
       Node* child = node->find(key);
-      node = child != nullptr ? child : &node->put({.key = key, .origin = "--set"});
+      node = child != nullptr ? child : &node->put({.key = key, .origin = origin});
     }
   }
+  return *node;
+}
+
+void apply_override(Node& root, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos || equals == 0)
+    throw InputError("--set takes KEY=VALUE, such as detector.distance=10cm, not ", quote(assignment));
+  Node& node = locate(root, std::string(trim(std::string_view(assignment).substr(0, equals))), "--set");
   Node value = parse_yaml(assignment.substr(equals + 1), "--set");
-  value.key = node->key;
-  *node = std::move(value);
+  value.key = node.key;
+  node = std::move(value);
 }
 
 }  // namespace phaseline::app

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <list>
 #include <string>
+#include <vector>
 
 namespace phaseline::app {
 
@@ -24,6 +25,8 @@ struct Node {
   Path folder;
   /// True if the program, not the user, put its key there.
   bool asked_for = false;
+  /// The keys that its reader knows, which the JSON Schema is tested against.
+  std::vector<std::string> known_keys;
 
   /// False for null, and for a map with nothing but nulls, which asking for its keys leaves behind.
   [[nodiscard]] bool has_value() const;
@@ -42,6 +45,19 @@ inline constexpr std::size_t most_yaml_values = 500'000;
 Node parse_yaml(const std::string& bytes, const std::string& name, const Path& folder = {});
 Node load_yaml(const Path& path);
 std::string to_yaml(const Node& root);
+
+/// A file, or else the text of one, whose paths are then relative to the working folder.
+struct DocumentSource {
+  Path path;
+  std::string text = {};
+
+  [[nodiscard]] bool empty() const { return path.empty() && text.empty(); }
+  /// With each "key=value" applied.
+  [[nodiscard]] Node load(const std::vector<std::string>& overrides = {}) const;
+};
+
+/// The value of "sample.0.radius", added as null if it is absent. `origin` is who asks.
+Node& locate(Node& root, const std::string& dotted_key, const std::string& origin);
 
 /// Applies "detector.distance=10cm" or "sample.0.radius=20um". The value is YAML.
 void apply_override(Node& root, const std::string& assignment);

@@ -85,6 +85,14 @@ Numerics read_numerics(const Field& section) {
   return numerics;
 }
 
+/// Each distance is simulated on its own, with its own noise.
+Experiment at_distance(const ExperimentFile& file, std::size_t index) {
+  Experiment experiment = file.experiment;
+  experiment.detector.distance = file.distances[index];
+  experiment.numerics.seed += index * 1'000'003;
+  return experiment;
+}
+
 }  // namespace
 
 void check_top_level(const Field& root) {
@@ -142,14 +150,56 @@ ExperimentOutline read_outline(const Field& root) {
     const Source source = read_source(root["source"], root["materials"], files);
     outline.spectrum = root["source"].explain([&] { return detected_spectrum(source, partial.detector); });
     outline.cone_distance = source.cone_distance();
+    if (source.distance)
+      outline.source_angle = {in(source.size.x, *source.distance), in(source.size.y, *source.distance)};
   }
   outline.distances = read_distances(detector);
   outline.pixel_size = read_pixel_size(detector);
+  if (detector["psf_fwhm"]) outline.psf_fwhm = detector["psf_fwhm"].lengths(outline.pixel_size);
   outline.materials = material_names(root["sample"]);
   if (detector["exposure"]) partial.detector.exposure = detector["exposure"].positive<Time>();
   partial.scan = read_scan(root["scan"]);
   outline.angles_deg = angles_of(partial);
   return outline;
+}
+
+RetrievalDefaults defaults_of(const ExperimentOutline& outline) {
+  return {.spectrum = outline.spectrum,
+          .distances = {outline.distances.begin(), outline.distances.end()},
+          .source_distances = std::vector(outline.distances.size(), outline.cone_distance),
+          .pixel_size = outline.pixel_size,
+          .psf_fwhm = outline.psf_fwhm,
+          .source_angle = outline.source_angle,
+          .sample_materials = outline.materials};
+}
+
+std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory) {
+  const auto plan_all = [&] {
+    std::vector<SimulationPlan> plans;
+    plans.reserve(file.distances.size());
+    for (std::size_t i = 0; i < file.distances.size(); ++i) plans.emplace_back(at_distance(file, i), memory);
+    return plans;
+  };
+  std::vector<SimulationPlan> plans = plan_all();
+  if (plans.size() == 1) return plans;
+  Numerics& numerics = file.experiment.numerics;
+  for (const SimulationPlan& plan : plans) {
+    numerics.supersampling = std::max(numerics.supersampling.value_or(1), plan.sampling.supersampling);
+    numerics.time_steps = std::max(numerics.time_steps.value_or(1), plan.sampling.time_steps);
+  }
+  for (const SimulationPlan& plan : plan_all()) {
+    const int side = std::max(plan.sampling.tile.width, plan.sampling.tile.height);
+    if (plan.sampling.tile != plan.sampling.detector)
+      numerics.tile = std::min(numerics.tile.value_or(side), side);
+  }
+  return plan_all();
+}
+
+void make_portable(const Field& root) {
+  resolve_retrieval_paths(root["retrieval"]);
+  root.node().erase("format_version");
+  root.node().children.push_front(
+      {.kind = Node::Kind::scalar, .key = "format_version", .text = concat(experiment_format_version)});
 }
 
 }  // namespace phaseline::app

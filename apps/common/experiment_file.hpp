@@ -1,8 +1,8 @@
 // From an experiment file to the structs of physics/. docs/experiment.md lists the keys.
 #pragma once
 
-#include "apps/common/field.hpp"
-#include "physics/experiment.hpp"
+#include "apps/common/retrieval_settings.hpp"
+#include "physics/pipeline/imager.hpp"
 
 namespace phaseline::app {
 
@@ -32,6 +32,9 @@ struct ExperimentOutline {
   std::optional<Length> cone_distance;
   std::vector<Length> distances;
   std::optional<Lengths> pixel_size;
+  std::optional<Lengths> psf_fwhm;
+  /// The source's size over its distance, along x and y.
+  std::array<double, 2> source_angle{};
   /// Those of the sample.
   Words materials;
   std::vector<double> angles_deg;
@@ -39,7 +42,17 @@ struct ExperimentOutline {
 
 ExperimentOutline read_outline(const Field& root);
 
+/// What the experiment tells a retrieval of all its distances.
+RetrievalDefaults defaults_of(const ExperimentOutline& outline);
+
 /// Of the projections at mid-exposure; empty if the sample does not turn.
 std::vector<double> angles_of(const Experiment& experiment);
+
+/// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file
+/// states them. Those choices go into `file`.
+std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory);
+
+/// Makes the document stand on its own anywhere, and states its format.
+void make_portable(const Field& root);
 
 }  // namespace phaseline::app

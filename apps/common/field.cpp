@@ -20,6 +20,7 @@ Field Field::operator[](const std::string& key) const {
 }
 
 void Field::allow(const Words& keys) const {
+  node_->known_keys = keys;
   if (*this && !is_map()) fail("expected keys and values, such as '", keys.front(), ": ...'");
   for (const Node& child : node_->children) {
     if (child.asked_for || std::ranges::find(keys, child.key) != keys.end()) continue;

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/io/edf.hpp"
+#include "core/io/png.hpp"
 #include "core/io/tiff.hpp"
 #include "core/threads.hpp"
 
@@ -45,8 +46,9 @@ io::Recording open_file(const Path& path, const io::Hdf5Paths& paths) {
   if (!(paths.data + paths.image_key + paths.angles).empty())
     throw InputError(path.string(), " is not HDF5, so it has no dataset paths");
   if (tiff) return io::open_tiff(path);
+  if (start.starts_with("\x89PNG")) return io::open_png(path);
   if (edf && !has_extension(path, {".fits.gz"})) return io::open_edf(path);
-  throw InputError(path.string(), " is damaged, or is not a TIFF, EDF or HDF5 file");
+  throw InputError(path.string(), " is damaged, or is not a TIFF, EDF, HDF5 or PNG file");
 }
 
 /// A file's name around its last number.
@@ -99,13 +101,13 @@ std::vector<Path> list_folder(const Path& folder) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const Path& path = entry.path();
-    const bool is_image =
-        has_extension(path, {".tif", ".tiff", ".btf", ".tf8", ".edf", ".edf.gz"}) || is_hdf5_name(path);
-    if (is_image && !path.filename().string().starts_with('.') && !fs::is_directory(path))
-      files.push_back(path);
+    if (is_image_name(path) && !fs::is_directory(path)) files.push_back(path);
   }
+  // Beside other images, PNGs are pictures of them.
+  const auto is_png = [](const Path& path) { return has_extension(path, {".png"}); };
+  if (!std::ranges::all_of(files, is_png)) std::erase_if(files, is_png);
   if (error) throw InputError("cannot read the folder ", folder.string(), ": ", error.message());
-  if (files.empty()) throw InputError("the folder ", folder.string(), " has no TIFF, EDF or HDF5 file");
+  if (files.empty()) throw InputError("the folder ", folder.string(), " has no TIFF, EDF, HDF5 or PNG file");
   return files;
 }
 
@@ -144,7 +146,7 @@ void add_files(const std::string& name, std::vector<Named>& named, std::vector<s
 }
 
 /// Appends a file's frames to those before it. The first file says how they were acquired.
-io::Recording joined(std::vector<io::Recording> parts, const std::vector<Named>& named) {
+io::Recording joined(const std::vector<io::Recording>& parts, const std::vector<Path>& files) {
   io::Recording whole = parts.front();
   if (parts.size() == 1) return whole;
   std::vector<SharedSource> stored;
@@ -156,8 +158,8 @@ io::Recording joined(std::vector<io::Recording> parts, const std::vector<Named>&
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const io::Recording& part = parts[i];
     if (part.stored->format() != whole.stored->format()) {
-      throw InputError(named[i].file.string(), " is ", to_text(part.stored->format()), ", but ",
-                       named[0].file.string(), " is ", to_text(whole.stored->format()));
+      throw InputError(files[i].string(), " is ", to_text(part.stored->format()), ", but ", files[0].string(),
+                       " is ", to_text(whole.stored->format()));
     }
     stored.push_back(part.stored);
     for (const FlatSeries& flats : part.scan.flats)
@@ -174,11 +176,10 @@ io::Recording joined(std::vector<io::Recording> parts, const std::vector<Named>&
   return whole;
 }
 
-Input open_files(const std::vector<std::string>& names, const io::Hdf5Paths& paths) {
+SeparateInputs open_parts(const std::vector<std::string>& names, const io::Hdf5Paths& paths) {
+  SeparateInputs input;
   std::vector<Named> named;
-  std::vector<std::string> notes;
-  for (const std::string& name : names) add_files(name, named, notes);
-  Input input;
+  for (const std::string& name : names) add_files(name, named, input.notes);
   for (const Named& one : named) input.files.push_back(one.file);
   // A shell puts 10 before 2 when it expands a pattern.
   const auto in_shell_order = [](const Path& a, const Path& b) { return a.native() < b.native(); };
@@ -190,15 +191,20 @@ Input open_files(const std::vector<std::string>& names, const io::Hdf5Paths& pat
     std::ranges::stable_sort(named, natural_less,
                              [](const Named& one) -> const std::string& { return one.file.native(); });
     std::ranges::transform(named, input.files.begin(), &Named::file);
-    check_numbering(input.files, "the list of inputs", notes);
+    check_numbering(input.files, "the list of inputs", input.notes);
   }
-  std::vector<io::Recording> parts(named.size());
+  input.recordings.resize(named.size());
   ThreadPool(std::min(available_threads(), 8))
       .for_each(static_cast<int>(named.size()), [&](int i, int /*thread*/) {
-        parts[i] = open_file(named[i].file, {named[i].dataset, paths.image_key, paths.angles});
+        input.recordings[i] = open_file(named[i].file, {named[i].dataset, paths.image_key, paths.angles});
       });
-  input.recording = joined(std::move(parts), named);
-  std::ranges::copy(notes, std::back_inserter(input.recording.notes));
+  return input;
+}
+
+Input open_files(const std::vector<std::string>& names, const io::Hdf5Paths& paths) {
+  const SeparateInputs parts = open_parts(names, paths);
+  Input input{joined(parts.recordings, parts.files), parts.files};
+  std::ranges::copy(parts.notes, std::back_inserter(input.recording.notes));
   return input;
 }
 
@@ -229,6 +235,24 @@ Input open_simulation(const Path& folder) {
 Input open_input(const std::vector<std::string>& names, const io::Hdf5Paths& paths) {
   if (names.empty()) throw InputError("no input was named");
   return names.size() == 1 && is_simulation(names[0]) ? open_simulation(names[0]) : open_files(names, paths);
+}
+
+SeparateInputs open_separately(std::vector<std::string> names) {
+  if (names.empty()) throw InputError("no input was named");
+  for (std::string& name : names) {
+    if (is_simulation(name))
+      name = (Path(name) / (exists_quietly(Path(name) / "projections") ? "projections" : "scan.nx")).string();
+  }
+  return open_parts(names, {});
+}
+
+bool is_image_name(const Path& path) {
+  const std::string name = path.filename().string();
+  const bool is_preview =
+      name == "preview.png" || has_extension(path, {".tif.png", ".tiff.png", ".nx.png", ".h5.png"});
+  return !name.starts_with('.') && !is_preview &&
+         (has_extension(path, {".tif", ".tiff", ".btf", ".tf8", ".edf", ".edf.gz", ".png"}) ||
+          is_hdf5_name(path));
 }
 
 Path experiment_of(const std::string& name) {

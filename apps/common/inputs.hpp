@@ -18,6 +18,18 @@ struct Input {
 /// content.
 Input open_input(const std::vector<std::string>& names, const io::Hdf5Paths& paths = {});
 
+/// The same files, not joined, so that they may differ in size and type.
+struct SeparateInputs {
+  std::vector<io::Recording> recordings;
+  std::vector<io::Path> files;
+  std::vector<std::string> notes;
+};
+
+SeparateInputs open_separately(std::vector<std::string> names);
+
+/// True for the files of a folder that count as its frames.
+bool is_image_name(const io::Path& path);
+
 /// The experiment.yaml of a folder that `simulate` wrote; empty for any other input.
 io::Path experiment_of(const std::string& name);
 

@@ -5,6 +5,7 @@
 #include "core/kernels/pixels.hpp"
 #include "core/threads.hpp"
 #include "gpu/cuda_backend.hpp"
+#include "physics/material.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -112,8 +113,11 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
 
 }  // namespace
 
-Summary describe_material(const std::string& name, std::optional<Density> density, Energy energy) {
-  const Material material = Material::named(name, density);
+Summary describe_material(const std::string& name, Node settings) {
+  const Field density = Field(settings)["density"];
+  const auto energy = Field(settings)["energy"].positive<Energy>();
+  const Material material =
+      Material::named(name, density ? std::optional(density.positive<Density>()) : std::nullopt);
   const OpticalConstants constants = material.at(energy);
   const double mu = attenuation_coefficient(constants.beta, energy).value();
   const double grams = in(material.density().value_or(Density{}), units::g_per_cm3);

@@ -1,12 +1,13 @@
 // The commands that only answer a question.
 #pragma once
 
+#include "apps/common/field.hpp"
 #include "apps/common/job.hpp"
-#include "physics/material.hpp"
 
 namespace phaseline::app {
 
-Summary describe_material(const std::string& name, std::optional<Density> density, Energy energy);
+/// `settings` has the energy, and may have a density.
+Summary describe_material(const std::string& name, Node settings);
 
 /// The size, type and statistics of the values stored in an input, and what it says of their acquisition.
 /// With a `reference` of the same size, also how far it is from that.

@@ -95,10 +95,11 @@ void select(RetrievalData& data, const Field& field) {
 /// What the experiment file says wins over what the data's own files do.
 RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vector<Input>& inputs) {
   const io::Acquisition& first = inputs[0].recording.acquisition;
-  RetrievalDefaults defaults{.spectrum = outline.spectrum,
-                             .pixel_size = outline.pixel_size ? outline.pixel_size : first.pixel_size,
-                             .sample_materials = outline.materials,
-                             .notes = inputs[0].recording.notes};
+  RetrievalDefaults defaults = defaults_of(outline);
+  if (!defaults.pixel_size) defaults.pixel_size = first.pixel_size;
+  defaults.notes = inputs[0].recording.notes;
+  defaults.distances.clear();
+  defaults.source_distances.clear();
   if (defaults.spectrum.empty() && first.energy) defaults.spectrum = {{*first.energy}};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const io::Acquisition& own = inputs[i].recording.acquisition;
@@ -114,7 +115,7 @@ Node load_experiment(const RetrievalRequest& request, const Words& overrides) {
   const Path own = request.inputs.empty() ? Path() : experiment_of(expand_distances(request.inputs[0])[0]);
   Node root = own.empty() ? Node{.origin = "--set"} : load_yaml(own);
   if (!request.config.empty()) {
-    Node config = load_yaml(request.config);
+    Node config = request.config.load();
     check_top_level(Field(config));
     for (Node& section : config.children) {
       if (section.has_value()) root.put(std::move(section));
@@ -139,18 +140,21 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
   const Field angles = settings["angles"];
   const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "",
                             angles && !is_quantity(angles) ? angles.text() : ""};
-  const std::vector<Words> groups =
-      group_inputs(request.inputs, settings, settings["distance"] ? 0 : outline.distances.size());
   std::vector<Input> inputs;
-  for (const Words& names : groups) {
-    const Input& input = inputs.emplace_back(open_input(names, paths));
-    record(data, "input", input, names);
-    Scan& scan = data.scans.emplace_back(input.recording.scan);
-    if (!scan.projections) throw InputError(names[0], " holds only flats and darks, and no projection");
-    add_references(data, scan, settings, inputs.size() - 1, groups.size());
+  for (const Scan& scan : request.in_memory) inputs.push_back({{"memory", scan.projections, scan}});
+  if (inputs.empty()) {
+    for (const Words& names :
+         group_inputs(request.inputs, settings, settings["distance"] ? 0 : outline.distances.size())) {
+      record(data, "input", inputs.emplace_back(open_input(names, paths)), names);
+      if (!inputs.back().recording.scan.projections)
+        throw InputError(names[0], " holds only flats and darks, and no projection");
+    }
   }
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    add_references(data, data.scans.emplace_back(inputs[i].recording.scan), settings, i, inputs.size());
 
   RetrievalDefaults defaults = defaults_from(outline, inputs);
+  defaults.dispensable = request.dispensable;
   // Simulations each know their own geometry.
   for (std::size_t i = 0;
        i < inputs.size() && outline.distances.size() != inputs.size() && !inputs[i].experiment.empty(); ++i) {
@@ -178,7 +182,7 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
                                              " in steps of ", data.frame_step));
   data.sources.emplace_back("keys and angles", concat(paths.image_key, " ", angles ? angles.text() : ""));
   data.files.insert(data.files.end(), data.settings.files.begin(), data.settings.files.end());
-  if (!request.config.empty()) data.files.push_back(request.config);
+  if (!request.config.path.empty()) data.files.push_back(request.config.path);
   return data;
 }
 

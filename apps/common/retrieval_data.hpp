@@ -10,7 +10,11 @@ struct RetrievalRequest {
   /// A map with keys of retrieval_settings().
   Node flags;
   /// An experiment file; may be empty.
-  Path config;
+  DocumentSource config;
+  /// In place of `inputs`: one for each distance.
+  std::vector<Scan> in_memory;
+  /// As in RetrievalDefaults.
+  Words dispensable;
 };
 
 struct RetrievalData {

@@ -53,6 +53,7 @@ class SettingsReader {
     read_host();
     read_padding();
     read_ctf();
+    read_nonlinear();
     read_unsharp();
     read_corrections();
     retrieval.region = read_region(settings_["region"]);
@@ -63,6 +64,12 @@ class SettingsReader {
   [[noreturn]] void missing(std::string_view what, std::string_view example) const {
     throw InputError("the ", what, " is not known; give ", example,
                      defaults_->notes.empty() ? "" : " (" + join(defaults_->notes, "; ") + ")");
+  }
+
+  /// Notes that a value is unknown, or fails if it is needed.
+  void lacks(const std::string& what, std::string_view example) {
+    if (std::ranges::count(defaults_->dispensable, what) == 0) missing(what, example);
+    result_.unknown.push_back(what);
   }
 
   /// Fails if one of the keys is given although it would have no effect.
@@ -103,7 +110,10 @@ class SettingsReader {
       spectrum_ = read_spectrum(file, spectrum.is_map() ? spectrum : settings_);
       result_.files.push_back(file.path());
     }
-    if (spectrum_.empty()) missing("energy", "--energy 20keV or --spectrum FILE");
+    if (spectrum_.empty()) {
+      lacks("energy", "--energy 20keV or --spectrum FILE");
+      spectrum_ = {{units::keV}};
+    }
     result_.retrieval.energy = mean_energy(spectrum_);
   }
 
@@ -118,8 +128,8 @@ class SettingsReader {
     if (sources.size() > 1 && sources.size() != inputs) sources[0].fail("give one, or one for each distance");
     for (std::size_t i = 0; i < inputs; ++i) {
       const auto distance = distances.empty() ? defaults_->distances[i] : distances[i].not_negative<Length>();
-      if (!distance) missing("distance", "--distance 50cm");
-      Geometry geometry{*distance, defaults_->source_distances[i]};
+      if (!distance) lacks("distance", "--distance 50cm");
+      Geometry geometry{distance.value_or(units::m), defaults_->source_distances[i]};
       if (!sources.empty()) {
         const Field& source = sources[i % sources.size()];
         geometry.source_distance =
@@ -128,8 +138,9 @@ class SettingsReader {
       retrieval.geometries.push_back(geometry);
     }
     const Field pixel = settings_["pixel_size"];
-    if (!pixel && !defaults_->pixel_size) missing("pixel size", "--pixel-size 1.6um");
-    retrieval.pixel_size = pixel ? pixel.positive_lengths() : *defaults_->pixel_size;
+    if (!pixel && !defaults_->pixel_size) lacks("pixel size", "--pixel-size 1.6um");
+    retrieval.pixel_size =
+        pixel ? pixel.positive_lengths() : defaults_->pixel_size.value_or(Lengths{units::um, units::um});
     if (const Field psf = settings_["psf_fwhm"]) retrieval.psf_fwhm = psf.lengths(retrieval.pixel_size);
     if (!retrieval.geometries[0].source_distance) forbid({"source_size"}, "a source distance");
     if (const Field size = settings_["source_size"]) retrieval.source_size = size.lengths();
@@ -182,10 +193,12 @@ class SettingsReader {
       retrieval.beta = *delta / *ratio;
     }
     if (!ratio && !(delta && retrieval.beta)) {
-      if (known.size() > 1)
+      if (known.size() > 1 && defaults_->dispensable.empty())
         throw InputError("the sample has several materials (", join(known, ", "),
                          "); choose one with --material or retrieval.material");
-      missing("material", "--material PMMA, or --delta and --beta, or --delta-beta");
+      lacks("material", "--material PMMA, or --delta and --beta, or --delta-beta");
+      retrieval.delta_beta = 1;
+      return;
     }
     retrieval.delta_beta = ratio ? *ratio : *delta / *retrieval.beta;
     if (!origin.empty()) result_.material += concat(result_.material.empty() ? "" : " and ", origin);
@@ -245,6 +258,24 @@ class SettingsReader {
     if (const Field high = settings_["ctf_alpha_high"]) ctf.alpha_high = high.positive_number();
     if (const Field divide = settings_["divide_by_mean"]) ctf.divide_by_mean = divide.boolean();
     if (const Field align = settings_["align"]) ctf.align = align.boolean();
+  }
+
+  void read_nonlinear() {
+    Retrieval& retrieval = result_.retrieval;
+    if (retrieval.method != Method::nonlinear)
+      forbid_flags({"iterations", "tv_weight", "non_negative"}, "the method nonlinear");
+    NonlinearOptions& options = retrieval.nonlinear;
+    if (const Field iterations = settings_["iterations"]) options.iterations = iterations.integer(1, 100000);
+    if (const Field weight = settings_["tv_weight"]; weight && !weight.is("auto"))
+      options.tv_weight = weight.number(0, 1e6);
+    if (const Field bound = settings_["non_negative"]) options.non_negative = bound.boolean();
+    if (retrieval.method != Method::nonlinear) return;
+    Lengths& psf = retrieval.psf_fwhm;
+    if (!settings_["psf_fwhm"]) psf = defaults_->psf_fwhm.value_or(retrieval.pixel_size);
+    if (settings_["source_size"]) return;
+    const double distance = retrieval.geometries[0].distance.value();
+    psf = {std::hypot(psf.x.value(), defaults_->source_angle[0] * distance) * units::m,
+           std::hypot(psf.y.value(), defaults_->source_angle[1] * distance) * units::m};
   }
 
   void read_unsharp() {
@@ -321,6 +352,14 @@ io::Parameters parameters_of(const Retrieval& retrieval, Extent padded) {
     add("ctf_alpha", concat(exact(retrieval.ctf.alpha_low), ",", exact(retrieval.ctf.alpha_high)));
     add("divide_by_mean", retrieval.ctf.divide_by_mean ? "true" : "false");
     add("align", retrieval.ctf.align ? "true" : "false");
+  }
+  if (retrieval.method == Method::nonlinear) {
+    const NonlinearOptions& options = retrieval.nonlinear;
+    add("iterations", concat(options.iterations));
+    add("tv_weight", options.tv_weight ? exact(*options.tv_weight) : "auto");
+    add("non_negative", options.non_negative ? "true" : "false");
+  }
+  if (retrieval.models_blur()) {
     add("psf_fwhm", both(retrieval.psf_fwhm));
     add("source_size", both(retrieval.source_size));
   }

@@ -1,6 +1,7 @@
 // The settings of a retrieval, which are the same as flags and as keys of an experiment's `retrieval`.
 #pragma once
 
+#include <array>
 #include "apps/common/field.hpp"
 #include "core/io/metadata.hpp"
 #include "physics/retrieval.hpp"
@@ -37,10 +38,15 @@ struct RetrievalDefaults {
   std::vector<std::optional<Length>> distances;
   std::vector<std::optional<Length>> source_distances;
   std::optional<Lengths> pixel_size;
+  /// For the nonlinear fit: the detector's blur, and the source's size over its distance.
+  std::optional<Lengths> psf_fwhm;
+  std::array<double, 2> source_angle{};
   /// The names of the materials in the experiment's sample.
   Words sample_materials;
   /// Why metadata was left out, to explain what is then missing.
   Words notes;
+  /// Of "energy", "distance", "pixel size" and "material": those that may stay unknown.
+  Words dispensable;
 };
 
 /// Lays the flags over the settings of a file. A flag also displaces the keys that say the same in another
@@ -53,6 +59,10 @@ struct ReadRetrieval {
   std::string material;
   /// The files that the settings name.
   std::vector<Path> files;
+  /// Those of the dispensable values that are unknown, and hold a placeholder.
+  Words unknown;
+
+  [[nodiscard]] bool knows(std::string_view what) const { return std::ranges::count(unknown, what) == 0; }
 };
 
 /// Everything but the frames: `flats`, `darks`, `frames` and the HDF5 paths are left to the job.

@@ -1,7 +1,5 @@
 #include "apps/common/retrieve_job.hpp"
 
-#include <future>
-
 #include "apps/common/device.hpp"
 #include "apps/common/sinks.hpp"
 #include "core/io/preview.hpp"
@@ -9,66 +7,6 @@
 
 namespace phaseline::app {
 namespace {
-
-/// Empty for a picture.
-std::optional<StackForm> form_of(const Path& output, const std::string& format) {
-  const std::string extension = lowercase(output.extension().string());
-  if (!format.empty() && format != "nxtomo" && format != "dxchange")
-    throw InputError("--format: ", quote(format), " is not one of nxtomo, dxchange");
-  if (extension == ".nx" || extension == ".nxs" || extension == ".h5" || extension == ".hdf5") {
-    return format == "dxchange" ? StackForm::dxchange : StackForm::nxtomo;
-  }
-  if (!format.empty()) throw InputError("--format ", format, " needs an output that ends in .nx or .h5");
-  if (extension == ".tif" || extension == ".tiff") return StackForm::tiff;
-  if (extension == ".png") return std::nullopt;
-  if (!output.empty() && (extension.empty() || std::filesystem::is_directory(output)))
-    return StackForm::tiff_folder;
-  throw InputError("the output ", quote(output.string()),
-                   " must end in .tif, .nx, .h5 or .png, or in / for a folder");
-}
-
-Destination destination_for(const Path& output, std::optional<StackForm> form, const RetrievalData& data,
-                            const JobOptions& options) {
-  Destination destination{
-      .name = output, .inputs = data.files, .overwrite = options.overwrite, .resume = options.resume};
-  if (form == StackForm::tiff_folder) {
-    destination.is_folder = true;
-    destination.preview = "preview.png";
-    destination.owns = [](const std::string& entry) {
-      return entry == "preview.png" || std::ranges::any_of(quantity_names(), [&](const std::string& name) {
-               return is_frame_name(entry, name);
-             });
-    };
-    std::error_code absent;
-    if (std::filesystem::equivalent(std::filesystem::absolute(data.files.front()).parent_path(), output,
-                                    absent)) {
-      throw InputError("the output folder ", output.string(),
-                       " holds the input; choose another, so that the two stay apart");
-    }
-    return destination;
-  }
-  const std::string name = output.filename().string();
-  destination.preview = form ? name + ".png" : name;
-  destination.owns = [name, preview = destination.preview](const std::string& entry) {
-    return entry == name || entry == preview;
-  };
-  return destination;
-}
-
-io::Description describe_output(const RetrievalData& data, Extent padded) {
-  const Retrieval& retrieval = data.settings.retrieval;
-  const Quantity quantity = retrieval.output_quantity();
-  // The pixel is the sample's, so the geometry that goes with it is the equivalent parallel one.
-  io::Description description{
-      name_of(quantity),
-      unit_of(quantity),
-      {retrieval.energy, retrieval.geometries[retrieval.reference_input()].effective_distance(), std::nullopt,
-       retrieval.sample_pixel_size(), data.angles_deg},
-      parameters_of(retrieval, padded)};
-  if (!data.settings.material.empty())
-    description.parameters.emplace_back("material", data.settings.material);
-  return description;
-}
 
 /// Stores frames, books them as done, and draws the preview from the first.
 class JobSink final : public FrameSink {
@@ -143,13 +81,37 @@ void describe_pixels(Summary& summary, const kernels::Tally& tally) {
 
 }  // namespace
 
+io::Description description_of(const RetrievalData& data, Extent padded) {
+  const Retrieval& retrieval = data.settings.retrieval;
+  const Quantity quantity = retrieval.output_quantity();
+  // The pixel is the sample's, so the geometry that goes with it is the equivalent parallel one.
+  io::Description description{
+      name_of(quantity),
+      unit_of(quantity),
+      {retrieval.energy, retrieval.geometries[retrieval.reference_input()].effective_distance(), std::nullopt,
+       retrieval.sample_pixel_size(), data.angles_deg},
+      parameters_of(retrieval, padded)};
+  if (!data.settings.material.empty())
+    description.parameters.emplace_back("material", data.settings.material);
+  return description;
+}
+
+void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padded,
+                        const kernels::Tally& tally) {
+  const Quantity quantity = data.settings.retrieval.output_quantity();
+  describe_method(summary, data, padded);
+  describe_pixels(summary, tally);
+  describe_range(summary, name_of(quantity), unit_of(quantity), tally.range());
+  if (data.settings.retrieval.method == Method::nonlinear)
+    summary.number("unrefined_frames", static_cast<double>(tally.unrefined));
+}
+
 Summary run_retrieve(const RetrievalRequest& request, const Path& output, const std::string& format,
                      const JobOptions& options) {
   const Stopwatch watch;
   Timings* timings = options.run.timings;
   const std::optional<StackForm> form = form_of(output, format);
-  // A GPU takes a while to wake, which it can do while the inputs are opened.
-  std::future<Device> waking = std::async(std::launch::async, open_device, options.device, options.threads);
+  std::future<Device> waking = options.wake_device();
   RetrievalData data;
   timed(timings, "open inputs", [&] { data = gather(request, options.overrides); });
   Retrieval& retrieval = data.settings.retrieval;
@@ -162,18 +124,22 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
   const Words levels = inspect_levels(data.scans[0]);
 
   const Extent padded = padded_size(retrieval, first.format().extent);
-  const io::Description description = describe_output(data, padded);
+  const io::Description description = description_of(data, padded);
   io::Parameters job = description.parameters;
   job.insert(job.end(), data.sources.begin(), data.sources.end());
   job.emplace_back("output", concat(description.quantity, " in ", name_of(options.precision),
                                     " precision as form ", form ? static_cast<int>(*form) : -1));
   Device device;
   timed(timings, "start device", [&] { device = waking.get(); });
-  const Destination destination = destination_for(output, form, data, options);
+  const Destination destination =
+      options.applied_to(destination_for(output, form, data.files, [](const std::string& entry) {
+        return std::ranges::any_of(quantity_names(),
+                                   [&](const std::string& name) { return is_frame_name(entry, name); });
+      }));
   Staging staging(destination, job, frames);
 
   RetrievalReport report;
-  staging.complete([&] {
+  const bool is_named = staging.complete([&] {
     std::optional<RetrievalPlan> plan;
     timed(timings, "flats and plans", [&] { plan.emplace(*device.backend, retrieval, data.scans); });
     for (const Words& messages : {data.warnings, levels, advice_on(retrieval)}) options.warn(messages);
@@ -192,21 +158,19 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
                  description);
     std::vector<SharedSource> projections;
     for (const Scan& scan : data.scans) projections.push_back(scan.projections);
-    report = retrieve(*device.backend, *plan, projections, sink, options.run);
+    report = retrieve(*device.backend, *plan, projections, sink, TeamRun(options, staging).options());
   });
+  const kernels::Tally tally = team_total(options.team, report.tally);
+  options.warn(advice_on(tally));
 
   Summary summary;
   describe_device(summary, device.description, *device.backend, options.precision);
-  describe_method(summary, data, padded);
-  describe_pixels(summary, report.tally);
-  describe_range(summary, description.quantity, description.unit, report.tally.range());
+  describe_retrieval(summary, data, padded, tally);
   const Path preview = (destination.is_folder ? output : output.parent_path()) / destination.preview;
-  summary.line("output",
-               form ? concat(output.string(), ", with the preview ", preview.string()) : output.string());
-  summary.text("output", output.string());
+  describe_output(summary, output, form ? ", with the preview " + preview.string() : "", is_named);
   summary.text("preview", preview.string());
   summary.flag("fused", report.fused);
-  describe_time(summary, report.frames_made, frames, watch.seconds(), timings);
+  describe_time(summary, report.frames_made, frames, watch.seconds(), options);
   return summary;
 }
 

@@ -10,4 +10,10 @@ namespace phaseline::app {
 Summary run_retrieve(const RetrievalRequest& request, const Path& output, const std::string& format,
                      const JobOptions& options);
 
+/// What an output of this retrieval records about itself.
+io::Description description_of(const RetrievalData& data, Extent padded);
+
+void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padded,
+                        const kernels::Tally& tally);
+
 }  // namespace phaseline::app

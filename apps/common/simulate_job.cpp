@@ -1,11 +1,10 @@
 #include "apps/common/simulate_job.hpp"
 
-#include <future>
-
 #include "apps/common/device.hpp"
 #include "apps/common/experiment_file.hpp"
 #include "apps/common/retrieval_settings.hpp"
 #include "apps/common/simulation_output.hpp"
+#include "physics/pipeline/trial.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -22,38 +21,6 @@ SimulationFormat format_of(const SimulationRequest& request) {
   return {request.format == "nxtomo", {saves("fine") > 0, saves("wavefield") > 0}, saves("slices") > 0};
 }
 
-/// Each distance is simulated on its own, with its own noise.
-Experiment at_distance(const ExperimentFile& file, std::size_t index) {
-  Experiment experiment = file.experiment;
-  experiment.detector.distance = file.distances[index];
-  experiment.numerics.seed += index * 1'000'003;
-  return experiment;
-}
-
-/// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file
-/// states them.
-std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory) {
-  const auto plan_all = [&] {
-    std::vector<SimulationPlan> plans;
-    plans.reserve(file.distances.size());
-    for (std::size_t i = 0; i < file.distances.size(); ++i) plans.emplace_back(at_distance(file, i), memory);
-    return plans;
-  };
-  std::vector<SimulationPlan> plans = plan_all();
-  if (plans.size() == 1) return plans;
-  Numerics& numerics = file.experiment.numerics;
-  for (const SimulationPlan& plan : plans) {
-    numerics.supersampling = std::max(numerics.supersampling.value_or(1), plan.sampling.supersampling);
-    numerics.time_steps = std::max(numerics.time_steps.value_or(1), plan.sampling.time_steps);
-  }
-  for (const SimulationPlan& plan : plan_all()) {
-    const int side = std::max(plan.sampling.tile.width, plan.sampling.tile.height);
-    if (plan.sampling.tile != plan.sampling.detector)
-      numerics.tile = std::min(numerics.tile.value_or(side), side);
-  }
-  return plan_all();
-}
-
 /// Writes what was chosen automatically into the document.
 void record_choices(const Field& root, const SimulationPlan& plan) {
   const Sampling& sampling = plan.sampling;
@@ -63,10 +30,7 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
   if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector) {
     section["tile"].set(concat(tile.value_or(std::max(sampling.tile.width, sampling.tile.height))));
   }
-  resolve_retrieval_paths(root["retrieval"]);
-  root.node().erase("format_version");
-  root.node().children.push_front(
-      {.kind = Node::Kind::scalar, .key = "format_version", .text = concat(experiment_format_version)});
+  make_portable(root);
 }
 
 std::string document_for_distance(Node root, const SimulationPlan& plan, std::size_t index) {
@@ -75,6 +39,39 @@ std::string document_for_distance(Node root, const SimulationPlan& plan, std::si
   Field(root)["simulation"]["seed"].set(concat(plan.experiment.numerics.seed));
   return to_yaml(root);
 }
+
+/// Over distances and ranks, but for the frames made, which stay this rank's. It warns of what they show.
+SimulationReport sum_up(const std::vector<SimulationPlan>& plans,
+                        const std::vector<SimulationReport>& reports, Words advice,
+                        const JobOptions& options) {
+  SimulationReport total{.fused = reports[0].fused};
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    const SimulationReport report{team_total(options.team, reports[i].tally),
+                                  std::ranges::max(options.team.gather(reports[i].largest_phase_step))};
+    std::ranges::copy_if(advice_on(plans[i], report), std::back_inserter(advice),
+                         [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
+    total.tally.include(report.tally);
+    total.frames_made += reports[i].frames_made;
+    total.largest_phase_step = std::max(total.largest_phase_step, report.largest_phase_step);
+  }
+  options.warn(advice);
+  return total;
+}
+
+void describe_convergence(Summary& summary, Backend& backend, const std::vector<SimulationPlan>& plans) {
+  Convergence worst;
+  for (const SimulationPlan& plan : plans) {
+    const Convergence own = measure_convergence(backend, plan);
+    if (own.rms >= worst.rms) worst = own;
+  }
+  summary.line("discretisation", concat("supersampling ", worst.supersampling, " changes the first frame by ",
+                                        format_number(worst.rms, 2), " of the beam (RMS), and ",
+                                        format_number(worst.largest, 2), " at most"));
+  summary.number("discretisation_error_rms", worst.rms);
+  summary.number("discretisation_error_max", worst.largest);
+}
+
+}  // namespace
 
 void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
   const SimulationPlan& plan = *std::ranges::max_element(
@@ -117,22 +114,19 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
                                           experiment.geometry().effective_distance()));
 }
 
-}  // namespace
-
 Summary run_simulate(const SimulationRequest& request, const JobOptions& options) {
   const Stopwatch watch;
   const SimulationFormat format = format_of(request);
-  std::future<Device> waking = std::async(std::launch::async, open_device, options.device, options.threads);
-  Node document = load_yaml(request.experiment);
-  for (const std::string& assignment : options.overrides) apply_override(document, assignment);
+  std::future<Device> waking = options.wake_device();
+  Node document = request.experiment.load(options.overrides);
   const Field root(document);
   ExperimentFile file;
   timed(options.run.timings, "read experiment", [&] { file = read_experiment(root); });
   file.experiment.numerics.precision = options.precision;
   Device device;
   timed(options.run.timings, "start device", [&] { device = waking.get(); });
-  const std::vector<SimulationPlan> plans =
-      root.explain([&] { return make_plans(file, simulation_memory(*device.backend)); });
+  const std::size_t memory = std::ranges::min(options.team.gather(simulation_memory(*device.backend)));
+  const std::vector<SimulationPlan> plans = root.explain([&] { return make_plans(file, memory); });
   record_choices(root, plans[0]);
 
   const std::string stated = to_yaml(document);
@@ -141,37 +135,32 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
       {"output", concat(name_of(options.precision), " precision", format.nxtomo ? " in NXtomo" : "", " with ",
                         join(request.save, ","))}};
   for (const std::string& line : split(stated, '\n')) job.emplace_back("experiment", trim(line));
-  file.files.push_back(request.experiment);
+  if (!request.experiment.path.empty()) file.files.push_back(request.experiment.path);
   const int units = SimulationOutput::units_for(file.experiment, format);
-  Staging staging({request.output, true, is_simulation_entry, "preview.png", file.files, options.overwrite,
-                   options.resume},
+  Staging staging(options.applied_to({request.output, true, is_simulation_entry, "preview.png", file.files}),
                   job, units * static_cast<int>(plans.size()));
 
-  SimulationReport total;
-  staging.complete([&] {
-    Words advice = file.notes;
+  std::vector<SimulationReport> reports(plans.size());
+  const auto work = [&] {
+    const TeamRun run(options, staging);
     for (std::size_t i = 0; i < plans.size(); ++i) {
-      const Path folder = plans.size() > 1 ? concat("distance_", i) : "";
-      SimulationOutput output(staging, folder, units * static_cast<int>(i), plans[i], format);
-      const SimulationReport report = simulate(*device.backend, plans[i], output, format.extras, options.run);
+      SimulationOutput output(staging, plans.size() > 1 ? concat("distance_", i) : "",
+                              units * static_cast<int>(i), plans[i], format);
+      reports[i] = simulate(*device.backend, plans[i], output, format.extras, run.options());
       if (format.slices)
-        timed(options.run.timings, "slices", [&] { output.write_slices(*device.backend, options.run); });
-      if (plans.size() > 1)
-        io::write_file(staging.data() / folder / "experiment.yaml",
-                       document_for_distance(document, plans[i], i));
-      std::ranges::copy_if(advice_on(plans[i], report), std::back_inserter(advice),
-                           [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
-      total.tally.include(report.tally);
-      total.frames_made += report.frames_made;
-      total.largest_phase_step = std::max(total.largest_phase_step, report.largest_phase_step);
-      total.fused = report.fused;
+        timed(options.run.timings, "slices", [&] { output.write_slices(*device.backend, run.options()); });
     }
+  };
+  const bool is_named = staging.complete(work, [&] {
     io::write_file(staging.data() / "experiment.yaml", stated);
-    if (plans.size() > 1)
-      io::write_file(staging.data() / "preview.png",
-                     io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
-    options.warn(advice);
+    if (plans.size() == 1) return;
+    for (std::size_t i = 0; i < plans.size(); ++i)
+      io::write_file(staging.data() / concat("distance_", i) / "experiment.yaml",
+                     document_for_distance(document, plans[i], i));
+    io::write_file(staging.data() / "preview.png",
+                   io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
   });
+  const SimulationReport total = sum_up(plans, reports, file.notes, options);
 
   Summary summary;
   describe_device(summary, device.description, *device.backend, options.precision);
@@ -179,14 +168,14 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
   describe_range(summary, file.experiment.counts() ? "counts" : "intensity", "", total.tally.range());
   summary.number("largest_phase_step_rad", total.largest_phase_step);
   summary.number("saturated_pixels", static_cast<double>(total.tally.saturated));
-  summary.line("output", concat(request.output.string(), ", with the preview ",
-                                (request.output / "preview.png").string()));
-  summary.text("output", request.output.string());
+  if (request.converge && options.team.rank == 0) describe_convergence(summary, *device.backend, plans);
+  describe_output(summary, request.output, ", with the preview " + (request.output / "preview.png").string(),
+                  is_named);
   summary.text("preview", (request.output / "preview.png").string());
   summary.flag("fused", total.fused);
   describe_time(summary, total.frames_made,
                 SimulationOutput::units_for(file.experiment, {}) * static_cast<int>(plans.size()),
-                watch.seconds(), options.run.timings);
+                watch.seconds(), options);
   return summary;
 }
 

@@ -16,18 +16,14 @@ class TiffFolder final : public FrameSink {
   }
 
   void write(int index, const Image& frame) override {
-    const std::string number = number_of(index);
-    const std::size_t digits = std::max(least_digits, number_of(target_.layout.frames() - 1).size());
+    const auto number_of = [&](int i) { return target_.first_number + i * target_.number_step; };
     io::write_tiff(
-        folder_ / concat(target_.prefix, "_", std::string(digits - number.size(), '0'), number, ".tif"),
+        folder_ /
+            (frame_name(target_.prefix, number_of(index), number_of(target_.layout.frames() - 1)) + ".tif"),
         frame, target_.description);
   }
 
  private:
-  [[nodiscard]] std::string number_of(int index) const {
-    return concat(target_.first_number + index * target_.number_step);
-  }
-
   io::Path folder_;
   StackTarget target_;
 };
@@ -39,7 +35,7 @@ class LaidOutFile final : public FrameSink {
       : path_(std::move(path)), format_(format), offsets_(std::move(offsets)) {}
 
   void write(int index, const Image& frame) override {
-    frame.require(Memory::host, format_.extent, format_.type);
+    frame.require(Memory::host, format_.stored_extent(), format_.type);
     // Closed after each frame, which is when a network file system says whether it was stored.
     io::File file(path_, io::File::Mode::update);
     file.write_at(offsets_.at(index), frame.data(), frame.frame(0).bytes());
@@ -53,6 +49,48 @@ class LaidOutFile final : public FrameSink {
 };
 
 }  // namespace
+
+std::optional<StackForm> form_of(const io::Path& output, const std::string& format) {
+  const std::string extension = lowercase(output.extension().string());
+  if (!format.empty() && format != "nxtomo" && format != "dxchange")
+    throw InputError("--format: ", quote(format), " is not one of nxtomo, dxchange");
+  if (extension == ".nx" || extension == ".nxs" || extension == ".h5" || extension == ".hdf5") {
+    return format == "dxchange" ? StackForm::dxchange : StackForm::nxtomo;
+  }
+  if (!format.empty()) throw InputError("--format ", format, " needs an output that ends in .nx or .h5");
+  if (extension == ".tif" || extension == ".tiff") return StackForm::tiff;
+  if (extension == ".png") return std::nullopt;
+  if (!output.empty() && (extension.empty() || std::filesystem::is_directory(output)))
+    return StackForm::tiff_folder;
+  throw InputError("the output ", quote(output.string()),
+                   " must end in .tif, .nx, .h5 or .png, or in / for a folder");
+}
+
+Destination destination_for(const io::Path& output, std::optional<StackForm> form,
+                            const std::vector<io::Path>& inputs,
+                            const std::function<bool(const std::string&)>& is_frame) {
+  Destination destination{.name = output, .inputs = inputs};
+  if (form == StackForm::tiff_folder) {
+    destination.is_folder = true;
+    destination.preview = "preview.png";
+    destination.owns = [is_frame](const std::string& entry) {
+      return entry == "preview.png" || is_frame(entry);
+    };
+    std::error_code absent;
+    if (!inputs.empty() && std::filesystem::equivalent(
+                               std::filesystem::absolute(inputs.front()).parent_path(), output, absent)) {
+      throw InputError("the output folder ", output.string(),
+                       " holds the input; choose another, so that the two stay apart");
+    }
+    return destination;
+  }
+  const std::string name = output.filename().string();
+  destination.preview = form ? name + ".png" : name;
+  destination.owns = [name, preview = destination.preview](const std::string& entry) {
+    return entry == name || entry == preview;
+  };
+  return destination;
+}
 
 std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target) {
   const io::Path path = staging.data() / target.entry;
@@ -69,6 +107,13 @@ std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& 
                      " is missing or damaged; --overwrite without --resume starts again");
   }
   return std::make_unique<LaidOutFile>(path, target.layout.format, std::move(offsets));
+}
+
+std::string frame_name(const std::string& prefix, int number, int last) {
+  const std::string digits = concat(number);
+  return concat(
+      prefix, "_",
+      std::string(std::max({least_digits, concat(last).size(), digits.size()}) - digits.size(), '0'), digits);
 }
 
 bool is_frame_name(const std::string& name, const std::string& prefix) {

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <set>
 
+#include <utility>
 #include "core/error.hpp"
 
 namespace phaseline::app {
@@ -64,11 +65,27 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
   std::string record = concat(layout_version, "\n");
   for (const auto& [key, value] : job) record += concat(key, " = ", replace_all(value, "\n", " "), "\n");
   signature_ = "phaseline job " + digest(record);
+  const Team& team = destination_.team;
+  if (destination_.owners.empty()) destination_.owners = share_in_turn(units, team.size);
+  if (team.is_sharded()) {
+    join_shards(record);
+  } else if (!team.follows()) {
+    open(record);
+  }
+  if (team.messenger) follow_leader();
+}
+
+void Staging::open(const std::string& record) {
+  const std::string shown = destination_.name.string();
   const std::vector<Path> earlier = earlier_output();
   protect_inputs(earlier);
 
   const bool unfinished = fs::exists(root_ / "job.txt");
-  if (unfinished && destination_.resume) {
+  // The shards of one job all run the same command, so each takes up what another has begun.
+  const bool takes_up =
+      unfinished && (destination_.resume || (destination_.team.is_sharded() &&
+                                             io::read_file(root_ / "job.txt", largest_record) == record));
+  if (takes_up) {
     take_up(record);
     if (state_ == State::moving) return;
   } else if (unfinished && !destination_.overwrite) {
@@ -79,36 +96,45 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
     const Path preview = folder_ / destination_.preview;
     const bool same_job = fs::is_regular_file(preview) &&
                           io::read_file(preview, largest_record).find(signature_) != std::string::npos;
-    if (!destination_.resume || !same_job || (!destination_.is_folder && !fs::exists(target))) {
+    if (!destination_.resume || !same_job || (!destination_.is_folder && !fs::exists(destination_.name))) {
       throw InputError(destination_.is_folder ? shown : earlier.front().string(), " already exists",
                        destination_.resume ? ", made with other parameters or inputs" : "",
                        "; --overwrite replaces it");
     }
     state_ = State::finished;
   }
-  if (state_ == State::finished || (unfinished && destination_.resume)) return;
+  if (state_ == State::finished || takes_up) return;
 
-  if (!unfinished && fs::exists(root_) && !fs::is_empty(root_) && !fs::exists(root_ / "done")) {
+  make_root();
+  lock(true);
+  for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
+    if (entry.path().filename() != "done" && entry.path().filename() != "gate") fs::remove_all(entry.path());
+  }
+  fs::create_directory(data());
+  journal_->write_at(0, done_.data(), done_.size());
+  write_whole(root_ / "job.txt", record);
+  if (destination_.team.is_sharded()) lock(false);
+  keep_ = destination_.team.is_sharded();
+}
+
+void Staging::make_root() {
+  const auto has = [&](const char* entry) { return fs::exists(root_ / entry); };
+  if (fs::exists(root_) && !fs::is_empty(root_) && !has("job.txt") && !has("done") && !has("gate")) {
     throw InputError(root_.string(), " is in the way of the output, and is not phaseline's; move it");
   }
   for (Path parent = root_.parent_path(); !fs::exists(parent); parent = parent.parent_path())
     new_parents_.push_back(parent);
   std::error_code error;
   fs::create_directories(root_, error);
-  if (error) throw InputError("cannot write to ", shown, ": ", error.message());
-  lock();
-  for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
-    if (entry.path().filename() != "done") fs::remove_all(entry.path());
-  }
-  fs::create_directory(data());
-  journal_->write_at(0, done_.data(), done_.size());
-  write_whole(root_ / "job.txt", record);
-  keep_ = false;
+  if (error) throw InputError("cannot write to ", destination_.name.string(), ": ", error.message());
 }
 
 Staging::~Staging() {
+  if (!keep_) remove_root();
+}
+
+void Staging::remove_root() {
   std::error_code ignored;
-  if (keep_) return;
   journal_.reset();  // A network file system keeps a folder while a file in it is open.
   fs::remove_all(root_, ignored);
   for (const Path& parent : new_parents_) fs::remove(parent, ignored);  // Only if they are empty.
@@ -138,16 +164,16 @@ void Staging::protect_inputs(const std::vector<Path>& replaced) const {
   }
 }
 
-void Staging::lock() {
-  journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
+void Staging::lock(bool alone) {
+  if (!journal_) journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
   // Only a lock that is held counts: some cluster file systems have none to give.
-  if (flock(journal_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (flock(journal_->descriptor(), (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError("another run is writing ", destination_.name.string());
   }
 }
 
 void Staging::take_up(const std::string& job) {
-  lock();
+  lock(!destination_.team.is_sharded());
   const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
   const std::vector<std::string> now = split(job, '\n');
   if (before != now) {
@@ -175,20 +201,24 @@ void Staging::mark_done(int unit) const { journal_->write_at(unit, "1", 1); }
 io::FrameOffsets Staging::offsets(const std::string& name,
                                   const std::function<io::FrameOffsets()>& lay_out) const {
   const Path record = root_ / (name + ".offsets");
+  const Team& team = destination_.team;
+  const auto gate = enter_gate();
+  if (team.follows()) team.wait_for_all();
   io::FrameOffsets offsets;
-  if (fs::exists(record)) {
+  if (team.follows() || fs::exists(record)) {
     for (const std::string& line : split(trim(io::read_file(record, largest_record)), '\n')) {
       const auto offset = to_integer(line);
       if (!offset)
         throw InputError(record.string(), " is damaged; --overwrite without --resume starts again");
       offsets.push_back(*offset);
     }
-    return offsets;
+  } else {
+    offsets = lay_out();
+    std::string text;
+    for (const std::uint64_t offset : offsets) text += concat(offset, "\n");
+    write_whole(record, text);
   }
-  offsets = lay_out();
-  std::string text;
-  for (const std::uint64_t offset : offsets) text += concat(offset, "\n");
-  write_whole(record, text);
+  if (!team.follows()) team.wait_for_all();
   return offsets;
 }
 
@@ -207,15 +237,23 @@ void Staging::commit() {
   for (const Path& entry : entries) fs::rename(entry, folder_ / entry.filename());
 }
 
-void Staging::complete(const std::function<void()>& work) {
-  if (state_ == State::finished) return;
-  const bool resumed = keep_;
+bool Staging::complete_all(const std::vector<Staging*>& outputs, const std::function<void()>& work,
+                           const std::function<void()>& finish) {
   constexpr std::string_view advice =
       "; what is done is kept, and the same command with --resume finishes the rest";
-  keep_ = true;
+  std::vector<Staging*> fresh;
+  for (Staging* output : outputs) {
+    // Other ranks may still be writing when one fails, so a team's work is always kept.
+    if (!std::exchange(output->keep_, true) && output->destination_.team.size == 1) fresh.push_back(output);
+  }
+  const auto discard = [&] {
+    for (Staging* output : fresh) output->keep_ = false;
+  };
   try {
-    if (state_ == State::working) work();
-    commit();
+    if (!std::ranges::all_of(outputs, &Staging::is_complete)) work();
+    bool named = true;
+    for (Staging* output : outputs) named = output->conclude(finish) && named;
+    return named;
   } catch (const Interrupted& error) {
     throw Interrupted(error.what(), advice);
   } catch (const OutputError& error) {
@@ -223,14 +261,12 @@ void Staging::complete(const std::function<void()>& work) {
   } catch (const fs::filesystem_error& error) {
     throw OutputError("cannot write ", error.path1().string(), ": ", error.code().message(), advice);
   } catch (const InputError&) {
-    keep_ = resumed;
+    discard();
     throw;
   } catch (const MemoryError&) {
-    keep_ = resumed;
+    discard();
     throw;
   }
-  fs::remove(root_ / "job.txt");  // First, so that a half-removed folder is not taken for an unfinished run.
-  keep_ = false;
 }
 
 }  // namespace phaseline::app

@@ -6,12 +6,16 @@
 //   done      a byte for each unit of work, '1' once it is stored
 //   data/     the entries that will be moved to the output's folder
 //   moving    present once everything is stored and what it replaces has gone
+//   gate      locked by a shard while it joins, lays out a file or leaves
+//   I-of-N    present once that shard has stored its share; the last to finish gives the output its name
 #pragma once
 
 #include <functional>
 
+#include "apps/common/team.hpp"
 #include "core/io/file.hpp"
 #include "core/io/metadata.hpp"
+#include "core/text.hpp"
 
 namespace phaseline::app {
 
@@ -29,6 +33,9 @@ struct Destination {
   std::vector<io::Path> inputs;
   bool overwrite = false;
   bool resume = false;
+  Team team = {};
+  /// The rank that makes each unit of work; by default they take turns.
+  std::vector<int> owners = {};
 };
 
 class Staging {
@@ -47,21 +54,44 @@ class Staging {
   /// To be stored in the preview, by which a later --resume knows a finished output for its own.
   [[nodiscard]] const std::string& signature() const { return signature_; }
 
-  [[nodiscard]] bool is_done(int unit) const { return is_complete() || done_[unit] == '1'; }
+  /// True if an earlier run stored it, or another rank is to.
+  [[nodiscard]] bool is_done(int unit) const { return is_complete() || done_[unit] == '1' || !is_mine(unit); }
+  /// The units that are stored by now, and all: of the whole team or, for a shard, of its share.
+  [[nodiscard]] std::pair<int, int> progress() const;
+  /// A place for what one unit has to tell whoever finishes the job.
+  [[nodiscard]] io::Path note_of(int unit) const { return root_ / concat("note-", unit); }
   void mark_done(int unit) const;
   /// Runs `lay_out` once for the job, and remembers its answer under `name` for a resumed run.
   io::FrameOffsets offsets(const std::string& name, const std::function<io::FrameOffsets()>& lay_out) const;
 
   /// Runs `work` and gives the output its name. Bad input leaves nothing behind; an interruption or a full
   /// disk leaves what --resume needs, and the message says so.
-  void complete(const std::function<void()>& work);
+  /// Once the whole team has worked, one of it runs `finish`. False for a shard that leaves that to another.
+  bool complete(
+      const std::function<void()>& work, const std::function<void()>& finish = [] {}) {
+    return complete_all({this}, work, finish);
+  }
+  /// The same for several outputs of one piece of work.
+  static bool complete_all(const std::vector<Staging*>& outputs, const std::function<void()>& work,
+                           const std::function<void()>& finish);
 
  private:
   enum class State { working, moving, finished };
 
+  [[nodiscard]] bool is_mine(int unit) const { return destination_.owners[unit] == destination_.team.rank; }
+  void open(const std::string& record);
+  void join_shards(const std::string& record);
+  void follow_leader();
+  [[nodiscard]] std::unique_ptr<io::File> enter_gate() const;
+  [[nodiscard]] io::Path shard_marker(int rank) const;
+  /// True if it has given the output its name, or found that done.
+  bool conclude(const std::function<void()>& finish);
+  void make_root();
+  void remove_root();
+
   [[nodiscard]] std::vector<io::Path> earlier_output() const;
   void protect_inputs(const std::vector<io::Path>& replaced) const;
-  void lock();
+  void lock(bool alone);
   void take_up(const std::string& job);
   void commit();
 

@@ -41,6 +41,10 @@ void Summary::numbers(const std::string& key, const std::vector<double>& values)
   raw(key, json_list(values, json_number));
 }
 
+void Summary::objects(const std::string& key, const std::vector<Summary>& values) {
+  raw(key, json_list(values, [](const Summary& value) { return value.to_json(); }));
+}
+
 std::string Summary::to_lines() const {
   std::size_t width = 0;
   for (const auto& [label, text] : lines_) width = std::max(width, label.size());

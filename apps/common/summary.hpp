@@ -16,9 +16,11 @@ class Summary {
   void texts(const std::string& key, const std::vector<std::string>& values);
   void numbers(const std::string& key, const std::vector<double>& values);
   void object(const std::string& key, const Summary& value) { raw(key, value.to_json()); }
+  void objects(const std::string& key, const std::vector<Summary>& values);
   /// A value that is JSON already.
   void raw(const std::string& key, std::string json) { members_.emplace_back(key, std::move(json)); }
 
+  [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& lines() const { return lines_; }
   [[nodiscard]] std::string to_lines() const;
   [[nodiscard]] std::string to_json() const;
 

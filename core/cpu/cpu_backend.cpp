@@ -2,8 +2,7 @@
 
 #include "core/cpu/fftw.hpp"
 #include "core/cpu/fused.hpp"
-#include "core/cpu/simd.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/cpu/loops.hpp"
 #include "core/text.hpp"
 
 namespace phaseline {
@@ -30,8 +29,15 @@ class CpuBackend final : public Backend {
   void wait() override {}
 
   void launch(const PixelKernel& kernel, Extent extent, int frames) override {
-    std::visit([&](const auto& one) { for_each_pixel(one, extent, frames); }, kernel.kernel);
+    cpu::run_kernel(pool_, kernel, extent, frames);
   }
+  void filter(const FilterKernel& kernel, Extent extent, int frames) override {
+    cpu::run_kernel(pool_, kernel, extent, frames);
+  }
+  kernels::Sums sum(const SumKernel& kernel, Extent extent) override {
+    return cpu::run_kernel(pool_, kernel, extent);
+  }
+  void accumulate(const Image& table) override { cpu::accumulate(pool_, table); }
 
   std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) override {
     return cpu::plan_fftw(pool_, extent, precision, domain);
@@ -49,27 +55,6 @@ class CpuBackend final : public Backend {
 
  private:
   void copy_bytes(const void* from, void* to, std::size_t bytes) override { std::memmove(to, from, bytes); }
-
-  template <class Kernel>
-  void for_each_pixel(const Kernel& shared, Extent extent, int frames) {
-    constexpr int band_rows = 16;
-    const int bands = kernels::divide_up(extent.height, band_rows);
-    pool_.for_each(bands * frames, [&](int task, int /*thread*/) {
-      cpu::vectorised([&] {
-        const Kernel kernel = shared;  // A private copy, which the compiler knows that no store changes.
-        const int frame = task / bands;
-        const int top = task % bands * band_rows;
-        const int width = extent.width;
-        for (int y = top; y < std::min(top + band_rows, extent.height); ++y) {
-          if constexpr (requires { kernel.row(y, frame); }) {
-            kernel.row(y, frame);
-          } else {
-            for (int x = 0; x < width; ++x) kernel(x, y, frame);
-          }
-        }
-      });
-    });
-  }
 
   ThreadPool pool_;
 };

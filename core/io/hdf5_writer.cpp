@@ -106,7 +106,14 @@ class Writer {
 
   [[nodiscard]] hid_t native_type(PixelType type) const {
     switch (type) {
+      case PixelType::int8: return H5T_NATIVE_INT8;
+      case PixelType::uint8: return H5T_NATIVE_UINT8;
+      case PixelType::int16: return H5T_NATIVE_INT16;
       case PixelType::uint16: return H5T_NATIVE_UINT16;
+      case PixelType::int32: return H5T_NATIVE_INT32;
+      case PixelType::uint32: return H5T_NATIVE_UINT32;
+      case PixelType::int64: return H5T_NATIVE_INT64;
+      case PixelType::uint64: return H5T_NATIVE_UINT64;
       case PixelType::float32: return H5T_NATIVE_FLOAT;
       case PixelType::float64: return H5T_NATIVE_DOUBLE;
       default: throw OutputError("cannot write ", name_of(type), " pixels to ", path_.string());

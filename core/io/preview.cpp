@@ -76,21 +76,6 @@ std::vector<double> resized(const Image& frame, Extent shown) {
   return values;
 }
 
-/// Black and white, leaving out a few outliers at each end unless that leaves nothing.
-std::pair<double, double> grey_limits(std::vector<double> values) {
-  const auto ranked = [&](std::ptrdiff_t rank) {
-    std::nth_element(values.begin(), values.begin() + rank, values.end());
-    return values[rank];
-  };
-  for (const std::ptrdiff_t skipped : {std::ssize(values) / 2000, std::ptrdiff_t{0}}) {
-    const double low = ranked(skipped);
-    const double high = ranked(std::ssize(values) - 1 - skipped);
-    if (high - low > 1e-5 * std::abs(high)) return {low, high};
-  }
-  const double spread = std::max(std::abs(values[0]) / 10, 0.1);
-  return {values[0] - spread, values[0] + spread};
-}
-
 /// The greatest of 1, 2 or 5 times a power of ten that is at most `limit`.
 double round_down(double limit) {
   const double power = std::pow(10, std::floor(std::log10(limit)));
@@ -112,6 +97,20 @@ void draw_grey_scale(Canvas& canvas, Region bar, double low, double high) {
 }
 
 }  // namespace
+
+std::array<double, 2> grey_limits(std::vector<double> values) {
+  const auto ranked = [&](std::ptrdiff_t rank) {
+    std::nth_element(values.begin(), values.begin() + rank, values.end());
+    return values[rank];
+  };
+  for (const std::ptrdiff_t skipped : {std::ssize(values) / 2000, std::ptrdiff_t{0}}) {
+    const double low = ranked(skipped);
+    const double high = ranked(std::ssize(values) - 1 - skipped);
+    if (high - low > 1e-5 * std::abs(high)) return {low, high};
+  }
+  const double spread = std::max(std::abs(values[0]) / 10, 0.1);
+  return {values[0] - spread, values[0] + spread};
+}
 
 Image draw_preview(const Image& frame, const Description& description) {
   const auto pixel = description.acquisition.pixel_size;
@@ -143,6 +142,20 @@ Image draw_preview(const Image& frame, const Description& description) {
     const auto dots = static_cast<int>(std::lround(length / metres_per_dot));
     canvas.fill({{margin, footer + 4}, {dots, 6}}, 0);
     canvas.write({margin + dots + 10, footer}, to_text(length * units::m));
+  }
+  return canvas.image();
+}
+
+Image side_by_side(const std::vector<Image>& pictures) {
+  Extent whole;
+  for (const Image& picture : pictures)
+    whole = {whole.width + picture.width(), std::max(whole.height, picture.height())};
+  const Canvas canvas(whole);
+  int left = 0;
+  for (const Image& picture : pictures) {
+    for (int y = 0; y < picture.height(); ++y)
+      std::copy_n(picture.row<std::uint8_t>(y), picture.width(), canvas.image().row<std::uint8_t>(y) + left);
+    left += picture.width();
   }
   return canvas.image();
 }

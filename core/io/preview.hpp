@@ -1,7 +1,8 @@
 #pragma once
 
-#include "core/io/file.hpp"
+#include <array>
 #include "core/io/metadata.hpp"
+#include "core/io/png.hpp"
 
 namespace phaseline::io {
 
@@ -9,7 +10,10 @@ namespace phaseline::io {
 /// is known, a scale bar. The result is uint8.
 Image draw_preview(const Image& frame, const Description& description);
 
-/// An 8-bit grey PNG. `comment` is stored in it as plain text.
-void write_png(const Path& path, const Image& grey, const std::string& comment = {});
+/// Such pictures, side by side.
+Image side_by_side(const std::vector<Image>& pictures);
+
+/// Black and white, leaving out a few outliers at each end unless that leaves nothing.
+std::array<double, 2> grey_limits(std::vector<double> values);
 
 }  // namespace phaseline::io

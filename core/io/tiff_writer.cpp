@@ -94,16 +94,18 @@ int sample_format(PixelType type) {
   return name_of(type).starts_with('u') ? SAMPLEFORMAT_UINT : SAMPLEFORMAT_INT;
 }
 
-bool write_page(TIFF* tiff, const Image& frame, const Description& description, bool first) {
+bool write_page(TIFF* tiff, const Image& frame, int channels, const Description& description, bool first) {
   bool good = true;
   const auto set = [&](std::uint32_t tag, auto value) { good = good && TIFFSetField(tiff, tag, value) == 1; };
-  set(TIFFTAG_IMAGEWIDTH, frame.width());
+  set(TIFFTAG_IMAGEWIDTH, frame.width() / channels);
   set(TIFFTAG_IMAGELENGTH, frame.height());
   set(TIFFTAG_ROWSPERSTRIP, frame.height());
-  set(TIFFTAG_SAMPLESPERPIXEL, 1);
+  set(TIFFTAG_SAMPLESPERPIXEL, channels);
   set(TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * size_of(frame.type())));
   set(TIFFTAG_SAMPLEFORMAT, sample_format(frame.type()));
-  set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+  set(TIFFTAG_PHOTOMETRIC, channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+  const std::uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
+  if (channels % 2 == 0) good = good && TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &alpha) == 1;
   set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   if (const auto pixel = description.acquisition.pixel_size) {
     set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
@@ -119,7 +121,7 @@ bool write_page(TIFF* tiff, const Image& frame, const Description& description, 
 }
 
 /// `pixels` has all the frames, or is one blank frame that stands for each of them.
-FrameOffsets write_pages(const Path& path, const Image& pixels, int frames, bool blank,
+FrameOffsets write_pages(const Path& path, const Image& pixels, int channels, int frames, bool blank,
                          const Description& description) {
   constexpr double classic_limit = 4.2e9;
   const bool big = static_cast<double>(pixels.frame(0).bytes() + 512) * frames > classic_limit;
@@ -128,7 +130,7 @@ FrameOffsets write_pages(const Path& path, const Image& pixels, int frames, bool
     const TiffHandle handle([&](TIFFOpenOptions* options) { return stream.open(big ? "w8" : "w", options); });
     for (int frame = 0; frame < frames; ++frame) {
       if (handle.get() != nullptr &&
-          write_page(handle.get(), pixels.frame(blank ? 0 : frame), description, frame == 0))
+          write_page(handle.get(), pixels.frame(blank ? 0 : frame), channels, description, frame == 0))
         continue;
       stream.rethrow();
       throw OutputError("cannot write ", path.string(), ": ", handle.error());
@@ -139,14 +141,14 @@ FrameOffsets write_pages(const Path& path, const Image& pixels, int frames, bool
 
 }  // namespace
 
-void write_tiff(const Path& path, const Image& image, const Description& description) {
+void write_tiff(const Path& path, const Image& image, const Description& description, int channels) {
   image.require(Memory::host, image.extent(), image.type());
-  write_pages(path, image, image.frames(), false, description);
+  write_pages(path, image, channels, image.frames(), false, description);
 }
 
 FrameOffsets lay_out_tiff(const Path& path, const StackLayout& layout, const Description& description) {
-  FrameOffsets offsets =
-      write_pages(path, Image(layout.format.extent, layout.format.type), layout.frames(), true, description);
+  FrameOffsets offsets = write_pages(path, Image(layout.format.stored_extent(), layout.format.type),
+                                     layout.format.channels, layout.frames(), true, description);
   if (std::ssize(offsets) != layout.frames())
     throw OutputError("cannot lay out ", path.string(), " with this libtiff");
   return offsets;

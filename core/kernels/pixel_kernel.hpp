@@ -4,9 +4,11 @@
 
 #include "core/kernels/correction_kernels.hpp"
 #include "core/kernels/detection_kernels.hpp"
+#include "core/kernels/fit_kernels.hpp"
 #include "core/kernels/image_kernels.hpp"
 #include "core/kernels/projection_kernels.hpp"
 #include "core/kernels/retrieval_kernels.hpp"
+#include "core/kernels/statistics_kernels.hpp"
 #include "core/kernels/wave_kernels.hpp"
 
 namespace phaseline {
@@ -31,7 +33,8 @@ struct PixelKernel {
       kernels::ApplyResponse, kernels::Finish, kernels::Sharpen, kernels::Linearise, kernels::BlendFlats,
       kernels::RemoveZingers, kernels::SumColumns, kernels::Normalise, kernels::Resample, kernels::CrossPower,
       kernels::Project, kernels::Transmit, kernels::PhaseSteps, kernels::MultiplyPropagator, kernels::Paste,
-      kernels::AbsorbPhotons, kernels::Detect>
+      kernels::AbsorbPhotons, kernels::Detect, kernels::Zoom, kernels::Combine, kernels::RaiseToZero,
+      kernels::DelayWave, kernels::Spread, kernels::WeighWave, kernels::ColumnMoments, kernels::CrossEdges>
       kernel;
 };
 

@@ -26,6 +26,16 @@ PHASELINE_HD Real to_real(Pixel pixel) {
   }
 }
 
+PHASELINE_HD Half to_half(double value) {
+  const unsigned sign = std::signbit(value) ? 0x8000 : 0;
+  const double size = std::abs(value);
+  if (!(size < 65520)) return {static_cast<std::uint16_t>(sign | (std::isnan(size) ? 0x7e00U : 0x7c00U))};
+  const int exponent = size == 0 ? -14 : clamp(std::ilogb(size), -14, 15);
+  // A fraction that rounds up to 2048 carries into the exponent, as it should.
+  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
+  return {static_cast<std::uint16_t>(sign | static_cast<unsigned>((exponent + 14) * 1024 + steps))};
+}
+
 /// As to_real, but NaN for the marks that Pilatus (-1, -2) and Eiger (2³² - 1) write in gaps and bad pixels.
 template <class Real, class Pixel>
 PHASELINE_HD Real to_counts(Pixel pixel) {

@@ -32,7 +32,8 @@ class Tally {
   Count negative = 0;   ///< input pixels raised to zero
   Count zingers = 0;    ///< input pixels replaced by the median around them
   Count clamped = 0;    ///< filtered transmissions raised to the smallest one allowed
-  Count saturated = 0;  ///< detector pixels beyond their range
+  Count saturated = 0;  ///< pixels beyond the range of the detector, or of their type
+  Count unrefined = 0;  ///< frames whose nonlinear fit ran away, and was dropped
 
   PHASELINE_HD static void add(Count& count, Count events = 1) {
 #ifdef __CUDA_ARCH__
@@ -53,6 +54,7 @@ class Tally {
     add(zingers, other.zingers);
     add(clamped, other.clamped);
     add(saturated, other.saturated);
+    add(unrefined, other.unrefined);
   }
 
   void include(const Tally& other) {

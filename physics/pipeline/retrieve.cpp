@@ -124,6 +124,8 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
   const PixelType real = real_type(plan.retrieval.precision);
   const std::size_t frame_bytes = Image::bytes_for(plan.filter.frame, real, batch * (plan.inputs() + 1));
 
+  const bool refines = plan.retrieval.method == Method::nonlinear;
+
   RetrievalReport report;
   for (int frame = 0; frame < frames; ++frame) report.frames_made += sink.has(frame) ? 0 : 1;
   std::atomic<bool> fused = false;
@@ -139,9 +141,10 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
                    .is_pending = [&](int frame) { return !sink.has(frame); },
                    .batch = batch,
                    // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
-                   .device_bytes = 2 * frame_bytes + Image::bytes_for(grid, real, 3 + batch * plan.inputs()),
+                   .device_bytes = 2 * frame_bytes + Image::bytes_for(grid, real, 3 + batch * plan.inputs()) +
+                                   (refines ? Refiner::bytes_for(plan.retrieval, plan.filter.frame) : 0),
                    .staging_bytes = frame_bytes,
-                   .most_gpu_workers = has_files ? 16 : 3,
+                   .most_gpu_workers = has_files && !refines ? 16 : 3,
                    .make_worker = make_worker},
                   options);
   report.fused = fused;
@@ -154,6 +157,14 @@ Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiog
   MemoryFrames sink(result);
   retrieve(backend, plan, {std::make_shared<MemoryFrames>(radiographs)}, sink);
   return result;
+}
+
+std::vector<std::string> advice_on(const kernels::Tally& tally) {
+  if (tally.unrefined == 0) return {};
+  return {concat("the nonlinear fit ran away on ",
+                 counted(static_cast<std::int64_t>(tally.unrefined), "frame"),
+                 ", so Paganin's result was kept there; this happens when edges bend the rays by many "
+                 "pixels, or when the distance, the blur or delta/beta is wrong")};
 }
 
 std::vector<std::string> inspect_levels(const Scan& scan) {

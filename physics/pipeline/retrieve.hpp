@@ -21,6 +21,9 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
 /// A stack of corrected radiographs on the host, in one call. The result is on the host too.
 Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiographs);
 
+/// What to tell the user of frames that did not get the method asked for.
+std::vector<std::string> advice_on(const kernels::Tally& tally);
+
 /// Warnings for a scan whose first frame, once corrected, does not look like a transmission.
 std::vector<std::string> inspect_levels(const Scan& scan);
 

@@ -105,7 +105,8 @@ Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
   const Retrieval& retrieval = plan.retrieval;
   const bool ctf = retrieval.method == Method::ctf;
   const bool transmission = retrieval.output_quantity() == Quantity::transmission;
-  linearises_ = !plan.hardening_table.empty() || (ctf && transmission);
+  linearises_ =
+      !plan.hardening_table.empty() || (ctf && transmission) || retrieval.method == Method::nonlinear;
   conversion_ = {ctf ? Kind::contrast : Kind::attenuation, linearises_ ? 1 : output_scale(retrieval)};
   if (transmission && !linearises_) conversion_.kind = Kind::transmission;
 
@@ -121,6 +122,11 @@ Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
     unsharp_blur_.emplace(queue, DecimationSpec{spec.frame, spec.frame, blur, blur, Reduction::mean,
                                                 Border::symmetric, precision_});
     sharp_and_blurred_ = queue.allocate(spec.frame, real_type(precision_), 2);
+  }
+  if (retrieval.method == Method::nonlinear) {
+    spec.window = {{}, spec.frame};
+    refiner_ = std::make_unique<Refiner>(queue, retrieval, spec.frame);
+    estimate_ = queue.allocate(spec.frame, real_type(precision_), 1);
   }
   filter_ = prepare(queue, spec);
 }
@@ -148,7 +154,8 @@ void Retriever::prepare_corrections() {
     registration_.emplace(*queue_, retrieval, frame, plan_->alignment);
     registered_ = queue_->allocate(frame, real, plan_->inputs());
   }
-  if (registration_ || !with_zingers_.empty() || !column_sums_.empty()) {
+  if (registration_ || !with_zingers_.empty() || !column_sums_.empty() ||
+      retrieval.method == Method::nonlinear) {
     corrected_ = queue_->allocate(frame, real, plan_->inputs());
   }
 }
@@ -174,6 +181,27 @@ void Retriever::run(const std::vector<Image>& frames, int first, const Image& ou
     if (registration_) registration_->run(corrected_, registered_);
     filter(registration_ ? registered_ : corrected_, {}, out.frame(index));
   }
+}
+
+void Retriever::run_from_host(const std::vector<Image>& frames, int first, const Image& out) {
+  const auto resident = [&](const Image& host, Image& buffer) {
+    if (queue_->memory() == Memory::host) return host;
+    if (buffer.extent() != host.extent() || buffer.type() != host.type())
+      buffer = queue_->allocate(host.extent(), host.type(), 1);
+    return buffer;
+  };
+  uploaded_.resize(frames.size());
+  for (int index = 0; index < out.frames(); ++index) {
+    std::vector<Image> inputs(frames.size());
+    for (std::size_t input = 0; input < frames.size(); ++input) {
+      inputs[input] = resident(frames[input].frame(index), uploaded_[input]);
+      queue_->copy(frames[input].frame(index), inputs[input]);
+    }
+    const Image result = resident(out.frame(index), result_);
+    run(inputs, first + index, result);
+    queue_->copy(result, out.frame(index));
+  }
+  queue_->wait();
 }
 
 void Retriever::correct(const Image& raw, const Image& calibration, const Image& corrected) {
@@ -215,6 +243,8 @@ void Retriever::filter(const Image& frames, const Image& calibration, const Imag
   if (unsharp_blur_) {
     filter_->run(frames, calibration, sharp_and_blurred_.frame(0), earlier_tally_);
     sharpen_into(out, conversion_tally);
+  } else if (refiner_) {
+    refine_into(frames, out);
   } else {
     filter_->run(frames, calibration, out, conversion_tally);
   }
@@ -245,9 +275,26 @@ void Retriever::sharpen_into(const Image& out, const DeviceTally& tally) {
   });
 }
 
+void Retriever::refine_into(const Image& corrected, const Image& out) {
+  filter_->run(corrected, {}, estimate_, earlier_tally_);
+  if (!refiner_->run(corrected, estimate_)) ++unrefined_;
+  with_real(precision_, [&]<class Real>(Real) {
+    queue_->launch({kernels::Paste<Real>{estimate_.data<Real>(),
+                                         estimate_.extent(),
+                                         plan_->window.origin,
+                                         out.data<Real>(),
+                                         out.extent(),
+                                         {},
+                                         1,
+                                         false}},
+                   out.extent(), 1);
+  });
+}
+
 kernels::Tally Retriever::tally() const {
   kernels::Tally total = last_tally_.read();
   total.include_counts(earlier_tally_.read());
+  total.unrefined = unrefined_;
   return total;
 }
 

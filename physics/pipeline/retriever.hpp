@@ -3,6 +3,7 @@
 
 #include "core/decimation.hpp"
 #include "physics/flat_field.hpp"
+#include "physics/refiner.hpp"
 #include "physics/registration.hpp"
 
 namespace phaseline {
@@ -35,6 +36,8 @@ class Retriever {
 
   /// `frames` holds, for each input, the projections from number `first` on; all images are on the back end.
   void run(const std::vector<Image>& frames, int first, const Image& out);
+  /// The same for images on the host, a frame at a time. It waits for the results.
+  void run_from_host(const std::vector<Image>& frames, int first, const Image& out);
 
   /// Of everything run so far. Waits for the queue.
   [[nodiscard]] kernels::Tally tally() const;
@@ -52,6 +55,7 @@ class Retriever {
   void divide_by_mean(const Image& frame, const MeanWeights& weights);
   void filter(const Image& frames, const Image& calibration, const Image& out);
   void sharpen_into(const Image& out, const DeviceTally& tally);
+  void refine_into(const Image& corrected, const Image& out);
 
   Backend* queue_;
   const RetrievalPlan* plan_;
@@ -74,6 +78,11 @@ class Retriever {
   Image registered_;
   std::optional<Decimator> unsharp_blur_;
   Image sharp_and_blurred_;
+  std::unique_ptr<Refiner> refiner_;
+  Image estimate_;
+  kernels::Tally::Count unrefined_ = 0;
+  std::vector<Image> uploaded_;
+  Image result_;
 };
 
 }  // namespace phaseline

@@ -1,0 +1,89 @@
+// The stages that move, mix or scale pixels.
+#include "core/filters/stages.hpp"
+#include "core/kernels/filter_kernel.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+
+namespace phaseline::stages {
+
+Stage prepare(const Site& site, const steps::Gray& /*step*/) {
+  if (site.in.channels < 3) return prepare(site, steps::Channel{0});
+  return site.in_precision([site]<class Real>(Real, const Image& in, const Image& out) {
+    const auto mix = [&](double a, const Image& x, double b, const Image& y) {
+      site.backend->launch({kernels::Combine<Real>{static_cast<Real>(a), x.data<Real>(), static_cast<Real>(b),
+                                                   y.data<Real>(), out.data<Real>(), out.extent()}},
+                           out.extent(), 1);
+    };
+    mix(0.2126, in.frame(0), 0.7152, in.frame(1));
+    mix(1, out, 0.0722, in.frame(2));
+  });
+}
+
+Stage prepare(const Site& site, const steps::Channel& step) {
+  return [=](const Image& in, const Image& out) { site.backend->copy(in.frame(step.index), out); };
+}
+
+Stage prepare(const Site& site, const steps::Flip& step) {
+  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+    site.backend->filter(
+        {kernels::Flip<Real>{in.data<Real>(), out.data<Real>(), in.extent(), step.along_x, step.along_y}},
+        in.extent(), in.frames());
+  });
+}
+
+Stage prepare(const Site& site, const steps::Rescale& /*step*/) {
+  return site.in_precision([site]<class Real>(Real, const Image& in, const Image& out) {
+    site.backend->launch(
+        {kernels::Zoom<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), 1}}, out.extent(),
+        out.frames());
+  });
+}
+
+Stage prepare(const Site& site, const steps::Stretch& step) {
+  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+    kernels::Range own;
+    if (!step.low || !step.high) {
+      const DeviceTally tally(*site.backend);
+      site.backend->filter({kernels::FindRange<Real>{in.data<Real>(), in.extent(), tally.get()}}, in.extent(),
+                           in.frames());
+      own = tally.read().range();
+    }
+    const double low = step.low.value_or(own.low);
+    const double span = step.high.value_or(own.high) - low;
+    site.backend->filter({kernels::Stretch<Real>{
+                             in.data<Real>(), out.data<Real>(), in.extent(), static_cast<Real>(low),
+                             static_cast<Real>(span > 0 ? step.top / span : 0), static_cast<Real>(step.top)}},
+                         in.extent(), in.frames());
+  });
+}
+
+Stage prepare(const Site& site, const steps::Pad& step) {
+  return [site, options = step.options](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, out, options.origin.value_or(centred(in.extent(), out.extent())),
+                 options.border, options.value);
+  };
+}
+
+Stage prepare(const Site& site, const steps::Crop& step) {
+  return [site, origin = step.region.origin](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, out, {-origin.x, -origin.y});
+  };
+}
+
+Stage prepare(const Site& site, const steps::Bin& step) {
+  return prepare(site, steps::Decimate{step.factor, {0, 0, step.reduction}});
+}
+
+Stage prepare(const Site& site, const steps::Decimate& step) {
+  const auto axis = [](int factor, std::optional<double> sigma) {
+    return DecimationAxis{factor, 0, sigma.value_or(factor / fwhm_per_sigma)};
+  };
+  const DecimateOptions& options = step.options;
+  return [decimator = Decimator(*site.backend,
+                                {site.in.extent, site.out.extent, axis(step.factor.width, options.sigma_x),
+                                 axis(step.factor.height, options.sigma_y), options.reduction, options.border,
+                                 site.precision})](const Image& in, const Image& out) mutable {
+    decimator.run(in, out);
+  };
+}
+
+}  // namespace phaseline::stages

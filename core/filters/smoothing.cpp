@@ -1,0 +1,247 @@
+// The stages whose cost hardly grows with their width.
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/filters/stages.hpp"
+#include "core/kernels/filter_kernel.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+#include "core/lengths.hpp"
+#include "core/statistics.hpp"
+
+namespace phaseline::stages {
+namespace {
+
+using Weights = std::vector<double>;
+
+int reach_of(const Weights& weights) { return static_cast<int>(weights.size() / 2); }
+
+/// Normalised. Taps that reach beyond a line of `length` are added to those that fall on the same pixels.
+Weights gaussian_weights(double sigma, std::optional<int> taps, int length, Border border) {
+  if (sigma == 0) return {1};
+  const int reach = taps ? *taps / 2 : static_cast<int>(4 * sigma + 0.5);
+  const Weights full = sampled_gaussian(sigma, reach);
+  const double total = std::accumulate(full.begin(), full.end(), 0.0);
+  const int kept = std::min(reach, length);
+  const int period = border == Border::periodic
+                         ? length
+                         : std::max(border == Border::reflect ? 2 * length - 2 : 2 * length, 1);
+  const bool repeats = border != Border::edge && border != Border::constant;
+  Weights weights(2 * kept + 1);
+  for (int i = 0; i <= reach; ++i) {
+    const int at = i <= kept ? i : (repeats ? kernels::folded(i % period, period) : kept);
+    weights[kept + at] += full[reach + i] / total;
+    if (i > 0) weights[kept - at] += full[reach + i] / total;
+  }
+  return weights;
+}
+
+Stage in_two_passes(const Site& site, const Weights& along_x, const Weights& along_y, Border border) {
+  const auto taps = [&](const Weights& weights) {
+    const auto count = static_cast<int>(weights.size());
+    return Taps{site.table(weights, {count, 1}), count, -count / 2};
+  };
+  return [backend = site.backend, x = taps(along_x), y = taps(along_y), border,
+          between = site.scratch(site.in.extent, site.in.channels)](const Image& in, const Image& out) {
+    correlate(*backend, in, between, true, y, 1, border);
+    correlate(*backend, between, out, false, x, 1, border);
+  };
+}
+
+/// Null unless kernels::StripBlur has this many taps.
+template <int Radius = 8>
+Stage in_strips(const Site& site, const Weights& along_x, const Weights& along_y, Border border) {
+  if constexpr (Radius == 0) {
+    return nullptr;
+  } else {
+    if (reach_of(along_x) != Radius || reach_of(along_y) != Radius)
+      return in_strips<Radius - 1>(site, along_x, along_y, border);
+    const Extent extent = site.in.extent;
+    // Taller strips repeat fewer rows, but a small image must still give every processor some.
+    const auto height = static_cast<int>(std::clamp<std::int64_t>(extent.area() >> 20U, 2, 16) * 4);
+    kernels::StripBlur<Radius> blur{nullptr, nullptr, extent, height, border, {}, {}};
+    std::ranges::copy(along_x, blur.along_x.begin());
+    std::ranges::copy(along_y, blur.along_y.begin());
+    return [backend = site.backend, blur](const Image& in, const Image& out) mutable {
+      blur.in = in.data<float>();
+      blur.out = out.data<float>();
+      backend->filter({blur}, {in.width() / 4, kernels::divide_up(in.height(), blur.strip_height)},
+                      in.frames());
+    };
+  }
+}
+
+/// Pads each channel to `grid`, and hands its half spectrum to `multiply`, which must normalise it.
+Stage in_fourier_space(const Site& site, Extent grid, Border border,
+                       const std::function<void(const Image&)>& multiply) {
+  return
+      [backend = site.backend, border, multiply, origin = centred(site.in.extent, grid),
+       padded = site.scratch(grid, 1),
+       spectrum = site.backend->allocate({grid.width / 2 + 1, grid.height}, complex_type(site.precision), 1),
+       fft = std::shared_ptr(site.backend->plan_fft(grid, site.precision, Fft::Domain::real))](
+          const Image& in, const Image& out) {
+        for (int channel = 0; channel < in.frames(); ++channel) {
+          reframe_into(*backend, in.frame(channel), padded, origin, border);
+          fft->forward(padded, spectrum);
+          multiply(spectrum);
+          fft->inverse(spectrum, padded);
+          reframe_into(*backend, padded, out.frame(channel), {-origin.x, -origin.y});
+        }
+      };
+}
+
+Stage by_transform(const Site& site, const Weights& along_x, const Weights& along_y, Border border) {
+  const Extent grid{fast_length(site.in.extent.width + 2 * reach_of(along_x)),
+                    fast_length(site.in.extent.height + 2 * reach_of(along_y))};
+  const auto gains = [&](const Weights& weights, int length) {
+    std::vector<double> line(length);
+    for (int i = 0; i < std::ssize(weights); ++i)
+      line[kernels::modulo(i - reach_of(weights), length)] = weights[i] / length;
+    const Image spectrum = download(*site.backend, fft(*site.backend, Image::from(line, {length, 1})));
+    const auto factors = spectrum.pixels<std::complex<double>>();
+    return upload_factors(*site.backend, {factors.begin(), factors.end()}, site.precision);
+  };
+  return in_fourier_space(
+      site, grid, border,
+      [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](const Image& spectrum) {
+        with_real(site.precision, [&]<class Real>(Real) {
+          using Complex = kernels::Complex<Real>;
+          site.backend->launch({kernels::MultiplySeparable<Real>{spectrum.data<Complex>(), spectrum.extent(),
+                                                                 x.data<Complex>(), y.data<Complex>()}},
+                               spectrum.extent(), 1);
+        });
+      });
+}
+
+bool is_finite(Backend& backend, const Image& planes) {
+  return census_of(backend, planes.reshaped({planes.width(), planes.height() * planes.frames()})).is_finite;
+}
+
+/// A transform or a running sum would spread one NaN over the whole image, so such an image goes the slow
+/// way.
+Stage unless_not_finite(const Site& site, const Stage& fast, const std::function<Stage()>& prepare_slow) {
+  return [backend = site.backend, fast, prepare_slow, slow = Stage()](const Image& in,
+                                                                      const Image& out) mutable {
+    if (is_finite(*backend, in)) return fast(in, out);
+    if (!slow) slow = prepare_slow();
+    slow(in, out);
+  };
+}
+
+template <class Real>
+void make_table(Backend& backend, const Image& plane, const Image& shares, const Image& table) {
+  backend.filter({kernels::FillTable<Real>{plane.data<Real>(), plane.extent(), shares.data<kernels::Share>(),
+                                           table.data<double>()}},
+                 table.extent(), 1);
+  backend.accumulate(table);
+}
+
+}  // namespace
+
+Stage prepare(const Site& site, const steps::Gaussian& step) {
+  const Extent extent = site.in.extent;
+  const Weights x = gaussian_weights(step.sigma_x, step.size ? std::optional(step.size->width) : std::nullopt,
+                                     extent.width, step.border);
+  const Weights y = gaussian_weights(
+      step.sigma_y, step.size ? std::optional(step.size->height) : std::nullopt, extent.height, step.border);
+  const bool on_gpu = site.backend->memory() == Memory::device;
+  if (on_gpu && site.precision == Precision::float32 && extent.width % 4 == 0 &&
+      step.border != Border::constant) {
+    if (Stage strips = in_strips(site, x, y, step.border)) return strips;
+  }
+  const auto direct = [=] { return in_two_passes(site, x, y, step.border); };
+  constexpr std::size_t most_direct_taps = 256;
+  return x.size() + y.size() <= most_direct_taps
+             ? direct()
+             : unless_not_finite(site, by_transform(site, x, y, step.border), direct);
+}
+
+Stage prepare(const Site& site, const steps::Box& step) {
+  const Extent extent = site.in.extent;
+  const int radius = step.radius;
+  const auto direct = [=] {
+    const auto ones = [&](int length) { return Weights(2 * std::min(radius, length - 1) + 1, 1); };
+    const Stage sum = in_two_passes(site, ones(extent.width), ones(extent.height), Border::constant);
+    return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+      sum(in, out);
+      site.backend->filter({kernels::SumToMean<Real>{out.data<Real>(), extent, radius}}, extent,
+                           out.frames());
+    });
+  };
+  if (radius <= 8) return direct();
+  const Image table = site.backend->allocate(kernels::table_extent(extent), PixelType::float64, 1);
+  const Stage from_table = site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+    for (int channel = 0; channel < in.frames(); ++channel) {
+      make_table<Real>(*site.backend, in.frame(channel), {}, table);
+      site.backend->filter({kernels::SquareMean<Real>{table.data<double>(), nullptr, radius,
+                                                      out.frame(channel).data<Real>(), extent}},
+                           extent, 1);
+    }
+  });
+  return unless_not_finite(site, from_table, direct);
+}
+
+Stage prepare(const Site& site, const steps::Unsharp& step) {
+  return site.in_precision([site, blur = prepare(site, step.blur), amount = step.amount]<class Real>(
+                               Real, const Image& in, const Image& out) {
+    blur(in, out);
+    const Extent all{in.width(), in.height() * in.frames()};
+    site.backend->launch(
+        {kernels::Combine<Real>{static_cast<Real>(1 + amount), in.data<Real>(), static_cast<Real>(-amount),
+                                out.data<Real>(), out.data<Real>(), all}},
+        all, 1);
+  });
+}
+
+Stage prepare(const Site& site, const steps::Butterworth& step) {
+  const auto padded = [&](int size) {
+    // The kernel decays as exp(-2π · cutoff · sin(π/2n) · r), from the poles of the gain.
+    const double decay = 1 / (2 * kernels::pi * step.cutoff * std::sin(kernels::pi / (2 * step.order)));
+    const auto margin =
+        static_cast<int>(std::clamp<double>(std::ceil(12 * decay), 32, std::max(2 * size, 256)));
+    return step.border == Border::periodic ? size : fast_length(size + 2 * margin);
+  };
+  const Extent grid{padded(site.in.extent.width), padded(site.in.extent.height)};
+  const Stage filter = in_fourier_space(site, grid, step.border, [=](const Image& spectrum) {
+    with_real(site.precision, [&]<class Real>(Real) {
+      site.backend->filter(
+          {kernels::ButterworthGain<Real>{spectrum.data<kernels::Complex<Real>>(), grid,
+                                          static_cast<Real>(step.cutoff), step.order, step.high_pass}},
+          spectrum.extent(), 1);
+    });
+  });
+  return unless_not_finite(site, filter, []() -> Stage {
+    throw InputError(
+        "butterworth: the image has NaN or infinite pixels, which would spread over all of it; a median "
+        "first removes single ones");
+  });
+}
+
+Stage prepare(const Site& site, const steps::Adaptive& step) {
+  Backend* backend = site.backend;
+  const Extent extent = site.in.extent;
+  const Image table = backend->allocate(kernels::table_extent(extent), PixelType::float64, 1);
+  const Image shares = backend->allocate(table.extent(), PixelType::uint64, 1);
+  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+    for (int channel = 0; channel < in.frames(); ++channel) {
+      const Image counts = in.frame(channel);
+      Real* result = out.frame(channel).data<Real>();  // It holds each radius until the mean replaces it.
+      const Census census = census_of(*backend, counts);
+      if (!census.is_finite)
+        throw InputError("adaptive: the image has NaN or infinite pixels, so it has no total to keep");
+      make_table<Real>(*backend, counts, {}, table);
+      backend->filter({kernels::ClearTable{shares.data<kernels::Share>(), shares.extent()}}, shares.extent(),
+                      1);
+      backend->filter(
+          {kernels::ChooseRadius<Real>{table.data<double>(), extent, step.threshold, step.max_radius,
+                                       !census.has_negatives, result, shares.data<kernels::Share>()}},
+          extent, 1);
+      if (step.radius_map) continue;
+      backend->accumulate(shares);
+      make_table<Real>(*backend, counts, shares, table);
+      backend->filter({kernels::SquareMean<Real>{table.data<double>(), result, 0, result, extent}}, extent,
+                      1);
+    }
+  });
+}
+
+}  // namespace phaseline::stages

@@ -1,0 +1,55 @@
+// Each step, prepared: a function that holds its tables and scratch memory. Its images have a frame for each
+// channel, and are two different ones.
+#pragma once
+
+#include <functional>
+
+#include "core/filters/steps.hpp"
+
+namespace phaseline::stages {
+
+using Stage = std::function<void(const Image& in, const Image& out)>;
+
+struct Site {
+  Backend* backend;
+  Precision precision;
+  Planes in;
+  Planes out;
+
+  [[nodiscard]] Image scratch(Extent extent, int frames) const {
+    return backend->allocate(extent, real_type(precision), frames);
+  }
+  [[nodiscard]] Image table(const std::vector<double>& values, Extent extent) const {
+    return upload(*backend, from_doubles(values, extent, precision));
+  }
+  /// A stage from body(Real{}, in, out).
+  template <class Body>
+  [[nodiscard]] Stage in_precision(Body body) const {
+    return [body, own = precision](const Image& from, const Image& to) {
+      with_real(own, [&](auto real) { body(real, from, to); });
+    };
+  }
+};
+
+Stage prepare(const Site& site, const steps::Gaussian& step);
+Stage prepare(const Site& site, const steps::Box& step);
+Stage prepare(const Site& site, const steps::Unsharp& step);
+Stage prepare(const Site& site, const steps::Butterworth& step);
+Stage prepare(const Site& site, const steps::Adaptive& step);
+
+Stage prepare(const Site& site, const steps::VariableBlur& step);
+Stage prepare(const Site& site, const steps::Convolve& step);
+Stage prepare(const Site& site, const steps::MaxPool& step);
+Stage prepare(const Site& site, const steps::Median& step);
+
+Stage prepare(const Site& site, const steps::Gray& step);
+Stage prepare(const Site& site, const steps::Channel& step);
+Stage prepare(const Site& site, const steps::Flip& step);
+Stage prepare(const Site& site, const steps::Rescale& step);
+Stage prepare(const Site& site, const steps::Stretch& step);
+Stage prepare(const Site& site, const steps::Pad& step);
+Stage prepare(const Site& site, const steps::Crop& step);
+Stage prepare(const Site& site, const steps::Bin& step);
+Stage prepare(const Site& site, const steps::Decimate& step);
+
+}  // namespace phaseline::stages

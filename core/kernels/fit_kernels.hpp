@@ -1,0 +1,174 @@
+// Kernels that fit a phase delay p to a radiograph: the wave is u = exp(-(κ + i) p), with κ = β/δ.
+#pragma once
+
+#include "core/kernels/complex.hpp"
+#include "core/kernels/padding.hpp"
+#include "core/kernels/sums.hpp"
+#include "core/shape.hpp"
+
+namespace phaseline::kernels {
+
+/// out = a · x + b · y. `out` may be either.
+template <class Real>
+struct Combine {
+  Real a;
+  const Real* x;
+  Real b;
+  const Real* y;
+  Real* out;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
+    const std::int64_t at = extent.index(column, row);
+    out[at] = a * x[at] + b * y[at];
+  }
+};
+
+template <class Real>
+struct Dot {
+  enum Term { total, terms };
+  const Real* a;
+  const Real* b;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    sums[total] += a[extent.index(x, y)] * b[extent.index(x, y)];
+  }
+};
+
+template <class Real>
+struct RaiseToZero {
+  Real* image;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    Real& pixel = image[extent.index(x, y)];
+    pixel = pixel < 0 ? 0 : pixel;
+  }
+};
+
+template <class Real>
+struct DelayWave {
+  const Real* delay;
+  Real kappa;
+  Complex<Real>* wave;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const Real p = delay[extent.index(x, y)];
+    wave[extent.index(x, y)] = scaled(Complex<Real>{std::cos(p), -std::sin(p)}, std::exp(-kappa * p));
+  }
+};
+
+/// Turns the modelled image into its residual within `fitted`, and zero outside, and sums its square.
+template <class Real>
+struct Misfit {
+  enum Term { squares, terms };
+  Real* model;
+  const Real* measured;
+  Extent extent;
+  Region fitted;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const std::int64_t at = extent.index(x, y);
+    const bool counts = fitted.extent.contains(x - fitted.origin.x, y - fitted.origin.y);
+    const Real residual = counts ? model[at] - measured[at] : 0;
+    model[at] = residual;
+    sums[squares] += residual * residual;
+  }
+};
+
+/// The adjoint of a periodic Correlate with a step of two.
+template <class Real>
+struct Spread {
+  const Real* in;
+  Extent in_extent;
+  Real* out;
+  Extent out_extent;
+  bool vertical;
+  const Real* taps;
+  int tap_count;
+  int start;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const int shifted = (vertical ? y : x) - start;
+    const int size = vertical ? in_extent.height : in_extent.width;
+    Real sum = 0;
+    for (int k = shifted & 1; k < tap_count; k += 2) {
+      const int from = source_index(Border::periodic, (shifted - k) / 2, size);
+      sum += taps[k] * in[vertical ? in_extent.index(x, from) : in_extent.index(from, y)];
+    }
+    out[out_extent.index(x, y)] = sum;
+  }
+};
+
+template <class Real>
+struct WeighWave {
+  Complex<Real>* wave;
+  const Real* weight;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    wave[extent.index(x, y)] = scaled(wave[extent.index(x, y)], weight[extent.index(x, y)]);
+  }
+};
+
+/// The penalties on p: ½ anchor (p - p₀)² + variation √(|∇p|² + softness²) + ½ negativity min(p, 0)².
+struct Penalties {
+  double anchor = 0;
+  double variation = 0;
+  double softness = 1;
+  double negativity = 0;
+};
+
+/// The gradient of the misfit, from the wave and the weighted one that was carried back from the detector,
+/// plus that of the penalties, which it also sums.
+template <class Real>
+struct PhaseGradient {
+  enum Term { penalty, terms };
+  const Real* delay;
+  const Real* start;
+  const Complex<Real>* wave;
+  const Complex<Real>* returned;
+  Real kappa;
+  Penalties penalties;
+  Real* gradient;
+  Extent extent;
+
+  struct Slope {
+    Real x;
+    Real y;
+    Real length;
+  };
+
+  [[nodiscard]] PHASELINE_HD Slope slope(int x, int y) const {
+    const Real* p = delay + extent.index(x, y);
+    const Real along_x = x + 1 < extent.width ? p[1] - p[0] : 0;
+    const Real along_y = y + 1 < extent.height ? p[extent.width] - p[0] : 0;
+    const auto softness = static_cast<Real>(penalties.softness);
+    return {along_x, along_y, std::sqrt(along_x * along_x + along_y * along_y + softness * softness)};
+  }
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const std::int64_t at = extent.index(x, y);
+    const Complex<Real> overlap = wave[at] * conjugate(returned[at]);
+    const Real departure = delay[at] - start[at];
+    const Real negative = delay[at] < 0 ? delay[at] : 0;
+    const Real pull =
+        static_cast<Real>(penalties.anchor) * departure + static_cast<Real>(penalties.negativity) * negative;
+    Real total = 2 * (overlap.im - kappa * overlap.re) + pull;
+    sums[penalty] +=
+        (penalties.anchor * departure * departure + penalties.negativity * negative * negative) / 2;
+    if (penalties.variation > 0) {
+      const Slope own = slope(x, y);
+      const Slope left = x > 0 ? slope(x - 1, y) : Slope{0, 0, 1};
+      const Slope above = y > 0 ? slope(x, y - 1) : Slope{0, 0, 1};
+      total += static_cast<Real>(penalties.variation) *
+               (left.x / left.length + above.y / above.length - (own.x + own.y) / own.length);
+      sums[penalty] += penalties.variation * (own.length - penalties.softness);
+    }
+    gradient[at] = total;
+  }
+};
+
+}  // namespace phaseline::kernels

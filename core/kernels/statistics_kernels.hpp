@@ -1,0 +1,145 @@
+// Kernels that measure an image, or compare two.
+#pragma once
+
+#include "core/kernels/bilinear.hpp"
+#include "core/kernels/sums.hpp"
+#include "core/shape.hpp"
+
+namespace phaseline::kernels {
+
+/// The sum of the pixels, which is finite only if they all are, and the number of negative ones.
+template <class Real>
+struct Moments {
+  enum Term { total, negatives, terms };
+  const Real* image;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const Real value = image[extent.index(x, y)];
+    sums[total] += value;
+    sums[negatives] += value < 0 ? 1 : 0;
+  }
+};
+
+/// The size of the mixed second difference, over six, where that is below `limit`. Slopes and straight edges
+/// along the axes give none, and white noise keeps its deviation. Runs over the extent less two.
+template <class Real>
+struct Roughness {
+  enum Term { total, count, terms };
+  const Real* image;
+  Extent extent;
+  Real limit;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const auto along_x = [&](int row) {
+      const Real* pixel = image + extent.index(x, row);
+      return pixel[0] - 2 * pixel[1] + pixel[2];
+    };
+    const Real size = std::abs(along_x(y) - 2 * along_x(y + 1) + along_x(y + 2)) / 6;
+    sums[total] += size <= limit ? size : 0;
+    sums[count] += size <= limit ? 1 : 0;
+  }
+};
+
+/// Sums of d = image - truth: everywhere, where the truth is at most `low`, and where it is at least `high`.
+template <class Real>
+struct Differences {
+  enum Term { all, all_squared, low_count, low_sum, low_squared, high_count, high_sum, terms };
+  const Real* image;
+  const Real* truth;
+  Extent extent;
+  Real low;
+  Real high;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const Real expected = truth[extent.index(x, y)];
+    const double d = image[extent.index(x, y)] - expected;
+    const double is_low = expected <= low ? 1 : 0;
+    const double is_high = expected >= high ? 1 : 0;
+    sums[all] += d;
+    sums[all_squared] += d * d;
+    sums[low_count] += is_low;
+    sums[low_sum] += is_low * d;
+    sums[low_squared] += is_low * d * d;
+    sums[high_count] += is_high;
+    sums[high_sum] += is_high * d;
+  }
+};
+
+inline constexpr int similarity_window = 7;
+
+/// Four frames with the sums of a, b, a² + b² and ab down each column of a window. Runs over `out_extent`.
+template <class Real>
+struct ColumnMoments {
+  const Real* a;
+  const Real* b;
+  double* out;
+  Extent out_extent;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    std::array<double, 4> sums{};
+    unrolled<similarity_window>([&](int k) {
+      const double p = a[out_extent.index(x, y + k)];
+      const double q = b[out_extent.index(x, y + k)];
+      sums = {sums[0] + p, sums[1] + q, sums[2] + p * p + q * q, sums[3] + p * q};
+    });
+    unrolled<4>([&](int moment) { out[out_extent.index(x, y, moment)] = sums[moment]; });
+  }
+};
+
+/// The structural similarity of each whole window, from ColumnMoments, with sample variances.
+template <class Real>
+struct Similarity {
+  enum Term { total, terms };
+  const double* moments;
+  Extent extent;
+  Real range;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    constexpr double n = similarity_window * similarity_window;
+    std::array<double, 4> mean{};
+    unrolled<4>([&](int moment) {
+      unrolled<similarity_window>([&](int k) { mean[moment] += moments[extent.index(x + k, y, moment)]; });
+      mean[moment] *= 1 / n;
+    });
+    const double product = mean[0] * mean[1];
+    const double squares = mean[0] * mean[0] + mean[1] * mean[1];
+    const double c1 = 1e-4 * range * range;
+    const double c2 = 9e-4 * range * range;
+    constexpr double unbiased = n / (n - 1);
+    sums[total] += (2 * product + c1) * (2 * unbiased * (mean[3] - product) + c2) /
+                   ((squares + c1) * (unbiased * (mean[2] - squares) + c2));
+  }
+};
+
+/// A point on an edge, and the unit vector up its slope.
+struct EdgePoint {
+  float x;
+  float y;
+  float normal_x;
+  float normal_y;
+};
+
+/// Row y of `out` is the sum, over every out_extent.height'th point from y on, of the image along its normal.
+template <class Real>
+struct CrossEdges {
+  const Real* image;
+  Extent extent;
+  const EdgePoint* points;
+  int count;
+  double step;
+  double* out;
+  Extent out_extent;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const double along = (x - (out_extent.width - 1) / 2.0) * step;
+    double sum = 0;
+    for (int i = y; i < count; i += out_extent.height) {
+      const EdgePoint point = points[i];
+      sum += bilinear(image, extent, point.x + along * point.normal_x, point.y + along * point.normal_y);
+    }
+    out[out_extent.index(x, y)] = sum;
+  }
+};
+
+}  // namespace phaseline::kernels

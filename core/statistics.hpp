@@ -1,0 +1,19 @@
+// Measures of one floating-point frame on the back end.
+#pragma once
+
+#include "core/backend.hpp"
+
+namespace phaseline {
+
+struct Census {
+  double sum = 0;
+  bool is_finite = true;
+  bool has_negatives = false;
+};
+
+Census census_of(Backend& backend, const Image& frame);
+
+/// The standard deviation of the frame's white noise, which edges and outliers hardly change.
+double noise_level(Backend& backend, const Image& frame);
+
+}  // namespace phaseline
