@@ -1,3 +1,6 @@
 add_subdirectory(common)
 add_subdirectory(cli)
 add_subdirectory(bench)
+if(PHASELINE_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -11,7 +11,9 @@ detector:
   pixel_size: 1 um
   width: 224
   height: 224
-  photons: 100000
+  photons: 10000
+retrieval:
+  padding: constant=1   # the border is empty beam
 validation:
   sweep:
     detector.distance: [1 cm, 2 cm, 5 cm, 10 cm, 20 cm, 40 cm]

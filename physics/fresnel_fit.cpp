@@ -67,12 +67,14 @@ FresnelFit::FresnelFit(Backend& backend, const Retrieval& retrieval, Extent fram
 }
 
 GainTable FresnelFit::inverse_transfer(const Retrieval& retrieval) const {
-  const ContrastTransfer contrast(retrieval, 0);
-  // The envelope of the contrast transfer: its zeros and its far tail would send the first steps astray.
+  // The envelope of the contrast transfer, without its zeros. It leaves out the blur too: undoing that would
+  // fill the fit with detail that no pixel can confirm.
+  const double chirp = kernels::pi * (wavelength_of(energy_) * distance_).value();
+  constexpr double damping = 1e-3;
   return tabulate_gain(*backend_, squared_frequencies(fine_, fine_step(retrieval)), 1, precision_,
                        [&](double fx2, double fy2, int /*input*/) {
-                         const double transfer = 2 * contrast.envelope(fx2, fy2, 0.2);
-                         return refinement * refinement / (transfer * transfer + anchor_weight);
+                         const double transfer = 2 * (kappa_ + std::min(chirp * (fx2 + fy2), 1.0));
+                         return refinement * refinement / (transfer * transfer + damping);
                        });
 }
 

@@ -72,7 +72,4 @@ class FresnelFit final : public Objective {
   Image spectrum_;
 };
 
-/// The weight, for each pixel, that ties the fit to its start where the image says little.
-inline constexpr double anchor_weight = 1e-4;
-
 }  // namespace phaseline

@@ -98,6 +98,10 @@ void poll(Backend& backend, const Image& level, double noise, Retrieval beam,
   }
 }
 
+/// Where the filter is hardly wider than a Fresnel fringe, it takes more than the true ratio to remove one.
+/// This correction is fitted to simulated spheres, and is below 5% from a ratio of 100 up.
+double without_ringing(double ratio) { return ratio / std::hypot(1, 30 / ratio); }
+
 void decide(FringeSurvey& survey) {
   const std::vector<double>& votes = survey.votes;
   const auto peak = std::ranges::max_element(votes) - votes.begin();
@@ -105,17 +109,14 @@ void decide(FringeSurvey& survey) {
   auto high = peak;
   while (low > 0 && votes[low] > votes[peak] / 2) --low;
   while (high + 1 < std::ssize(votes) && votes[high] > votes[peak] / 2) ++high;
-  survey.range = {survey.ratios[low], survey.ratios[high]};
+  survey.range = {without_ringing(survey.ratios[low]), without_ringing(survey.ratios[high])};
   const double agreeing = std::accumulate(votes.begin() + low, votes.begin() + high + 1, 0.0);
   const double all = std::accumulate(votes.begin(), votes.end(), 0.0);
-  if (getenv("DBG"))
-    fprintf(stderr, "peak %.0f low %.0f high %.0f agree %.0f share %.2f noise %.4f\n", survey.ratios[peak],
-            survey.range[0], survey.range[1], agreeing, agreeing / all, survey.noise);
   if (agreeing < 100) {
     survey.doubt =
         concat("too few edge fringes stand out from the noise of ", format_number(100 * survey.noise, 2),
                "%; use a frame with sharp edges, or more photons");
-  } else if (survey.range[1] > 4 * survey.range[0] || agreeing < 0.2 * all || low == 0) {
+  } else if (survey.ratios[high] > 4 * survey.ratios[low] || agreeing < 0.2 * all || low == 0) {
     survey.doubt =
         "the edges do not agree on a value: the frame is too noisy or too crowded, or its materials differ; "
         "--region picks a part";
@@ -124,7 +125,7 @@ void decide(FringeSurvey& survey) {
     // side.
     const double narrowest = 0.9 * bins_per_step;
     const double shift = 0.5 * std::max(static_cast<double>(high - peak) - narrowest, 0.0);
-    survey.delta_beta = survey.ratios[peak] * std::pow(ratio_step, shift / bins_per_step);
+    survey.delta_beta = without_ringing(survey.ratios[peak] * std::pow(ratio_step, shift / bins_per_step));
   }
 }
 

@@ -1,13 +1,10 @@
 #include "physics/refiner.hpp"
 
-#include <cstdio>
-
 #include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/sum_kernel.hpp"
 #include "core/statistics.hpp"
 
 namespace phaseline {
-
-static double knob(const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; }
 
 std::size_t Refiner::bytes_for(const Retrieval& retrieval, Extent frame) {
   constexpr int samples_per_pixel = 4;
@@ -28,28 +25,35 @@ void Refiner::raise_to_zero(const Image& image) {
   });
 }
 
+bool Refiner::has_run_away(double first_misfit, double noise) {
+  const auto explains_all_but = [&](double share) {
+    return fit_.misfit() <= std::max({2 * noise, share * first_misfit, 1e-5});
+  };
+  if (explains_all_but(0.03)) return false;
+  if (!explains_all_but(0.3)) return true;
+  // A fit that is stuck tears the phase, in steps that its grid cannot tell from a turn the other way.
+  constexpr double torn_rad = 2;
+  return with_real(precision_for(delay_.type()), [&]<class Real>(Real) {
+    return backend_->sum({kernels::Jumps<Real>{delay_.data<Real>(), delay_.extent(), torn_rad}},
+                         {delay_.width() - 1, delay_.height() - 1})[0] > 0;
+  });
+}
+
 bool Refiner::run(const Image& transmission, const Image& attenuation) {
   const double noise = noise_level(*backend_, transmission);
   if (options_.non_negative) raise_to_zero(attenuation);
+  // A correction of 0.3 rad costs as much as a misfit of the noise's size.
+  const double anchor = 1e-5 + 10 * noise * noise;
   fit_.set_frame(transmission, attenuation,
-                 {.anchor = (anchor_weight + knob("AN", 0) * noise * noise) / 4,
-                  .variation = options_.tv_weight.value_or(knob("TV", 1) * noise * noise),
+                 {.anchor = anchor / 4,
+                  .variation = options_.tv_weight.value_or(2 * noise * noise),
                   .softness = 0.01,
-                  .negativity = options_.non_negative ? 0.1 : 0});
+                  .negativity = options_.non_negative ? 10 * anchor : 0});
   backend_->copy(fit_.start(), delay_);
   minimiser_.run(fit_, delay_, 0);
   const double before = fit_.misfit();
   minimiser_.run(fit_, delay_, options_.iterations);
-  const auto a = to_doubles(delay_), b = to_doubles(fit_.start());
-  double mx = 0, rms = 0, st = 0;
-  const int w = delay_.width();
-  for (std::size_t i = 0; i + 1 < a.size(); ++i) {
-    mx = std::max(mx, std::abs(a[i] - b[i]));
-    rms += std::pow(a[i] - b[i], 2);
-    if ((i + 1) % w) st = std::max(st, std::abs(a[i + 1] - a[i]));
-  }
-  fprintf(stderr, "noise %.4f before %.4f after %.5f max %.2f rms %.3f step %.2f\n", noise, before,
-          fit_.misfit(), mx, std::sqrt(rms / a.size()), st);
+  if (has_run_away(before, noise)) return false;
   if (options_.non_negative) raise_to_zero(delay_);
   fit_.to_attenuation(delay_, attenuation);
   return true;

@@ -16,6 +16,7 @@ class Refiner {
 
  private:
   void raise_to_zero(const Image& image);
+  bool has_run_away(double first_misfit, double noise);
 
   Backend* backend_;
   NonlinearOptions options_;

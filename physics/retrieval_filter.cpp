@@ -133,17 +133,9 @@ ContrastTransfer::ContrastTransfer(const Retrieval& retrieval, int input)
   blur_y_ = exponent(retrieval.blur(input).y);
 }
 
-double ContrastTransfer::blur(double fx2, double fy2) const {
-  return std::exp(-blur_x_ * fx2 - blur_y_ * fy2);
-}
-
-double ContrastTransfer::envelope(double fx2, double fy2, double least_blur) const {
-  return (beta_delta_ + std::min(chirp_ * (fx2 + fy2), 1.0)) * std::max(blur(fx2, fy2), least_blur);
-}
-
 double ContrastTransfer::operator()(double fx2, double fy2) const {
   const double chi = chirp_ * (fx2 + fy2);
-  return (std::sin(chi) + beta_delta_ * std::cos(chi)) * blur(fx2, fy2);
+  return (std::sin(chi) + beta_delta_ * std::cos(chi)) * std::exp(-blur_x_ * fx2 - blur_y_ * fy2);
 }
 
 double output_scale(const Retrieval& retrieval) {

@@ -21,12 +21,8 @@ class ContrastTransfer {
  public:
   ContrastTransfer(const Retrieval& retrieval, int input);
   double operator()(double fx2, double fy2) const;
-  /// The same without its zeros, and with a floor under the blur.
-  [[nodiscard]] double envelope(double fx2, double fy2, double least_blur) const;
 
  private:
-  [[nodiscard]] double blur(double fx2, double fy2) const;
-
   double chirp_;
   double beta_delta_;
   double blur_x_;

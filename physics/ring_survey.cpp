@@ -127,9 +127,6 @@ RingSurvey survey_rings(Backend& backend, const Image& hologram, double aspect) 
     best = found;
     best_period = period;
   }
-  if (getenv("DBG"))
-    fprintf(stderr, "F %.6f score %.2f r %.2f rings %.1f\n", best_period, best.score, best.correlation,
-            best.rings);
   // Noise, and the rings that a sphere's own spectrum has, reach about 1.8.
   if (best.score < 2) {
     survey.doubt =

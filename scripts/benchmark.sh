@@ -7,12 +7,13 @@ source "$(dirname "$0")/common.sh"
 
 device=${1:-$(nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)}
 install_build_packages
-build_targets phaseline phaseline-bench
-use_python_packages numpy scipy nabu
+install_packages openmpi-bin
+use_python_packages numpy scipy nabu opencv-python-headless
+build_with_python phaseline phaseline-bench phaseline_python
 if [[ $device == cuda ]]; then
   python3 -c 'import cupy' 2>/dev/null || use_python_packages "cupy-cuda$(nvidia-smi | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')x"
   # These two are optional: the table says so if one is missing.
   pip install --quiet --no-deps httomolibgpu nvtx || echo "httomolibgpu could not be installed"
   pip install --quiet pyvkfft || echo "pyvkfft could not be installed"
 fi
-python3 "$root/apps/bench/compare.py" "$device" --bench "$build/bin/phaseline-bench" "${@:2}"
+PYTHONPATH=$build/python python3 "$root/apps/bench/compare.py" "$device" --bench "$build/bin/phaseline-bench" "${@:2}"

@@ -23,7 +23,7 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config catch2 libboost-dev libcli11-dev libeigen3-dev libfftw3-dev \
-    libhdf5-dev libpng-dev libtiff-dev libxrl-dev libyaml-cpp-dev zlib1g-dev \
+    libhdf5-dev libpng-dev libtiff-dev libxrl-dev libyaml-cpp-dev zlib1g-dev libopenmpi-dev pybind11-dev python3-dev \
     bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial hdf5-plugin-lzf
 }
 
@@ -52,5 +52,10 @@ use_python_packages() {
   [[ -x $environment/bin/pip ]] || python3 -m venv --system-site-packages "$environment"
   echo "Installing from PyPI into $environment, if missing: $*"
   "$environment/bin/pip" install --quiet --disable-pip-version-check "$@"
-  PATH=$environment/bin:$PATH
+  export VIRTUAL_ENV=$environment PATH=$environment/bin:$PATH
+}
+
+# As build_targets, with the Python module for the environment of use_python_packages.
+build_with_python() {
+  PHASELINE_CMAKE_FLAGS="${PHASELINE_CMAKE_FLAGS:-} -DPHASELINE_PYTHON=ON" build_targets "$@"
 }

@@ -13,7 +13,7 @@ CC=clang CXX=clang++ PHASELINE_CMAKE_FLAGS="-DPHASELINE_FUZZ=ON -DPHASELINE_CUDA
 
 seconds=${1:-60}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(experiment spectrum constants mesh edf tiff)
+((${#targets[@]} > 0)) || targets=(experiment spectrum constants mesh edf tiff png kernel steps)
 for target in "${targets[@]}"; do
   mkdir -p "$build/corpus/$target"
   echo "== $target"

@@ -5,7 +5,9 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
 install_build_packages
-build_targets
+install_packages ffmpeg openmpi-bin procps
+use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu
+build_with_python
 ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"
 # CTest lists what it skipped, but not why.
-grep -h 'skipped: ' "$build/Testing/Temporary/LastTest.log" | sort -u || true
+grep -hE 'skipped: |^SKIPPED' "$build/Testing/Temporary/LastTest.log" | sort -u || true

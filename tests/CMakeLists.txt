@@ -34,8 +34,9 @@ function(phaseline_suite name)
   endforeach()
 endfunction()
 
-phaseline_suite(unit unit/corrections_test.cpp unit/detector_test.cpp unit/formats_test.cpp unit/fused_test.cpp
-                unit/materials_test.cpp unit/operations_test.cpp unit/optics_test.cpp unit/projection_test.cpp
+phaseline_suite(unit unit/corrections_test.cpp unit/detector_test.cpp unit/filters_test.cpp unit/formats_test.cpp
+                unit/fused_test.cpp unit/materials_test.cpp unit/nonlinear_test.cpp
+                unit/operations_test.cpp unit/optics_test.cpp unit/projection_test.cpp
                 unit/retrieval_test.cpp unit/simulation_test.cpp unit/text_input_test.cpp)
 target_link_libraries(unit-tests PRIVATE fuzz_targets TIFF::TIFF ZLIB::ZLIB HDF5::HDF5)
 
@@ -44,3 +45,13 @@ phaseline_suite(cli cli/commands_test.cpp cli/safety_test.cpp)
 phaseline_suite(conformance conformance/retrieval_test.cpp conformance/samples_test.cpp conformance/shared.cpp
                 conformance/syris_test.cpp)
 target_compile_definitions(conformance-tests PRIVATE PHASELINE_SHARED_DIR="${PHASELINE_SHARED_DIR}")
+
+if(PHASELINE_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  foreach(device cpu cuda)
+    add_test(NAME python-${device} COMMAND Python::Interpreter -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/python")
+    set(environment PHASELINE_TEST_DEVICE=${device} "PHASELINE_BUILD_DIR=${PROJECT_BINARY_DIR}"
+        "PHASELINE_SHARED_DIR=${PHASELINE_SHARED_DIR}" "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+    set_tests_properties(python-${device} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+  endforeach()
+endif()

@@ -9,7 +9,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import filter_peers
 import peers
+import scaling
 
 FRAMES = {"R1": (2048, 2048), "R2": (2160, 2560)}
 # The least that an H100 or H200 could take, in microseconds: moving input and output once, or the arithmetic.
@@ -23,7 +25,8 @@ def run_phaseline(bench: Path, device: str, workloads: list[str]) -> Times:
     rows = [json.loads(line) for line in output.splitlines()]
     print("| phaseline | µs | check |\n| --- | ---: | --- |")
     for row in rows:
-        print(f"| {row['name']} | {row['us']:.1f} | {row['note']} |")
+        if not row["name"].startswith("stage "):
+            print(f"| {row['name']} | {row['us']:.1f} | {row['note']} |")
     print("\n| workload | against | its µs | ratio |\n| --- | --- | ---: | ---: |")
     return {row["name"]: row["us"] for row in rows}
 
@@ -59,9 +62,18 @@ def print_files(ours: Times) -> None:
         print_ratio(ours, workload, "parallel copy", ours["parallel copy"])
 
 
+def print_stages(ours: Times) -> None:
+    stages = ("upload", "Gaussian", "adaptive", "download")
+    print(f"\n| side | {' | '.join(stages)} |\n|{' ---: |' * (len(stages) + 1)}")
+    for side in (2**power for power in range(5, 14)):
+        print(f"| {side} |", *(f"{ours[f'stage {stage} {side}']:.0f} |" for stage in stages))
+
+
 def compare_gpu(bench: Path, script: Path) -> None:
     baselines = run_baselines(script)
-    ours = run_phaseline(bench, "cuda", ["copy", *FLOORS, "host", "files", "T1", "mesh"])
+    ours = run_phaseline(
+        bench, "cuda", ["copy", *FLOORS, "host", "files", "T1", "mesh", "F1", "stages", "sweep"]
+    )
     for workload, floor in FLOORS.items():
         if workload in baselines:
             print_ratio(ours, workload, "cuFFT baseline", baselines[workload])
@@ -75,6 +87,16 @@ def compare_gpu(bench: Path, script: Path) -> None:
     print_files(ours)
     ours["T1 project, truth and detect"] = ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
     print_ratio(ours, "T1 project, truth and detect", "T1 propagate", ours["T1 propagate"])
+    print_ratio(ours, "F1 Gaussian", "a copy of the frame", ours["copy of 1 GiB"] / 4)
+    print_peer(
+        ours, "F1 adaptive", "CuPy, array operations", partial(filter_peers.cupy_adaptive, fused=False)
+    )
+    print_peer(ours, "F1 adaptive", "CuPy, fused kernels", partial(filter_peers.cupy_adaptive, fused=True))
+    for frames in (64, 8, 1):
+        print_peer(
+            ours, "R1", f"itself from Python, {frames} frames a call", partial(scaling.python_r1, frames)
+        )
+    print_stages(ours)
 
 
 def compare_cpu(bench: Path) -> None:
@@ -85,6 +107,10 @@ def compare_cpu(bench: Path) -> None:
     print_ratio(ours, "R1 file to file with start-up", "nabu, computing alone", nabu["R1"])
     print_ratio(ours, "S1-2048", "SciPy", peers.scipy_formation(2048))
     print_files(ours)
+    filter_peers.compare_steps()
+    scaling.compare_ranks(
+        bench.with_name("phaseline"), "cpu", [n for n in (1, 2, 4, 8, 16) if n <= peers.THREADS]
+    )
 
 
 def main() -> None:

@@ -92,6 +92,9 @@ void run(const std::vector<std::string>& arguments) {
       {"files", time_file_to_file},
       {"T1", time_scan},
       {"mesh", time_mesh},
+      {"F1", time_f1},
+      {"stages", time_filter_stages},
+      {"sweep", time_sweep},
   };
   std::vector<std::string> names;
   names.reserve(workloads.size());

@@ -26,6 +26,7 @@ if(PHASELINE_MPI AND MPI_CXX_FOUND)
   target_link_libraries(phaseline_mpi PRIVATE phaseline_kernels MPI::MPI_CXX)
   set_target_properties(phaseline_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi
                         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/phaseline")
+  add_dependencies(phaseline_app phaseline_mpi)
 elseif(PHASELINE_MPI STREQUAL "ON")
   message(FATAL_ERROR "PHASELINE_MPI is on, but no MPI was found")
 else()

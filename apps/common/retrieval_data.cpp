@@ -114,6 +114,7 @@ RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vec
 Node load_experiment(const RetrievalRequest& request, const Words& overrides) {
   const Path own = request.inputs.empty() ? Path() : experiment_of(expand_distances(request.inputs[0])[0]);
   Node root = own.empty() ? Node{.origin = "--set"} : load_yaml(own);
+  if (!request.simulated.empty()) root = request.simulated.load();
   if (!request.config.empty()) {
     Node config = request.config.load();
     check_top_level(Field(config));

@@ -15,6 +15,8 @@ struct RetrievalRequest {
   std::vector<Scan> in_memory;
   /// As in RetrievalDefaults.
   Words dispensable;
+  /// In place of the experiment.yaml of a simulated folder.
+  DocumentSource simulated;
 };
 
 struct RetrievalData {

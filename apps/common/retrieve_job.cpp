@@ -33,6 +33,12 @@ class JobSink final : public FrameSink {
   io::Description description_;
 };
 
+std::vector<SharedSource> projections_of(const RetrievalData& data) {
+  std::vector<SharedSource> projections(data.scans.size());
+  std::ranges::transform(data.scans, projections.begin(), &Scan::projections);
+  return projections;
+}
+
 void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
   const Retrieval& retrieval = data.settings.retrieval;
   const Scan& scan = data.scans[0];
@@ -110,6 +116,8 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
                      const JobOptions& options) {
   const Stopwatch watch;
   Timings* timings = options.run.timings;
+  if (options.resume && !request.in_memory.empty())
+    throw InputError("resume cannot tell whether an array has changed; it needs files");
   const std::optional<StackForm> form = form_of(output, format);
   std::future<Device> waking = options.wake_device();
   RetrievalData data;
@@ -156,9 +164,8 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
                              data.frame_step};
     JobSink sink(staging, form ? open_sink(staging, target) : nullptr, staging.data() / destination.preview,
                  description);
-    std::vector<SharedSource> projections;
-    for (const Scan& scan : data.scans) projections.push_back(scan.projections);
-    report = retrieve(*device.backend, *plan, projections, sink, TeamRun(options, staging).options());
+    report =
+        retrieve(*device.backend, *plan, projections_of(data), sink, TeamRun(options, staging).options());
   });
   const kernels::Tally tally = team_total(options.team, report.tally);
   options.warn(advice_on(tally));
@@ -172,6 +179,24 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
   summary.flag("fused", report.fused);
   describe_time(summary, report.frames_made, frames, watch.seconds(), options);
   return summary;
+}
+
+Image retrieve_in_memory(const RetrievalRequest& request, const JobOptions& options) {
+  std::future<Device> waking = options.wake_device();
+  RetrievalData data = gather(request, options.overrides);
+  Retrieval& retrieval = data.settings.retrieval;
+  retrieval.precision = options.precision;
+  const Device device = waking.get();
+  const RetrievalPlan plan(*device.backend, retrieval, data.scans);
+  for (const Words& messages : {data.warnings, inspect_levels(data.scans[0]), advice_on(retrieval)})
+    options.warn(messages);
+  Image result(plan.window.extent, real_type(options.precision), data.scans[0].projections->frames());
+  if (result.bytes() > available_host_bytes())
+    throw MemoryError("the result needs ", format_bytes(static_cast<double>(result.bytes())),
+                      " of memory; name an output");
+  MemoryFrames sink(result);
+  options.warn(advice_on(retrieve(*device.backend, plan, projections_of(data), sink, options.run).tally));
+  return result;
 }
 
 }  // namespace phaseline::app

@@ -10,6 +10,9 @@ namespace phaseline::app {
 Summary run_retrieve(const RetrievalRequest& request, const Path& output, const std::string& format,
                      const JobOptions& options);
 
+/// The same into a stack on the host.
+Image retrieve_in_memory(const RetrievalRequest& request, const JobOptions& options);
+
 /// What an output of this retrieval records about itself.
 io::Description description_of(const RetrievalData& data, Extent padded);
 

@@ -71,6 +71,40 @@ void describe_convergence(Summary& summary, Backend& backend, const std::vector<
   summary.number("discretisation_error_max", worst.largest);
 }
 
+/// An experiment, read and planned for a device.
+struct Simulation {
+  Simulation(const SimulationRequest& request, const JobOptions& options) {
+    std::future<Device> waking = options.wake_device();
+    document = request.experiment.load(options.overrides);
+    const Field root(document);
+
+    timed(options.run.timings, "read experiment", [&] { file = read_experiment(root); });
+    file.experiment.numerics.precision = options.precision;
+
+    timed(options.run.timings, "start device", [&] { device = waking.get(); });
+    const std::size_t memory = std::ranges::min(options.team.gather(simulation_memory(*device.backend)));
+    plans = root.explain([&] { return make_plans(file, memory); });
+    record_choices(root, plans[0]);
+  }
+
+  [[nodiscard]] Summary describe(const SimulationReport& total, bool converge,
+                                 const JobOptions& options) const {
+    Summary summary;
+    describe_device(summary, device.description, *device.backend, options.precision);
+    describe_plan(summary, plans);
+    describe_range(summary, file.experiment.counts() ? "counts" : "intensity", "", total.tally.range());
+    summary.number("largest_phase_step_rad", total.largest_phase_step);
+    summary.number("saturated_pixels", static_cast<double>(total.tally.saturated));
+    if (converge && options.team.rank == 0) describe_convergence(summary, *device.backend, plans);
+    return summary;
+  }
+
+  Node document;
+  ExperimentFile file;
+  Device device;
+  std::vector<SimulationPlan> plans;
+};
+
 }  // namespace
 
 void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
@@ -117,19 +151,11 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
 Summary run_simulate(const SimulationRequest& request, const JobOptions& options) {
   const Stopwatch watch;
   const SimulationFormat format = format_of(request);
-  std::future<Device> waking = options.wake_device();
-  Node document = request.experiment.load(options.overrides);
-  const Field root(document);
-  ExperimentFile file;
-  timed(options.run.timings, "read experiment", [&] { file = read_experiment(root); });
-  file.experiment.numerics.precision = options.precision;
-  Device device;
-  timed(options.run.timings, "start device", [&] { device = waking.get(); });
-  const std::size_t memory = std::ranges::min(options.team.gather(simulation_memory(*device.backend)));
-  const std::vector<SimulationPlan> plans = root.explain([&] { return make_plans(file, memory); });
-  record_choices(root, plans[0]);
+  Simulation simulation(request, options);
+  const std::vector<SimulationPlan>& plans = simulation.plans;
+  ExperimentFile& file = simulation.file;
 
-  const std::string stated = to_yaml(document);
+  const std::string stated = to_yaml(simulation.document);
   io::Parameters job{
       {"files", identity_of(file.files)},
       {"output", concat(name_of(options.precision), " precision", format.nxtomo ? " in NXtomo" : "", " with ",
@@ -146,9 +172,10 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
     for (std::size_t i = 0; i < plans.size(); ++i) {
       SimulationOutput output(staging, plans.size() > 1 ? concat("distance_", i) : "",
                               units * static_cast<int>(i), plans[i], format);
-      reports[i] = simulate(*device.backend, plans[i], output, format.extras, run.options());
+      reports[i] = simulate(*simulation.device.backend, plans[i], output, format.extras, run.options());
       if (format.slices)
-        timed(options.run.timings, "slices", [&] { output.write_slices(*device.backend, run.options()); });
+        timed(options.run.timings, "slices",
+              [&] { output.write_slices(*simulation.device.backend, run.options()); });
     }
   };
   const bool is_named = staging.complete(work, [&] {
@@ -156,19 +183,13 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
     if (plans.size() == 1) return;
     for (std::size_t i = 0; i < plans.size(); ++i)
       io::write_file(staging.data() / concat("distance_", i) / "experiment.yaml",
-                     document_for_distance(document, plans[i], i));
+                     document_for_distance(simulation.document, plans[i], i));
     io::write_file(staging.data() / "preview.png",
                    io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
   });
   const SimulationReport total = sum_up(plans, reports, file.notes, options);
 
-  Summary summary;
-  describe_device(summary, device.description, *device.backend, options.precision);
-  describe_plan(summary, plans);
-  describe_range(summary, file.experiment.counts() ? "counts" : "intensity", "", total.tally.range());
-  summary.number("largest_phase_step_rad", total.largest_phase_step);
-  summary.number("saturated_pixels", static_cast<double>(total.tally.saturated));
-  if (request.converge && options.team.rank == 0) describe_convergence(summary, *device.backend, plans);
+  Summary summary = simulation.describe(total, request.converge, options);
   describe_output(summary, request.output, ", with the preview " + (request.output / "preview.png").string(),
                   is_named);
   summary.text("preview", (request.output / "preview.png").string());
@@ -177,6 +198,28 @@ Summary run_simulate(const SimulationRequest& request, const JobOptions& options
                 SimulationOutput::units_for(file.experiment, {}) * static_cast<int>(plans.size()),
                 watch.seconds(), options);
   return summary;
+}
+
+SimulationInMemory simulate_in_memory(const SimulationRequest& request, const JobOptions& options) {
+  const Simulation simulation(request, options);
+  const SimulationPlan& first = simulation.plans[0];
+  const ScanPlan& scan = first.experiment.scan;
+  const double frames = static_cast<double>(simulation.plans.size()) *
+                        (scan.darks + scan.flats + scan.projections * (1.0 + first.truth_layers));
+  const double bytes = frames * static_cast<double>(Image::bytes_for(first.sampling.detector,
+                                                                     real_type(options.precision), 1));
+  if (bytes > static_cast<double>(available_host_bytes()))
+    throw MemoryError("the scan needs ", format_bytes(bytes), " of memory; name an output folder");
+  SimulationInMemory result{.experiment = to_yaml(simulation.document)};
+  std::vector<SimulationReport> reports;
+  for (const SimulationPlan& plan : simulation.plans)
+    reports.push_back(
+        result.distances.emplace_back(simulate(*simulation.device.backend, plan, options.run)).report);
+  for (int layer = 0; layer < first.truth_layers; ++layer)
+    result.materials.push_back(first.experiment.materials[first.layer_materials[layer]].name);
+  result.summary = simulation.describe(sum_up(simulation.plans, reports, simulation.file.notes, options),
+                                       request.converge, options);
+  return result;
 }
 
 }  // namespace phaseline::app

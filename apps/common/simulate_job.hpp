@@ -2,7 +2,7 @@
 
 #include "apps/common/field.hpp"
 #include "apps/common/job.hpp"
-#include "physics/pipeline/imager.hpp"
+#include "physics/pipeline/simulate.hpp"
 
 namespace phaseline::app {
 
@@ -19,6 +19,18 @@ struct SimulationRequest {
 
 /// Simulates from an experiment file to a folder.
 Summary run_simulate(const SimulationRequest& request, const JobOptions& options);
+
+struct SimulationInMemory {
+  std::vector<Simulated> distances;
+  /// Those of the truth, in its order.
+  Words materials;
+  /// With every default filled in.
+  std::string experiment;
+  Summary summary;
+};
+
+/// The same with no files. It takes only the request's experiment and `converge`.
+SimulationInMemory simulate_in_memory(const SimulationRequest& request, const JobOptions& options);
 
 /// The beam, the scan, the grid and the regime, at the longest distance.
 void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans);

@@ -41,6 +41,22 @@ struct Roughness {
   }
 };
 
+/// Counts the pixels that differ from the next along x or y by more than `limit`. Runs over the extent less
+/// one.
+template <class Real>
+struct Jumps {
+  enum Term { count, terms };
+  const Real* image;
+  Extent extent;
+  Real limit;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const Real* pixel = image + extent.index(x, y);
+    sums[count] +=
+        std::abs(pixel[1] - pixel[0]) > limit || std::abs(pixel[extent.width] - pixel[0]) > limit ? 1 : 0;
+  }
+};
+
 /// Sums of d = image - truth: everywhere, where the truth is at most `low`, and where it is at least `high`.
 template <class Real>
 struct Differences {

@@ -13,8 +13,8 @@ struct SumKernel {
   template <template <class> class... Kernel>
   using Alternatives = std::variant<Kernel<float>..., Kernel<double>...>;
 
-  Alternatives<kernels::Moments, kernels::Roughness, kernels::Differences, kernels::Similarity, kernels::Dot,
-               kernels::Misfit, kernels::PhaseGradient>
+  Alternatives<kernels::Moments, kernels::Roughness, kernels::Jumps, kernels::Differences,
+               kernels::Similarity, kernels::Dot, kernels::Misfit, kernels::PhaseGradient>
       kernel;
 };
 

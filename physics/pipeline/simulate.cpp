@@ -141,7 +141,11 @@ std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationR
 }
 
 Simulated simulate(Backend& backend, const Experiment& experiment) {
-  const SimulationPlan plan(experiment, simulation_memory(backend));
+  return simulate(backend, SimulationPlan(experiment, simulation_memory(backend)));
+}
+
+Simulated simulate(Backend& backend, const SimulationPlan& plan, const RunOptions& options) {
+  const Experiment& experiment = plan.experiment;
   const auto stack = [&](int frames) {
     return frames > 0 ? Image(experiment.detector.extent, real_type(experiment.numerics.precision), frames)
                       : Image();
@@ -151,7 +155,7 @@ Simulated simulate(Backend& backend, const Experiment& experiment) {
   for (int layer = 0; layer < plan.truth_layers; ++layer)
     result.truth.push_back(stack(experiment.scan.projections));
   StackSink sink(result);
-  result.report = simulate(backend, plan, sink);
+  result.report = simulate(backend, plan, sink, {}, options);
   return result;
 }
 

@@ -54,5 +54,6 @@ struct Simulated {
 
 /// The whole scan in memory, in one call.
 Simulated simulate(Backend& backend, const Experiment& experiment);
+Simulated simulate(Backend& backend, const SimulationPlan& plan, const RunOptions& options = {});
 
 }  // namespace phaseline

@@ -4,9 +4,13 @@
 #include <unistd.h>
 
 #include "apps/common/experiment_file.hpp"
+#include "apps/common/filtering/kernel_file.hpp"
+#include "apps/common/filtering/step_text.hpp"
 #include "apps/common/tables.hpp"
+#include "apps/common/tuning/sweep.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/mesh.hpp"
+#include "core/io/png.hpp"
 #include "core/io/tiff.hpp"
 
 namespace phaseline::fuzz {
@@ -35,6 +39,7 @@ void read_experiment(const std::string& bytes) {
   app::Node document = app::parse_yaml(bytes, "fuzz.yaml", "/nonexistent");
   app::read_experiment(app::Field(document));
   app::read_outline(app::Field(document));
+  app::read_validation(app::Field(document)["validation"]);
   static_cast<void>(app::to_yaml(document));
 }
 
@@ -66,6 +71,7 @@ optics: [{shape: aperture, radius: 1 mm, position: [0, 0, 1 cm]}]
 detector: {distance: [5 cm, 6 cm], pixel_size: 1 um, width: 8, height: 8, psf_fwhm: 2 px, exposure: 1 ms, photons: 9}
 scan: {type: laminography, projections: 9, tilt: 5 deg}
 simulation: {supersampling: 2, padding: 4 px}
+validation: {seeds: 2, sweep: {detector.distance: {from: 1 cm, to: 0.1 m, steps: 3, spacing: log}, retrieval: {method: "ctf,paganin"}}}
 )";
 
 }  // namespace
@@ -93,6 +99,21 @@ const std::vector<Target>& targets() {
       {"tiff",
        [](const std::string& bytes) { read_frames(io::open_tiff(file_with(bytes))); },
        {small_tiff()}},
+      {"png",
+       [](const std::string& bytes) { read_frames(io::open_png(file_with(bytes))); },
+       {io::encode_png(Image::from(std::vector<std::uint8_t>(24, 7), {6, 4}), "", 3)}},
+      {"kernel",
+       [](const std::string& bytes) { app::parse_kernel(bytes, "fuzz"); },
+       {"# c\n[1/9, -2e0, 3],\n4 5 6\n", "0,5;1\n\"2,5\";3\n"}},
+      {"steps",
+       [](const std::string& bytes) {
+         // Kernels and maps are paths, which lead nowhere.
+         if (bytes.find_first_of("./") == std::string::npos)
+           static_cast<void>(app::read_chain(split(bytes, ' '), "", Precision::float32)
+                                 .chain.output_format({{40, 30}, PixelType::uint8, 3}));
+       },
+       {"gaussian:sigma=2,size=9x3,border=reflect gray pad:margin=3,value=2 max-pool:size=6,stride=5 "
+        "rescale:factor=3 crop:size=4,x=1 adaptive:10"}},
   };
   return all;
 }

@@ -27,7 +27,7 @@ function roundDown(limit) {
 
 function ticksBetween(low, high, log) {
   const ticks = [];
-  if (log && high > 4 * low) {
+  if (log && high > 8 * low) {
     for (let exponent = Math.floor(Math.log10(low)); 10 ** exponent <= high; ++exponent) {
       for (const factor of high > 300 * low ? [1] : [1, 2, 5]) ticks.push(factor * 10 ** exponent);
     }
@@ -68,14 +68,14 @@ function labelAxes(svg, box, x, y, xLabel, yLabel) {
 /** Ticks at whole numbers, named by as many of the labels as fit. */
 function namedTicks(labels, room) {
   const every = Math.ceil(labels.length / room);
-  return labels.map((label, index) => [index, shorten(label, 13)]).filter(([index]) => index % every === 0);
+  return labels.map((label, index) => [index, Number(label) ? show(Number(label), 4) : shorten(label, 13)]).filter(([index]) => index % every === 0);
 }
 
 /** `plot` may have `names` for its x, `marks`, a `current` index, and for each line `spreads`. */
 function lineChart(parent, plot, width = 560, height = 230) {
   const svg = figure(parent, plot.title, width, height);
-  const box = { left: plot.yLabel ? 66 : 52, right: width - 14, top: 8, bottom: height - 38 };
   const marks = plot.marks ?? [];
+  const box = { left: plot.yLabel ? 66 : 52, right: width - 14, top: marks.length ? 18 : 8, bottom: height - 38 };
   const ends = (line, i) => [-1, 1].map((side) => line.y[i] + side * (line.spreads?.[i] ?? 0));
   const heights = plot.lines.flatMap((line) => line.y.flatMap((value, i) => (value === null ? [] : ends(line, i))));
   const x = scale([...plot.x, ...marks.map((mark) => mark.value)], box.left, box.right, plot.log, plot.names ? 0.15 : 0.03);
@@ -86,8 +86,8 @@ function lineChart(parent, plot, width = 560, height = 230) {
   labelAxes(svg, box, x, y, plot.xLabel, plot.yLabel ?? "");
   for (const mark of marks) {
     add(svg, "path", { d: `M${x(mark.value)} ${box.top}V${box.bottom}`, stroke: "#3b8a4f", "stroke-dasharray": "4 3" });
-    const side = x(mark.value) > width / 2 ? -1 : 1;
-    add(svg, "text", { x: x(mark.value) + 4 * side, y: box.top + 13, "text-anchor": side < 0 ? "end" : "start" }, mark.label);
+    const centre = Math.min(Math.max(x(mark.value), 70), width - 70);
+    add(svg, "text", { x: centre, y: box.top - 5, "text-anchor": "middle", style: "fill: #3b8a4f" }, mark.label);
   }
   plot.lines.forEach((line, index) => {
     const stroke = LINE_COLOURS[index];

@@ -109,14 +109,17 @@ void Study::apply_retrieval(Node& settings, int point) const {
     if (!axis.is_retrieval()) continue;
     Node value = axis.values[at[i]];
     value.key = axis.key.substr(axis.key.find('.') + 1);
-    value.origin =
-        value.origin == "--sweep" ? "the sweep" : value.origin;  // A flag's own rules are stricter.
+
     swept.put(value);
   }
   // A swept ratio holds β, so a β that only follows from the file's own ratio is stated first.
   if (swept.find("delta_beta") != nullptr && own["delta"] && own["delta_beta"] && !own["beta"])
     own["beta"].set(format_exact(own["delta"].positive_number() / own["delta_beta"].positive_number()));
   overlay(settings, swept);
+  // A flag for one method is refused with another, but a sweep may go through both.
+  for (Node& setting : settings.children) {
+    if (setting.origin.starts_with("--")) setting.origin = "the flag " + setting.origin;
+  }
   check_retrieval_keys(own);
 }
 

@@ -13,6 +13,11 @@ namespace {
 
 constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 
+/// To three digits, without an exponent.
+std::string rounded(double value) {
+  return format_number(to_number(format_number(value, 3)).value_or(value));
+}
+
 /// The frame with all its corrections, which is a retrieval at no distance.
 Image corrected_frame(Backend& backend, const RetrievalData& data) {
   const Retrieval& given = data.settings.retrieval;
@@ -63,11 +68,11 @@ class Tuner {
     const FringeSurvey survey = survey_fringes(*backend_, frame_, found_);
     const double own = settings_->knows("material") ? found_.delta_beta : unknown;
     Summary& verdict = report_.verdict;
-    verdict.line("delta/beta", survey.delta_beta ? concat(format_number(*survey.delta_beta, 3),
-                                                          ", where the edge fringes vanish; most edges say ",
-                                                          format_number(survey.range[0], 3), " to ",
-                                                          format_number(survey.range[1], 3))
-                                                 : "cannot tell: " + survey.doubt);
+    verdict.line("delta/beta",
+                 survey.delta_beta
+                     ? concat(rounded(*survey.delta_beta), ", where the edge fringes vanish; most edges say ",
+                              rounded(survey.range[0]), " to ", rounded(survey.range[1]))
+                     : "cannot tell: " + survey.doubt);
     if (std::isfinite(own))
       verdict.line("given", concat(format_number(own, 4),
                                    settings_->material.empty() ? "" : " for " + settings_->material));
@@ -130,6 +135,9 @@ class Tuner {
           std::ranges::lower_bound(survey.candidates, tried * 0.9995) - survey.candidates.begin());
       match.values.push_back(nearest < survey.scores.size() ? survey.scores[nearest] : unknown);
       Retrieval& at = shown_.emplace_back(found_);
+      // These pictures are for judging the focus, which a cloudy background would hide.
+      at.ctf = {.alpha_low = 1e-2, .divide_by_mean = true};
+      at.padding = Border::symmetric;
       at.pixel_size = found_.sample_pixel_size();
       at.geometries = {{fresnel_number(at.pixel_size, at.energy, units::m) / tried * units::m}};
     }
@@ -285,7 +293,11 @@ Summary run_tune(const TuneRequest& request, const JobOptions& options) {
     return name == "report.html" || name == "results.csv" || name == "best.yaml";
   };
   Staging staging(options.applied_to({request.output, true, owns, "report.html", data.files}), job, 1);
-  staging.complete([&] { tuner.write(staging, lenient.inputs.empty() ? "an array" : lenient.inputs[0]); });
+  staging.complete([&] {
+    tuner.write(staging, lenient.inputs.empty()
+                             ? "an array"
+                             : (Path(lenient.inputs[0]) / "").parent_path().filename().string());
+  });
   describe_output(summary, request.output, ", with the report " + (request.output / "report.html").string(),
                   true);
   return summary;

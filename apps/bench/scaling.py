@@ -1,0 +1,85 @@
+"""R1 through the Python module, and a scan shared among MPI ranks."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import peers
+import phaseline
+
+
+def python_r1(frames: int) -> float:
+    """Microseconds a frame, on CuPy arrays, with so many frames to a call."""
+    import cupy
+
+    random = np.random.default_rng(1)
+    flat, dark = 40000 + 500 * random.random((2048, 2048)), 100 + random.random((2048, 2048))
+    counts = (
+        cupy.random.default_rng(1).integers(20000, 40000, (64, 2048, 2048), cupy.int32).astype(cupy.uint16)
+    )
+    paganin = phaseline.Retriever(
+        energy="20 keV", distance="0.5 m", pixel_size="1 um", delta_beta=250, flats=flat, darks=dark
+    )
+
+    def run() -> None:
+        for first in range(0, len(counts), frames):
+            paganin(counts[first : first + frames])
+        cupy.cuda.Device().synchronize()
+
+    return peers.median_us(run, len(counts), 15)
+
+
+def compare_ranks(program: Path, device: str, counts: list[int]) -> None:
+    """One thread for each rank, so that a rank stands for a machine of its own."""
+    experiment = {
+        "source": {"energy": "15 keV"},
+        "sample": [
+            {
+                "shape": "sphere_pack",
+                "count": 60,
+                "radius": "12 um",
+                "container": {"radius": "110 um"},
+                "material": "PMMA",
+            }
+        ],
+        "detector": {"distance": "5 cm", "pixel_size": "1 um", "width": 256, "height": 256, "photons": 10000},
+        "scan": {"projections": 360},
+        "simulation": {"supersampling": 4},
+    }
+    launcher = [
+        "mpirun",
+        "--bind-to",
+        "none",
+        "--oversubscribe",
+        *(["--allow-run-as-root"] if os.getuid() == 0 else []),
+    ]
+    print("\n| ranks | s, with start-up | speed-up |\n| ---: | ---: | ---: |")
+    with tempfile.TemporaryDirectory(dir=os.environ.get("PHASELINE_BENCH_DIR", "/dev/shm")) as folder:
+        Path(folder, "scan.yaml").write_text(json.dumps(experiment))
+        job = [
+            str(program.resolve()),
+            "simulate",
+            "scan.yaml",
+            "-o",
+            "out",
+            "--overwrite",
+            "--quiet",
+            "--threads",
+            "1",
+            "--device",
+            device,
+        ]
+
+        def seconds(ranks: int) -> float:
+            start = time.perf_counter()
+            subprocess.run(job if ranks == 1 else [*launcher, "-n", str(ranks), *job], check=True, cwd=folder)
+            return time.perf_counter() - start
+
+        times = {ranks: statistics.median(seconds(ranks) for _ in range(3)) for ranks in counts}
+    for ranks, taken in times.items():
+        print(f"| {ranks} | {taken:.2f} | {times[1] / taken:.2f} |")

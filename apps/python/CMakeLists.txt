@@ -1,0 +1,17 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.10 REQUIRED CONFIG)
+
+pybind11_add_module(phaseline_python MODULE NO_EXTRAS arrays.cpp calls.cpp module.cpp prepared.cpp)
+# Hidden, so that the CUDA runtime in it cannot be mistaken for CuPy's or PyTorch's.
+target_link_libraries(phaseline_python PRIVATE phaseline_app -Wl,--exclude-libs,ALL)
+target_compile_options(phaseline_python PRIVATE $<$<CONFIG:Release>:-O1>)
+
+# build/python holds the whole package, to be imported from there.
+set(package "${PROJECT_BINARY_DIR}/python/phaseline")
+set_target_properties(phaseline_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(GLOB sources CONFIGURE_DEPENDS LIST_DIRECTORIES false phaseline/*)
+file(MAKE_DIRECTORY "${package}")
+foreach(source IN LISTS sources)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
+endforeach()

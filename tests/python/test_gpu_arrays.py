@@ -1,0 +1,80 @@
+"""CuPy's and PyTorch's arrays stay on the GPU, and the streams wait for each other."""
+
+import numpy as np
+import phaseline
+import pytest
+from support import DEVICE, noise
+
+pytestmark = pytest.mark.skipif(DEVICE != "cuda", reason="these arrays need a GPU")
+SETTINGS = {"energy": "15 keV", "distance": "5 cm", "pixel_size": "1 um", "material": "PMMA"}
+
+
+class CuPy:
+    def __init__(self):
+        self.cupy = pytest.importorskip("cupy")
+        self.upload, self.download = self.cupy.asarray, self.cupy.asnumpy
+
+    def side_stream(self):
+        return self.cupy.cuda.Stream(non_blocking=True)
+
+    def synchronize(self):
+        self.cupy.cuda.Device().synchronize()
+
+
+class Torch:
+    def __init__(self):
+        self.torch = pytest.importorskip("torch")
+        self.synchronize = self.torch.cuda.synchronize
+
+    def upload(self, array):
+        return self.torch.from_numpy(array).cuda()
+
+    def download(self, array):
+        return array.cpu().numpy()
+
+    def side_stream(self):
+        return self.torch.cuda.stream(self.torch.cuda.Stream())
+
+
+@pytest.fixture(params=[CuPy, Torch])
+def library(request):
+    return request.param()
+
+
+def test_results_stay_on_the_gpu_and_equal_the_hosts(library):
+    frames = noise(3, 70, 132)
+    resident = library.upload(frames)
+    wave = {"energy": "15 keV", "distance": "1 cm", "pixel_size": "1 um"}
+    for operation in (
+        lambda images: phaseline.retrieve(images, **SETTINGS),
+        lambda images: phaseline.retrieve(images[1, :, ::2], **SETTINGS),
+        lambda images: phaseline.filter(images, ["gaussian:sigma=1.5", "median"], dtype="int16"),
+        lambda images: phaseline.filter(images.reshape(-1)[1:1321].reshape(10, 132), "gaussian:sigma=1"),
+        lambda images: phaseline.propagate(images, **wave),
+    ):
+        result = operation(resident)
+        assert type(result) is type(resident)
+        assert (library.download(result) == operation(frames)).all()
+    with pytest.raises(ValueError, match="cuda:0"):
+        phaseline.retrieve(resident, **SETTINGS, device="cpu")
+
+
+def test_work_waits_for_the_callers_stream_and_that_for_the_work(library):
+    paganin = phaseline.Retriever(**SETTINGS)
+    frames = noise(32, 1024, 1024)
+    expected = paganin(frames)
+    source, target, out = (
+        library.upload(array) for array in (frames, np.ones_like(frames), np.zeros_like(frames))
+    )
+    ballast = library.upload(np.zeros(1 << 26, np.float32))
+    paganin(target, out=out)
+    library.synchronize()
+    with library.side_stream():
+        for _ in range(300):  # So that the frames are written long after the call has returned.
+            ballast += 1
+        target[...] = source
+        assert paganin(target, out=out) is out
+        copy = out + 0
+        target[...] = 0
+    library.synchronize()
+    assert (library.download(copy) == expected).all()
