@@ -141,6 +141,23 @@ OpticalConstants interpolate(const std::vector<TabulatedConstants>& rows, Energy
   return {along(below, &OpticalConstants::delta), beta};
 }
 
+/// The mean share of a photon's energy that Compton scattering leaves with the electron, by Klein and
+/// Nishina.
+double compton_share(double kev) {
+  constexpr double electron_kev = 510.999;
+  constexpr int steps = 64;
+  double transferred = 0;
+  double all = 0;
+  for (int step = 0; step < steps; ++step) {
+    const double cosine = 2 * (step + 0.5) / steps - 1;
+    const double left = 1 / (1 + kev / electron_kev * (1 - cosine));
+    const double weight = left * left * (left + 1 / left - 1 + cosine * cosine);
+    transferred += weight * (1 - left);
+    all += weight;
+  }
+  return transferred / all;
+}
+
 }  // namespace
 
 InverseLength attenuation_coefficient(double beta, Energy energy) {
@@ -267,13 +284,12 @@ OpticalConstants Material::at(Energy energy) const {
 std::optional<double> Material::mass_energy_absorption(Energy energy) const {
   const auto* compound = std::get_if<Compound>(&data_);
   if (compound == nullptr) return std::nullopt;
-  const double kev = std::clamp(in(energy, units::keV), 1.001, 799.0);  // The range of this table.
+  // Not xraylib's CS_Energy, which for water at 20 keV is 30% below NIST's table.
+  const double kev = std::clamp(in(energy, units::keV), 0.101, 799.0);
+  const double kept = compton_share(kev);
   double cm2_per_gram = 0;
-  for (const auto& [element, fraction] : compound->constituents) {
-    const double own = CS_Energy(element, kev, nullptr);
-    if (!(own > 0)) return std::nullopt;
-    cm2_per_gram += fraction * own;
-  }
+  for (const auto& [element, fraction] : compound->constituents)
+    cm2_per_gram += fraction * (CS_Photo(element, kev, nullptr) + kept * CS_Compt(element, kev, nullptr));
   return cm2_per_gram / 10;
 }
 

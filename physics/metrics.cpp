@@ -8,22 +8,12 @@ namespace {
 
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
-/// The most that a profile falls back on its way up.
-double deepest_dip(const std::vector<double>& profile) {
-  double peak = profile[0];
-  double dip = 0;
-  for (const double value : profile) {
-    peak = std::max(peak, value);
-    dip = std::max(dip, peak - value);
-  }
-  return dip;
-}
-
-}  // namespace
-
+/// The full width at half maximum of a profile's slope, in samples.
 double slope_width(const std::vector<double>& profile) {
-  std::vector<double> slope(profile.size() - 1);
-  for (std::size_t i = 0; i < slope.size(); ++i) slope[i] = profile[i + 1] - profile[i];
+  // Over a whole pixel, since between pixels the profile is a straight line.
+  constexpr auto span = static_cast<std::size_t>(1 / Yardstick::profile_step);
+  std::vector<double> slope(profile.size() - span);
+  for (std::size_t i = 0; i < slope.size(); ++i) slope[i] = profile[i + span] - profile[i];
   const auto peak = std::ranges::max_element(slope) - slope.begin();
   const double half = slope[peak] / 2;
   if (!(half > 0)) return undefined;
@@ -36,6 +26,19 @@ double slope_width(const std::vector<double>& profile) {
   }
   return width;
 }
+
+/// The most that a profile falls back on its way up.
+double deepest_dip(const std::vector<double>& profile) {
+  double peak = profile[0];
+  double dip = 0;
+  for (const double value : profile) {
+    peak = std::max(peak, value);
+    dip = std::max(dip, peak - value);
+  }
+  return dip;
+}
+
+}  // namespace
 
 Yardstick::Yardstick(Backend& backend, const Image& truth_um)
     : backend_(&backend), truth_(upload(backend, truth_um)) {

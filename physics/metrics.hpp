@@ -51,7 +51,4 @@ class Yardstick {
   Image moments_;
 };
 
-/// The full width at half maximum of a profile's slope, in samples.
-double slope_width(const std::vector<double>& profile);
-
 }  // namespace phaseline

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ import phaseline
 def python_r1(frames: int) -> float:
     """Microseconds a frame, on CuPy arrays, with so many frames to a call."""
     import cupy
+
+    warnings.simplefilter("ignore", phaseline.PhaselineWarning)  # R1 is just outside the near field.
 
     random = np.random.default_rng(1)
     flat, dark = 40000 + 500 * random.random((2048, 2048)), 100 + random.random((2048, 2048))

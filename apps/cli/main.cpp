@@ -75,7 +75,7 @@ int run(Arguments& arguments, app::Team& team) {
 
 int fail(const app::Team& team, const char* message, int status) {
   // Bad input fails on all ranks alike, and rank 0 ends the job before the others repeat it.
-  if (team.follows()) std::this_thread::sleep_for(std::chrono::seconds(1));
+  if (team.follows()) std::this_thread::sleep_for(std::chrono::seconds(3));
   std::cerr << concat("error: ", team.follows() ? concat("rank ", team.rank, ": ") : "", message, "\n");
   if (team.messenger) team.messenger->abort(status);
   return status;

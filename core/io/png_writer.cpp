@@ -1,4 +1,5 @@
 #include <png.h>
+#include <zlib.h>
 
 #include <array>
 #include <bit>
@@ -26,6 +27,7 @@ bool encode(const Image& frame, int channels, png_text& comment, std::string& by
   png_set_IHDR(png, info, frame.width() / channels, frame.height(), 8 * depth, colour_types[channels - 1],
                PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_set_compression_level(png, 1);
+  png_set_compression_strategy(png, Z_RLE);  // Noisy images have no repeats worth searching for.
   png_set_filter(png, 0, PNG_FILTER_SUB);
   png_set_text(png, info, &comment, 1);
   png_write_info(png, info);

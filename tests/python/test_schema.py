@@ -37,7 +37,8 @@ optics:
   - {{shape: lens, radius: 1 mm, aperture: 9 um, material: Be}}
   - {{shape: aperture, radius: 1 mm}}
 detector:
-  {{distance: 5 cm, pixel_size: 1 um, width: 8, height: 8, scintillator: {{material: LuAG, thickness: 9 um}},
+  {{distance: 5 cm, pixel_size: 1 um, width: 8, height: 8, photons: 9, exposure: 1 ms,
+   scintillator: {{material: LuAG, thickness: 9 um}},
    objective: {{transmission: 1}}, camera: {{bits: 12}}}}
 scan: {{type: laminography, projections: 2, tilt: 5 deg}}
 simulation: {{padding: 4 px}}

@@ -13,15 +13,15 @@ using Cells = std::vector<std::string>;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// Commas are decimal ones if something else separates the cells, and each has digits on both sides.
+/// Commas are decimal ones in quotes; and elsewhere if something else separates the cells, and each has
+/// digits on both sides.
 bool has_decimal_commas(const Cells& lines) {
   bool other_separator = false;
   for (const std::string& line : lines) {
     bool in_quotes = false;
     for (std::size_t i = 0; i < line.size(); ++i) {
       in_quotes = in_quotes != (line[i] == '"');
-      if (line[i] != ',') continue;
-      if (in_quotes) return true;
+      if (line[i] != ',' || in_quotes) continue;
       if (i == 0 || !is_digit(line[i - 1]) || !is_digit(line[i + 1])) return false;
     }
     other_separator = other_separator || line.find_first_of(" \t;|") != std::string::npos;
@@ -34,9 +34,9 @@ Cells cells_of(const std::string& line, bool decimal_commas) {
   Cells cells(1);
   bool in_quotes = false;
   bool after_blank = false;
-  const bool quotes_numbers = line.find('"') != std::string::npos;
+
   for (const char c : line) {
-    const bool is_decimal = c == ',' && decimal_commas && (in_quotes || !quotes_numbers);
+    const bool is_decimal = c == ',' && (decimal_commas || in_quotes);
     if (c == '"') {
       in_quotes = !in_quotes;
     } else if (c == ' ' || c == '\t') {
