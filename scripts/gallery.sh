@@ -9,9 +9,15 @@ build_targets phaseline
 mkdir -p "$root/docs/images"
 for config in "$root"/configs/*.yaml; do
   name=$(basename "$config" .yaml)
+  grep -qF "images/$name.png" "$root/docs/gallery.md" || continue
   "$build/bin/phaseline" simulate "$config" -o "$build/gallery/$name" --overwrite --quiet
   cp "$build/gallery/$name/preview.png" "$root/docs/images/$name.png"
 done
 for name in sphere holography; do
   "$build/bin/phaseline" retrieve "$build/gallery/$name" -o "$root/docs/images/${name}_retrieved.png" --overwrite --quiet
 done
+
+install_packages chromium
+"$build/bin/phaseline" validate "$root/configs/choose_distance.yaml" -o "$build/gallery/choice" --overwrite --quiet
+chromium --headless --no-sandbox --hide-scrollbars --window-size=1400,1000 --log-level=3 \
+  --screenshot="$root/docs/images/report.png" "$build/gallery/choice/report.html"

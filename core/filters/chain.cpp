@@ -34,14 +34,25 @@ FilterChain::FilterChain(Backend& backend, const Chain& chain, const FrameFormat
   const auto is_plain = [&](const FrameFormat& format) {
     return format.channels == 1 && format.type == real_type(site.precision);
   };
-  if (!is_plain(input) || chain.steps.empty()) {
-    add("unpack", site.in_precision([&backend]<class Real>(Real, const Image& in, const Image& out) {
-      backend.filter(
-          {kernels::Unpack<Real>{in.data(), in.type(), out.frames(), out.data<Real>(), out.extent()}},
-          out.extent(), out.frames());
+  std::span<const Step> steps = chain.steps;
+  if (!is_plain(input) || steps.empty()) {
+    // A first step that picks or mixes channels is done on the way, which spares a pass over all of them.
+    const auto* channel = steps.empty() ? nullptr : std::get_if<steps::Channel>(steps.data());
+    const bool to_gray =
+        !steps.empty() && std::holds_alternative<steps::Gray>(steps[0]) && input.channels >= 3;
+    if (channel != nullptr || to_gray) {
+      site.out.channels = 1;
+      steps = steps.subspan(1);
+    }
+    add("unpack", site.in_precision([&backend, to_gray, channels = input.channels,
+                                     from = channel != nullptr ? channel->index : 0]<class Real>(
+                                        Real, const Image& in, const Image& out) {
+      backend.filter({kernels::Unpack<Real>{in.data(), in.type(), channels, from, to_gray, out.data<Real>(),
+                                            out.extent()}},
+                     out.extent(), out.frames());
     }));
   }
-  for (const Step& step : chain.steps) {
+  for (const Step& step : steps) {
     site.out = after_step(step, site.in);
     add(step_names()[step.index()],
         std::visit([&](const auto& one) { return stages::prepare(site, one); }, step));

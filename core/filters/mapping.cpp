@@ -8,13 +8,8 @@ namespace phaseline::stages {
 Stage prepare(const Site& site, const steps::Gray& /*step*/) {
   if (site.in.channels < 3) return prepare(site, steps::Channel{0});
   return site.in_precision([site]<class Real>(Real, const Image& in, const Image& out) {
-    const auto mix = [&](double a, const Image& x, double b, const Image& y) {
-      site.backend->launch({kernels::Combine<Real>{static_cast<Real>(a), x.data<Real>(), static_cast<Real>(b),
-                                                   y.data<Real>(), out.data<Real>(), out.extent()}},
-                           out.extent(), 1);
-    };
-    mix(0.2126, in.frame(0), 0.7152, in.frame(1));
-    mix(1, out, 0.0722, in.frame(2));
+    site.backend->filter({kernels::Luminance<Real>{in.data<Real>(), out.data<Real>(), out.extent()}},
+                         out.extent(), 1);
   });
 }
 

@@ -1,6 +1,7 @@
 // Filter kernels that take one pixel at a time. Between Unpack and Pack, each colour channel is a frame.
 #pragma once
 
+#include <algorithm>
 #include "core/kernels/complex.hpp"
 #include "core/kernels/pixels.hpp"
 #include "core/kernels/tally.hpp"
@@ -8,27 +9,57 @@
 
 namespace phaseline::kernels {
 
-/// From channels side by side, of any real type.
+/// With the weights of Rec. 709.
+template <class Real>
+PHASELINE_HD Real luminance(Real red, Real green, Real blue) {
+  return static_cast<Real>(0.2126) * red + static_cast<Real>(0.7152) * green +
+         static_cast<Real>(0.0722) * blue;
+}
+
+/// From channels side by side, of any real type: each from `first` on to a frame, or the first three to their
+/// luminance.
 template <class Real>
 struct Unpack {
   const void* in;
   PixelType type;
   int channels;
+  int first;
+  bool to_gray;
   Real* out;
   Extent extent;
 
-  PHASELINE_HD void operator()(int x, int y, int channel) const {
-    const std::int64_t at = extent.index(x, y) * channels + channel;
-    out[extent.index(x, y, channel)] =
-        with_pixels(in, type, [at](const auto* typed) { return to_real<Real>(typed[at]); });
+  template <class Pixel>
+  PHASELINE_HD static Real gray_of(const Pixel* colour) {
+    return luminance(to_real<Real>(colour[0]), to_real<Real>(colour[1]), to_real<Real>(colour[2]));
   }
 
-  void row(int y, int channel) const {
-    with_pixels(in, type, [&](const auto* typed) {
-      typed += extent.index(0, y) * channels + channel;
-      Real* to = out + extent.index(0, y, channel);
-      for (int x = 0; x < extent.width; ++x) to[x] = to_real<Real>(typed[wide(x, channels)]);
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const std::int64_t at = extent.index(x, y) * channels + first + frame;
+    out[extent.index(x, y, frame)] = with_pixels(in, type, [&](const auto* typed) {
+      return to_gray ? gray_of(typed + at) : to_real<Real>(typed[at]);
     });
+  }
+
+  void row(int y, int frame) const {
+    with_pixels(in, type, [&](const auto* typed) {
+      typed += extent.index(0, y) * channels + first + frame;
+      Real* to = out + extent.index(0, y, frame);
+      for (int x = 0; to_gray && x < extent.width; ++x) to[x] = gray_of(typed + wide(x, channels));
+      for (int x = 0; !to_gray && x < extent.width; ++x) to[x] = to_real<Real>(typed[wide(x, channels)]);
+    });
+  }
+};
+
+/// Of three frames.
+template <class Real>
+struct Luminance {
+  const Real* in;
+  Real* out;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    out[extent.index(x, y)] =
+        luminance(in[extent.index(x, y, 0)], in[extent.index(x, y, 1)], in[extent.index(x, y, 2)]);
   }
 };
 
@@ -106,6 +137,28 @@ struct FindRange {
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     const auto value = static_cast<float>(image[extent.index(x, y, frame)]);
     if (std::isfinite(value)) tally->include(Range{value, value});
+  }
+
+  void row(int y, int frame) const {
+    // Several ranges side by side, since one would make each pixel wait for the last.
+    constexpr int lanes = 32;
+    std::array<float, lanes> low;
+    std::array<float, lanes> high;
+    low.fill(Range{}.low);
+    high.fill(Range{}.high);
+    const int whole = extent.width / lanes * lanes;
+    for (int x = 0; x < whole; x += lanes) {
+      const Real* pixels = image + extent.index(x, y, frame);
+      for (int lane = 0; lane < lanes; ++lane) {
+        const auto value = static_cast<float>(pixels[lane]);
+        const float finite = value + 0 * value;  // NaN for an infinity, and NaN loses both comparisons.
+        low[lane] = finite < low[lane] ? finite : low[lane];
+        high[lane] = finite > high[lane] ? finite : high[lane];
+      }
+    }
+    for (int x = whole; x < extent.width; ++x) (*this)(x, y, frame);
+    tally->include(
+        Range{*std::min_element(low.begin(), low.end()), *std::max_element(high.begin(), high.end())});
   }
 };
 

@@ -16,10 +16,10 @@ struct FilterKernel {
                    kernels::StripBlur<5>, kernels::StripBlur<6>, kernels::StripBlur<7>, kernels::StripBlur<8>,
                    kernels::ClearTable, Kernel<float>..., Kernel<double>...>;
 
-  Alternatives<kernels::Unpack, kernels::Pack, kernels::Flip, kernels::FindRange, kernels::Stretch,
-               kernels::ButterworthGain, kernels::Correlate2d, kernels::Median, kernels::MaxPool,
-               kernels::VariableBlur, kernels::SumToMean, kernels::FillTable, kernels::SquareMean,
-               kernels::ChooseRadius>
+  Alternatives<kernels::Unpack, kernels::Luminance, kernels::Pack, kernels::Flip, kernels::FindRange,
+               kernels::Stretch, kernels::ButterworthGain, kernels::Correlate2d, kernels::Median,
+               kernels::MaxPool, kernels::VariableBlur, kernels::SumToMean, kernels::FillTable,
+               kernels::SquareMean, kernels::ChooseRadius>
       kernel;
 };
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include <algorithm>
 #include "core/kernels/complex.hpp"
 #include "core/kernels/padding.hpp"
 #include "core/kernels/pixels.hpp"
@@ -27,6 +28,17 @@ struct Reframe {
     const int from_y = source_index(border, y - origin.y, in_extent.height);
     out[out_extent.index(x, y, frame)] =
         from_x < 0 || from_y < 0 ? constant : in[in_extent.index(from_x, from_y, frame)];
+  }
+
+  void row(int y, int frame) const {
+    const int from_y = source_index(border, y - origin.y, in_extent.height);
+    const int begin = clamp(origin.x, 0, out_extent.width);
+    const int end = from_y < 0 ? begin : clamp(origin.x + in_extent.width, begin, out_extent.width);
+    for (int x = 0; x < begin; ++x) (*this)(x, y, frame);
+    for (int x = end; x < out_extent.width; ++x) (*this)(x, y, frame);
+    if (end > begin)
+      std::copy_n(in + in_extent.index(begin - origin.x, from_y, frame), end - begin,
+                  out + out_extent.index(begin, y, frame));
   }
 };
 

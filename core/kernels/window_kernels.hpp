@@ -167,12 +167,39 @@ struct Median {
 
   PHASELINE_HD void operator()(int x, int y, int frame) const { select<1>(x, y, frame); }
 
+  static constexpr int lanes = 32;
+  static constexpr int small_window = 25;
+
+  /// For a small window it is quicker to keep the lower half sorted, and pass each value through that.
+  void insert(int x, int y, int frame) const {
+    const auto middle = static_cast<int>(window.area() / 2);
+    std::array<std::array<Key, lanes>, small_window / 2 + 1> least;
+    for (int k = 0; k <= middle; ++k) least[k].fill(std::numeric_limits<Key>::max());
+    std::array<Key, lanes> keys;
+    for (int i = 0; i < window.area(); ++i) {
+      memcpy(keys.data(), in + in_extent.index(x + i % window.width, y + i / window.width, frame),
+             sizeof keys);
+      for (Key& key : keys) key = reordered(key);
+      for (int k = 0; k <= std::min(i, middle); ++k) {
+        for (int lane = 0; lane < lanes; ++lane) {
+          const Key kept = least[k][lane];
+          const Key key = keys[lane];
+          least[k][lane] = key < kept ? key : kept;
+          keys[lane] = key < kept ? kept : key;
+        }
+      }
+    }
+    for (int lane = 0; lane < lanes; ++lane) keys[lane] = reordered(least[middle][lane]);
+    memcpy(out + out_extent.index(x, y, frame), keys.data(), sizeof keys);
+  }
+
   void row(int y, int frame) const {
-    constexpr int lanes = 32;
     const int width = out_extent.width;
     for (int x = 0; width < lanes && x < width; ++x) select<1>(x, y, frame);
-    for (int x = 0; width >= lanes && x < width; x += lanes)
-      select<lanes>(std::min(x, width - lanes), y, frame);
+    for (int x = 0; width >= lanes && x < width; x += lanes) {
+      const int left = std::min(x, width - lanes);
+      window.area() <= small_window ? insert(left, y, frame) : select<lanes>(left, y, frame);
+    }
   }
 };
 

@@ -66,9 +66,9 @@ def test_convolve_and_median(image, border):
                 direct(image, kernel, mode=MODES[border]),
             )
     signed = image.astype(np.float32) - np.float32(0.9)
-    agree(
-        signed, f"median:size=5x3,border={border}", ndimage.median_filter(signed, (3, 5), mode=MODES[border])
-    )
+    for height in (3, 7):
+        expected = ndimage.median_filter(signed, (height, 5), mode=MODES[border])
+        agree(signed, f"median:size=5x{height},border={border}", expected)
 
 
 def test_named_kernels():
@@ -200,6 +200,8 @@ def test_colour_goes_channel_by_channel():
     colour = noise(2, 9, 11, 4)
     assert np.allclose(run(colour, "gray", color=True), colour[..., :3] @ [0.2126, 0.7152, 0.0722])
     assert (run(colour, "channel:index=2", color=True) == colour[..., 2]).all()
+    for step in ("gray", "channel:index=3"):
+        assert np.allclose(run(colour, ["flip", step], color=True), run(colour, [step, "flip"], color=True))
     assert np.allclose(
         run(colour, "gaussian:sigma=1", color=True),
         ndimage.gaussian_filter(colour, (0, 1, 1, 0), mode="nearest"),

@@ -75,7 +75,7 @@ function namedTicks(labels, room) {
 function lineChart(parent, plot, width = 560, height = 230) {
   const svg = figure(parent, plot.title, width, height);
   const marks = plot.marks ?? [];
-  const box = { left: plot.yLabel ? 66 : 52, right: width - 14, top: marks.length ? 18 : 8, bottom: height - 38 };
+  const box = { left: plot.yLabel ? 70 : 58, right: width - 14, top: marks.length ? 18 : 8, bottom: height - 38 };
   const ends = (line, i) => [-1, 1].map((side) => line.y[i] + side * (line.spreads?.[i] ?? 0));
   const heights = plot.lines.flatMap((line) => line.y.flatMap((value, i) => (value === null ? [] : ends(line, i))));
   const x = scale([...plot.x, ...marks.map((mark) => mark.value)], box.left, box.right, plot.log, plot.names ? 0.15 : 0.03);

@@ -227,7 +227,7 @@ class Tuner {
                          view.profile("transmission", {{"measured", view.row(measured)}})}};
       report_.scenes.push_back(scene.to_json());
     }
-    report_.columns.push_back(noise);
+    if (report_.axes[0].key == "delta_beta") report_.columns.push_back(noise);
     report_.plots = evidence_;
   }
 
