@@ -31,6 +31,10 @@ Extent FresnelFit::padded_extent(const Retrieval& retrieval, Extent frame) {
   return {padded(frame.width, fine_step(retrieval).x), padded(frame.height, fine_step(retrieval).y)};
 }
 
+double FresnelFit::least_anchor(const Retrieval& retrieval) {
+  return 1e-5 * std::pow(std::clamp(0.25 / retrieval.fresnel_number(), 1.0, 100.0), 2);
+}
+
 FresnelFit::FresnelFit(Backend& backend, const Retrieval& retrieval, Extent frame)
     : backend_(&backend),
       precision_(retrieval.precision),
@@ -70,7 +74,7 @@ GainTable FresnelFit::inverse_transfer(const Retrieval& retrieval) const {
   // The envelope of the contrast transfer, without its zeros. It leaves out the blur too: undoing that would
   // fill the fit with detail that no pixel can confirm.
   const double chirp = kernels::pi * (wavelength_of(energy_) * distance_).value();
-  constexpr double damping = 1e-3;
+  const double damping = std::max(1e-3, 10 * least_anchor(retrieval));
   return tabulate_gain(*backend_, squared_frequencies(fine_, fine_step(retrieval)), 1, precision_,
                        [&](double fx2, double fy2, int /*input*/) {
                          const double transfer = 2 * (kappa_ + std::min(chirp * (fx2 + fy2), 1.0));

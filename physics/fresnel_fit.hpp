@@ -20,6 +20,10 @@ class FresnelFit final : public Objective {
   /// The frame with its margin, in pixels.
   static Extent padded_extent(const Retrieval& retrieval, Extent frame);
 
+  /// The weight, for each pixel, that ties a fit without noise to its start. It grows as the square of the
+  /// contrast transfer does, so that the same coarse detail stays Paganin's at any distance.
+  static double least_anchor(const Retrieval& retrieval);
+
   FresnelFit(Backend& backend, const Retrieval& retrieval, Extent frame);
 
   /// Takes a corrected frame, and a first estimate of its attenuation, which becomes start().

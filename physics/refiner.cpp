@@ -15,6 +15,7 @@ std::size_t Refiner::bytes_for(const Retrieval& retrieval, Extent frame) {
 Refiner::Refiner(Backend& backend, const Retrieval& retrieval, Extent frame)
     : backend_(&backend),
       options_(retrieval.nonlinear),
+      least_anchor_(FresnelFit::least_anchor(retrieval)),
       fit_(backend, retrieval, frame),
       minimiser_(backend, fit_.start().extent(), retrieval.precision),
       delay_(backend.allocate(fit_.start().extent(), fit_.start().type(), 1)) {}
@@ -43,7 +44,7 @@ bool Refiner::run(const Image& transmission, const Image& attenuation) {
   const double noise = noise_level(*backend_, transmission);
   if (options_.non_negative) raise_to_zero(attenuation);
   // A correction of 0.3 rad costs as much as a misfit of the noise's size.
-  const double anchor = 1e-5 + 10 * noise * noise;
+  const double anchor = least_anchor_ + 10 * noise * noise;
   fit_.set_frame(transmission, attenuation,
                  {.anchor = anchor / 4,
                   .variation = options_.tv_weight.value_or(2 * noise * noise),

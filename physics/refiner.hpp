@@ -20,6 +20,7 @@ class Refiner {
 
   Backend* backend_;
   NonlinearOptions options_;
+  double least_anchor_;
   FresnelFit fit_;
   Minimiser minimiser_;
   Image delay_;

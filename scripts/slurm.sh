@@ -13,6 +13,6 @@
 set -euo pipefail
 
 if [[ -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
-  exec phaseline "$@" --resume --shard "$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN))/$SLURM_ARRAY_TASK_COUNT"
+  exec phaseline "$@" --resume --shard "$((SLURM_ARRAY_TASK_ID - ${SLURM_ARRAY_TASK_MIN:?}))/$SLURM_ARRAY_TASK_COUNT"
 fi
 exec srun --mpi=pmix --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" phaseline "$@" --resume --timings

@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
 install_build_packages
 install_packages ffmpeg openmpi-bin procps
 use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu
-build_with_python
+build_with_python all
 ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"
 # CTest lists what it skipped, but not why.
 grep -hE 'skipped: |^SKIPPED' "$build/Testing/Temporary/LastTest.log" | sort -u || true

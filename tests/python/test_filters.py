@@ -231,7 +231,8 @@ def test_png_in_and_out(mode):
 
 def test_branches_over_files_of_several_sizes():
     images = [write_tiff(f"in/a_{i}.tif", noise(10 + i, 20 - i, seed=i)) for i in range(3)]
-    line = "filter in -o same/ --branch small/ --step bin:factor=2 --step adaptive:radius-map=radii/ --preview all.png"
+    line = "filter in -o same/ --branch small/ --step bin:2"
+    line += " --step adaptive:radius-map=radii/ --preview all.png"
     assert succeed(line)["outputs"] == ["same/", "small/", "radii/", "all.png"]
     for i, image in enumerate(images):
         assert (phaseline.read(f"same/a_{i}.tif")[0] == image).all()

@@ -16,13 +16,14 @@ EVERYTHING = f"""
 format_version: 1
 materials: {{a: {{formula: C5H8O2, density: 1.19 g/cm3}}}}
 source:
-  wiggler: {{electron_energy: 2 GeV, current: 0.2 A, field: 1 T, poles: 4, energies: {{from: 9 keV, to: 20 keV}}}}
+  wiggler: {{electron_energy: 2 GeV, current: 0.2 A, field: 1 T, poles: 4, energies: {{to: 20 keV}}}}
   distance: 30 m
   size: {{x: 9 um, y: 1 um}}
   filters: [{{material: Al, thickness: 1 um}}]
   drift: {{per_frame: {{x: 1 nm}}, jitter: {{y: 1 nm}}}}
 sample:
-  - {{shape: sphere, radius: 1 um, material: a, position: {{x: 1 um}}, rotation: {{axis: y}}, motion: [{{time: 0 s}}, {{time: 1 s}}]}}
+  - {{shape: sphere, radius: 1 um, material: a, position: {{x: 1 um}}, rotation: {{axis: y}},
+     motion: [{{time: 0 s}}, {{time: 1 s}}]}}
   - {{shape: ellipsoid, radii: [1 um, 2 um, 3 um], material: a}}
   - {{shape: cylinder, radius: 1 um, material: a}}
   - {{shape: group, bodies: [{{shape: box, size: 1 um, material: a}}]}}

@@ -30,12 +30,14 @@ needs_mpi = pytest.mark.skipif(
 )
 JOBS = {
     "simulate": "simulate scan.yaml -o {}/out",
-    "simulate nxtomo": "simulate scan.yaml -o {}/out --format nxtomo --set detector.distance=[3cm,6cm] --save slices",
+    "simulate nxtomo": "simulate scan.yaml -o {}/out --format nxtomo --save slices"
+    " --set detector.distance=[3cm,6cm]",
     "retrieve folder": f"retrieve frames -o {{}}/out/ {BEAM}",
     "retrieve tiff": f"retrieve frames -o {{}}/out.tif {BEAM}",
     "retrieve dxchange": f"retrieve frames -o {{}}/out.h5 --format dxchange --angles 180deg {BEAM}",
     "filter": "filter sizes -o {0}/a/ --step median --branch {0}/b/ --step adaptive --preview {0}/all.png",
-    "validate": "validate scan.yaml -o {}/out --sweep detector.distance=2cm,5cm --sweep retrieval.delta_beta=900,1400",
+    "validate": "validate scan.yaml -o {}/out --sweep detector.distance=2cm,5cm"
+    " --sweep retrieval.delta_beta=900,1400",
 }
 
 
@@ -114,7 +116,8 @@ def test_bad_input_is_reported_once():
 
 @needs_mpi
 def test_one_process_finishes_a_job_that_was_killed():
-    line = "simulate scan.yaml --set scan.projections=1500 --set simulation.supersampling=2 --format nxtomo -o {}/out"
+    line = "simulate scan.yaml --set scan.projections=1500"
+    line += " --set simulation.supersampling=2 --format nxtomo -o {}/out"
     job = start(line.format("many"), 2)
     journal = Path("many/out.partial/done")
     wait_for(lambda: journal.exists() and b"1" in journal.read_bytes())
@@ -138,7 +141,8 @@ def test_a_plain_run_loads_no_mpi():
 def test_the_slurm_script(array):
     """This srun has no PMIx, so its tasks work as shards."""
     Path("srun").write_text(
-        '#!/bin/bash\nwhile [[ $1 == --* ]]; do shift; done\nfor i in 0 1; do SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=$i "$@" & done\nwait\n'
+        "#!/bin/bash\nwhile [[ $1 == --* ]]; do shift; done\n"
+        'for i in 0 1; do SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=$i "$@" & done\nwait\n'
     )
     Path("srun").chmod(0o755)
     slurm = {"PATH": f"{Path.cwd()}:{BUILD / 'bin'}:{os.environ['PATH']}", "SLURM_CPUS_PER_TASK": "1"}

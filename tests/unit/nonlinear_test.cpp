@@ -89,9 +89,10 @@ TEST_CASE("the nonlinear method halves Paganin's error on spheres in the near fi
 }
 
 TEST_CASE("the nonlinear method is no worse than Paganin's with noise or far away", "[nonlinear]") {
-  const auto [photons, distance] =
-      GENERATE(std::pair(1000, 5), std::pair(10000, 5), std::pair(0, 30), std::pair(10000, 30));
+  const auto [photons, distance] = GENERATE(std::pair(1000, 5), std::pair(10000, 5), std::pair(0, 30),
+                                            std::pair(0, 100), std::pair(10000, 30));
   Experiment experiment = sphere(40, distance);
+  if (distance == 100) experiment.detector.extent = {256, 256};  // So that all its fringes are in the frame.
   if (photons > 0) {
     experiment.detector.photons = photons;
     experiment.scan.flats = 20;

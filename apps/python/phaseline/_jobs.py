@@ -57,7 +57,7 @@ def _stacked(images: Sequence[Any]) -> NDArray[Any]:
 
 
 @overload
-def simulate(experiment: Experiment, *, converge: bool = False, **running: Any) -> Simulation: ...  # type: ignore[overload-overlap]
+def simulate(experiment: Experiment, *, converge: bool = False, **running: Any) -> Simulation: ...
 @overload
 def simulate(
     experiment: Experiment,
@@ -253,7 +253,7 @@ def filter(
 
 
 def material(name: str, *, energy: Any, density: Any = None) -> Summary:
-    """The "delta", "beta", "delta_beta" and "mu_per_m" of a common name, element, NIST compound or formula."""
+    """The "delta", "beta", "delta_beta" and "mu_per_m" of a name, an element or a formula."""
     return _summary(_core.material(name, as_json({"energy": energy, "density": density})))
 
 

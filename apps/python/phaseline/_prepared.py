@@ -1,4 +1,4 @@
-"""Operations that keep their plans between calls. A result is of its input's kind, and stays where that is."""
+"""Operations that keep their plans between calls. A result is of its input's kind, on its device."""
 
 import threading
 from collections.abc import Sequence
@@ -17,8 +17,8 @@ _LARGEST_BATCH = 64
 class Retriever:
     """Phase retrieval for any number of frames.
 
-    The keywords are the flags of `phaseline retrieve`, with underscores; `flats` and `darks` may be arrays. It
-    prepares at the first call, and again if the size or the device of the frames changes.
+    The keywords are the flags of `phaseline retrieve`, with underscores; `flats` and `darks` may be arrays.
+    It prepares at the first call, and again if the size or the device of the frames changes.
 
     >>> paganin = Retriever(energy="20 keV", distance="50 cm", pixel_size="1.6 um", material="PMMA")
     >>> paganin(np.ones((64, 64))).shape
@@ -76,8 +76,8 @@ class Retriever:
 class Filter:
     """A chain of image operations.
 
-    A step is text, as `--step` takes it, or a dict such as {"convolve": {"kernel": array}}. `dtype` rounds and
-    saturates the result. With `color`, the last axis holds the channels.
+    A step is text, as `--step` takes it, or a dict such as {"convolve": {"kernel": array}}. `dtype` rounds
+    and saturates the result. With `color`, the last axis holds the channels.
 
     >>> Filter(["gaussian:sigma=1.5", {"bin": {"factor": 2}}])(np.ones((8, 6))).shape
     (4, 3)
