@@ -34,7 +34,7 @@ std::vector<double> sampled_gaussian(double sigma, int reach) {
   return weights;
 }
 
-int gaussian_reach(double sigma) { return static_cast<int>(5.5 * sigma + 0.5); }
+int gaussian_reach(double sigma) { return static_cast<int>(std::lround(5.5 * sigma)); }
 
 Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const DecimationAxis& axis, int length) {
   if (axis.factor < 1) throw InputError("a binning factor must be at least 1, not ", axis.factor);

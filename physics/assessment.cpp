@@ -14,6 +14,11 @@ std::set<int> sample_materials(const Experiment& experiment) {
   return materials;
 }
 
+/// A gas in a hollow has constants and a dose of its own, but too little mass for them to matter.
+bool is_gas(const Material& material) {
+  return material.density().value_or(units::g_per_cm3) < 0.01 * units::g_per_cm3;
+}
+
 Length wider(Lengths lengths) { return std::max(lengths.x, lengths.y); }
 
 /// The detector's distance that gives an effective one, if any does.
@@ -78,6 +83,7 @@ std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam)
   std::optional<Dose> greatest;
   for (const int index : sample_materials(experiment)) {
     const NamedMaterial& own = experiment.materials[index];
+    if (is_gas(own.material)) continue;
     const bool is_known = own.material.mass_energy_absorption(spectrum[0].energy).has_value();
     const Material material = is_known ? own.material : Material::named("water");
     Dose dose{0, is_known ? own.name : "water"};
@@ -117,9 +123,7 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
     found.deflection_px =
         std::max(found.deflection_px, std::abs(constants.delta) * in(pixel_step[index], pixel) *
                                           in(geometry.effective_distance(), pixel));
-    // A gas in a hollow has a ratio of its own, but too little of either constant to matter.
-    const auto density = experiment.materials[index].material.density();
-    if (constants.beta > 0 && (!density || *density > 0.01 * units::g_per_cm3))
+    if (constants.beta > 0 && !is_gas(experiment.materials[index].material))
       ratios.push_back(constants.delta / constants.beta);
   }
   if (!ratios.empty()) found.delta_beta = {std::ranges::min(ratios), std::ranges::max(ratios)};

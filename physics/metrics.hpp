@@ -29,6 +29,7 @@ class Yardstick {
 
   /// The thickness is on the back end, and has the truth's size and type.
   [[nodiscard]] Metrics measure(const Image& thickness_um);
+  [[nodiscard]] bool is_level() const { return range_ == 0; }
   /// The pixel with the steepest edge.
   [[nodiscard]] Offset steepest() const { return steepest_; }
 

@@ -236,9 +236,9 @@ class Projector::Implementation {
     for (const Footprint& footprint : footprints_) for_each_tile(footprint, [](int& count) { ++count; });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     entries_.resize(total);
-    for (auto footprint = footprints_.rbegin(); footprint != footprints_.rend(); ++footprint) {
-      for_each_tile(*footprint, [&](int& end) { entries_[--end] = footprint->entry; });
-    }
+    std::for_each(footprints_.rbegin(), footprints_.rend(), [&](const Footprint& footprint) {
+      for_each_tile(footprint, [&](int& end) { entries_[--end] = footprint.entry; });
+    });
   }
 
   void rasterise(const Mesh& mesh, int index, const Eigen::Isometry3d& transform,

@@ -9,7 +9,7 @@ const std::string gaussian = "gaussian:sigma=1.5,size=9";
 const std::string adaptive = "adaptive:threshold=10,max-radius=32";
 
 Image random_frame(int side, bool counts) {
-  const Image frame({side, side}, PixelType::float32);
+  Image frame({side, side}, PixelType::float32);
   fill_random<float>(frame, 0, 1, 1);
   if (!counts) return frame;
   constexpr double mean = 0.2;

@@ -105,9 +105,7 @@ void add_retrieval_settings(CLI::App& command, Arguments& arguments) {
 }
 
 void add_live(CLI::App& command, app::LiveRequest& live) {
-  const auto seconds = [](const app::Field& time) {
-    return to_number(time.text()) ? time.number(0, 1e9) : time.not_negative<Time>().value();
-  };
+  const auto seconds = [](const app::Field& time) { return time.not_negative<Time>().value(); };
   command.add_option("--watch", live.watch, "Take frames from this folder as they are written, until Ctrl-C")
       ->type_name("DIR")
       ->group("Live");

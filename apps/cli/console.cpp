@@ -6,6 +6,7 @@
 #include <csignal>
 #include <iostream>
 
+#include <cmath>
 #include <filesystem>
 #include "core/error.hpp"
 
@@ -24,7 +25,7 @@ bool has_terminal() {
 }
 
 std::string format_duration(double seconds) {
-  const auto whole = static_cast<std::int64_t>(seconds + 0.5);
+  const auto whole = std::llround(seconds);
   return whole < 100 ? concat(whole, " s") : concat(whole / 60, " min ", whole % 60, " s");
 }
 

@@ -2,11 +2,12 @@ find_package(yaml-cpp REQUIRED)
 
 phaseline_library(app
   body_section.cpp check_job.cpp detector_section.cpp device.cpp document.cpp experiment_file.cpp field.cpp inputs.cpp
-  job.cpp lookups.cpp materials.cpp retrieval_data.cpp retrieval_flags.cpp retrieval_settings.cpp retrieve_job.cpp
+  job.cpp lookups.cpp materials.cpp retrieval_data.cpp retrieval_flags.cpp retrieval_record.cpp retrieval_settings.cpp
+  retrieve_job.cpp
   shapes.cpp simulate_job.cpp simulation_output.cpp sinks.cpp source_section.cpp staging.cpp staging_team.cpp starter.cpp
   summary.cpp tables.cpp team.cpp
   filtering/filter_job.cpp filtering/kernel_file.cpp filtering/pictures.cpp filtering/step_text.cpp
-  live/feeds.cpp live/folder_watch.cpp live/live_job.cpp live/processors.cpp
+  live/feeds.cpp live/folder_watch.cpp live/live_job.cpp live/outputs.cpp live/processors.cpp
   report/report.cpp
   tuning/study.cpp tuning/sweep.cpp tuning/tune_job.cpp tuning/validate_job.cpp tuning/verdict.cpp)
 phaseline_embed(phaseline_app report/report.html report/report.css report/charts.js report/report.js

@@ -2,7 +2,7 @@
 
 #include "apps/common/experiment_file.hpp"
 #include "apps/common/simulate_job.hpp"
-#include "apps/common/tuning/sweep.hpp"
+#include "apps/common/tuning/study.hpp"
 #include "physics/assessment.hpp"
 #include "physics/retrieval_filter.hpp"
 
@@ -26,7 +26,9 @@ void describe_optics(Summary& summary, const Assessment& found, Length pixel) {
                     " rad between samples, and rays bend by ", format_number(found.deflection_px, 2), " px"));
   const auto [least, greatest] = found.delta_beta;
   Words failures;
-  if (!found.is_near_field) failures.emplace_back("this is not the near field");
+  if (!found.is_near_field)
+    failures.emplace_back(found.fresnel_number < holographic_limit ? "this is not the near field"
+                                                                   : "a rim bends the rays too far");
   if (!found.is_homogeneous) failures.emplace_back("the sample is not of one material");
   summary.line("paganin", concat(failures.empty() ? "its assumptions hold"
                                                   : "its assumptions fail: " + join(failures, ", and "),
@@ -85,7 +87,13 @@ Summary run_check(const DocumentSource& experiment, const JobOptions& options) {
   Node document = experiment.load(options.overrides);
   const Field root(document);
   ExperimentFile file = read_experiment(root);
-  static_cast<void>(read_validation(root["validation"]));
+  if (root["validation"]) {
+    static_cast<void>(Study(experiment.load(options.overrides), options.precision));
+  } else if (root["retrieval"]) {
+    RetrievalDefaults defaults = defaults_of(read_outline(root));
+    defaults.dispensable = {"material"};
+    static_cast<void>(read_retrieval(root["retrieval"], root["materials"], defaults));
+  }
   file.experiment.numerics.precision = options.precision;
   // Waking a GPU to ask for its memory would take longer than all the rest.
   const std::vector<SimulationPlan> plans =

@@ -126,11 +126,11 @@ ExperimentFile read_experiment(const Field& root) {
   check_retrieval_keys(root["retrieval"]);
   read_bodies(root, file);
   read_references(root["scan"], experiment);
-  // The first comes last, and stays.
-  for (auto distance = file.distances.rbegin(); distance != file.distances.rend(); ++distance) {
-    experiment.detector.distance = *distance;
+  for (const Length& distance : file.distances) {
+    experiment.detector.distance = distance;
     root.explain([&] { validate(experiment); });
   }
+  experiment.detector.distance = file.distances[0];
   return file;
 }
 

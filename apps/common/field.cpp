@@ -146,7 +146,7 @@ Lengths Field::lengths(std::optional<Lengths> pixel) const {
 }
 
 Lengths Field::positive_lengths() const {
-  const Lengths value = lengths();
+  Lengths value = lengths();
   if (value.x.value() == 0 || value.y.value() == 0)
     fail("must be positive, not ", node_->text.empty() ? "0" : quote(node_->text));
   return value;

@@ -184,6 +184,7 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
   data.sources.emplace_back("keys and angles", concat(paths.image_key, " ", angles ? angles.text() : ""));
   data.files.insert(data.files.end(), data.settings.files.begin(), data.settings.files.end());
   if (!request.config.path.empty()) data.files.push_back(request.config.path);
+  data.document = std::move(root);
   return data;
 }
 

@@ -32,6 +32,8 @@ struct RetrievalData {
   std::vector<Path> files;
   io::Parameters sources;
   Words warnings;
+  /// The experiment, with the flags in its `retrieval`.
+  Node document;
 };
 
 RetrievalData gather(const RetrievalRequest& request, const Words& overrides);

@@ -43,7 +43,7 @@ const std::vector<SettingHelp>& retrieval_settings() {
       {"Method", "align", "", "CTF: do not align the images of several distances", off_switch},
       {"Method", "iterations", "N", "nonlinear: the most steps of the fit (50)"},
       {"Method", "tv_weight", "NUMBER",
-       "nonlinear: how strongly to smooth noise; by default auto, and 0 for none"},
+       "nonlinear: how strongly to smooth noise; auto is twice its variance, and 0 none"},
       {"Method", "non_negative", "", "nonlinear: keep the thickness at 0 or above", on_switch},
       {"Method", "unsharp_sigma", "PIXELS", "Apply an unsharp mask of this sigma"},
       {"Method", "unsharp_coefficient", "NUMBER", "Its strength"},
@@ -115,6 +115,14 @@ void overlay(Node& settings, const Node& flags) {
     for (const std::string& key : displace(flag.key)) settings.erase(key);
   }
   for (const Node& flag : flags.children) settings.put(flag);
+}
+
+void overlay_holding_beta(Node& settings, const Node& values) {
+  const Field own(settings);
+  if (std::ranges::count(values.children, "delta_beta", &Node::key) > 0 && own["delta"] &&
+      own["delta_beta"] && !own["beta"])
+    own["beta"].set(format_exact(own["delta"].positive_number() / own["delta_beta"].positive_number()));
+  overlay(settings, values);
 }
 
 }  // namespace phaseline::app

@@ -8,6 +8,11 @@
 
 namespace phaseline::app {
 
+/// In the order of their enumerators.
+inline const Words padding_names{"edge", "reflect", "symmetric", "none", "zeros"};
+inline const Words unsharp_forms{"gaussian", "imagej"};
+inline const Words average_names{"mean", "median"};
+
 struct SettingHelp {
   enum class Form { value, repeatable, on_switch, off_switch };
 
@@ -52,6 +57,8 @@ struct RetrievalDefaults {
 /// Lays the flags over the settings of a file. A flag also displaces the keys that say the same in another
 /// way.
 void overlay(Node& settings, const Node& flags);
+/// The same, but a new δ/β also keeps a β that only followed from δ and the old ratio.
+void overlay_holding_beta(Node& settings, const Node& values);
 
 struct ReadRetrieval {
   Retrieval retrieval;

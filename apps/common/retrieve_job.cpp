@@ -39,14 +39,16 @@ std::vector<SharedSource> projections_of(const RetrievalData& data) {
   return projections;
 }
 
-void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
-  const Retrieval& retrieval = data.settings.retrieval;
-  const Scan& scan = data.scans[0];
+void describe_scan(Summary& summary, const Scan& scan) {
   int flats = 0;
   for (const FlatSeries& series : scan.flats) flats += series.frames->frames();
   summary.line("input", concat(counted(scan.projections->frames(), "frame"), " of ",
                                to_text(scan.projections->format()), ", ", counted(flats, "flat"), ", ",
                                counted(scan.darks ? scan.darks->frames() : 0, "dark")));
+}
+
+void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
+  const Retrieval& retrieval = data.settings.retrieval;
   Words distances;
   for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
   const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
@@ -172,6 +174,7 @@ Summary run_retrieve(const RetrievalRequest& request, const Path& output, const 
 
   Summary summary;
   describe_device(summary, device.description, *device.backend, options.precision);
+  describe_scan(summary, data.scans[0]);
   describe_retrieval(summary, data, padded, tally);
   const Path preview = (destination.is_folder ? output : output.parent_path()) / destination.preview;
   describe_output(summary, output, form ? ", with the preview " + preview.string() : "", is_named);

@@ -1,5 +1,7 @@
 #include "apps/common/sinks.hpp"
 
+#include <utility>
+#include "apps/common/inputs.hpp"
 #include "core/error.hpp"
 #include "core/io/hdf5.hpp"
 #include "core/io/tiff.hpp"
@@ -66,6 +68,18 @@ std::optional<StackForm> form_of(const io::Path& output, const std::string& form
                    " must end in .tif, .nx, .h5 or .png, or in / for a folder");
 }
 
+void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
+  io::Path checked;
+  for (const io::Path& input : inputs) {
+    const io::Path parent = std::filesystem::absolute(input).parent_path();
+    if (!is_image_name(input) || std::exchange(checked, parent) == parent) continue;
+    std::error_code absent;
+    if (std::filesystem::equivalent(parent, folder, absent))
+      throw InputError("the output folder ", folder.string(), " holds the input ", input.filename().string(),
+                       "; choose another, so that the two stay apart");
+  }
+}
+
 Destination destination_for(const io::Path& output, std::optional<StackForm> form,
                             const std::vector<io::Path>& inputs,
                             const std::function<bool(const std::string&)>& is_frame) {
@@ -76,12 +90,7 @@ Destination destination_for(const io::Path& output, std::optional<StackForm> for
     destination.owns = [is_frame](const std::string& entry) {
       return entry == "preview.png" || is_frame(entry);
     };
-    std::error_code absent;
-    if (!inputs.empty() && std::filesystem::equivalent(
-                               std::filesystem::absolute(inputs.front()).parent_path(), output, absent)) {
-      throw InputError("the output folder ", output.string(),
-                       " holds the input; choose another, so that the two stay apart");
-    }
+    keep_apart(output, inputs);
     return destination;
   }
   const std::string name = output.filename().string();

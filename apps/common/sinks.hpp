@@ -22,6 +22,9 @@ struct StackTarget {
 /// From an output's name, and --format. Empty for a PNG.
 std::optional<StackForm> form_of(const io::Path& output, const std::string& format);
 
+/// Throws InputError if a folder for frames holds images that the job reads.
+void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs);
+
 /// One file with its preview, or a folder in which `is_frame` tells the frames from a stranger's files.
 Destination destination_for(const io::Path& output, std::optional<StackForm> form,
                             const std::vector<io::Path>& inputs,

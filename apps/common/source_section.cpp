@@ -1,3 +1,4 @@
+#include <utility>
 #include "apps/common/materials.hpp"
 #include "apps/common/sections.hpp"
 #include "apps/common/tables.hpp"
@@ -29,7 +30,8 @@ Spectrum read_table(const Field& field, std::vector<Path>& files) {
     return lines;
   }
   if (!field.is_map()) {
-    const std::string name = field.text();
+    const std::string name = std::exchange(field.node().text, "");
+
     field.node().kind = Node::Kind::null;
     field["file"].set(name);
   }

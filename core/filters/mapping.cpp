@@ -42,12 +42,13 @@ Stage prepare(const Site& site, const steps::Stretch& step) {
                            in.frames());
       own = tally.read().range();
     }
+    const double top = step.top.value_or(site.full_scale);
     const double low = step.low.value_or(own.low);
     const double span = step.high.value_or(own.high) - low;
-    site.backend->filter({kernels::Stretch<Real>{
-                             in.data<Real>(), out.data<Real>(), in.extent(), static_cast<Real>(low),
-                             static_cast<Real>(span > 0 ? step.top / span : 0), static_cast<Real>(step.top)}},
-                         in.extent(), in.frames());
+    site.backend->filter(
+        {kernels::Stretch<Real>{in.data<Real>(), out.data<Real>(), in.extent(), static_cast<Real>(low),
+                                static_cast<Real>(span > 0 ? top / span : 0), static_cast<Real>(top)}},
+        in.extent(), in.frames());
   });
 }
 

@@ -18,7 +18,7 @@ int reach_of(const Weights& weights) { return static_cast<int>(weights.size() / 
 /// Normalised. Taps that reach beyond a line of `length` are added to those that fall on the same pixels.
 Weights gaussian_weights(double sigma, std::optional<int> taps, int length, Border border) {
   if (sigma == 0) return {1};
-  const int reach = taps ? *taps / 2 : static_cast<int>(4 * sigma + 0.5);
+  const int reach = taps ? *taps / 2 : static_cast<int>(std::lround(4 * sigma));
   const Weights full = sampled_gaussian(sigma, reach);
   const double total = std::accumulate(full.begin(), full.end(), 0.0);
   const int kept = std::min(reach, length);

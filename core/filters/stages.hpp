@@ -15,6 +15,8 @@ struct Site {
   Precision precision;
   Planes in;
   Planes out;
+  /// The value that stands for white in the output.
+  double full_scale = 1;
 
   [[nodiscard]] Image scratch(Extent extent, int frames) const {
     return backend->allocate(extent, real_type(precision), frames);

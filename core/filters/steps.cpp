@@ -82,7 +82,7 @@ struct Reshaper {
     planes.extent = size;
   }
   void operator()(const steps::Stretch& step) const {
-    require_range(step.top, 1e-30, 1e30, "the top");
+    require_range(step.top.value_or(1), 1e-30, 1e30, "the top");
     if (step.low && step.high && !(*step.low < *step.high)) throw InputError("low must be below high");
   }
   void operator()(const steps::Pad& step) const {

@@ -86,7 +86,8 @@ struct Rescale {
 struct Stretch {
   std::optional<double> low = {};
   std::optional<double> high = {};
-  double top = 1;
+  /// By default 1; or the greatest value of an output type of up to 16 bits.
+  std::optional<double> top = {};
 };
 
 /// To a size, or else by a margin on each side.

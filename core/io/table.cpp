@@ -114,12 +114,7 @@ double to_value(const std::string& cell, char decimal) {
 std::string_view without_comment(std::string_view line) {
   const std::string_view text = trim(line);
   if (text.starts_with('%') || text.starts_with('!') || text.starts_with("//")) return {};
-  const std::size_t hash = line.find('#');
-  // A spreadsheet's error is a cell without a number, and must not hide its row.
-  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
-    if (hash != std::string_view::npos && line.substr(hash).starts_with(error)) return line;
-  }
-  return line.substr(0, hash);
+  return line.substr(0, comment_start(line));
 }
 
 /// A row starts with a number, which tells it from a line of totals.
@@ -157,7 +152,8 @@ Table parse_table(const std::string& bytes, const std::string& name) {
     const Cells cells = cells_of(index, separator);
     if (cells.empty()) continue;
     const std::string first = lowercase(cells[0]);
-    const bool is_summary = first.starts_with("total") || first.starts_with("sum") || first.starts_with("mean");
+    const bool is_summary =
+        first.starts_with("total") || first.starts_with("sum") || first.starts_with("mean");
     const bool like_a_row = cells.size() == columns && count_numbers(cells) > 0;
     if (!is_summary && (like_a_row || (!first.empty() && is_digit(first[0])))) throw broken(index);
   }
@@ -228,6 +224,15 @@ std::vector<double> Table::column(int index) const {
     values.push_back(rows[row][index]);
   }
   return values;
+}
+
+std::size_t comment_start(std::string_view line) {
+  const std::size_t hash = line.find('#');
+  // A spreadsheet's error is a cell without a number, and must not hide its row.
+  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
+    if (hash != std::string_view::npos && line.substr(hash).starts_with(error)) return line.size();
+  }
+  return std::min(hash, line.size());
 }
 
 }  // namespace phaseline::io

@@ -32,4 +32,7 @@ inline constexpr std::size_t largest_table_bytes = 16U << 20U;
 Table parse_table(const std::string& bytes, const std::string& name);
 Table read_table(const Path& path);
 
+/// Where a '#' starts a comment; the line's length if none does.
+std::size_t comment_start(std::string_view line);
+
 }  // namespace phaseline::io

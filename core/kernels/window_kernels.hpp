@@ -252,7 +252,7 @@ struct VariableBlur {
   }
 
   [[nodiscard]] PHASELINE_HD Real over_gaussian(const Real* centre, double sigma) const {
-    const auto reach = static_cast<int>(4 * sigma + 0.5);
+    const auto reach = static_cast<int>(std::lround(4 * sigma));
     if (reach == 0) return *centre;
     const double first = std::exp(-0.5 / (sigma * sigma));
     // From one weight to the next the ratio itself changes by a constant factor.

@@ -161,10 +161,10 @@ Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiog
 
 std::vector<std::string> advice_on(const kernels::Tally& tally) {
   if (tally.unrefined == 0) return {};
-  return {concat("the nonlinear fit ran away on ",
-                 counted(static_cast<std::int64_t>(tally.unrefined), "frame"),
-                 ", so Paganin's result was kept there; this happens when edges bend the rays by many "
-                 "pixels, or when the distance, the blur or delta/beta is wrong")};
+  return {concat(
+      "the nonlinear fit ran away on ", counted(static_cast<std::int64_t>(tally.unrefined), "frame"),
+      ", so Paganin's result was kept there; this happens when edges bend the rays by many pixels, when the "
+      "distance, the blur or delta/beta is wrong, or when the tv weight is far above its default")};
 }
 
 std::vector<std::string> inspect_levels(const Scan& scan) {

@@ -70,8 +70,8 @@ bool divides_by_mean(const Retrieval& retrieval) {
 
 }  // namespace
 
-RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, const std::vector<Scan>& scans)
-    : retrieval(description) {
+RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std::vector<Scan>& scans)
+    : retrieval(std::move(description)) {
   const Extent frame = common_extent(scans, retrieval);
   validate(retrieval, frame);
   const Extent grid = padded_size(retrieval, frame);

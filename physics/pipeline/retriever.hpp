@@ -11,9 +11,9 @@ namespace phaseline {
 /// The tables of a retrieval. They are made once, and shared by the Retrievers on all queues of a back end.
 struct RetrievalPlan {
   /// One scan for each geometry. Reads their flats and darks.
-  RetrievalPlan(Backend& backend, const Retrieval& retrieval, const std::vector<Scan>& scans);
+  RetrievalPlan(Backend& backend, Retrieval description, const std::vector<Scan>& scans);
   /// For frames that are corrected already.
-  RetrievalPlan(Backend& backend, const Retrieval& retrieval, Extent frame);
+  RetrievalPlan(Backend& backend, const Retrieval& description, Extent frame);
 
   [[nodiscard]] int inputs() const { return static_cast<int>(flat_fields.size()); }
 

@@ -198,7 +198,7 @@ def test_integers_round_to_even_and_saturate(dtype):
 
 def test_colour_goes_channel_by_channel():
     colour = noise(2, 9, 11, 4)
-    assert np.allclose(run(colour, "gray", color=True), colour[..., :3] @ [0.2126, 0.7152, 0.0722])
+    assert np.allclose(run(colour, "gray"), colour[..., :3] @ [0.2126, 0.7152, 0.0722])
     assert (run(colour, "channel:index=2", color=True) == colour[..., 2]).all()
     for step in ("gray", "channel:index=3"):
         assert np.allclose(run(colour, ["flip", step], color=True), run(colour, [step, "flip"], color=True))
@@ -282,11 +282,37 @@ def test_kernel_files(text):
         ("channel:index=1", "no channel 1"),
         ("convolve:kernel=ragged.txt", "ragged.txt:2"),
         ("convolve:kernel=gap.txt", "an empty cell"),
+        ("convolve:kernel=sheet.txt", "#REF!"),
         ("convolve:kernel=absent", "neither a file nor"),
     ],
 )
 def test_bad_steps_are_refused(step, message):
     write_tiff("in.tif", noise(9, 9))
     Path("ragged.txt").write_text("1 2 3\n4 5\n")
+    Path("sheet.txt").write_text("#REF!,2\n3,4\n")
     Path("gap.txt").write_text("1,,3\n4,,6\n")
     assert message in refused(f"filter in.tif -o out.tif --step {step}")
+
+
+def test_a_shorter_stack_leaves_nothing_of_the_last():
+    for frames in (5, 2):
+        phaseline.retrieve(
+            noise(frames, 9, 9),
+            "stack.tif",
+            energy="9 keV",
+            distance="0 m",
+            pixel_size="1 um",
+            delta_beta=1,
+            overwrite=True,
+            device=DEVICE,
+        )
+        succeed("filter stack.tif -o out/ --step box --overwrite")
+    assert phaseline.info("out")["frames"] == 2
+
+
+def test_stretch_fills_the_output_type_and_png_keeps_the_greatest_depth():
+    assert run(noise(5, 5), "stretch", dtype="uint16").max() == 65535
+    write_tiff("a.tif", np.full((5, 5), 7, np.uint8))
+    write_tiff("b.tif", np.full((5, 5), 999, np.uint16))
+    succeed("filter a.tif b.tif -o out/ --format png")
+    assert phaseline.read("out/b.png").max() == 999

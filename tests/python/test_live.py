@@ -96,6 +96,8 @@ def test_a_reader_that_goes_away_ends_the_run():
     ("line", "message"),
     [
         ("filter - -o out/", "--raw"),
+        ("filter --watch in -o out/ --settle 100", "no unit"),
+        ("filter --watch in -o out/ --preview in/p.png", "among the inputs"),
         ("filter - --raw 10:uint8 -o out/", "WIDTHxHEIGHT"),
         ("filter --watch absent -o out/", "not a folder"),
         ("filter --watch in -o in/", "is watched"),
@@ -106,3 +108,23 @@ def test_a_reader_that_goes_away_ends_the_run():
 def test_bad_requests_are_refused_at_once(line, message):
     Path("in").mkdir()
     assert message in refused(line)
+
+
+def test_a_resumed_watch_trusts_only_its_own_frames():
+    for name in ("in/f_0.tif", "in/f_1.tif", "other/f_0.tif"):
+        write_tiff(name, noise(9, 9))
+    succeed("filter --watch in -o out/ --step box --stop-after 2")
+    succeed("filter --watch in -o out/ --step flip --stop-after 1 --overwrite")
+    assert "another folder" in refused("filter --watch other -o out/ --step flip --resume")
+    assert succeed("filter --watch in -o out/ --step flip --resume --idle-timeout 1s")["frames"] == 1
+    assert (phaseline.read("out") == phaseline.read("in")[..., ::-1]).all()
+
+
+def test_flats_are_never_replaced_and_a_stray_file_is_left_out():
+    for name in ("in/f_0.tif", "flats/f_0.tif"):
+        write_tiff(name, noise(9, 9))
+    write_tiff("in/align.tif", noise(5, 5))
+    for source in ("--watch in", "in/f_0.tif"):
+        assert "holds the input" in refused(f"retrieve {source} --flats flats -o flats/ --overwrite {BEAM}")
+    summary = succeed(f"retrieve --watch in --flats flats -o out/ --stop-after 2 {BEAM}")
+    assert (summary["frames"], summary["frames_left_out"]) == (1, 1)

@@ -222,3 +222,27 @@ def test_tune_declines_when_the_image_cannot_tell(sample, photons):
         found = phaseline.tune(images, estimate, estimate=estimate, device=DEVICE)
         assert found[key] is None and found["reason"]
         assert not Path(estimate, "best.yaml").exists()
+
+
+def test_the_tuned_config_keeps_the_other_settings():
+    document = {**experiment(width=160, height=160), "retrieval": {"padding": "constant=1"}}
+    phaseline.simulate(document, "sim", device=DEVICE)
+    found = succeed("tune sim -o out --quantity phase --frames 0")
+    expected = phaseline.retrieve(
+        "sim", delta_beta=f"{found['delta_beta']:.4g}", quantity="phase", device=DEVICE
+    )
+    assert (phaseline.retrieve("sim", config="out/best.yaml", device=DEVICE) == expected).all()
+
+
+def test_check_reads_the_retrieval_and_the_sweep_too():
+    assert "PMAA" in refused(f"check {SPHERE} --set retrieval.material=PMAA")
+    assert "distnce" in refused(f"check {SPHERE} --set 'validation.sweep={{detector.distnce: [1cm]}}'")
+
+
+def test_whole_numbers_are_rounded_and_an_empty_field_is_named():
+    write_experiment("e.yaml", experiment())
+    summary = succeed(
+        "validate e.yaml -o out --sweep simulation.supersampling=1:5:3:log --set sample.0.position.x=1mm"
+    )
+    assert [row["simulation.supersampling"] for row in rows_of("out")] == ["1", "2", "5"]
+    assert "field of view" in summary["warnings"][0]

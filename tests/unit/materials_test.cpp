@@ -72,9 +72,9 @@ TEST_CASE("looking up a formula leaves the locale alone", "[materials]") {
 TEST_CASE("a table is not interpolated across an absorption edge", "[materials][pitfall]") {
   // Molybdenum's K edge is at 20.0 keV, in the middle of a step of this table.
   const Material molybdenum = Material::named("Mo");
-  std::vector<TabulatedConstants> rows;
+  std::vector<TabulatedConstants> rows(10);
   for (int step = 0; step < 10; ++step)
-    rows.push_back({(15.5 + step) * keV, molybdenum.at((15.5 + step) * keV)});
+    rows[step] = {(15.5 + step) * keV, molybdenum.at((15.5 + step) * keV)};
   const Material table = Material::from_table(rows);
   for (const double kev : {16.0, 19.2, 19.6, 19.95, 20.05, 20.4, 21.0, 24.5}) {
     CAPTURE(kev);

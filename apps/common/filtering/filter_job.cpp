@@ -15,13 +15,18 @@ namespace {
 struct Frames {
   Frames(const Words& names, const JobOptions& options) : input(open_separately(names)) {
     options.warn(input.notes);
+    for (const std::string& name : names) {
+      if (!experiment_of(name).empty() && std::filesystem::exists(Path(name) / "flats"))
+        options.warn({concat("only the projections of ", name, " are filtered, not its flats and darks")});
+    }
     for (std::size_t file = 0; file < input.files.size(); ++file) {
       const io::Recording& recording = input.recordings[file];
       const SharedSource& source =
           sources.emplace_back(recording.scan.projections ? recording.scan.projections : recording.stored);
-      if (source->frames() < recording.stored->frames())
-        options.warn({concat("only the projections of ", input.files[file].string(),
-                             " are filtered; FILE:/path/to/data takes its flats and darks too")});
+      if (recording.scan.projections && (!recording.scan.flats.empty() || recording.scan.darks))
+        options.warn(
+            {concat("only the projections of ", input.files[file].string(),
+                    " are filtered, not its flats and darks; FILE:/path/to/data takes any stack whole")});
       const std::string stem = input.files[file].stem().string();
       for (int index = 0; index < source->frames(); ++index) {
         stems.push_back(source->frames() == 1 ? stem : frame_name(stem, index, source->frames() - 1));
@@ -73,8 +78,11 @@ Output plan_output(const Path& name, const std::string& format, const Frames& fr
     output.extension = ".png";
     output.holds_values = output.form || chain.output_type || first.type == PixelType::uint8 ||
                           frames.input.recordings[0].layout == "PNG";
+    const bool is_deep = std::ranges::any_of(frames.sources, [](const SharedSource& source) {
+      return source->format().type == PixelType::uint16;
+    });
     if (output.holds_values && !chain.output_type)
-      chain.output_type = first.type == PixelType::uint16 ? PixelType::uint16 : PixelType::uint8;
+      chain.output_type = is_deep ? PixelType::uint16 : PixelType::uint8;
     if (output.holds_values && chain.output_type != PixelType::uint8 &&
         chain.output_type != PixelType::uint16)
       throw InputError("a PNG holds uint8 or uint16, not ", phaseline::name_of(*chain.output_type));
@@ -99,6 +107,26 @@ Output plan_output(const Path& name, const std::string& format, const Frames& fr
   return output;
 }
 
+void warn_of_strangers(const Path& folder, const std::function<bool(const std::string&)>& is_frame,
+                       const JobOptions& options) {
+  std::error_code absent;
+  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename().string();
+    if (is_image_name(name) && !is_frame(name))
+      return options.warn(
+          {concat(folder.string(), " also holds other images, such as ", name, ", which stay")});
+  }
+}
+
+/// Alpha is filtered as any channel is, so these can leave nothing to see.
+bool clears_alpha(const Chain& chain, const FrameFormat& input) {
+  const auto may_clear = [](const Step& step) {
+    return std::holds_alternative<steps::Convolve>(step) || std::holds_alternative<steps::Butterworth>(step);
+  };
+  return std::ranges::any_of(chain.steps, may_clear) && input.channels % 2 == 0 &&
+         chain.output_format(input).channels > 1;
+}
+
 class FilterOutputs final : public FilterSink {
  public:
   FilterOutputs(const FilterRequest& request, const Frames& frames, FilterPlan& plan,
@@ -115,13 +143,19 @@ class FilterOutputs final : public FilterSink {
     for (const std::string& name : request.inputs)
       job.emplace_back("dataset", name.substr(std::min(name.rfind(':'), name.size())));
     for (const std::string& recipe : plan.recipes) job.emplace_back("steps", recipe);
+    // A stack's series counts as a whole, so that a shorter one leaves nothing of the last behind.
     const auto stems = std::make_shared<std::set<std::string>>(frames.stems.begin(), frames.stems.end());
+    for (const Path& file : frames.input.files) stems->insert(file.stem().string());
     for (Output& output : outputs_) {
-      Destination destination = options.applied_to(destination_for(
-          output.name, output.form, inputs, [stems, extension = output.extension](const std::string& entry) {
-            return entry.ends_with(extension) &&
-                   stems->contains(entry.substr(0, entry.size() - extension.size()));
-          }));
+      const auto is_frame = [stems, extension = output.extension](const std::string& entry) {
+        const std::string stem = Path(entry).stem().string();
+        const std::string series = stem.substr(0, stem.rfind('_'));
+        return entry.ends_with(extension) &&
+               (stems->contains(stem) || (stems->contains(series) && is_frame_name(stem + ".tif", series)));
+      };
+      Destination destination =
+          options.applied_to(destination_for(output.name, output.form, inputs, is_frame));
+      if (destination.is_folder) warn_of_strangers(output.name, is_frame, options);
       destination.owners = share_by_cost(frames.costs, options.team.size);
       output.preview = destination.preview;
       output.staging = std::make_unique<Staging>(destination, job, frames.count());
@@ -232,9 +266,9 @@ io::Description FilterPlan::describe(std::size_t branch, const FrameFormat& inpu
 void describe_saturation(Summary& summary, const kernels::Tally& tally, const JobOptions& options) {
   summary.number("saturated_pixels", static_cast<double>(tally.saturated));
   if (tally.saturated > 0)
-    options.warn({concat(
-        tally.saturated,
-        " values lie beyond the output's type and were clipped; a last step stretch:top=255 fits them in")});
+    options.warn(
+        {concat(tally.saturated,
+                " values lie beyond the output's type and were clipped; a last step stretch fits them in")});
 }
 
 Summary run_filter(const FilterRequest& request, const JobOptions& options) {
@@ -244,6 +278,11 @@ Summary run_filter(const FilterRequest& request, const JobOptions& options) {
   const Frames frames(request.inputs, options);
   const Device device = waking.get();
   FilterOutputs sink(request, frames, plan, options);
+  if (std::ranges::any_of(
+          plan.chains, [&](const Chain& chain) { return clears_alpha(chain, frames.sources[0]->format()); }))
+    options.warn(
+        {"the alpha channel is filtered too, which an edge filter makes transparent; a first step gray drops "
+         "it"});
   std::vector<Staging*> stagings;
   for (const Output& output : sink.outputs()) stagings.push_back(output.staging.get());
   int made = 0;

@@ -4,7 +4,7 @@
 
 #include <utility>
 #include "core/error.hpp"
-#include "core/io/file.hpp"
+#include "core/io/table.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -67,7 +67,7 @@ Image parse_kernel(const std::string& bytes, const std::string& name) {
   std::string text = replace_all(replace_all(io::normalise_text(bytes), "\u2212", "-"), "\u00a0", " ");
   Cells lines = split(text, '\n');
   for (std::string& line : lines) {
-    line.erase(std::min(line.find('#'), line.size()));
+    line.erase(io::comment_start(line));
     const std::size_t closing = line.find(']');
     if (closing != std::string::npos && line.find('[', closing) != std::string::npos)
       throw InputError(name, ": put each row on a line of its own");

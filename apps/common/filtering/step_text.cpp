@@ -80,7 +80,7 @@ class Keys {
 
   [[nodiscard]] Image kernel() const {
     const Field name = keys_["kernel"];
-    if (const Image array = array_of(name); !array.empty()) return array;
+    if (Image array = array_of(name); !array.empty()) return array;
     const std::string plain = replace_all(lowercase(name.text()), "_", "-");
     const std::string known =
         plain == "blur" ? "binomial"
@@ -188,7 +188,7 @@ const std::array<StepReader, std::variant_size_v<Step>> readers{{
     {"factor, size, width, height", read_rescale},
     {"low, high, top",
      [](const Keys& keys) -> Step {
-       return steps::Stretch{keys.optional("low"), keys.optional("high"), keys.number("top", 1)};
+       return steps::Stretch{keys.optional("low"), keys.optional("high"), keys.optional("top")};
      }},
     {"margin, size, width, height, x, y, border, value", read_pad},
     {"size, width, height, x, y", read_crop},

@@ -6,16 +6,10 @@
 #include <deque>
 #include <utility>
 
-#include "apps/common/filtering/pictures.hpp"
-#include "apps/common/inputs.hpp"
-#include "apps/common/sinks.hpp"
-#include "core/io/png.hpp"
-#include "core/io/tiff.hpp"
+#include "apps/common/live/outputs.hpp"
 
 namespace phaseline::app {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Reads a feed on a thread of its own, a few frames ahead.
 class Reader {
@@ -74,111 +68,6 @@ class Reader {
   std::atomic<bool> stopping_ = false;
   /// Last, so that the thread starts after the rest and ends before it.
   std::future<void> done_;
-};
-
-/// Each file gets its name only when it is whole, so that the folder can be watched in its turn.
-class LiveOutputs {
- public:
-  LiveOutputs(const LiveJob& job, const LiveRequest& request, const JobOptions& options)
-      : job_(&job), preview_(request.preview), skips_done_(options.resume) {
-    for (const Path& output : job.outputs) {
-      names_.push_back((output / "").parent_path().filename().string());
-      if (output != "-") check_folder(output, request, options);
-    }
-    if (!preview_.empty() && fs::exists(preview_) && !options.overwrite && !options.resume)
-      throw InputError(preview_.string(), " already exists; --overwrite replaces it");
-    const auto folder = std::ranges::find_if(job.outputs, [](const Path& output) { return output != "-"; });
-    if (preview_.empty() && folder != job.outputs.end()) preview_ = *folder / "preview.png";
-  }
-
-  [[nodiscard]] const Path& preview() const { return preview_; }
-
-  [[nodiscard]] bool has(const std::string& stem) const {
-    return skips_done_ && std::ranges::all_of(job_->outputs, [&](const Path& output) {
-             return fs::exists(output / name_for(stem));
-           });
-  }
-
-  /// False if the reader of standard output has gone.
-  bool store(const LiveFrame& frame, const std::vector<Picture>& results) {
-    bool is_read = true;
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const Path& output = job_->outputs[i];
-      const Picture& result = results[i];
-      if (output == "-") {
-        is_read = write_raw(result.pixels);
-        continue;
-      }
-      if (!has_begun_)
-        write_whole(output / record_name, [&](const Path& draft) { io::write_file(draft, job_->recipe); });
-      write_whole(output / name_for(frame.stem), [&](const Path& draft) {
-        job_->writes_png
-            ? io::write_png(draft, result.pixels, "", result.channels)
-            : io::write_tiff(draft, result.pixels, job_->processor->describe(i, frame), result.channels);
-      });
-    }
-    has_begun_ = true;
-    return is_read;
-  }
-
-  void draw(const LiveFrame& frame, const std::vector<Picture>& results) const {
-    if (preview_.empty()) return;
-    const Image picture = results.size() > 1 ? comparison_of(frame.picture, results, names_)
-                                             : preview_of(results[0], job_->processor->describe(0, frame));
-    write_whole(preview_, [&](const Path& draft) { io::write_png(draft, picture); });
-  }
-
- private:
-  static constexpr const char* record_name = ".phaseline-live";
-
-  [[nodiscard]] std::string name_for(const std::string& stem) const {
-    return stem + (job_->writes_png ? ".png" : ".tif");
-  }
-
-  void check_folder(const Path& output, const LiveRequest& request, const JobOptions& options) const {
-    if (form_of(output, "") != StackForm::tiff_folder || (fs::exists(output) && !fs::is_directory(output)))
-      throw InputError("live frames go to a folder, or to - for standard output, not to ", output.string());
-    if (!fs::exists(output)) return;
-    std::error_code absent;
-    if (fs::equivalent(output, request.watch, absent))
-      throw InputError("the output folder ", output.string(), " is the one that is watched; choose another");
-    const bool is_used =
-        std::any_of(fs::directory_iterator(output), {},
-                    [](const fs::directory_entry& entry) { return is_image_name(entry.path()); });
-    if (!is_used || (options.overwrite && !options.resume)) return;
-    if (!options.resume)
-      throw InputError(output.string(),
-                       " already holds images; --resume goes on with the watch, and --overwrite replaces "
-                       "them as frames come");
-    if (!fs::exists(output / record_name) || io::read_file(output / record_name, 1U << 24U) != job_->recipe)
-      throw InputError("cannot resume ", output.string(),
-                       ": it was made with other parameters; --overwrite without --resume starts again");
-  }
-
-  static void write_whole(const Path& path, const std::function<void(const Path&)>& write) {
-    const Path draft = path.parent_path() / concat(".", path.filename().string(), ".partial");
-    std::error_code ignored;  // The write says why it cannot be done.
-    fs::create_directories(path.parent_path(), ignored);
-    write(draft);
-    fs::rename(draft, path);
-  }
-
-  static bool write_raw(const Image& pixels) {
-    for (std::size_t sent = 0; sent < pixels.bytes();) {
-      const ssize_t count = write(STDOUT_FILENO, pixels.data<char>() + sent, pixels.bytes() - sent);
-      if (count < 0 && errno == EPIPE) return false;
-      if (count < 0 && errno != EINTR)
-        throw OutputError("cannot write to standard output: ", std::strerror(errno));
-      sent += std::max<ssize_t>(count, 0);
-    }
-    return true;
-  }
-
-  const LiveJob* job_;
-  Path preview_;
-  Words names_;
-  bool skips_done_;
-  bool has_begun_ = false;
 };
 
 /// Rate and latency: of the last second for the status line, and of the whole run for the summary.
@@ -275,7 +164,9 @@ Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOption
   bool is_read = true;
   for (Reader reader(*feed, request.stop_after.value_or(std::numeric_limits<int>::max()));
        is_read && !reader.is_drained();) {
-    if (observer.should_stop() || idle.seconds() > request.idle_seconds.value_or(HUGE_VAL)) reader.stop();
+    if (observer.should_stop() ||
+        idle.seconds() > request.idle_seconds.value_or(HUGE_VAL) + request.settle_seconds)
+      reader.stop();
     if (std::optional<LiveFrame> frame = reader.next()) {
       try {
         undrawn.reset();
@@ -284,8 +175,8 @@ Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOption
         gauge.count(frame->age.seconds());
         undrawn = std::move(frame);
       } catch (const InputError& error) {
-        // One odd file must not end a watch that has been working.
-        if (request.watch.empty() || gauge.frames() == 0) throw InputError(frame->stem, ": ", error.what());
+        // One odd file must not end a watch.
+        if (request.watch.empty()) throw InputError(frame->stem, ": ", error.what());
         observer.warn(concat(frame->stem, " is left out: ", error.what()));
         ++skipped;
       }
@@ -295,6 +186,8 @@ Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOption
     gauge.show(observer, reader.backlog());
   }
   draw();
+  if (skipped > 0 && gauge.frames() == 0)
+    throw InputError("none of the ", counted(skipped, "frame"), " could be processed");
   const std::string leftovers = is_read ? feed->leftovers() : "";
   if (!leftovers.empty() && feed->has_ended() && !observer.should_stop())
     throw InputError(leftovers, "; check --raw");

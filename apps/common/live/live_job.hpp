@@ -38,6 +38,8 @@ struct LiveJob {
   /// Everything that bears on the results, by which --resume knows its own.
   std::string recipe;
   Processor* processor = nullptr;
+  /// The flats, kernels and other files that it reads.
+  std::vector<Path> files = {};
 };
 
 /// Runs until the feed ends, a limit is reached or the observer says stop; each of those is a success.

@@ -44,21 +44,21 @@ class LiveFilter final : public Processor {
   std::optional<FrameFormat> raw_format_;
 };
 
-/// It is prepared for the size of the first frame.
+/// It prepares anew when the size of the frames changes.
 class LiveRetrieval final : public Processor {
  public:
-  LiveRetrieval(RetrievalData data, const JobOptions& options)
-      : data_(std::move(data)), options_(&options), device_(options.wake_device().get()) {
+  LiveRetrieval(RetrievalData data, const JobOptions& options, bool writes_raw)
+      : data_(std::move(data)),
+        options_(&options),
+        writes_raw_(writes_raw),
+        device_(options.wake_device().get()) {
     data_.settings.retrieval.precision = options.precision;
   }
 
   const std::vector<Picture>& run(const Picture& input) override {
     if (input.channels != 1)
       throw InputError("it is ", to_text(input.format()), "; retrieval needs grey values");
-    if (!retriever_) prepare(input.pixels);
-    if (input.pixels.extent() != plan_->filter.frame)
-      throw InputError("it is ", to_text(input.format()), ", and the first frame was ",
-                       to_text(plan_->filter.frame));
+    if (!retriever_ || input.pixels.extent() != plan_->filter.frame) prepare(input.pixels);
     retriever_->run_from_host({input.pixels}, 0, results_[0].pixels);
     return results_;
   }
@@ -70,25 +70,37 @@ class LiveRetrieval final : public Processor {
   void summarise(Summary& summary) const override {
     describe_device(summary, device_.description, *device_.backend, options_->precision);
     if (!retriever_) return;
-    describe_retrieval(summary, data_, plan_->filter.padding.grid, retriever_->tally());
-    options_->warn(advice_on(retriever_->tally()));
+    kernels::Tally tally = earlier_;
+    tally.include(retriever_->tally());
+    describe_retrieval(summary, data_, plan_->filter.padding.grid, tally);
+    options_->warn(advice_on(tally));
   }
 
  private:
   void prepare(const Image& first) {
+    if (retriever_ && writes_raw_)
+      throw InputError("it is ", to_text(first.extent()), ", and the first frame was ",
+                       to_text(plan_->filter.frame));
     const Retrieval& retrieval = data_.settings.retrieval;
     data_.scans[0].projections = std::make_shared<MemoryFrames>(first);
-    plan_.emplace(*device_.backend, retrieval, data_.scans);
+    auto plan = std::make_unique<RetrievalPlan>(*device_.backend, retrieval, data_.scans);
+    const bool is_first = !retriever_;
+    if (retriever_) earlier_.include(retriever_->tally());
+    retriever_.reset();
+    plan_ = std::move(plan);
     retriever_.emplace(*device_.backend, *plan_, 1);
     results_ = {{device_.backend->allocate_staging(plan_->window.extent, real_type(retrieval.precision), 1)}};
+    if (!is_first) return;
     for (const Words& messages : {data_.warnings, inspect_levels(data_.scans[0]), advice_on(retrieval)})
       options_->warn(messages);
   }
 
   RetrievalData data_;
   const JobOptions* options_;
+  bool writes_raw_;
   Device device_;
-  std::optional<RetrievalPlan> plan_;
+  std::unique_ptr<RetrievalPlan> plan_;
+  kernels::Tally earlier_;
   std::optional<Retriever> retriever_;
   std::vector<Picture> results_;
 };
@@ -107,7 +119,8 @@ Summary run_live_filter(const FilterRequest& filter, const LiveRequest& request,
   const std::string recipe =
       concat("filter, format 1\n", join(plan.recipes, "\n"), "\n", identity_of(plan.files), "\n",
              name_of(options.precision), " ", filter.dtype, "\n");
-  return run_live({filter.inputs, plan.outputs, writes_png, recipe, &processor}, request, options);
+  return run_live({filter.inputs, plan.outputs, writes_png, recipe, &processor, plan.files}, request,
+                  options);
 }
 
 Summary run_live_retrieve(RetrievalRequest retrieval, const Path& output, const LiveRequest& request,
@@ -132,8 +145,8 @@ Summary run_live_retrieve(RetrievalRequest retrieval, const Path& output, const 
         data.sources}) {
     for (const auto& [key, value] : list) recipe += concat(key, " = ", value, "\n");
   }
-  LiveRetrieval processor(std::move(data), options);
-  return run_live({inputs, {output}, false, recipe, &processor}, request, options);
+  LiveRetrieval processor(data, options, output == "-");
+  return run_live({inputs, {output}, false, recipe, &processor, data.files}, request, options);
 }
 
 }  // namespace phaseline::app

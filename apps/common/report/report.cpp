@@ -62,7 +62,7 @@ void describe_axis(const Axis& axis, Summary& object) {
 }  // namespace
 
 Viewport::Viewport(Extent frame, Offset centre, int scenes, std::optional<Lengths> pixel)
-    : frame_(frame), pixel_(pixel) {
+    : frame_(frame), pixel_(std::move(pixel)) {
   constexpr double pixels_in_a_report = 7e6;
   const auto side = static_cast<int>(std::clamp(std::sqrt(pixels_in_a_report / scenes), 48.0, 512.0));
   const Extent extent{std::min(frame.width, side), std::min(frame.height, side)};
@@ -181,7 +181,7 @@ std::string Report::to_csv() const {
 
 std::string csv_text(const std::string& text) {
   if (to_number(text)) return text;
-  const std::string line = replace_all(replace_all(text, "\n", " "), "\r", " ");
+  std::string line = replace_all(replace_all(text, "\n", " "), "\r", " ");
   const bool is_formula = trim(line).find_first_of("=+-@") == 0;
   if (!is_formula && line.find_first_of("\",;\t") == std::string::npos) return line;
   return concat("\"", is_formula ? "'" : "", replace_all(line, "\"", "\"\""), "\"");

@@ -112,10 +112,7 @@ void Study::apply_retrieval(Node& settings, int point) const {
 
     swept.put(value);
   }
-  // A swept ratio holds β, so a β that only follows from the file's own ratio is stated first.
-  if (swept.find("delta_beta") != nullptr && own["delta"] && own["delta_beta"] && !own["beta"])
-    own["beta"].set(format_exact(own["delta"].positive_number() / own["delta_beta"].positive_number()));
-  overlay(settings, swept);
+  overlay_holding_beta(settings, swept);
   // A flag for one method is refused with another, but a sweep may go through both.
   for (Node& setting : settings.children) {
     if (setting.origin.starts_with("--")) setting.origin = "the flag " + setting.origin;
@@ -224,6 +221,8 @@ Outcome Study::run(Backend& backend, int point, Timings* timings) {
                   .delta_beta = retrieval.delta_beta,
                   .own_delta_beta = points_[point].own_delta_beta,
                   .warnings = advice_on(retrieval)};
+  if (loaded_.yardstick->is_level())
+    outcome.warnings.emplace_back("the truth is the same everywhere; is the sample in the field of view?");
   std::vector<Metrics> runs;
   kernels::Tally tally;
   for (TrialRetriever& seed : loaded_.seeds) {

@@ -53,6 +53,13 @@ void spell_out(Node& node) {
   }
 }
 
+bool takes_whole_numbers(const std::string& key) {
+  const Words whole{"bits",       "count",         "darks", "flats",       "frames", "height",
+                    "iterations", "pattern_seed",  "poles", "projections", "seed",   "slices",
+                    "spokes",     "supersampling", "tile",  "time_steps",  "width"};
+  return std::ranges::count(whole, key.substr(key.rfind('.') + 1)) > 0;
+}
+
 void read_range(const Field& range, Axis& axis) {
   range.allow({"from", "to", "steps", "spacing"});
   const auto from = amount_of(range["from"].text());
@@ -69,7 +76,9 @@ void read_range(const Field& range, Axis& axis) {
     const double value = axis.logarithmic ? from->number * std::pow(*to / from->number, share)
                                           : std::lerp(from->number, *to, share);
     axis.values.push_back({.kind = Node::Kind::scalar,
-                           .text = concat(value, from->unit.empty() ? "" : " ", from->unit),
+                           .text = takes_whole_numbers(axis.key)
+                                       ? concat(std::llround(value))
+                                       : concat(value, from->unit.empty() ? "" : " ", from->unit),
                            .origin = range.node().origin});
   }
 }
@@ -95,7 +104,7 @@ void collect_axes(const Field& map, const std::string& prefix, std::vector<Axis>
     }
     if (key.starts_with("validation") || key == "retrieval" || key == "retrieval.quantity" ||
         key == "retrieval.region" || key == "retrieval.frames")
-      entry.fail("cannot be swept");
+      entry.fail(key, " cannot be swept, since every point is judged by the thickness of one whole frame");
     const auto same = std::ranges::find(axes, key, &Axis::key);
     (same != axes.end() ? *same : axes.emplace_back()) = read_axis(key, entry);
   }

@@ -1,5 +1,6 @@
 #include "apps/common/tuning/tune_job.hpp"
 
+#include "apps/common/experiment_file.hpp"
 #include "apps/common/report/report.hpp"
 #include "core/operations.hpp"
 #include "core/statistics.hpp"
@@ -55,6 +56,7 @@ class Tuner {
   Tuner(Backend& backend, const RetrievalData& data, const JobOptions& options)
       : backend_(&backend),
         settings_(&data.settings),
+        document_(&data.document),
         options_(&options),
         frame_(corrected_frame(backend, data)),
         found_(data.settings.retrieval) {
@@ -231,23 +233,29 @@ class Tuner {
     report_.plots = evidence_;
   }
 
+  /// The settings that it ran with, and the estimate; but not what picks this one frame, or names its flats.
   [[nodiscard]] std::string config() const {
-    Node root;
+    Node root = *document_;
+    root.erase("validation");
     const Field settings = Field(root)["retrieval"];
-    const Geometry& geometry = found_.geometries[0];
-    settings["method"].set(name_of(found_.method));
-    settings["energy"].set(to_text(found_.energy, 9));
-    settings["distance"].set(to_text(geometry.distance, 9));
-    if (geometry.source_distance) settings["source_distance"].set(to_text(*geometry.source_distance, 9));
-    settings["pixel_size"].set(concat(to_text(found_.pixel_size.x, 9), ",", to_text(found_.pixel_size.y, 9)));
-    if (settings_->knows("material") || report_.axes[0].key == "delta_beta")
-      settings["delta_beta"].set(format_number(found_.delta_beta, 4));
-    if (found_.beta) settings["beta"].set(format_number(*found_.beta, 9));
+    for (const char* key : {"frames", "region", "flats", "flats_after", "darks"}) {
+      if (settings[key].node().origin.starts_with("--")) settings.node().erase(key);
+    }
+    Node estimate;
+    if (report_.axes[0].key == "delta_beta") {
+      Field(estimate)["delta_beta"].set(format_number(found_.delta_beta, 4));
+    } else {
+      Field(estimate)["distance"].set(to_text(found_.geometries[0].distance, 4));
+      if (!settings["method"]) settings["method"].set("ctf");
+    }
+    overlay_holding_beta(settings.node(), estimate);
+    make_portable(Field(root));
     return to_yaml(root);
   }
 
   Backend* backend_;
   const ReadRetrieval* settings_;
+  const Node* document_;
   const JobOptions* options_;
   Image frame_;
   /// The settings with the estimate, and those of each point of the report.

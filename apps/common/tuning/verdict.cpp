@@ -55,7 +55,8 @@ void judge_axis(const Sweep& sweep, const std::vector<Outcome>& outcomes, std::s
   ranges.texts(axis.key, good);
   if (axis.size() > 1 && !matters) {
     verdict.warnings.push_back(concat(axis.key, " has no effect on the error"));
-  } else if (is_ordered && axis.size() > 2 && (best == 0 || best == axis.size() - 1)) {
+  } else if (is_ordered && axis.size() > 2 && (best == 0 || best == axis.size() - 1) &&
+             axis.numbers[best] != 0 && !axis.key.ends_with("seed")) {
     verdict.warnings.push_back(concat("the best ", axis.key,
                                       " is at the end of its range, so a better one may lie beyond ",
                                       axis.labels[best]));

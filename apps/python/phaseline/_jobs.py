@@ -223,7 +223,7 @@ def filter(
     steps: Step | Sequence[Step],
     *,
     dtype: DTypeLike | None = None,
-    color: bool = False,
+    color: bool | None = None,
     **running: Any,
 ) -> Array: ...
 def filter(
@@ -233,7 +233,7 @@ def filter(
     *,
     dtype: DTypeLike | None = None,
     format: str = "",
-    color: bool = False,
+    color: bool | None = None,
     **running: Any,
 ) -> Array | Summary:
     """Image operations, on an array or on files; see `Filter`. Only files can go to an `output`."""

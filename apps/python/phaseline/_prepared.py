@@ -77,7 +77,8 @@ class Filter:
     """A chain of image operations.
 
     A step is text, as `--step` takes it, or a dict such as {"convolve": {"kernel": array}}. `dtype` rounds
-    and saturates the result. With `color`, the last axis holds the channels.
+    and saturates the result. `color` says whether the last axis holds channels; by default it does if the
+    array has three axes or more, and that one has 2 to 4 entries.
 
     >>> Filter(["gaussian:sigma=1.5", {"bin": {"factor": 2}}])(np.ones((8, 6))).shape
     (4, 3)
@@ -88,7 +89,7 @@ class Filter:
         steps: Step | Sequence[Step],
         *,
         dtype: DTypeLike | None = None,
-        color: bool = False,
+        color: bool | None = None,
         **running: Any,
     ) -> None:
         self._running = Running.taken_from(running)
@@ -102,12 +103,13 @@ class Filter:
         """Filters an image or a stack."""
         place = place_of(images)
         images = place.adopt(images)
-        if self._color and (images.ndim < 3 or images.shape[-1] > 4):
+        color = images.ndim > 2 and 2 <= images.shape[-1] <= 4 if self._color is None else self._color
+        if color and (images.ndim < 3 or images.shape[-1] > 4):
             raise _core.InputError(
                 f"expected up to 4 channels on the last axis, not an array of shape {tuple(images.shape)}"
             )
-        channels = images.shape[-1] if self._color else 1
-        rows = images.reshape(*images.shape[:-2], -1) if self._color else images
+        channels = images.shape[-1] if color else 1
+        rows = images.reshape(*images.shape[:-2], -1) if color else images
         stack = as_stack(rows)
         with self._lock:
             if place.gpu not in self._prepared:

@@ -143,7 +143,7 @@ def retrieval_request(
         if key not in flags or names_of(flags[key]) is not None:
             continue
         arrays = flags.pop(key)
-        each = [arrays] * len(scans) if is_array(arrays) else arrays
+        each = [arrays] * len(scans) if is_array(arrays) or len(scans) == 1 else arrays
         if has_files or len(each) != len(scans):
             raise _core.InputError(
                 f"{key}: give files with files, and with arrays one array, or one for each distance"
