@@ -11,6 +11,10 @@ build=$root/build-fuzz
 CC=clang CXX=clang++ PHASELINE_CMAKE_FLAGS="-DPHASELINE_FUZZ=ON -DPHASELINE_CUDA=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O1" \
   build_targets phaseline-fuzz
 
+# xraylib's parser leaks a few bytes on a bad formula.
+echo leak:libxrl >"$build/leaks.txt"
+export LSAN_OPTIONS=suppressions=$build/leaks.txt:print_suppressions=0
+
 seconds=${1:-60}
 targets=("${@:2}")
 ((${#targets[@]} > 0)) || targets=(experiment spectrum constants mesh edf tiff png kernel steps)
@@ -18,5 +22,5 @@ for target in "${targets[@]}"; do
   mkdir -p "$build/corpus/$target"
   echo "== $target"
   PHASELINE_FUZZ_TARGET=$target "$build/bin/phaseline-fuzz" -max_total_time="$seconds" -max_len=2048 -timeout=10 \
-    -verbosity=0 -print_final_stats=1 -artifact_prefix="$build/$target-" "$build/corpus/$target"
+    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$target-" "$build/corpus/$target"
 done

@@ -56,6 +56,7 @@ void time_host_to_host(const Setup& setup);
 void time_file_to_file(const Setup& setup);
 void time_formation(const Setup& setup, const std::string& name, int size, int energies);
 void time_scan(const Setup& setup);
+void time_scan_stages(const Setup& setup);
 void time_mesh(const Setup& setup);
 void time_f1(const Setup& setup);
 void time_filter_stages(const Setup& setup);

@@ -1,7 +1,9 @@
 """Runs phaseline-bench beside the baselines and the peers, and prints times, ratios and floors."""
 
 import argparse
+import csv
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -62,6 +64,35 @@ def print_files(ours: Times) -> None:
         print_ratio(ours, workload, "parallel copy", ours["parallel copy"])
 
 
+def print_t1_kernels(bench: Path) -> None:
+    """The stages' own times include the host's share, so the GPU's comes from Nsight Compute."""
+    profile = ["ncu", "--csv", "--clock-control", "none", "--cache-control", "none", "--print-units", "base"]
+    profile += [
+        "--metrics",
+        "gpu__time_duration.sum",
+        "--launch-skip",
+        "200",
+        "--launch-count",
+        "400",
+        "--kill",
+        "yes",
+    ]
+    output = subprocess.run(
+        [*profile, str(bench), "cuda", "T1-stages"], stdout=subprocess.PIPE, text=True
+    ).stdout
+    rows = list(csv.DictReader(line for line in output.splitlines() if line.startswith('"')))
+    frames = sum("PropagateColumns" in row["Kernel Name"] for row in rows)
+    times = {"propagation": 0.0, "the rest": 0.0}
+    for row in rows:
+        part = "propagation" if "Propagate" in row["Kernel Name"] else "the rest"
+        times[part] += float(row["Metric Value"].replace(",", "")) / 1000 / frames
+    if not rows:
+        print("| T1 on the GPU | | skipped: ncu gave no counters | |")
+        return
+    name = f"T1 on the GPU, all but propagation: {times['the rest']:.1f}"
+    print_ratio({name: times["the rest"]}, name, "propagation", times["propagation"])
+
+
 def print_stages(ours: Times) -> None:
     stages = ("upload", "Gaussian", "adaptive", "download")
     print(f"\n| side | {' | '.join(stages)} |\n|{' ---: |' * (len(stages) + 1)}")
@@ -72,7 +103,7 @@ def print_stages(ours: Times) -> None:
 def compare_gpu(bench: Path, script: Path) -> None:
     baselines = run_baselines(script)
     ours = run_phaseline(
-        bench, "cuda", ["copy", *FLOORS, "host", "files", "T1", "mesh", "F1", "stages", "sweep"]
+        bench, "cuda", ["copy", *FLOORS, "host", "files", "T1", "T1-stages", "mesh", "F1", "stages", "sweep"]
     )
     for workload, floor in FLOORS.items():
         if workload in baselines:
@@ -87,6 +118,8 @@ def compare_gpu(bench: Path, script: Path) -> None:
     print_files(ours)
     ours["T1 project, truth and detect"] = ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
     print_ratio(ours, "T1 project, truth and detect", "T1 propagate", ours["T1 propagate"])
+    if shutil.which("ncu"):
+        print_t1_kernels(bench)
     print_ratio(ours, "F1 Gaussian", "a copy of the frame", ours["copy of 1 GiB"] / 4)
     print_peer(
         ours, "F1 adaptive", "CuPy, array operations", partial(filter_peers.cupy_adaptive, fused=False)

@@ -91,6 +91,7 @@ void run(const std::vector<std::string>& arguments) {
       {"host", time_host_to_host},
       {"files", time_file_to_file},
       {"T1", time_scan},
+      {"T1-stages", time_scan_stages},
       {"mesh", time_mesh},
       {"F1", time_f1},
       {"stages", time_filter_stages},

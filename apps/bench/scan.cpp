@@ -17,6 +17,12 @@ detector: {distance: 5 cm, pixel_size: 1 um, width: 1024, height: 1024, photons:
 simulation: {supersampling: 4}
 )";
 
+int angles_for(const Setup& setup) { return setup.on_gpu() ? 360 : 8; }
+
+app::DocumentSource scan_for(const Setup& setup) {
+  return {"", concat(scan_experiment, "scan: {projections: ", angles_for(setup), ", flats: 0, darks: 0}\n")};
+}
+
 /// A torus of 2 · around · across triangles.
 TriangleMesh torus(double radius, double tube, int around, int across) {
   TriangleMesh mesh;
@@ -37,17 +43,17 @@ TriangleMesh torus(double radius, double tube, int around, int across) {
 }  // namespace
 
 void time_scan(const Setup& setup) {
-  Backend& backend = *setup.backend;
-  const int angles = setup.on_gpu() ? 360 : 8;
   const Workspace folder(setup);
-  io::write_file(folder / "t1.yaml",
-                 concat(scan_experiment, "scan: {projections: ", angles, ", flats: 0, darks: 0}\n"));
   const Stopwatch watch;
-  app::run_simulate({{folder / "t1.yaml"}, folder / "out"}, {.device = setup.device});
-  report("T1 file to file", watch.seconds() / angles);
+  app::run_simulate({scan_for(setup), folder / "out"}, {.device = setup.device});
+  report("T1 file to file", watch.seconds() / angles_for(setup));
+}
 
-  // One queue, waited for after each stage; so a stage also pays for the host's work and the launches.
-  app::Node document = app::load_yaml(folder / "t1.yaml");
+// One queue, waited for after each stage; so a stage also pays for the host's work and the launches.
+void time_scan_stages(const Setup& setup) {
+  Backend& backend = *setup.backend;
+  const int angles = angles_for(setup);
+  app::Node document = scan_for(setup).load();
   const SimulationPlan plan(app::read_experiment(app::Field(document)).experiment,
                             simulation_memory(backend));
   Timings timings;
