@@ -49,7 +49,7 @@ target_compile_definitions(conformance-tests PRIVATE PHASELINE_SHARED_DIR="${PHA
 if(PHASELINE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   foreach(device cpu cuda)
-    add_test(NAME python-${device} COMMAND Python::Interpreter -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/python")
+    add_test(NAME python-${device} COMMAND Python::Interpreter -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}")
     set(environment PHASELINE_TEST_DEVICE=${device} "PHASELINE_BUILD_DIR=${PROJECT_BINARY_DIR}"
         "PHASELINE_SHARED_DIR=${PHASELINE_SHARED_DIR}" "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
     set_tests_properties(python-${device} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)

@@ -1,5 +1,7 @@
+import csv
 import json
 import os
+import re
 import shlex
 import struct
 import subprocess
@@ -7,7 +9,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 DEVICE = os.environ.get("PHASELINE_TEST_DEVICE", "cpu")
@@ -23,13 +24,6 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
-
-
-def shared(name):
-    path = Path(os.environ.get("PHASELINE_SHARED_DIR", ROOT.parent / "shared"), name)
-    if not path.exists():
-        pytest.skip(f"there is no {path}")
-    return path
 
 
 def start(line, ranks=1, **streams):
@@ -104,3 +98,13 @@ def experiment(sample=None, **detector):
 
 def write_experiment(name, document):
     Path(name).write_text(json.dumps(document))
+
+
+def rows_of(folder):
+    with open(f"{folder}/results.csv", newline="") as table:
+        return list(csv.DictReader(table))
+
+
+def report_of(folder):
+    page = Path(folder, "report.html").read_text()
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])

@@ -6,7 +6,7 @@ import numpy as np
 import phaseline
 import pytest
 from scipy import ndimage
-from support import DEVICE, noise, refused, shared, succeed, write_tiff
+from support import DEVICE, noise, refused, succeed, write_tiff
 
 MODES = {
     "edge": "nearest",
@@ -165,17 +165,6 @@ def test_adaptive(mean, offset, largest):
         each_pixel(counts.shape, lambda y, x: square(counts / coverage, y, x, radii[y, x]).mean()),
     )
     assert (run(counts, step + ",output=radius") == radii).all()
-
-
-def test_adaptive_smoothing_of_chandra_keeps_counts_and_sources():
-    counts = phaseline.read(shared("samples/radiographs/chandra_sgra_4683_counts.tif"))[0]
-    smooth = run(counts, "adaptive:threshold=10,max-radius=16")
-    assert smooth.sum(dtype=float) == pytest.approx(13586, rel=1e-5)
-    assert smooth.min() >= 0
-    assert smooth.max() > 0.8 * ndimage.uniform_filter(counts.astype(float), 3).max()
-    faint = ndimage.maximum_filter(smooth, 9) < 0.3
-    assert np.diff(smooth)[faint[:, 1:]].std() < 0.1 * np.diff(counts.astype(float))[faint[:, 1:]].std()
-    assert (run(counts, "adaptive:threshold=10,max-radius=16", threads=3) == smooth).all()
 
 
 def test_one_nan_stays_local_or_is_refused():

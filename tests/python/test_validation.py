@@ -1,27 +1,26 @@
 """check, validate and tune."""
 
-import csv
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 import phaseline
 import pytest
-from support import DEVICE, SPHERE, experiment, finish, refused, shared, start, succeed, write_experiment
+from support import (
+    DEVICE,
+    SPHERE,
+    experiment,
+    finish,
+    refused,
+    report_of,
+    rows_of,
+    start,
+    succeed,
+    write_experiment,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::phaseline.PhaselineWarning")
 PMMA = phaseline.material("PMMA", energy="15 keV")
-
-
-def rows_of(folder):
-    with open(f"{folder}/results.csv", newline="") as table:
-        return list(csv.DictReader(table))
-
-
-def report_of(folder):
-    page = Path(folder, "report.html").read_text()
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
 
 
 def test_check_agrees_with_closed_forms():
@@ -162,22 +161,6 @@ def test_bad_sweeps_are_refused_before_any_work(sweep, message):
     assert message in refused(f"validate {SPHERE} -o out --sweep {sweep}")
 
 
-@pytest.mark.parametrize(
-    ("name", "beam", "ratio"),
-    [("odd", ("20 keV", "0.1 m", "1.6 um"), 295.8), ("even", ("15 keV", "0.06 m", "3.25 um"), 136.3)],
-)
-def test_tune_on_the_references(name, beam, ratio):
-    image = shared(f"reference/retrieval/{name}.tif")
-    found = phaseline.tune(
-        image, "out", **dict(zip(("energy", "distance", "pixel_size"), beam, strict=True)), device=DEVICE
-    )
-    assert 1 / 1.4 < found["delta_beta"] / ratio < 1.4
-    assert succeed(f"retrieve {image} -o t.tif --config out/best.yaml")["delta_beta"] == pytest.approx(
-        found["delta_beta"], rel=1e-3
-    )
-    assert len(rows_of("out")) == len(report_of("out")["scenes"]) == 25
-
-
 @pytest.mark.parametrize("material", ["PMMA", "water", "Al", "Cu"])
 @pytest.mark.parametrize("photons", [None, 1e4, 2000])
 def test_tune_on_simulated_objects(material, photons):
@@ -188,13 +171,6 @@ def test_tune_on_simulated_objects(material, photons):
     )
     own = phaseline.material(material, energy="15 keV")["delta_beta"]
     assert 1 / 1.4 < phaseline.tune(images, delta_beta=5, device=DEVICE)["delta_beta"] / own < 1.4
-
-
-def test_tune_finds_the_spider_hairs_fresnel_number():
-    hologram = shared("samples/radiographs/spider_hair_hologram.tiff")
-    found = succeed(f"tune {hologram} -o out --estimate distance --energy 11keV --pixel-size 104.735263nm")
-    assert (found["fresnel_number"], found["distance_m"]) == pytest.approx((1.234e-3, 0.07888), rel=0.02)
-    assert succeed(f"tune {hologram} --estimate distance")["distance_m"] is None
 
 
 def test_tune_finds_the_distance_in_a_cone_beam():

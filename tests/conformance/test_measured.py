@@ -1,0 +1,55 @@
+"""`tune` and adaptive smoothing on the reference data."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import phaseline
+import pytest
+from scipy import ndimage
+from support import DEVICE, ROOT, report_of, rows_of, succeed
+
+pytestmark = pytest.mark.filterwarnings("ignore::phaseline.PhaselineWarning")
+
+
+def shared(name):
+    path = Path(os.environ.get("PHASELINE_SHARED_DIR", ROOT.parent / "shared"), name)
+    if not path.exists():
+        pytest.skip(f"there is no {path}")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "beam", "ratio"),
+    [("odd", ("20 keV", "0.1 m", "1.6 um"), 295.8), ("even", ("15 keV", "0.06 m", "3.25 um"), 136.3)],
+)
+def test_tune_on_the_references(name, beam, ratio):
+    image = shared(f"reference/retrieval/{name}.tif")
+    found = phaseline.tune(
+        image, "out", **dict(zip(("energy", "distance", "pixel_size"), beam, strict=True)), device=DEVICE
+    )
+    assert 1 / 1.4 < found["delta_beta"] / ratio < 1.4
+    assert succeed(f"retrieve {image} -o t.tif --config out/best.yaml")["delta_beta"] == pytest.approx(
+        found["delta_beta"], rel=1e-3
+    )
+    assert len(rows_of("out")) == len(report_of("out")["scenes"]) == 25
+
+
+def test_tune_finds_the_spider_hairs_fresnel_number():
+    hologram = shared("samples/radiographs/spider_hair_hologram.tiff")
+    found = succeed(f"tune {hologram} -o out --estimate distance --energy 11keV --pixel-size 104.735263nm")
+    assert (found["fresnel_number"], found["distance_m"]) == pytest.approx((1.234e-3, 0.07888), rel=0.02)
+    assert succeed(f"tune {hologram} --estimate distance")["distance_m"] is None
+
+
+def test_adaptive_smoothing_of_chandra_keeps_counts_and_sources():
+    counts = phaseline.read(shared("samples/radiographs/chandra_sgra_4683_counts.tif"))[0]
+    smooth = phaseline.filter(counts, "adaptive:threshold=10,max-radius=16", device=DEVICE)
+    assert smooth.sum(dtype=float) == pytest.approx(13586, rel=1e-5)
+    assert smooth.min() >= 0
+    assert smooth.max() > 0.8 * ndimage.uniform_filter(counts.astype(float), 3).max()
+    faint = ndimage.maximum_filter(smooth, 9) < 0.3
+    assert np.diff(smooth)[faint[:, 1:]].std() < 0.1 * np.diff(counts.astype(float))[faint[:, 1:]].std()
+    assert (
+        phaseline.filter(counts, "adaptive:threshold=10,max-radius=16", device=DEVICE, threads=3) == smooth
+    ).all()
