@@ -81,11 +81,10 @@ std::pair<Image, int> read_array(const Words& names) {
 void list_known_keys(const app::Node& node, const py::tuple& path, py::dict& keys) {
   if (!node.known_keys.empty() && node.has_value()) keys[path] = node.known_keys;
   int index = 0;
-  for (const app::Node& child : node.children)
-    list_known_keys(
-        child,
-        path + (node.kind == app::Node::Kind::map ? py::make_tuple(child.key) : py::make_tuple(index++)),
-        keys);
+  for (const app::Node& child : node.children) {
+    const py::object step = node.kind == app::Node::Kind::map ? py::cast(child.key) : py::cast(index++);
+    list_known_keys(child, path + py::make_tuple(step), keys);
+  }
 }
 
 py::dict known_keys(const Document& experiment) {
