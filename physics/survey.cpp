@@ -46,6 +46,22 @@ double thickness_um(const Body& body, const Experiment& experiment) {
              : std::min(box.sizes().maxCoeff(), longest + 2 * volume * box.sizes().maxCoeff() / box.volume());
 }
 
+/// At most about a thousand projections stand for a scan.
+int projection_stride(const Experiment& experiment) { return experiment.scan.projections / 1024 + 1; }
+
+/// Where a box in the beam falls in the sample's plane, along the rays.
+Eigen::AlignedBox2d shadow_of(const Eigen::AlignedBox3d& box, std::optional<Length> cone_distance) {
+  const Eigen::AlignedBox2d face(box.min().head<2>(), box.max().head<2>());
+  if (!cone_distance) return face;
+  const double source = in(*cone_distance, units::um);
+  Eigen::AlignedBox2d shadow;
+  for (const double z : {box.min().z(), box.max().z()}) {
+    const double magnification = source / std::max(source + z, 1e-9 * source);
+    shadow.extend(face.min() * magnification).extend(face.max() * magnification);
+  }
+  return shadow;
+}
+
 }  // namespace
 
 std::vector<Length> greatest_thickness(const Experiment& experiment) {
@@ -143,7 +159,7 @@ Length greatest_motion(const Experiment& experiment) {
           .extend(part.centre + finite_half_size(part, experiment));
     }
     for (int projection = 0; projection < projections && !box.isEmpty();
-         projection += projections / 1024 + 1) {
+         projection += projection_stride(experiment)) {
       const auto at = [&](double share) {
         return transform_of(body, experiment.time_of(projection, share),
                             on_stage ? experiment.stage(projection, share) : std::vector<Pose>{});
@@ -159,6 +175,31 @@ Length greatest_motion(const Experiment& experiment) {
     }
   });
   return greatest * units::um;
+}
+
+bool stays_out_of_view(const Body& body, const Experiment& experiment) {
+  constexpr double endless_um = 1e12;
+  Eigen::AlignedBox3d own;
+  for (const Part& part : parts_of(body.shape))
+    own.extend(placed_bounds(part, Eigen::Isometry3d::Identity(), endless_um));
+  if (own.isEmpty()) return false;
+  const Part whole{.solid = {.kind = Kind::box}, .centre = own.center(), .half_size = own.sizes() / 2};
+  const Eigen::AlignedBox2d field(-half_field(experiment), half_field(experiment));
+  // One box around all its places, since a fast body may cross the field between two of them.
+  Eigen::AlignedBox2d swept;
+  const auto reaches_field_by = [&](int projection) {
+    for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0}) {
+      const Eigen::Isometry3d transform =
+          transform_of(body, experiment.time_of(projection, share), experiment.stage(projection, share));
+      swept.extend(shadow_of(placed_bounds(whole, transform, endless_um), experiment.source.cone_distance()));
+    }
+    return swept.intersects(field);
+  };
+  const int last = experiment.scan.projections - 1;
+  for (int projection = 0; projection < last; projection += projection_stride(experiment)) {
+    if (reaches_field_by(projection)) return false;
+  }
+  return !reaches_field_by(last);
 }
 
 }  // namespace phaseline

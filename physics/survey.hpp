@@ -20,4 +20,7 @@ int supersampling_for_detail(const Experiment& experiment);
 /// The most that any corner of a body moves across the beam during one exposure.
 Length greatest_motion(const Experiment& experiment);
 
+/// True if a body of the sample surely casts no shadow on the detector in any projection.
+bool stays_out_of_view(const Body& body, const Experiment& experiment);
+
 }  // namespace phaseline

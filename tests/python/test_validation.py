@@ -39,6 +39,33 @@ def test_check_agrees_with_closed_forms():
     assert phaseline.check(SPHERE, set={"detector.distance": better})["regime"] == "near field"
 
 
+TOMOGRAPHY = {"scan.type": "tomography", "scan.projections": 12}
+CONE = {"source.distance": "1 mm", "detector.distance": "0 mm"}
+
+
+@pytest.mark.parametrize(
+    ("body", "settings", "is_seen"),
+    [
+        ({"position": ["67 um", "0 um", "0 um"]}, {}, True),
+        ({"position": ["69 um", "0 um", "0 um"]}, {}, False),
+        ({"position": ["0 um", "-61 um", "0 um"]}, {}, False),
+        ({"position": ["0 um", "5 mm", "0 um"], "shape": "cylinder"}, {}, True),
+        ({"position": ["5 mm", "0 um", "0 um"], "shape": "cylinder"}, {}, False),
+        ({"position": ["200 um", "0 um", "0 um"]}, TOMOGRAPHY, True),
+        ({"position": ["200 um", "70 um", "0 um"]}, TOMOGRAPHY, False),
+        ({"position": ["90 um", "0 um", "900 um"]}, CONE, True),
+        ({"position": ["50 um", "0 um", "-500 um"]}, CONE, False),
+    ],
+)
+def test_a_body_that_no_projection_shows_is_named(body, settings, is_seen, recwarn):
+    document = experiment([{"shape": "sphere", "radius": "20 um", "material": "PMMA", **body}])
+    images = phaseline.simulate(document, set={"simulation.supersampling": 2, **settings}, device=DEVICE)
+    assert images.truth["PMMA"].any() == is_seen
+    warnings = [str(warning.message) for warning in recwarn]
+    for messages in (warnings, phaseline.check(document, set=settings)["advice"]):
+        assert any("a body of PMMA stays outside the field" in text for text in messages) != is_seen
+
+
 def test_the_dose_is_fluence_times_energy_absorption():
     water = {"sample.0.material": "water", "source.energy": "20 keV", "detector.photons": 1e4}
     # NIST gives water's mass energy-absorption coefficient at 20 keV as 0.5503 cm²/g.
