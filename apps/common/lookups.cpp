@@ -90,6 +90,11 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   summary.number("projections", projections);
   summary.number("flats", flats);
   summary.number("darks", darks);
+  if (!recording.quantity.empty()) {
+    summary.line("quantity", recording.quantity + (recording.unit.empty() ? "" : " in " + recording.unit));
+    summary.text("quantity", recording.quantity);
+    summary.text("unit", recording.unit);
+  }
   const io::Acquisition& acquisition = recording.acquisition;
   if (!acquisition.angles_deg.empty())
     summary.line("angles",

@@ -50,7 +50,12 @@ struct Reshaper {
   void operator()(const steps::Box& step) const { require_range(step.radius, 0, largest_side, "the radius"); }
   void operator()(const steps::Convolve& step) const {
     require_sides(step.kernel.extent(), 1025, "a side of the kernel");
-    for (const double weight : to_doubles(step.kernel)) require_range(weight, -1e30, 1e30, "each weight");
+    double gain = 0;
+    for (const double weight : to_doubles(step.kernel)) {
+      require_range(weight, -1e30, 1e30, "each weight");
+      gain += weight;
+    }
+    planes.keeps_quantity &= std::abs(gain - 1) < 1e-4;
   }
   void operator()(steps::Gray /*step*/) const { planes.channels = 1; }
   void operator()(const steps::Channel& step) const {
@@ -69,6 +74,7 @@ struct Reshaper {
   void operator()(const steps::Butterworth& step) const {
     require_range(step.cutoff, 1e-6, 1, "the cutoff, in cycles per pixel,");
     require_range(step.order, 1, 32, "the order");
+    planes.keeps_quantity &= !step.high_pass;
   }
   void operator()(const steps::Rescale& step) const {
     require_range(step.factor, 1e-4, 1e3, "the factor");
@@ -84,6 +90,7 @@ struct Reshaper {
   void operator()(const steps::Stretch& step) const {
     require_range(step.top.value_or(1), 1e-30, 1e30, "the top");
     if (step.low && step.high && !(*step.low < *step.high)) throw InputError("low must be below high");
+    planes.keeps_quantity = false;
   }
   void operator()(const steps::Pad& step) const {
     require_range(step.margin, 0, largest_side, "the margin");
@@ -100,15 +107,19 @@ struct Reshaper {
     }
     planes.extent = step.region.extent;
   }
-  void operator()(const steps::Bin& step) const { keep_whole_windows(step.factor, step.factor); }
+  void operator()(const steps::Bin& step) const {
+    keep_whole_windows(step.factor, step.factor);
+    planes.keeps_quantity &= step.reduction == Reduction::mean;
+  }
   void operator()(const steps::Decimate& step) const {
     for (const auto sigma : {step.options.sigma_x, step.options.sigma_y})
       require_range(sigma.value_or(0), 0, 1e4, "sigma");
-    keep_whole_windows(step.factor, step.factor);
+    (*this)(steps::Bin{step.factor, step.options.reduction});
   }
   void operator()(const steps::Adaptive& step) const {
     require_range(step.threshold, 0, 1e30, "the threshold");
     require_range(step.max_radius, 1, 16384, "the largest radius");
+    planes.keeps_quantity &= !step.radius_map;
   }
 };
 

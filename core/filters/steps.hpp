@@ -142,6 +142,8 @@ struct Planes {
   /// The size of a pixel, in pixels of the input.
   double pixel_x = 1;
   double pixel_y = 1;
+  /// False after a step that would change a level image's value, such as a sum or an edge filter.
+  bool keeps_quantity = true;
 };
 
 /// Throws InputError, naming the step, if it has a bad value or does not fit the image.

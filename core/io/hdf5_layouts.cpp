@@ -128,6 +128,8 @@ class LayoutReader {
   /// Opens the frames. The paths that the user gave win over those of the layout.
   void read_frames(const std::string& data, const std::string& keys, const std::string& angles) {
     result_.stored = file_.frames(data);
+    result_.quantity = file_.text(data, "quantity");
+    if (!result_.quantity.empty()) result_.unit = units_of(data);
     const std::vector<int> projections = sort_frames(paths_.image_key.empty() ? keys : paths_.image_key);
     const std::string path = paths_.angles.empty() ? angles : paths_.angles;
     if (path.empty()) return;

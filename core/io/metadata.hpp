@@ -29,6 +29,9 @@ struct Recording {
   Acquisition acquisition;
   /// What was there but could not be used, and why.
   std::vector<std::string> notes;
+  /// Of the values, if the file names them as phaseline's outputs do.
+  std::string quantity;
+  std::string unit;
 };
 
 using Parameters = std::vector<std::pair<std::string, std::string>>;
@@ -43,6 +46,10 @@ struct Description {
   Acquisition acquisition;
   Parameters parameters;
 };
+
+inline Description description_of(const Recording& recording) {
+  return {recording.quantity, recording.unit, recording.acquisition};
+}
 
 /// A stack to be written: darks, then flats, then projections.
 struct StackLayout {

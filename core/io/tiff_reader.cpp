@@ -242,6 +242,8 @@ Recording open_tiff(const Path& path) {
     throw InputError(path.string(), ", frame 0 is damaged, or the file is no TIFF: ", handle.error());
   Recording recording{.layout = "TIFF"};
   recording.acquisition.pixel_size = pixel_size(handle.get());
+  recording.quantity = imagej_value(handle.get(), "quantity");
+  recording.unit = imagej_value(handle.get(), "value_unit");
   recording.stored = recording.scan.projections = std::make_shared<TiffSource>(path, handle, file_bytes);
   return recording;
 }

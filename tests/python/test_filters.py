@@ -6,7 +6,7 @@ import numpy as np
 import phaseline
 import pytest
 from scipy import ndimage
-from support import DEVICE, noise, refused, succeed, write_tiff
+from support import BEAM, DEVICE, noise, refused, succeed, write_tiff
 
 MODES = {
     "edge": "nearest",
@@ -240,6 +240,40 @@ def test_binning_records_the_new_pixel_size():
     succeed("retrieve in.tif -o t.tif --energy 15keV --distance 5cm --pixel-size 1um --material PMMA")
     succeed("filter t.tif -o binned.nx --step bin:factor=2x3 --dtype int32")
     assert phaseline.info("binned.nx")["pixel_size_m"] == pytest.approx([2e-6, 3e-6])
+
+
+def quantity_of(name):
+    found = phaseline.info(name)
+    return found["quantity"], found["unit"]
+
+
+@pytest.mark.parametrize(
+    ("step", "is_kept"),
+    [
+        ("gaussian:sigma=1", True),
+        ("convolve:sharpen", True),
+        ("bin:2", True),
+        ("convolve:sobel", False),
+        ("bin:2,mode=sum", False),
+        ("decimate:2,mode=sum", False),
+        ("butterworth:cutoff=0.1,pass=high", False),
+        ("adaptive:output=radius", False),
+        ("stretch", False),
+    ],
+)
+def test_a_thickness_stays_one_unless_a_step_changes_its_meaning(step, is_kept):
+    write_tiff("in.tif", noise(12, 12) / 2)
+    succeed(f"retrieve in.tif -o t.tif {BEAM}")
+    succeed(f"filter t.tif -o first.nx --step {step}")
+    succeed("filter first.nx -o second/ --step flip:x")
+    assert quantity_of("second") == (("thickness", "um") if is_kept else ("filtered", ""))
+
+
+def test_a_stack_of_unlike_quantities_claims_neither():
+    write_tiff("in.tif", noise(12, 12))
+    succeed(f"retrieve in.tif -o t.tif {BEAM}")
+    succeed("filter t.tif in.tif -o both.tif --step flip:x")
+    assert quantity_of("both.tif") == ("filtered", "")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,11 @@
 namespace phaseline::app {
 namespace {
 
+void forget_quantity(io::Description& description) {
+  description.quantity = "filtered";
+  description.unit.clear();
+}
+
 /// The frames of all inputs, numbered through.
 struct Frames {
   Frames(const Words& names, const JobOptions& options) : input(open_separately(names)) {
@@ -42,6 +47,11 @@ struct Frames {
   }
 
   [[nodiscard]] int count() const { return static_cast<int>(stems.size()); }
+  [[nodiscard]] bool hold_one_quantity() const {
+    return std::ranges::all_of(input.recordings, [&](const io::Recording& one) {
+      return one.quantity == input.recordings[0].quantity && one.unit == input.recordings[0].unit;
+    });
+  }
 
   SeparateInputs input;
   std::vector<SharedSource> sources;
@@ -170,6 +180,7 @@ class FilterOutputs final : public FilterSink {
       if (!output.form || output.form == StackForm::tiff_folder || output.staging->is_complete()) continue;
       io::Description description = describe(i, 0);
       description.acquisition.angles_deg = frames_->angles_deg;
+      if (!frames_->hold_one_quantity()) forget_quantity(description);
       output.stack = open_sink(
           *output.staging, {*output.form,
                             output.name.filename(),
@@ -202,7 +213,7 @@ class FilterOutputs final : public FilterSink {
   [[nodiscard]] io::Description describe(std::size_t branch, int index) const {
     const std::size_t file = frames_->files[index];
     return plan_->describe(branch, frames_->sources[file]->format(),
-                           frames_->input.recordings[file].acquisition);
+                           io::description_of(frames_->input.recordings[file]));
   }
 
   void store_result(const Output& output, int index, const Picture& result,
@@ -253,14 +264,17 @@ FilterPlan::FilterPlan(const FilterRequest& request, Precision precision) {
 }
 
 io::Description FilterPlan::describe(std::size_t branch, const FrameFormat& input,
-                                     io::Acquisition acquisition) const {
+                                     io::Description description) const {
   Planes planes{input.extent, input.channels};
-  for (const Step& step : acquisition.pixel_size ? chains[branch].steps : std::vector<Step>{}) {
+  for (const Step& step : chains[branch].steps) {
     if (!std::holds_alternative<steps::VariableBlur>(step))
       planes = after_step(step, planes);  // Its check reads the whole map.
   }
-  if (auto& pixel = acquisition.pixel_size) pixel = {pixel->x * planes.pixel_x, pixel->y * planes.pixel_y};
-  return {"filtered", "", std::move(acquisition), {{"steps", recipes[branch]}}};
+  if (auto& pixel = description.acquisition.pixel_size)
+    pixel = {pixel->x * planes.pixel_x, pixel->y * planes.pixel_y};
+  description.parameters = {{"steps", recipes[branch]}};
+  if (!planes.keeps_quantity || description.quantity.empty()) forget_quantity(description);
+  return description;
 }
 
 void describe_saturation(Summary& summary, const kernels::Tally& tally, const JobOptions& options) {

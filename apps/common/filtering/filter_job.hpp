@@ -26,9 +26,9 @@ struct FilterRequest {
 struct FilterPlan {
   explicit FilterPlan(const FilterRequest& request, Precision precision);
 
-  /// What the output of a branch records about itself.
+  /// What the output of a branch records about itself, given what its input does.
   [[nodiscard]] io::Description describe(std::size_t branch, const FrameFormat& input,
-                                         io::Acquisition acquisition) const;
+                                         io::Description description) const;
 
   std::vector<Chain> chains;
   std::vector<Path> outputs;

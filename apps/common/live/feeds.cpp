@@ -60,12 +60,15 @@ class RawFeed final : public Feed {
 
 class FileFeed final : public Feed {
  public:
-  explicit FileFeed(SharedSource source) : source_(std::move(source)) {}
+  explicit FileFeed(const io::Recording& recording)
+      : source_(recording.scan.projections ? recording.scan.projections : recording.stored),
+        description_(io::description_of(recording)) {}
 
   std::optional<LiveFrame> poll() override {
     const int index = next_++;
     return LiveFrame{{source_->read(index), source_->format().channels},
-                     frame_name("frame", index, source_->frames() - 1)};
+                     frame_name("frame", index, source_->frames() - 1),
+                     description_};
   }
 
   [[nodiscard]] bool has_ended() const override { return next_ == source_->frames(); }
@@ -73,6 +76,7 @@ class FileFeed final : public Feed {
 
  private:
   SharedSource source_;
+  io::Description description_;
   int next_ = 0;
 };
 
@@ -102,9 +106,7 @@ std::unique_ptr<Feed> feed_from_standard_input(const FrameFormat& format) {
 }
 
 std::unique_ptr<Feed> feed_from_files(const Words& names) {
-  const io::Recording recording = open_input(names).recording;
-  return std::make_unique<FileFeed>(recording.scan.projections ? recording.scan.projections
-                                                               : recording.stored);
+  return std::make_unique<FileFeed>(open_input(names).recording);
 }
 
 }  // namespace phaseline::app

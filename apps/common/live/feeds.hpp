@@ -11,7 +11,7 @@ struct LiveFrame {
   Picture picture;
   /// For its result in a folder, without an extension.
   std::string stem;
-  io::Acquisition acquisition = {};
+  io::Description description = {};
   /// Started when its last byte was seen.
   Stopwatch age = {};
 };

@@ -166,7 +166,7 @@ class FolderWatch final : public Feed {
                               open_.stored->format().channels};
         if (has_changed(name, file)) return std::nullopt;
         file.examined = ++file.frames_done == frames;
-        return LiveFrame{picture, stem, open_.acquisition, file.unchanged};
+        return LiveFrame{picture, stem, io::description_of(open_), file.unchanged};
       }
     } catch (const InputError& error) {
       file.problem = error.what();  // Most likely half written; it is tried again when it changes.

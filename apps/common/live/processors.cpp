@@ -27,7 +27,7 @@ class LiveFilter final : public Processor {
   }
 
   [[nodiscard]] io::Description describe(std::size_t output, const LiveFrame& frame) const override {
-    return plan_->describe(output, frame.picture.format(), frame.acquisition);
+    return plan_->describe(output, frame.picture.format(), frame.description);
   }
 
   void summarise(Summary& summary) const override {
