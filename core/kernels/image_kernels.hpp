@@ -34,11 +34,19 @@ struct Reframe {
     const int from_y = source_index(border, y - origin.y, in_extent.height);
     const int begin = clamp(origin.x, 0, out_extent.width);
     const int end = from_y < 0 ? begin : clamp(origin.x + in_extent.width, begin, out_extent.width);
-    for (int x = 0; x < begin; ++x) (*this)(x, y, frame);
-    for (int x = end; x < out_extent.width; ++x) (*this)(x, y, frame);
+    fill_margin(0, begin, y, frame);
+    fill_margin(end, out_extent.width, y, frame);
     if (end > begin)
       std::copy_n(in + in_extent.index(begin - origin.x, from_y, frame), end - begin,
                   out + out_extent.index(begin, y, frame));
+  }
+
+  /// A constant or a repeated edge is one value all along a margin.
+  void fill_margin(int begin, int end, int y, int frame) const {
+    const bool is_level = border == Border::constant || border == Border::edge;
+    for (int x = begin; x < (is_level ? std::min(end, begin + 1) : end); ++x) (*this)(x, y, frame);
+    Word* line = out + out_extent.index(0, y, frame);
+    if (is_level && end > begin) std::fill(line + begin + 1, line + end, Word{line[begin]});
   }
 };
 
