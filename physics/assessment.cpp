@@ -95,7 +95,7 @@ std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam)
   return greatest;
 }
 
-std::string advice_on_view(const Experiment& experiment) {
+std::vector<std::string> advice_on_view(const Experiment& experiment) {
   std::set<std::string> materials;
   std::size_t unseen = 0;
   for (const Body& body : experiment.sample) {
@@ -107,11 +107,11 @@ std::string advice_on_view(const Experiment& experiment) {
   const std::string names = join({materials.begin(), materials.end()}, ", ");
   const Lengths pixel = experiment.sample_pixel_size();
   const Extent extent = experiment.detector.extent;
-  return concat(
+  return {concat(
       unseen == 1 ? concat("a body of ", names, " stays") : concat(unseen, " bodies of ", names, " stay"),
       " outside the field of view, which reaches ", to_text(pixel.x * (extent.width / 2.0), 3),
       " along x and ", to_text(pixel.y * (extent.height / 2.0), 3),
-      " along y from the beam's axis: check the position and its unit");
+      " along y from the beam's axis: check the position and its unit")};
 }
 
 Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling) {
@@ -148,7 +148,7 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
   if (!ratios.empty()) found.delta_beta = {std::ranges::min(ratios), std::ranges::max(ratios)};
   found.is_homogeneous = found.delta_beta[1] <= 1.25 * found.delta_beta[0];
   found.is_near_field = found.fresnel_number >= holographic_limit && found.deflection_px <= 3;
-  if (std::string unseen = advice_on_view(experiment); !unseen.empty()) found.advice.push_back(unseen);
+  found.advice = advice_on_view(experiment);
   advise_on_geometry(experiment, found);
   advise_on_sample(sampling, found);
   return found;

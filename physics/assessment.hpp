@@ -38,8 +38,8 @@ struct Assessment {
   std::vector<std::string> advice;
 };
 
-/// Names the bodies of the sample that no projection shows. Empty if there are none.
-std::string advice_on_view(const Experiment& experiment);
+/// Names the bodies of the sample that no projection shows.
+std::vector<std::string> advice_on_view(const Experiment& experiment);
 
 Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling);
 

@@ -81,14 +81,14 @@ def print_t1_kernels(bench: Path) -> None:
         [*profile, str(bench), "cuda", "T1-stages"], stdout=subprocess.PIPE, text=True
     ).stdout
     rows = list(csv.DictReader(line for line in output.splitlines() if line.startswith('"')))
+    if not rows:
+        print("| T1 on the GPU | | skipped: ncu gave no counters | |")
+        return
     frames = sum("PropagateColumns" in row["Kernel Name"] for row in rows)
     times = {"propagation": 0.0, "the rest": 0.0}
     for row in rows:
         part = "propagation" if "Propagate" in row["Kernel Name"] else "the rest"
         times[part] += float(row["Metric Value"].replace(",", "")) / 1000 / frames
-    if not rows:
-        print("| T1 on the GPU | | skipped: ncu gave no counters | |")
-        return
     name = f"T1 on the GPU, all but propagation: {times['the rest']:.1f}"
     print_ratio({name: times["the rest"]}, name, "propagation", times["propagation"])
 

@@ -84,11 +84,12 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
 }  // namespace
 
 Summary run_check(const DocumentSource& experiment, const JobOptions& options) {
-  Node document = experiment.load(options.overrides);
+  const Node as_written = experiment.load(options.overrides);
+  Node document = as_written;  // Reading fills in its defaults.
   const Field root(document);
   ExperimentFile file = read_experiment(root);
   if (root["validation"]) {
-    static_cast<void>(Study(experiment.load(options.overrides), options.precision));
+    static_cast<void>(Study(as_written, options.precision));
   } else if (root["retrieval"]) {
     RetrievalDefaults defaults = defaults_of(read_outline(root));
     defaults.dispensable = {"material"};

@@ -161,7 +161,7 @@ io::Recording joined(const std::vector<io::Recording>& parts, const std::vector<
       throw InputError(files[i].string(), " is ", to_text(part.stored->format()), ", but ", files[0].string(),
                        " is ", to_text(whole.stored->format()));
     }
-    if (part.quantity != whole.quantity || part.unit != whole.unit) whole.quantity = whole.unit = "";
+    if (!part.has_quantity_of(whole)) whole.quantity = whole.unit = "";
     stored.push_back(part.stored);
     for (const FlatSeries& flats : part.scan.flats)
       whole.scan.flats.push_back({flats.frames, before + flats.position});

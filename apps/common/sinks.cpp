@@ -1,6 +1,7 @@
 #include "apps/common/sinks.hpp"
 
 #include <utility>
+
 #include "apps/common/inputs.hpp"
 #include "core/error.hpp"
 #include "core/io/hdf5.hpp"
@@ -73,8 +74,7 @@ void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
   for (const io::Path& input : inputs) {
     const io::Path parent = std::filesystem::absolute(input).parent_path();
     if (!is_image_name(input) || std::exchange(checked, parent) == parent) continue;
-    std::error_code absent;
-    if (std::filesystem::equivalent(parent, folder, absent))
+    if (io::is_same_file(parent, folder))
       throw InputError("the output folder ", folder.string(), " holds the input ", input.filename().string(),
                        "; choose another, so that the two stay apart");
   }

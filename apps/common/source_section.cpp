@@ -1,4 +1,5 @@
 #include <utility>
+
 #include "apps/common/materials.hpp"
 #include "apps/common/sections.hpp"
 #include "apps/common/tables.hpp"
@@ -31,7 +32,6 @@ Spectrum read_table(const Field& field, std::vector<Path>& files) {
   }
   if (!field.is_map()) {
     const std::string name = std::exchange(field.node().text, "");
-
     field.node().kind = Node::Kind::null;
     field["file"].set(name);
   }

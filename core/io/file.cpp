@@ -105,6 +105,11 @@ std::string read_file(const Path& path, std::size_t most_bytes) {
   return contents;
 }
 
+bool is_same_file(const Path& a, const Path& b) {
+  std::error_code absent;
+  return std::filesystem::equivalent(a, b, absent);
+}
+
 void write_file(const Path& path, std::string_view contents) {
   File file(path, File::Mode::create);
   file.write_at(0, contents.data(), contents.size());

@@ -37,6 +37,9 @@ class File {
 std::string read_file(const Path& path, std::size_t most_bytes);
 void write_file(const Path& path, std::string_view contents);
 
+/// True if both exist and are one file or folder, by whatever links.
+bool is_same_file(const Path& a, const Path& b);
+
 /// Text as UTF-8 with '\n' for line ends, from UTF-8 or UTF-16 with or without a byte-order mark, or from
 /// Latin-1.
 std::string normalise_text(std::string bytes);

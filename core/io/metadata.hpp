@@ -32,6 +32,12 @@ struct Recording {
   /// Of the values, if the file names them as phaseline's outputs do.
   std::string quantity;
   std::string unit;
+
+  /// The projections; or, of a file with none, whatever it stores.
+  [[nodiscard]] const SharedSource& images() const { return scan.projections ? scan.projections : stored; }
+  [[nodiscard]] bool has_quantity_of(const Recording& other) const {
+    return quantity == other.quantity && unit == other.unit;
+  }
 };
 
 using Parameters = std::vector<std::pair<std::string, std::string>>;

@@ -41,12 +41,16 @@ struct Reframe {
                   out + out_extent.index(begin, y, frame));
   }
 
-  /// A constant or a repeated edge is one value all along a margin.
   void fill_margin(int begin, int end, int y, int frame) const {
-    const bool is_level = border == Border::constant || border == Border::edge;
-    for (int x = begin; x < (is_level ? std::min(end, begin + 1) : end); ++x) (*this)(x, y, frame);
-    Word* line = out + out_extent.index(0, y, frame);
-    if (is_level && end > begin) std::fill(line + begin + 1, line + end, Word{line[begin]});
+    if (begin == end) return;
+    if (border != Border::constant && border != Border::edge) {
+      for (int x = begin; x < end; ++x) (*this)(x, y, frame);
+      return;
+    }
+    // A constant or a repeated edge is one value all along a margin.
+    (*this)(begin, y, frame);
+    Word* first = out + out_extent.index(begin, y, frame);
+    std::fill_n(first + 1, end - begin - 1, Word{*first});
   }
 };
 

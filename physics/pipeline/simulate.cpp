@@ -125,8 +125,7 @@ std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationR
   const Sampling& sampling = plan.sampling;
   const std::string remedy =
       concat("; raise simulation.supersampling above ", sampling.supersampling, " and compare");
-  std::vector<std::string> advice;
-  if (std::string unseen = advice_on_view(plan.experiment); !unseen.empty()) advice.push_back(unseen);
+  std::vector<std::string> advice = advice_on_view(plan.experiment);
   if (report.largest_phase_step > kernels::pi && plan.experiment.detector.distance.value() > 0) {
     advice.push_back(concat("the phase steps by up to ", format_number(report.largest_phase_step, 3),
                             " rad between neighbouring samples. Above pi, a slope is "

@@ -26,8 +26,7 @@ struct Frames {
     }
     for (std::size_t file = 0; file < input.files.size(); ++file) {
       const io::Recording& recording = input.recordings[file];
-      const SharedSource& source =
-          sources.emplace_back(recording.scan.projections ? recording.scan.projections : recording.stored);
+      const SharedSource& source = sources.emplace_back(recording.images());
       if (recording.scan.projections && (!recording.scan.flats.empty() || recording.scan.darks))
         options.warn(
             {concat("only the projections of ", input.files[file].string(),
@@ -48,9 +47,8 @@ struct Frames {
 
   [[nodiscard]] int count() const { return static_cast<int>(stems.size()); }
   [[nodiscard]] bool hold_one_quantity() const {
-    return std::ranges::all_of(input.recordings, [&](const io::Recording& one) {
-      return one.quantity == input.recordings[0].quantity && one.unit == input.recordings[0].unit;
-    });
+    return std::ranges::all_of(
+        input.recordings, [&](const io::Recording& one) { return one.has_quantity_of(input.recordings[0]); });
   }
 
   SeparateInputs input;

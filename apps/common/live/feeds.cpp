@@ -61,8 +61,7 @@ class RawFeed final : public Feed {
 class FileFeed final : public Feed {
  public:
   explicit FileFeed(const io::Recording& recording)
-      : source_(recording.scan.projections ? recording.scan.projections : recording.stored),
-        description_(io::description_of(recording)) {}
+      : source_(recording.images()), description_(io::description_of(recording)) {}
 
   std::optional<LiveFrame> poll() override {
     const int index = next_++;

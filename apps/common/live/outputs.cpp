@@ -15,11 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* record_name = ".phaseline-live";
 
-bool is_same(const Path& a, const Path& b) {
-  std::error_code absent;
-  return fs::equivalent(a, b, absent);
-}
-
 void write_whole(const Path& path, const std::function<void(const Path&)>& write) {
   const Path draft = path.parent_path() / concat(".", path.filename().string(), ".partial");
   std::error_code ignored;  // The write says why it cannot be done.
@@ -43,10 +38,10 @@ bool write_raw(const Image& pixels) {
 
 LiveOutputs::LiveOutputs(const LiveJob& job, const LiveRequest& request, const JobOptions& options)
     : job_(&job), preview_(request.preview) {
-  const auto is_preview = [&](const Path& input) { return is_same(input, preview_); };
+  const auto is_preview = [&](const Path& input) { return io::is_same_file(input, preview_); };
   if (std::ranges::any_of(job.files, is_preview) || std::ranges::any_of(job.inputs, is_preview) ||
       (!preview_.empty() && is_image_name(preview_) &&
-       is_same(fs::absolute(preview_).parent_path(), request.watch))) {
+       io::is_same_file(fs::absolute(preview_).parent_path(), request.watch))) {
     throw InputError("the preview ", preview_.string(), " would be among the inputs; choose another place");
   }
   if (fs::exists(preview_) && !options.overwrite && !options.resume)
@@ -63,7 +58,7 @@ void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const JobO
   const Path& path = folder.path;
   if (form_of(path, "") != StackForm::tiff_folder || (fs::exists(path) && !fs::is_directory(path)))
     throw InputError("live frames go to a folder, or to - for standard output, not to ", path.string());
-  if (is_same(path, request.watch))
+  if (io::is_same_file(path, request.watch))
     throw InputError("the output folder ", path.string(), " is the one that is watched; choose another");
   keep_apart(path, job_->files);
   const auto resolved = [](const Path& name) { return fs::weakly_canonical(fs::absolute(name)) / ""; };
