@@ -7,16 +7,20 @@ set(PHASELINE_MPI AUTO CACHE STRING "Build the MPI module: ON, OFF, or AUTO for 
 option(PHASELINE_TESTS "Build the tests" ON)
 option(PHASELINE_PYTHON "Build the Python module" OFF)
 option(PHASELINE_FUZZ "Build phaseline-fuzz in place of the tests; needs clang" OFF)
+option(PHASELINE_UNITY "Compile the sources of a folder in batches" ON)
 option(PHASELINE_WERROR "Treat compiler warnings as errors" OFF)
 set(PHASELINE_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Reference results and sample files for the conformance tests, which are skipped without them")
 
 include(cmake/compilers.cmake)
 include(cmake/embed.cmake)
+include(cmake/folders.cmake)
 
 add_subdirectory(core)
-add_subdirectory(gpu)
 add_subdirectory(physics)
+add_subdirectory(gpu)
+get_property(library_folders GLOBAL PROPERTY PHASELINE_TARGETS)
+phaseline_archive(phaseline_library)
 add_subdirectory(apps)
 include(cmake/install.cmake)
 if(PHASELINE_TESTS)

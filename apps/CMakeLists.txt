@@ -1,4 +1,38 @@
-add_subdirectory(common)
+find_package(yaml-cpp REQUIRED)
+add_compile_definitions(PHASELINE_VERSION="${PROJECT_VERSION}")
+
+phaseline_folder(apps/settings LIBRARIES $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+phaseline_folder(apps/scans)
+phaseline_folder(apps/jobs LIBRARIES ${CMAKE_DL_LIBS} EXCLUDE mpi_messenger.cpp)
+phaseline_folder(apps/report)
+phaseline_folder(apps/commands)
+phaseline_embed(phaseline_apps_report report/report.html report/report.css report/charts.js report/report.js
+                "${PROJECT_SOURCE_DIR}/configs/starter.yaml" "${PROJECT_SOURCE_DIR}/configs/experiment.schema.json")
+phaseline_archive(phaseline_app phaseline_library)
+
+# The program finds the module by this path from its own folder, in the build tree and wherever it is installed.
+target_compile_definitions(phaseline_apps_jobs PRIVATE PHASELINE_MPI_MODULE="../lib/phaseline/mpi.so")
+if(PHASELINE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(PHASELINE_MPI AND MPI_CXX_FOUND)
+  add_library(phaseline_mpi MODULE jobs/mpi_messenger.cpp)
+  target_link_libraries(phaseline_mpi PRIVATE phaseline_headers MPI::MPI_CXX)
+  set_target_properties(phaseline_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi
+                        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/phaseline")
+  add_dependencies(phaseline_app phaseline_mpi)
+elseif(PHASELINE_MPI STREQUAL "ON")
+  message(FATAL_ERROR "PHASELINE_MPI is on, but no MPI was found")
+else()
+  message(STATUS "phaseline: no MPI; the ranks of mpirun or srun will work as shards")
+endif()
+
+# No front end includes another.
+get_property(library GLOBAL PROPERTY PHASELINE_FOLDERS)
+foreach(front_end cli bench python)
+  phaseline_layer(apps/${front_end} ${library})
+endforeach()
 add_subdirectory(cli)
 add_subdirectory(bench)
 if(PHASELINE_PYTHON)

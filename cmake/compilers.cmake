@@ -1,4 +1,4 @@
-# Languages, flags and warnings. Defines PHASELINE_HAS_CUDA and phaseline_library().
+# Languages, flags and warnings. Defines PHASELINE_HAS_CUDA.
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -71,9 +71,3 @@ if(PHASELINE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -gline-tables-only)
   add_link_options(-fsanitize=address,undefined)
 endif()
-
-# A static library phaseline_NAME whose headers are included from the project's root.
-function(phaseline_library name)
-  add_library(phaseline_${name} STATIC ${ARGN})
-  target_include_directories(phaseline_${name} PUBLIC "${PROJECT_SOURCE_DIR}")
-endfunction()

@@ -18,12 +18,8 @@ include(CMakePackageConfigHelpers)
 
 add_library(phaseline_shared SHARED)
 add_library(phaseline::phaseline ALIAS phaseline_shared)
-foreach(part core cpu gpu physics pipeline)
-  target_sources(phaseline_shared PRIVATE $<TARGET_OBJECTS:phaseline_${part}>)
-  target_link_libraries(phaseline_shared PRIVATE phaseline_${part})
-endforeach()
-find_package(Boost REQUIRED CONFIG)
-find_package(Threads REQUIRED)
+list(REMOVE_ITEM library_folders phaseline_core_io)  # No public header reads or writes a file.
+target_link_libraries(phaseline_shared PRIVATE ${library_folders})
 target_link_libraries(phaseline_shared PUBLIC Boost::headers Threads::Threads)
 # The CUDA runtime stays hidden, so that a program may link its own.
 target_link_options(phaseline_shared PRIVATE -Wl,--exclude-libs,ALL -Wl,--no-undefined)

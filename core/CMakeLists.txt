@@ -1,13 +1,19 @@
-find_package(Threads REQUIRED)
-find_package(Boost REQUIRED CONFIG)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET GLOBAL fftw3 fftw3f)
+find_package(TIFF 4.5 REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 
-add_library(phaseline_kernels INTERFACE)
-target_include_directories(phaseline_kernels INTERFACE "${PROJECT_SOURCE_DIR}")
+phaseline_folder(core/kernels)
+phaseline_folder(core)
+phaseline_folder(core/runtime)
+phaseline_folder(core/fourier)
+phaseline_folder(core/filters)
+phaseline_folder(core/cpu LIBRARIES PkgConfig::FFTW
+                 APART filter_loops.cpp fused_filter.cpp fused_formation.cpp line_transform.cpp pixel_loops.cpp)
+phaseline_folder(core/io LIBRARIES TIFF::TIFF PNG::PNG ZLIB::ZLIB HDF5::HDF5)
 
-phaseline_library(core backend.cpp decimation.cpp fourier_filter.cpp frames.cpp fused_tables.cpp image.cpp image_formation.cpp
-                  lengths.cpp operations.cpp progress.cpp statistics.cpp text.cpp threads.cpp units.cpp workers.cpp
- filters/chain.cpp filters/mapping.cpp filters/smoothing.cpp filters/steps.cpp filters/windows.cpp)
-target_link_libraries(phaseline_core PUBLIC phaseline_kernels Boost::headers Threads::Threads)
-
-add_subdirectory(cpu)
-add_subdirectory(io)
+# These let loops vectorise and multiply-adds fuse. Unlike fast-math they keep NaN and the order of sums.
+target_compile_options(phaseline_core_cpu PRIVATE $<$<CONFIG:Release>:-O3> -ffp-contract=fast -fno-math-errno
+                       -fno-trapping-math)

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/pixel_type.hpp"
-#include "core/shape.hpp"
+#include "core/kernels/extent.hpp"
+#include "core/kernels/pixel_type.hpp"
 
 namespace phaseline {
 

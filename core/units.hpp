@@ -60,6 +60,13 @@ struct Lengths {
   Length y;
 };
 
+/// x runs along columns, y along rows, z along the beam.
+struct Point {
+  Length x;
+  Length y;
+  Length z;
+};
+
 /// Reads "15keV", "0.65 µm", "1.19 g/cm3" or "180 deg". Throws InputError, with an example, on anything else.
 template <class Quantity>
 Quantity parse_quantity(std::string_view text);

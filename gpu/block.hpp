@@ -11,7 +11,7 @@
 // The tests run the same passes on the host, with a team of one.
 #pragma once
 
-#include "core/kernels/line_fft.hpp"
+#include "core/fourier/line_fft.hpp"
 
 namespace phaseline::gpu {
 

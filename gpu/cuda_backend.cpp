@@ -1,7 +1,7 @@
 #include "gpu/cuda_backend.hpp"
 
 #include <bit>
-#include "core/threads.hpp"
+#include "core/runtime/threads.hpp"
 #include "gpu/check.hpp"
 #include "gpu/cufft.hpp"
 #include "gpu/fused.hpp"

@@ -3,8 +3,8 @@
 // thickness maps and one write of the intensity.
 #pragma once
 
-#include "core/kernels/transmission.hpp"
-#include "core/shape.hpp"
+#include "core/fourier/transmission.hpp"
+#include "core/kernels/extent.hpp"
 #include "gpu/block.hpp"
 
 namespace phaseline::gpu {

@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "core/fused_tables.hpp"
+#include "core/fourier/fused_tables.hpp"
 #include "gpu/filter_passes.hpp"
 #include "gpu/formation_passes.hpp"
 

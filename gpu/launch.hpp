@@ -3,9 +3,9 @@
 
 #include <cuda_runtime_api.h>
 
-#include "core/kernels/line_fft.hpp"
+#include "core/fourier/line_fft.hpp"
+#include "core/kernels/extent.hpp"
 #include "core/kernels/sums.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline {
 struct PixelKernel;

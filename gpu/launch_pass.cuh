@@ -1,7 +1,7 @@
 // Turns a pass into a CUDA kernel for each length on the ladder.
 #pragma once
 
-#include "core/lengths.hpp"
+#include "core/fourier/lengths.hpp"
 #include "gpu/block.hpp"
 #include "gpu/launch.hpp"
 

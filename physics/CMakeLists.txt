@@ -1,10 +1,13 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(XRAYLIB REQUIRED IMPORTED_TARGET libxrl)
+pkg_check_modules(XRAYLIB REQUIRED IMPORTED_TARGET GLOBAL libxrl)
 
-phaseline_library(physics assessment.cpp fresnel_fit.cpp fringe_survey.cpp ring_survey.cpp metrics.cpp minimiser.cpp refiner.cpp beam.cpp detector.cpp experiment.cpp flat_field.cpp material.cpp mesh.cpp motion.cpp
-                  optics.cpp packing.cpp parts.cpp projector.cpp registration.cpp retrieval.cpp retrieval_filter.cpp
-                  sampling.cpp source.cpp spectrum.cpp spectrum_reduction.cpp survey.cpp)
-target_link_libraries(phaseline_physics PUBLIC phaseline_core PRIVATE Eigen3::Eigen PkgConfig::XRAYLIB)
-
-add_subdirectory(pipeline)
+phaseline_folder(physics/materials LIBRARIES PkgConfig::XRAYLIB)
+phaseline_folder(physics/sources LIBRARIES Eigen3::Eigen)
+phaseline_folder(physics/bodies LIBRARIES Eigen3::Eigen)
+phaseline_folder(physics/optics)
+phaseline_folder(physics/detectors)
+phaseline_folder(physics/simulation LIBRARIES Eigen3::Eigen)
+phaseline_folder(physics/correction)
+phaseline_folder(physics/retrieval)
+phaseline_folder(physics/analysis LIBRARIES Eigen3::Eigen)

@@ -1,33 +1,4 @@
-// δ/β from one radiograph, as the value at which the fringes beside its edges vanish.
-//
-// Filtered with a ratio r in place of the true r₀, a transmission I becomes (r₀/r) I + (1 - r₀/r) L I, where
-// L is Paganin's low-pass. Wherever I is level but an edge is near, the slope therefore changes sign exactly
-// at r = r₀, whatever the blur. Each pixel at which it does so casts a vote.
+// A released path. The project itself includes the headers below.
 #pragma once
 
-#include <array>
-#include "core/backend.hpp"
-#include "physics/retrieval.hpp"
-
-namespace phaseline {
-
-struct FringeSurvey {
-  /// A rising series of δ/β, and the votes near each, smoothed.
-  std::vector<double> ratios;
-  std::vector<double> votes;
-  /// Of the radiograph, as a share of the empty beam.
-  double noise = 0;
-  std::optional<double> delta_beta;
-  /// Where the votes fall to half of their peak.
-  std::array<double, 2> range{};
-  /// Why there is no estimate.
-  std::string doubt;
-
-  /// The share of the voters that still show a fringe at this δ/β.
-  [[nodiscard]] double fringed_share(double ratio) const;
-};
-
-/// `transmission` is one corrected frame. Only the energy, geometry and pixel size of `beam` count.
-FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const Retrieval& beam);
-
-}  // namespace phaseline
+#include "physics/analysis/delta_beta_estimate.hpp"

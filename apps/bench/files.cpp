@@ -3,11 +3,11 @@
 #include <sys/wait.h>
 
 #include "apps/bench/retrieval.hpp"
-#include "apps/common/inputs.hpp"
-#include "apps/common/retrieve_job.hpp"
+#include "apps/commands/retrieve/retrieve_job.hpp"
+#include "apps/scans/inputs.hpp"
 #include "core/io/tiff.hpp"
 #include "core/operations.hpp"
-#include "core/threads.hpp"
+#include "core/runtime/threads.hpp"
 
 namespace phaseline::bench {
 namespace {

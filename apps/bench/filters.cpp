@@ -1,5 +1,5 @@
 #include "apps/bench/bench.hpp"
-#include "apps/common/filtering/step_text.hpp"
+#include "apps/settings/step_text.hpp"
 #include "core/operations.hpp"
 
 namespace phaseline::bench {

@@ -1,6 +1,6 @@
 #include "apps/bench/bench.hpp"
 #include "core/operations.hpp"
-#include "physics/optics.hpp"
+#include "physics/optics/optics.hpp"
 
 namespace phaseline::bench {
 

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "apps/bench/bench.hpp"
-#include "apps/common/device.hpp"
-#include "apps/common/summary.hpp"
+#include "apps/jobs/device.hpp"
+#include "apps/jobs/summary.hpp"
 #include "core/error.hpp"
-#include "core/progress.hpp"
+#include "core/runtime/progress.hpp"
 
 namespace phaseline::bench {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/bench/bench.hpp"
-#include "physics/pipeline/retrieve.hpp"
+#include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::bench {
 

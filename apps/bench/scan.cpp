@@ -1,9 +1,9 @@
 // T1, and the projection of a large mesh.
 #include "apps/bench/bench.hpp"
-#include "apps/common/experiment_file.hpp"
-#include "apps/common/simulate_job.hpp"
+#include "apps/commands/simulate/simulate_job.hpp"
+#include "apps/settings/experiment_file.hpp"
 #include "core/io/file.hpp"
-#include "physics/pipeline/simulate.hpp"
+#include "physics/simulation/simulate.hpp"
 
 namespace phaseline::bench {
 namespace {

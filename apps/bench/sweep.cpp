@@ -1,5 +1,5 @@
 #include "apps/bench/bench.hpp"
-#include "apps/common/tuning/validate_job.hpp"
+#include "apps/commands/validate/validate_job.hpp"
 
 namespace phaseline::bench {
 

@@ -1,7 +1,7 @@
 #include "apps/cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
-#include "apps/common/tuning/validate_job.hpp"
+#include "apps/commands/validate/validate_job.hpp"
 
 namespace phaseline::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The command line, parsed. Only arguments.cpp sees CLI11, which is slow to compile.
 #pragma once
 
-#include "apps/common/live/live_job.hpp"
+#include "apps/jobs/live_job.hpp"
 
 namespace phaseline::cli {
 

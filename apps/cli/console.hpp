@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apps/common/summary.hpp"
-#include "core/progress.hpp"
+#include "apps/jobs/summary.hpp"
+#include "core/runtime/progress.hpp"
 
 namespace phaseline::cli {
 

@@ -4,13 +4,13 @@
 
 #include "apps/cli/arguments.hpp"
 #include "apps/cli/console.hpp"
-#include "apps/common/check_job.hpp"
-#include "apps/common/lookups.hpp"
-#include "apps/common/retrieve_job.hpp"
-#include "apps/common/simulate_job.hpp"
-#include "apps/common/starter.hpp"
-#include "apps/common/tuning/tune_job.hpp"
-#include "apps/common/tuning/validate_job.hpp"
+#include "apps/commands/check_job.hpp"
+#include "apps/commands/lookups.hpp"
+#include "apps/commands/retrieve/retrieve_job.hpp"
+#include "apps/commands/simulate/simulate_job.hpp"
+#include "apps/commands/starter.hpp"
+#include "apps/commands/tune/tune_job.hpp"
+#include "apps/commands/validate/validate_job.hpp"
 
 namespace phaseline::cli {
 namespace {

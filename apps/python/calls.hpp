@@ -4,8 +4,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "apps/common/job.hpp"
-#include "apps/common/retrieval_data.hpp"
+#include "apps/jobs/job.hpp"
+#include "apps/scans/retrieval_data.hpp"
 
 namespace phaseline::python {
 

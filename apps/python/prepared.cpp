@@ -1,11 +1,11 @@
 // The operations that keep their plans between calls. On a GPU's arrays they only queue work.
 #include <utility>
-#include "apps/common/filtering/step_text.hpp"
 #include "apps/python/arrays.hpp"
 #include "apps/python/calls.hpp"
-#include "physics/optics.hpp"
-#include "physics/pipeline/filter.hpp"
-#include "physics/pipeline/retrieve.hpp"
+#include "apps/settings/step_text.hpp"
+#include "core/filters/branches.hpp"
+#include "physics/optics/optics.hpp"
+#include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::python {
 namespace {

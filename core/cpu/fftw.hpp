@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/backend.hpp"
-#include "core/threads.hpp"
+#include "core/runtime/threads.hpp"
 
 namespace phaseline::cpu {
 

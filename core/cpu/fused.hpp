@@ -1,8 +1,8 @@
 // The CPU's fused operations.
 #pragma once
 
-#include "core/fused_tables.hpp"
-#include "core/threads.hpp"
+#include "core/fourier/fused_tables.hpp"
+#include "core/runtime/threads.hpp"
 
 namespace phaseline::cpu {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/cpu/simd.hpp"
+#include "core/fourier/line_fft.hpp"
 #include "core/image.hpp"
-#include "core/kernels/line_fft.hpp"
 
 namespace phaseline::cpu {
 

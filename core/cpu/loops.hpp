@@ -3,7 +3,7 @@
 
 #include "core/backend.hpp"
 #include "core/cpu/simd.hpp"
-#include "core/threads.hpp"
+#include "core/runtime/threads.hpp"
 
 namespace phaseline::cpu {
 

@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "core/filters/stages.hpp"
 #include "core/kernels/filter_kernel.hpp"
-#include "core/workers.hpp"
+#include "core/runtime/workers.hpp"
 
 namespace phaseline {
 

@@ -5,7 +5,7 @@
 
 #include "core/filters/steps.hpp"
 #include "core/frames.hpp"
-#include "core/progress.hpp"
+#include "core/runtime/progress.hpp"
 
 namespace phaseline {
 

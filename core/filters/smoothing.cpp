@@ -3,9 +3,9 @@
 
 #include "core/error.hpp"
 #include "core/filters/stages.hpp"
+#include "core/fourier/lengths.hpp"
 #include "core/kernels/filter_kernel.hpp"
 #include "core/kernels/pixel_kernel.hpp"
-#include "core/lengths.hpp"
 #include "core/statistics.hpp"
 
 namespace phaseline::stages {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/kernels/extent.hpp"
 #include "core/kernels/portable.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

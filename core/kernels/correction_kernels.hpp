@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "core/fourier/radiograph.hpp"
 #include "core/kernels/complex.hpp"
-#include "core/kernels/radiograph.hpp"
 
 namespace phaseline::kernels {
 

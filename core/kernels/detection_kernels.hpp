@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "core/kernels/extent.hpp"
 #include "core/kernels/noise.hpp"
 #include "core/kernels/tally.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

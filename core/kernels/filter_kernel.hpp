@@ -2,9 +2,9 @@
 
 #include <variant>
 
-#include "core/kernels/area_kernels.hpp"
-#include "core/kernels/channel_kernels.hpp"
-#include "core/kernels/window_kernels.hpp"
+#include "core/filters/area_kernels.hpp"
+#include "core/filters/channel_kernels.hpp"
+#include "core/filters/window_kernels.hpp"
 
 namespace phaseline {
 

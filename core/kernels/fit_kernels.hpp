@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/kernels/complex.hpp"
+#include "core/kernels/extent.hpp"
 #include "core/kernels/padding.hpp"
 #include "core/kernels/sums.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include "core/kernels/complex.hpp"
+#include "core/kernels/extent.hpp"
 #include "core/kernels/padding.hpp"
 #include "core/kernels/pixels.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

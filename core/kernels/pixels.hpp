@@ -3,8 +3,8 @@
 
 #include <limits>
 
+#include "core/kernels/pixel_type.hpp"
 #include "core/kernels/portable.hpp"
-#include "core/pixel_type.hpp"
 
 namespace phaseline::kernels {
 

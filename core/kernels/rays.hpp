@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
+#include "core/kernels/extent.hpp"
 #include "core/kernels/portable.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

@@ -1,8 +1,8 @@
 // Pixel kernels around a filter in Fourier space.
 #pragma once
 
+#include "core/fourier/radiograph.hpp"
 #include "core/kernels/complex.hpp"
-#include "core/kernels/radiograph.hpp"
 
 namespace phaseline::kernels {
 

@@ -1,8 +1,8 @@
 // The length of a ray inside a body. Lengths are micrometres, in double whatever the precision of the images.
 #pragma once
 
+#include "core/kernels/extent.hpp"
 #include "core/kernels/rays.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

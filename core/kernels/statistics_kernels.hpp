@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/kernels/bilinear.hpp"
+#include "core/kernels/extent.hpp"
 #include "core/kernels/sums.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

@@ -1,9 +1,9 @@
 // Pixel kernels on the complex wave.
 #pragma once
 
+#include "core/fourier/transmission.hpp"
+#include "core/kernels/extent.hpp"
 #include "core/kernels/tally.hpp"
-#include "core/kernels/transmission.hpp"
-#include "core/shape.hpp"
 
 namespace phaseline::kernels {
 

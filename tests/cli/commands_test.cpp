@@ -1,5 +1,5 @@
 // The commands, from the outside.
-#include "apps/common/inputs.hpp"
+#include "apps/scans/inputs.hpp"
 #include "core/io/tiff.hpp"
 #include "tests/support/program.hpp"
 

@@ -1,8 +1,8 @@
 // The sample files, against samples/expected.csv.
 #include <numeric>
 
-#include "apps/common/inputs.hpp"
-#include "apps/common/tables.hpp"
+#include "apps/scans/inputs.hpp"
+#include "apps/settings/tables.hpp"
 #include "core/io/mesh.hpp"
 #include "core/io/table.hpp"
 #include "tests/conformance/shared.hpp"

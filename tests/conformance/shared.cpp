@@ -1,6 +1,6 @@
 #include "tests/conformance/shared.hpp"
 
-#include "apps/common/inputs.hpp"
+#include "apps/scans/inputs.hpp"
 
 namespace phaseline::test {
 

@@ -1,7 +1,7 @@
 // The reference results and sample files, which are not part of the repository.
 #pragma once
 
-#include "apps/common/field.hpp"
+#include "apps/settings/field.hpp"
 #include "tests/support/program.hpp"
 
 namespace phaseline::test {

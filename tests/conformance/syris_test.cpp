@@ -1,7 +1,7 @@
 // The cases of reference/syris. Double precision is held to 1e-6 relative L2, as its cases.yaml asks.
 #include "core/io/tiff.hpp"
 #include "core/operations.hpp"
-#include "physics/pipeline/retrieve.hpp"
+#include "physics/retrieval/retrieve.hpp"
 #include "tests/conformance/shared.hpp"
 #include "tests/support/experiments.hpp"
 #include "tests/support/reference.hpp"

@@ -3,11 +3,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "apps/common/experiment_file.hpp"
-#include "apps/common/filtering/kernel_file.hpp"
-#include "apps/common/filtering/step_text.hpp"
-#include "apps/common/tables.hpp"
-#include "apps/common/tuning/sweep.hpp"
+#include "apps/settings/experiment_file.hpp"
+#include "apps/settings/kernel_file.hpp"
+#include "apps/settings/step_text.hpp"
+#include "apps/settings/sweep.hpp"
+#include "apps/settings/tables.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/mesh.hpp"
 #include "core/io/png.hpp"

@@ -1,6 +1,6 @@
 #include "tests/support/experiments.hpp"
 
-#include "apps/common/experiment_file.hpp"
+#include "apps/settings/experiment_file.hpp"
 
 namespace phaseline::test {
 

@@ -1,7 +1,7 @@
 // Small experiments for the tests to vary.
 #pragma once
 
-#include "physics/pipeline/simulate.hpp"
+#include "physics/simulation/simulate.hpp"
 #include "tests/support/support.hpp"
 
 namespace phaseline::test {

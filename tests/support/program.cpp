@@ -7,8 +7,8 @@
 
 #include <csignal>
 
-#include "apps/common/field.hpp"
-#include "apps/common/inputs.hpp"
+#include "apps/scans/inputs.hpp"
+#include "apps/settings/field.hpp"
 
 namespace phaseline::test {
 namespace {

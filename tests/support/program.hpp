@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "apps/common/document.hpp"
+#include "apps/settings/document.hpp"
 #include "tests/support/support.hpp"
 
 namespace phaseline::test {

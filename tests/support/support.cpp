@@ -4,7 +4,7 @@
 #include <numeric>
 #include <random>
 
-#include "apps/common/device.hpp"
+#include "apps/jobs/device.hpp"
 #include "core/io/file.hpp"
 
 namespace phaseline::test {

@@ -2,7 +2,7 @@
 #include <atomic>
 
 #include "core/kernels/correction_kernels.hpp"
-#include "physics/pipeline/retrieve.hpp"
+#include "physics/retrieval/retrieve.hpp"
 #include "tests/support/experiments.hpp"
 #include "tests/support/reference.hpp"
 

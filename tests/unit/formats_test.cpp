@@ -2,7 +2,7 @@
 #include <tiffio.h>
 #include <zlib.h>
 
-#include "apps/common/inputs.hpp"
+#include "apps/scans/inputs.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/hdf5_handle.hpp"
 #include "core/io/tiff.hpp"

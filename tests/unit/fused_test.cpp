@@ -2,8 +2,8 @@
 #include "core/cpu/cpu_backend.hpp"
 #include "core/kernels/pixel_kernel.hpp"
 #include "core/operations.hpp"
-#include "physics/optics.hpp"
-#include "physics/retrieval_filter.hpp"
+#include "physics/optics/optics.hpp"
+#include "physics/retrieval/retrieval_filter.hpp"
 #include "tests/support/host_passes.hpp"
 #include "tests/support/reference.hpp"
 

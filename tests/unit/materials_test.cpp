@@ -1,6 +1,6 @@
 #include <clocale>
 
-#include "physics/spectrum.hpp"
+#include "physics/sources/spectrum.hpp"
 #include "tests/support/experiments.hpp"
 
 namespace phaseline::test {

@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "physics/fresnel_fit.hpp"
-#include "physics/pipeline/retrieve.hpp"
+#include "physics/retrieval/fresnel_fit.hpp"
+#include "physics/retrieval/retrieve.hpp"
 #include "tests/support/experiments.hpp"
 
 namespace phaseline::test {

@@ -1,5 +1,5 @@
 // The retrieval methods, against their formulas and against ground truth.
-#include "physics/pipeline/retrieve.hpp"
+#include "physics/retrieval/retrieve.hpp"
 #include "tests/support/experiments.hpp"
 #include "tests/support/reference.hpp"
 

@@ -1,6 +1,6 @@
 // Whole simulations: sampling, planes, tiles, spectra and motion.
 #include "core/operations.hpp"
-#include "physics/pipeline/slicer.hpp"
+#include "physics/simulation/slicer.hpp"
 #include "tests/support/experiments.hpp"
 #include "tests/support/reference.hpp"
 

@@ -1,7 +1,7 @@
 // Experiment files, tables and meshes, as people write and save them.
 #include <random>
 
-#include "apps/common/tables.hpp"
+#include "apps/settings/tables.hpp"
 #include "core/io/mesh.hpp"
 #include "core/io/table.hpp"
 #include "tests/fuzz/targets.hpp"

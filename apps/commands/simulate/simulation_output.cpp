@@ -1,0 +1,152 @@
+#include "apps/commands/simulate/simulation_output.hpp"
+
+#include "apps/settings/experiment_file.hpp"
+#include "core/io/preview.hpp"
+#include "physics/simulation/slicer.hpp"
+
+namespace phaseline::app {
+namespace {
+
+int frames_in(const ScanPlan& scan) { return scan.darks + scan.flats + scan.projections; }
+
+/// A folder's name for each of the sample's materials, all different even where case is ignored.
+Words truth_names(const SimulationPlan& plan) {
+  Words names;
+  for (int layer = 0; layer < plan.truth_layers; ++layer) {
+    std::string name = plan.experiment.materials[plan.layer_materials[layer]].name.substr(0, 100);
+    const auto unsafe = [](unsigned char c) {
+      return std::isalnum(c) == 0 && c < 0x80 && c != '-' && c != '+' && c != '.';
+    };
+    std::ranges::replace_if(name, unsafe, '_');
+    if (name.empty() || name[0] == '.') name = concat("_", name);
+    while (std::ranges::count(names, lowercase(name), lowercase) > 0) name += "_";
+    names.push_back(name);
+  }
+  return names;
+}
+
+/// Whole counts that fit are stored as a camera would store them.
+PixelType stored_type(const Experiment& experiment) {
+  const kernels::Readout readout = experiment.detector.readout(experiment.counts());
+  return readout.noisy && readout.largest <= 65535 ? PixelType::uint16
+                                                   : real_type(experiment.numerics.precision);
+}
+
+Image as_uint16(const Image& counts) {
+  Image narrow(counts.extent(), PixelType::uint16);
+  with_real(precision_for(counts.type()), [&]<class Real>(Real) {
+    std::ranges::transform(counts.pixels<Real>(), narrow.data<std::uint16_t>(),
+                           [](Real value) { return static_cast<std::uint16_t>(value); });
+  });
+  return narrow;
+}
+
+io::Description describe(std::string quantity, std::string unit, Lengths pixel) {
+  return {std::move(quantity), std::move(unit), {.pixel_size = pixel}, {}};
+}
+
+}  // namespace
+
+SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int first_unit,
+                                   const SimulationPlan& plan, SimulationFormat format)
+    : staging_(&staging),
+      folder_(std::move(folder)),
+      first_unit_(first_unit),
+      plan_(&plan),
+      stored_type_(stored_type(plan.experiment)) {
+  const Experiment& experiment = plan.experiment;
+  const ScanPlan& scan = experiment.scan;
+  const Detector& detector = experiment.detector;
+  description_ = {experiment.counts() ? "counts" : "intensity",
+                  "",
+                  {mean_energy(plan.beam.lines()), detector.distance, experiment.source.cone_distance(),
+                   detector.pixel_size, angles_of(experiment)},
+                  {}};
+  description_.parameters = {{"energy", to_text(*description_.acquisition.energy, 12)},
+                             {"distance", to_text(detector.distance, 12)}};
+  if (format.nxtomo) {
+    io::Description with_angles = description_;
+    with_angles.acquisition.angles_deg.resize(scan.projections, in(scan.start, units::deg));
+    scan_ = open_sink(staging, {StackForm::nxtomo,
+                                folder_ / "scan.nx",
+                                {{detector.extent, stored_type_}, scan.projections, scan.flats, scan.darks},
+                                with_angles});
+  } else {
+    by_kind_ = {open_folder("darks", "dark", scan.darks, description_),
+                open_folder("flats", "flat", scan.flats, description_),
+                open_folder("projections", "projection", scan.projections, description_)};
+  }
+  for (const std::string& name : truth_names(plan)) {
+    truth_.push_back(open_folder(io::Path("truth") / name, "thickness", scan.projections,
+                                 describe("thickness", "um", experiment.sample_pixel_size())));
+  }
+  if (format.extras.fine)
+    fine_ = open_folder("fine", "intensity", scan.projections, describe("intensity", "", plan.sampling.step));
+  if (format.extras.wavefield)
+    wavefield_ = open_folder("wavefield", "wave", scan.projections, describe("wave", "", plan.sampling.step));
+  if (!scan.turns()) return;
+  std::string table = "projection,angle_deg\n";
+  for (int i = 0; i < scan.projections; ++i)
+    table += concat(i, ",", format_number(description_.acquisition.angles_deg[i], 12), "\n");
+  std::filesystem::create_directories(staging.data() / folder_ / "truth");
+  io::write_file(staging.data() / folder_ / "truth" / "angles.csv", table);
+}
+
+int SimulationOutput::units_for(const Experiment& experiment, SimulationFormat format) {
+  return frames_in(experiment.scan) + (format.slices ? experiment.detector.extent.height : 0);
+}
+
+std::unique_ptr<FrameSink> SimulationOutput::open_folder(const io::Path& name, const std::string& prefix,
+                                                         int frames,
+                                                         const io::Description& description) const {
+  return frames > 0 ? open_sink(*staging_,
+                                {StackForm::tiff_folder, folder_ / name, {{}, frames}, description, prefix})
+                    : nullptr;
+}
+
+void SimulationOutput::store(const SimulatedFrame& frame) {
+  const int index = frame.exposure.index;
+  const Image stored = stored_type_ == PixelType::uint16 ? as_uint16(frame.image) : frame.image;
+  if (scan_) {
+    scan_->write(frame.number, stored);
+  } else {
+    by_kind_[static_cast<int>(frame.exposure.kind)]->write(index, stored);
+  }
+  for (int layer = 0; layer < frame.truth.frames(); ++layer)
+    truth_[layer]->write(index, frame.truth.frame(layer));
+  if (!frame.fine.empty()) fine_->write(index, frame.fine);
+  if (!frame.wavefield.empty()) wavefield_->write(index, frame.wavefield);
+  if (frame.exposure.kind == Exposure::Kind::projection && index == 0) {
+    io::Description shown = description_;
+    shown.acquisition.pixel_size = plan_->experiment.sample_pixel_size();
+    io::write_png(staging_->data() / folder_ / "preview.png", io::draw_preview(frame.image, shown),
+                  staging_->signature());
+  }
+  staging_->mark_done(first_unit_ + frame.number);
+}
+
+void SimulationOutput::write_slices(Backend& backend, const RunOptions& options) {
+  const Experiment& experiment = plan_->experiment;
+  const int rows = experiment.detector.extent.height;
+  const int first = first_unit_ + frames_in(experiment.scan);
+  const Lengths voxel{experiment.sample_pixel_size().x, experiment.sample_pixel_size().x};
+  const std::array sinks{open_folder("slices/delta", "delta", rows, describe("delta", "", voxel)),
+                         open_folder("slices/beta", "beta", rows, describe("beta", "", voxel))};
+  Slicer slicer(backend, *plan_);
+  for (int row = 0; row < rows; ++row) {
+    if (staging_->is_done(first + row)) continue;
+    if (options.observer != nullptr && options.observer->should_stop()) throw Interrupted("interrupted");
+    const Image slice = slicer.run(row);
+    for (int part = 0; part < slice.frames(); ++part) sinks[part]->write(row, slice.frame(part));
+    staging_->mark_done(first + row);
+    if (options.observer != nullptr) options.observer->progress(row + 1, rows);
+  }
+}
+
+bool is_simulation_entry(const std::string& name) {
+  const Words names{"projections", "flats",  "darks",   "truth",           "fine",
+                    "wavefield",   "slices", "scan.nx", "experiment.yaml", "preview.png"};
+  return std::ranges::count(names, name) > 0 || (name.starts_with("distance_") && to_integer(name.substr(9)));
+}
+
+}  // namespace phaseline::app

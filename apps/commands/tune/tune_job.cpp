@@ -1,0 +1,312 @@
+#include "apps/commands/tune/tune_job.hpp"
+
+#include "apps/report/report.hpp"
+#include "apps/settings/experiment_file.hpp"
+#include "core/operations.hpp"
+#include "core/statistics.hpp"
+#include "physics/analysis/delta_beta_estimate.hpp"
+#include "physics/analysis/fresnel_number_estimate.hpp"
+#include "physics/optics/optics.hpp"
+#include "physics/retrieval/retrieve.hpp"
+
+namespace phaseline::app {
+namespace {
+
+/// To three digits, without an exponent.
+std::string rounded(double value) {
+  return format_number(to_number(format_number(value, 3)).value_or(value));
+}
+
+/// The frame with all its corrections, which is a retrieval at no distance.
+Image corrected_frame(Backend& backend, const RetrievalData& data) {
+  const Retrieval& given = data.settings.retrieval;
+  const Retrieval contact{.energy = given.energy,
+                          .geometries = {{}},
+                          .pixel_size = given.pixel_size,
+                          .delta_beta = 1,
+                          .quantity = Quantity::transmission,
+                          .region = given.region,
+                          .corrections = given.corrections};
+  const RetrievalPlan plan(backend, contact, data.scans);
+  Image frame = backend.allocate(plan.window.extent, PixelType::float32, 1);
+  Retriever retriever(backend, plan, 1);
+  const Image raw = upload(backend, data.scans[0].projections->read(0));
+  retriever.run({raw}, 0, frame);
+  backend.wait();
+  return frame;
+}
+
+/// Where a blurred copy of the frame departs most from its mean.
+Offset strongest_feature(Backend& backend, const Image& frame) {
+  const Extent block{std::min(frame.width(), 4), std::min(frame.height(), 4)};
+  const Image coarse = download(backend, bin(backend, frame, block));
+  const std::vector<double> values = to_doubles(coarse);
+  const double mean = census_of(backend, frame).sum / static_cast<double>(frame.size());
+  const auto at = static_cast<int>(
+      std::ranges::max_element(values, {}, [&](double value) { return std::abs(value - mean); }) -
+      values.begin());
+  return {at % coarse.width() * block.width, at / coarse.width() * block.height};
+}
+
+/// One frame, and what has been found out about it.
+class Tuner {
+ public:
+  Tuner(Backend& backend, const RetrievalData& data, const JobOptions& options)
+      : backend_(&backend),
+        settings_(&data.settings),
+        document_(&data.document),
+        options_(&options),
+        frame_(corrected_frame(backend, data)),
+        found_(data.settings.retrieval) {
+    found_.region.reset();
+    found_.corrections = {};
+    found_.padded_size.reset();
+    found_.precision = Precision::float32;
+  }
+
+  void estimate_ratio(const std::string& series) {
+    const FringeSurvey survey = survey_fringes(*backend_, frame_, found_);
+    const double own = settings_->knows("material") ? found_.delta_beta : unknown;
+    Summary& verdict = report_.verdict;
+    verdict.line("delta/beta",
+                 survey.delta_beta
+                     ? concat(rounded(*survey.delta_beta), ", where the edge fringes vanish; most edges say ",
+                              rounded(survey.range[0]), " to ", rounded(survey.range[1]))
+                     : "cannot tell: " + survey.doubt);
+    if (std::isfinite(own))
+      verdict.line("given", concat(format_number(own, 4),
+                                   settings_->material.empty() ? "" : " for " + settings_->material));
+    verdict.line("noise", concat(format_number(100 * survey.noise, 2), "% of the beam"));
+    verdict.number("delta_beta", survey.delta_beta.value_or(unknown));
+    verdict.number("noise", survey.noise);
+    conclude(survey.doubt);
+    options_->warn(advice_on(found_));
+    found_.delta_beta = survey.delta_beta.value_or(300);
+    const double span = survey.delta_beta ? 8 : 30;
+    set_series(
+        "delta_beta",
+        series.empty() ? concat(found_.delta_beta / span, ":", found_.delta_beta * span, ":25:log") : series,
+        found_.delta_beta);
+    report_.marks = {{"delta_beta", own, "given"}};
+    Report::Column& fringed =
+        report_.columns.emplace_back(Report::Column{"Share of edge pixels with a fringe", "fringed_share"});
+    for (const double ratio : report_.axes[0].numbers) {
+      fringed.values.push_back(survey.fringed_share(ratio));
+      shown_.push_back(found_);
+      shown_.back().delta_beta = ratio;
+    }
+    if (!survey.votes.empty())
+      evidence_ = {{"Where each edge pixel loses its fringe",
+                    "δ/β",
+                    "Pixels",
+                    survey.ratios,
+                    {{"votes", survey.votes}},
+                    true}};
+  }
+
+  void estimate_distance() {
+    const RingSurvey survey = survey_rings(*backend_, frame_, in(found_.pixel_size.y, found_.pixel_size.x));
+    const double number = survey.fresnel_number.value_or(unknown);
+    const bool has_scale = settings_->knows("energy") && settings_->knows("pixel size");
+    const double distance = has_scale ? distance_for(number) : unknown;
+    Summary& verdict = report_.verdict;
+    verdict.line("Fresnel number", survey.fresnel_number ? concat(format_number(number, 4), ", from ",
+                                                                  std::lround(survey.rings), " rings")
+                                                         : "cannot tell: " + survey.doubt);
+    if (survey.fresnel_number) {
+      verdict.line("distance", std::isfinite(distance)
+                                   ? to_text(distance * units::m, 4)
+                                   : (has_scale ? "none gives this number with that source distance and pixel"
+                                                : "needs --energy and --pixel-size"));
+    }
+    if (settings_->knows("distance")) verdict.line("given", to_text(found_.geometries[0].distance));
+    verdict.number("fresnel_number", number);
+    verdict.number("distance_m", distance);
+    conclude(survey.doubt);
+    found_.method = Method::ctf;
+    if (!settings_->knows("material")) found_.delta_beta = 1000;
+    if (!found_.beta) found_.quantity = Quantity::phase;
+    const double centre = survey.fresnel_number.value_or(0.005);
+    const double span = survey.fresnel_number ? 1.5 : 10;
+    set_series("fresnel_number", concat(centre / span, ":", centre * span, ":21:log"), centre);
+    Report::Column& match = report_.columns.emplace_back(Report::Column{"Match of the rings", "ring_score"});
+    for (const double tried : report_.axes[0].numbers) {
+      const auto nearest = static_cast<std::size_t>(
+          std::ranges::lower_bound(survey.candidates, tried * 0.9995) - survey.candidates.begin());
+      match.values.push_back(nearest < survey.scores.size() ? survey.scores[nearest] : unknown);
+      Retrieval& at = shown_.emplace_back(found_);
+      // These pictures are for judging the focus, which a cloudy background would hide.
+      at.ctf = {.alpha_low = 1e-2, .divide_by_mean = true};
+      at.padding = Border::symmetric;
+      at.pixel_size = found_.sample_pixel_size();
+      at.geometries = {{fresnel_number(at.pixel_size, at.energy, units::m) / tried * units::m}};
+    }
+    if (std::isfinite(distance)) found_.geometries[0].distance = distance * units::m;
+    has_config_ = std::isfinite(distance);
+    if (!survey.scores.empty()) add_spectrum(survey);
+  }
+
+  [[nodiscard]] const Summary& verdict() const { return report_.verdict; }
+
+  void write(const Staging& staging, const std::string& name) {
+    report_.title = "Tuning on " + name;
+    draw_series();
+    io::write_file(staging.data() / "report.html", report_.to_html(staging.signature()));
+    io::write_file(staging.data() / "results.csv", report_.to_csv());
+    if (has_config_) io::write_file(staging.data() / "best.yaml", config());
+  }
+
+ private:
+  void conclude(const std::string& doubt) {
+    has_config_ = report_.has_best = doubt.empty();
+    if (!doubt.empty()) report_.verdict.text("reason", doubt);
+  }
+
+  /// In a cone beam F = p²R/(λz(R + z)), with the detector's pixel.
+  [[nodiscard]] double distance_for(double number) const {
+    const double plane = fresnel_number(found_.pixel_size, found_.energy, units::m) / number;
+    const double source = found_.geometries[0].source_distance.value_or(Length{}).value();
+    return source > 0 ? 2 * plane / (1 + std::sqrt(1 + 4 * plane / source)) : plane;
+  }
+
+  void set_series(const std::string& key, const std::string& values, double best) {
+    Node node{.kind = Node::Kind::scalar, .text = values, .origin = "--series"};
+    const Axis axis = read_axis(key, Field(node));
+    if (axis.numbers.empty() || !axis.unit.empty() || std::ranges::min(axis.numbers) <= 0 ||
+        axis.size() > 200)
+      Field(node).fail("must be up to 200 positive numbers, such as 100,200,400 or 100:3000:25:log");
+    report_.axes = {axis};
+    report_.best = static_cast<int>(
+        std::ranges::min_element(axis.numbers, {},
+                                 [&](double value) { return std::abs(std::log(value / best)); }) -
+        axis.numbers.begin());
+  }
+
+  void add_spectrum(const RingSurvey& survey) {
+    const double period = survey.fresnel_number.value_or(unknown);
+    Plot spectrum{"Power spectrum, averaged over rings",
+                  survey.fresnel_number ? "f²/F: the contrast vanishes at whole numbers" : "f² (cycles²/px²)",
+                  "log₁₀ power",
+                  {},
+                  {{"measured"}}};
+    for (std::size_t i = 0; i < survey.log_power.size() && !(survey.squared_frequency[i] > 16 * period);
+         ++i) {
+      spectrum.x.push_back(survey.squared_frequency[i] / survey.fresnel_number.value_or(1));
+      spectrum.lines[0].y.push_back(survey.log_power[i]);
+    }
+    evidence_ = {spectrum,
+                 {"Match of the rings at every Fresnel number",
+                  "Fresnel number",
+                  "Score",
+                  survey.candidates,
+                  {{"score", survey.scores}},
+                  true}};
+  }
+
+  void draw_series() {
+    const std::optional<Lengths> pixel =
+        settings_->knows("pixel size") ? std::optional(shown_[0].sample_pixel_size()) : std::nullopt;
+    const Viewport view(frame_.extent(), strongest_feature(*backend_, frame_), report_.axes[0].size(), pixel);
+    const std::vector<double> measured = view.values(*backend_, frame_);
+    const Image result = backend_->allocate(frame_.extent(), PixelType::float32, 1);
+    Report::Column noise{"Noise from pixel to pixel", "noise"};
+    for (const Retrieval& retrieval : shown_) {
+      Observer* observer = options_->run.observer;
+      if (observer != nullptr && observer->should_stop()) throw Interrupted("interrupted");
+      const RetrievalPlan plan(*backend_, retrieval, frame_.extent());
+      Retriever retriever(*backend_, plan, 1);
+      retriever.run({frame_}, 0, result);
+      noise.values.push_back(noise_level(*backend_, result));
+      const std::vector<double> values = view.values(*backend_, result);
+      const std::string& quantity = name_of(retrieval.output_quantity());
+      const std::string unit = replace_all(unit_of(retrieval.output_quantity()), "um", "µm");
+      const Scene scene{{report_.scenes.empty() ? view.panel("Radiograph", "", measured) : borrowed_panel(0),
+                         view.panel("Retrieved " + quantity, unit, values)},
+                        {view.profile(unit.empty() ? quantity : concat(quantity, " (", unit, ")"),
+                                      {{"retrieved", view.row(values)}}),
+                         view.profile("transmission", {{"measured", view.row(measured)}})}};
+      report_.scenes.push_back(scene.to_json());
+    }
+    if (report_.axes[0].key == "delta_beta") report_.columns.push_back(noise);
+    report_.plots = evidence_;
+  }
+
+  /// The settings that it ran with, and the estimate; but not what picks this one frame, or names its flats.
+  [[nodiscard]] std::string config() const {
+    Node root = *document_;
+    root.erase("validation");
+    const Field settings = Field(root)["retrieval"];
+    for (const char* key : {"frames", "region", "flats", "flats_after", "darks"}) {
+      if (settings[key].node().origin.starts_with("--")) settings.node().erase(key);
+    }
+    Node estimate;
+    if (report_.axes[0].key == "delta_beta") {
+      Field(estimate)["delta_beta"].set(format_number(found_.delta_beta, 4));
+    } else {
+      Field(estimate)["distance"].set(to_text(found_.geometries[0].distance, 4));
+      if (!settings["method"]) settings["method"].set("ctf");
+    }
+    overlay_holding_beta(settings.node(), estimate);
+    make_portable(Field(root));
+    return to_yaml(root);
+  }
+
+  Backend* backend_;
+  const ReadRetrieval* settings_;
+  const Node* document_;
+  const JobOptions* options_;
+  Image frame_;
+  /// The settings with the estimate, and those of each point of the report.
+  Retrieval found_;
+  std::vector<Retrieval> shown_;
+  bool has_config_ = false;
+  std::vector<Plot> evidence_;
+  Report report_;
+};
+
+}  // namespace
+
+Summary run_tune(const TuneRequest& request, const JobOptions& options) {
+  Node estimate{.kind = Node::Kind::scalar,
+                .text = request.estimate.empty() ? "delta-beta" : request.estimate,
+                .origin = "--estimate"};
+  const bool seeks_distance = Field(estimate).choice({"delta-beta", "distance"}) == 1;
+  if (seeks_distance && !request.series.empty())
+    throw InputError("--series has no effect with --estimate distance");
+  std::future<Device> waking = options.wake_device();
+  RetrievalRequest lenient = request.retrieval;
+  lenient.dispensable =
+      seeks_distance ? Words{"material", "distance", "energy", "pixel size"} : Words{"material"};
+  const RetrievalData data = gather(lenient, options.overrides);
+  if (data.scans.size() > 1) throw InputError("tune takes one distance at a time, not ", data.scans.size());
+  if (data.settings.retrieval.method == Method::two_material)
+    throw InputError("tune cannot estimate for the method two-material; leave the method out");
+  const Device device = waking.get();
+  for (const Words& messages : {data.warnings, inspect_levels(data.scans[0])}) options.warn(messages);
+
+  Tuner tuner(*device.backend, data, options);
+  seeks_distance ? tuner.estimate_distance() : tuner.estimate_ratio(request.series);
+  Summary summary = tuner.verdict();
+  if (data.scans[0].projections->frames() > 1)
+    summary.line("frame", concat(data.first_frame, "; --frames N picks another"));
+  describe_device(summary, device.description, *device.backend, Precision::float32);
+  if (request.output.empty()) return summary;
+
+  io::Parameters job = parameters_of(data.settings.retrieval, {});
+  job.insert(job.end(), data.sources.begin(), data.sources.end());
+  job.emplace_back("tune", concat(estimate.text, " ", request.series));
+  const auto owns = [](const std::string& name) {
+    return name == "report.html" || name == "results.csv" || name == "best.yaml";
+  };
+  Staging staging(options.applied_to({request.output, true, owns, "report.html", data.files}), job, 1);
+  staging.complete([&] {
+    tuner.write(staging, lenient.inputs.empty()
+                             ? "an array"
+                             : (Path(lenient.inputs[0]) / "").parent_path().filename().string());
+  });
+  describe_output(summary, request.output, ", with the report " + (request.output / "report.html").string(),
+                  true);
+  return summary;
+}
+
+}  // namespace phaseline::app

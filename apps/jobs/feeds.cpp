@@ -1,0 +1,111 @@
+#include "apps/jobs/feeds.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <map>
+
+#include <utility>
+#include "apps/jobs/sinks.hpp"
+#include "apps/scans/inputs.hpp"
+#include "apps/settings/step_text.hpp"
+
+namespace phaseline::app {
+namespace {
+
+class RawFeed final : public Feed {
+ public:
+  explicit RawFeed(const FrameFormat& format) : format_(format), frame_(format.stored_extent(), format.type) {
+    if (isatty(STDIN_FILENO) == 1) throw InputError("standard input is a terminal; pipe raw frames into it");
+    fcntl(STDIN_FILENO, F_SETPIPE_SZ, 1 << 20);  // Only for speed, and only a pipe has one.
+  }
+
+  std::optional<LiveFrame> poll() override {
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    if (::poll(&input, 1, 20) <= 0) return std::nullopt;
+    const ssize_t got = read(STDIN_FILENO, frame_.data<char>() + filled_, frame_.bytes() - filled_);
+    if (got < 0 && errno != EINTR && errno != EAGAIN)
+      throw InputError("cannot read standard input: ", std::strerror(errno));
+    ended_ = got == 0;
+    filled_ += std::max<ssize_t>(got, 0);
+    if (filled_ < frame_.bytes()) return std::nullopt;
+    filled_ = 0;
+    return LiveFrame{{std::exchange(frame_, Image(frame_.extent(), frame_.type())), format_.channels},
+                     frame_name("frame", frames_++, 0)};
+  }
+
+  [[nodiscard]] bool has_ended() const override { return ended_; }
+
+  [[nodiscard]] int backlog() const override {
+    int bytes = 0;
+    return ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 ? static_cast<int>((filled_ + bytes) / frame_.bytes())
+                                                      : 0;
+  }
+
+  [[nodiscard]] std::string leftovers() const override {
+    if (filled_ == 0) return "";
+    return concat("standard input stopped ", filled_, " bytes into frame ", frames_, ", which needs ",
+                  frame_.bytes(), " as ", to_text(format_));
+  }
+
+ private:
+  FrameFormat format_;
+  Image frame_;
+  std::size_t filled_ = 0;
+  int frames_ = 0;
+  bool ended_ = false;
+};
+
+class FileFeed final : public Feed {
+ public:
+  explicit FileFeed(const io::Recording& recording)
+      : source_(recording.images()), description_(io::description_of(recording)) {}
+
+  std::optional<LiveFrame> poll() override {
+    const int index = next_++;
+    return LiveFrame{{source_->read(index), source_->format().channels},
+                     frame_name("frame", index, source_->frames() - 1),
+                     description_};
+  }
+
+  [[nodiscard]] bool has_ended() const override { return next_ == source_->frames(); }
+  [[nodiscard]] int backlog() const override { return source_->frames() - next_; }
+
+ private:
+  SharedSource source_;
+  io::Description description_;
+  int next_ = 0;
+};
+
+}  // namespace
+
+FrameFormat read_raw_format(const std::string& text) {
+  static const std::map<std::string, std::pair<PixelType, int>> ffmpeg_names{
+      {"gray", {PixelType::uint8, 1}},        {"gray16le", {PixelType::uint16, 1}},
+      {"grayf32le", {PixelType::float32, 1}}, {"rgb24", {PixelType::uint8, 3}},
+      {"rgba", {PixelType::uint8, 4}},        {"rgb48le", {PixelType::uint16, 3}}};
+  const Words halves = split(lowercase(text), ':');
+  std::vector<std::int64_t> sizes;
+  for (const std::string& part : split(halves[0], 'x')) sizes.push_back(to_integer(part).value_or(0));
+  if (sizes.size() == 2) sizes.push_back(1);
+  if (halves.size() != 2 || sizes.size() != 3 || std::ranges::min(sizes) < 1 || sizes[2] > 4)
+    throw InputError("--raw: ", quote(text),
+                     " is not WIDTHxHEIGHT[xCHANNELS]:TYPE, such as 2048x2048:uint16 or 640x480:rgb24");
+  const Extent extent = io::checked_extent(sizes[0], sizes[1], 1, "--raw");
+  if (const auto known = ffmpeg_names.find(halves[1]); known != ffmpeg_names.end())
+    return {extent, known->second.first, known->second.second};
+  Node type{.kind = Node::Kind::scalar, .text = halves[1], .origin = "--raw"};
+  return {extent, read_pixel_type(Field(type)), static_cast<int>(sizes[2])};
+}
+
+std::unique_ptr<Feed> feed_from_standard_input(const FrameFormat& format) {
+  return std::make_unique<RawFeed>(format);
+}
+
+std::unique_ptr<Feed> feed_from_files(const Words& names) {
+  return std::make_unique<FileFeed>(open_input(names).recording);
+}
+
+}  // namespace phaseline::app

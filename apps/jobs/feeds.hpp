@@ -1,0 +1,43 @@
+// Frames that arrive while the program runs.
+#pragma once
+
+#include "apps/settings/field.hpp"
+#include "core/filters/branches.hpp"
+#include "core/io/metadata.hpp"
+
+namespace phaseline::app {
+
+struct LiveFrame {
+  Picture picture;
+  /// For its result in a folder, without an extension.
+  std::string stem;
+  io::Description description = {};
+  /// Started when its last byte was seen.
+  Stopwatch age = {};
+};
+
+/// One thread reads a feed.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+  /// Empty if no frame comes within some milliseconds.
+  virtual std::optional<LiveFrame> poll() = 0;
+  [[nodiscard]] virtual bool has_ended() const { return false; }
+  /// Frames, or files of them, that have begun to arrive.
+  [[nodiscard]] virtual int backlog() const { return 0; }
+  /// What it could not finish; empty if nothing.
+  [[nodiscard]] virtual std::string leftovers() const { return ""; }
+};
+
+/// "640x480:uint16", "640x480x3:uint8", or with one of ffmpeg's names: "640x480:rgb24".
+FrameFormat read_raw_format(const std::string& text);
+
+std::unique_ptr<Feed> feed_from_standard_input(const FrameFormat& format);
+std::unique_ptr<Feed> feed_from_files(const Words& names);
+
+/// Each frame of each file of a folder once, when its file has been whole and unchanged for `settle_seconds`.
+/// `is_done` tells the stems to leave out.
+std::unique_ptr<Feed> watch_folder(const Path& folder, double settle_seconds,
+                                   std::function<bool(const std::string&)> is_done, Observer& observer);
+
+}  // namespace phaseline::app

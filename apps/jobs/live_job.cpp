@@ -1,0 +1,208 @@
+#include "apps/jobs/live_job.hpp"
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <deque>
+#include <utility>
+
+#include "apps/jobs/live_outputs.hpp"
+
+namespace phaseline::app {
+namespace {
+
+/// Reads a feed on a thread of its own, a few frames ahead.
+class Reader {
+ public:
+  Reader(Feed& feed, int most_frames)
+      : done_(std::async(std::launch::async, [this, &feed, most_frames] { read(feed, most_frames); })) {}
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() { stop(); }
+
+  /// Empty if none comes within some milliseconds.
+  std::optional<LiveFrame> next() {
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, std::chrono::milliseconds(20), [this] { return !queue_.empty(); }))
+      return std::nullopt;
+    LiveFrame frame = std::move(queue_.front());
+    queue_.pop_front();
+    changed_.notify_all();
+    return frame;
+  }
+
+  /// The frames that it has read are still to be had.
+  void stop() { stopping_ = true; }
+
+  /// True once every frame has been taken. Rethrows a failure of the feed.
+  bool is_drained() {
+    if (done_.wait_for(std::chrono::seconds(0)) != std::future_status::ready || !queue_.empty()) return false;
+    done_.get();
+    return true;
+  }
+
+  int backlog() {
+    const std::scoped_lock lock(mutex_);
+    return waiting_ + static_cast<int>(queue_.size());
+  }
+
+ private:
+  void read(Feed& feed, int most_frames) {
+    constexpr std::size_t depth = 4;
+    while (!stopping_ && !feed.has_ended() && most_frames > 0) {
+      std::optional<LiveFrame> frame = feed.poll();
+      std::unique_lock lock(mutex_);
+      waiting_ = feed.backlog();
+      if (!frame) continue;
+      --most_frames;
+      queue_.push_back(std::move(*frame));
+      changed_.notify_all();
+      while (queue_.size() >= depth && !stopping_) changed_.wait_for(lock, std::chrono::milliseconds(20));
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<LiveFrame> queue_;
+  int waiting_ = 0;
+  std::atomic<bool> stopping_ = false;
+  /// Last, so that the thread starts after the rest and ends before it.
+  std::future<void> done_;
+};
+
+/// Rate and latency: of the last second for the status line, and of the whole run for the summary.
+class Gauge {
+ public:
+  void count(double latency) {
+    if (frames_++ == 0) since_first_ = {};
+    busy_seconds_ = since_first_.seconds();
+    ++recent_frames_;
+    last_latency_ = latency;
+    latency_sum_ += latency;
+    longest_latency_ = std::max(longest_latency_, latency);
+  }
+
+  void show(Observer& observer, int backlog) {
+    largest_backlog_ = std::max(largest_backlog_, backlog);
+    if (recent_.seconds() < 1) return;
+    observer.status(concat(counted(frames_, "frame"), ", ",
+                           format_number(recent_frames_ / recent_.seconds(), 3), " frames/s, latency ",
+                           std::lround(1000 * last_latency_), " ms, backlog ", backlog));
+    recent_ = {};
+    recent_frames_ = 0;
+  }
+
+  [[nodiscard]] int frames() const { return frames_; }
+
+  void summarise(Summary& summary) const {
+    const double rate = (frames_ - 1) / busy_seconds_;
+    summary.line("live", concat(counted(frames_, "frame"),
+                                frames_ > 1 ? concat(" at ", format_number(rate, 3), " frames/s") : "",
+                                frames_ > 0 ? concat(", latency ", std::lround(1000 * latency_sum_ / frames_),
+                                                     " ms (", std::lround(1000 * longest_latency_),
+                                                     " at most), backlog ", largest_backlog_, " at most")
+                                            : ""));
+    summary.number("frames", frames_);
+    summary.number("frames_per_second", frames_ > 1 ? rate : 0);
+    summary.number("mean_latency_s", latency_sum_ / frames_);
+    summary.number("max_latency_s", longest_latency_);
+    summary.number("max_backlog", largest_backlog_);
+  }
+
+ private:
+  int frames_ = 0;
+  int recent_frames_ = 0;
+  int largest_backlog_ = 0;
+  double busy_seconds_ = 0;
+  double last_latency_ = 0;
+  double latency_sum_ = 0;
+  double longest_latency_ = 0;
+  Stopwatch since_first_;
+  Stopwatch recent_;
+};
+
+void check_request(const LiveJob& job, const LiveRequest& request, const JobOptions& options) {
+  const bool reads_raw = job.inputs == Words{"-"};
+  if (options.team.size > 1)
+    throw InputError("live frames cannot be shared among ranks or shards; run one process");
+  if (!request.watch.empty() && !job.inputs.empty())
+    throw InputError("--watch names the input, so leave out ", quote(job.inputs[0]));
+  if (reads_raw && request.raw.empty())
+    throw InputError("frames on standard input need their size and type, such as --raw 2048x2048:uint16");
+  if (!reads_raw && !request.raw.empty())
+    throw InputError("--raw describes standard input, so the input must be -");
+  const bool writes_raw = std::ranges::count(job.outputs, Path("-")) > 0;
+  if (options.resume && (request.watch.empty() || writes_raw))
+    throw InputError("--resume can only go on with a watch that writes to folders");
+  if (writes_raw && isatty(STDOUT_FILENO) == 1)
+    throw InputError("standard output is a terminal; pipe the raw frames somewhere");
+}
+
+}  // namespace
+
+Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOptions& options) {
+  check_request(job, request, options);
+  Observer nobody;
+  Observer& observer = options.run.observer != nullptr ? *options.run.observer : nobody;
+  LiveOutputs outputs(job, request, options);
+  const std::unique_ptr<Feed> feed =
+      !request.watch.empty() ? watch_folder(
+                                   request.watch, request.settle_seconds,
+                                   [&](const std::string& stem) { return outputs.has(stem); }, observer)
+                             : (request.raw.empty() ? feed_from_files(job.inputs)
+                                                    : feed_from_standard_input(read_raw_format(request.raw)));
+  Gauge gauge;
+  Stopwatch idle;
+  std::optional<Stopwatch> since_drawn;
+  std::optional<LiveFrame> undrawn;
+  const std::vector<Picture>* results = nullptr;
+  const auto draw = [&] {
+    if (undrawn) outputs.draw(*std::exchange(undrawn, {}), *results);
+    since_drawn.emplace();
+  };
+  int skipped = 0;
+  bool is_read = true;
+  for (Reader reader(*feed, request.stop_after.value_or(std::numeric_limits<int>::max()));
+       is_read && !reader.is_drained();) {
+    if (observer.should_stop() ||
+        idle.seconds() > request.idle_seconds.value_or(HUGE_VAL) + request.settle_seconds)
+      reader.stop();
+    if (std::optional<LiveFrame> frame = reader.next()) {
+      try {
+        undrawn.reset();
+        results = &job.processor->run(frame->picture);
+        is_read = outputs.store(*frame, *results);
+        gauge.count(frame->age.seconds());
+        undrawn = std::move(frame);
+      } catch (const InputError& error) {
+        // One odd file must not end a watch.
+        if (request.watch.empty()) throw InputError(frame->stem, ": ", error.what());
+        observer.warn(concat(frame->stem, " is left out: ", error.what()));
+        ++skipped;
+      }
+      idle = {};
+    }
+    if (undrawn && (!since_drawn || since_drawn->seconds() > 0.5)) draw();
+    gauge.show(observer, reader.backlog());
+  }
+  draw();
+  if (skipped > 0 && gauge.frames() == 0)
+    throw InputError("none of the ", counted(skipped, "frame"), " could be processed");
+  const std::string leftovers = is_read ? feed->leftovers() : "";
+  if (!leftovers.empty() && feed->has_ended() && !observer.should_stop())
+    throw InputError(leftovers, "; check --raw");
+  if (!leftovers.empty()) observer.warn(leftovers);
+
+  Summary summary;
+  job.processor->summarise(summary);
+  gauge.summarise(summary);
+  summary.number("frames_left_out", skipped);
+  describe_output(summary, job.outputs[0],
+                  outputs.preview().empty() || gauge.frames() == 0
+                      ? ""
+                      : ", with the preview " + outputs.preview().string(),
+                  true);
+  return summary;
+}
+
+}  // namespace phaseline::app

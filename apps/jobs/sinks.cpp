@@ -1,0 +1,135 @@
+#include "apps/jobs/sinks.hpp"
+
+#include <utility>
+
+#include "apps/scans/inputs.hpp"
+#include "core/error.hpp"
+#include "core/io/hdf5.hpp"
+#include "core/io/tiff.hpp"
+
+namespace phaseline::app {
+namespace {
+
+constexpr std::size_t least_digits = 5;
+
+class TiffFolder final : public FrameSink {
+ public:
+  TiffFolder(io::Path folder, StackTarget target) : folder_(std::move(folder)), target_(std::move(target)) {
+    std::filesystem::create_directories(folder_);
+  }
+
+  void write(int index, const Image& frame) override {
+    const auto number_of = [&](int i) { return target_.first_number + i * target_.number_step; };
+    io::write_tiff(
+        folder_ /
+            (frame_name(target_.prefix, number_of(index), number_of(target_.layout.frames() - 1)) + ".tif"),
+        frame, target_.description);
+  }
+
+ private:
+  io::Path folder_;
+  StackTarget target_;
+};
+
+/// A file that has been laid out, and only lacks its pixels.
+class LaidOutFile final : public FrameSink {
+ public:
+  LaidOutFile(io::Path path, FrameFormat format, io::FrameOffsets offsets)
+      : path_(std::move(path)), format_(format), offsets_(std::move(offsets)) {}
+
+  void write(int index, const Image& frame) override {
+    frame.require(Memory::host, format_.stored_extent(), format_.type);
+    // Closed after each frame, which is when a network file system says whether it was stored.
+    io::File file(path_, io::File::Mode::update);
+    file.write_at(offsets_.at(index), frame.data(), frame.frame(0).bytes());
+    file.close();
+  }
+
+ private:
+  io::Path path_;
+  FrameFormat format_;
+  io::FrameOffsets offsets_;
+};
+
+}  // namespace
+
+std::optional<StackForm> form_of(const io::Path& output, const std::string& format) {
+  const std::string extension = lowercase(output.extension().string());
+  if (!format.empty() && format != "nxtomo" && format != "dxchange")
+    throw InputError("--format: ", quote(format), " is not one of nxtomo, dxchange");
+  if (extension == ".nx" || extension == ".nxs" || extension == ".h5" || extension == ".hdf5") {
+    return format == "dxchange" ? StackForm::dxchange : StackForm::nxtomo;
+  }
+  if (!format.empty()) throw InputError("--format ", format, " needs an output that ends in .nx or .h5");
+  if (extension == ".tif" || extension == ".tiff") return StackForm::tiff;
+  if (extension == ".png") return std::nullopt;
+  if (!output.empty() && (extension.empty() || std::filesystem::is_directory(output)))
+    return StackForm::tiff_folder;
+  throw InputError("the output ", quote(output.string()),
+                   " must end in .tif, .nx, .h5 or .png, or in / for a folder");
+}
+
+void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
+  io::Path checked;
+  for (const io::Path& input : inputs) {
+    const io::Path parent = std::filesystem::absolute(input).parent_path();
+    if (!is_image_name(input) || std::exchange(checked, parent) == parent) continue;
+    if (io::is_same_file(parent, folder))
+      throw InputError("the output folder ", folder.string(), " holds the input ", input.filename().string(),
+                       "; choose another, so that the two stay apart");
+  }
+}
+
+Destination destination_for(const io::Path& output, std::optional<StackForm> form,
+                            const std::vector<io::Path>& inputs,
+                            const std::function<bool(const std::string&)>& is_frame) {
+  Destination destination{.name = output, .inputs = inputs};
+  if (form == StackForm::tiff_folder) {
+    destination.is_folder = true;
+    destination.preview = "preview.png";
+    destination.owns = [is_frame](const std::string& entry) {
+      return entry == "preview.png" || is_frame(entry);
+    };
+    keep_apart(output, inputs);
+    return destination;
+  }
+  const std::string name = output.filename().string();
+  destination.preview = form ? name + ".png" : name;
+  destination.owns = [name, preview = destination.preview](const std::string& entry) {
+    return entry == name || entry == preview;
+  };
+  return destination;
+}
+
+std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target) {
+  const io::Path path = staging.data() / target.entry;
+  if (target.form == StackForm::tiff_folder) return std::make_unique<TiffFolder>(path, target);
+  const auto lay_out = target.form == StackForm::tiff
+                           ? io::lay_out_tiff
+                           : (target.form == StackForm::nxtomo ? io::lay_out_nxtomo : io::lay_out_dxchange);
+  std::filesystem::create_directories(path.parent_path());
+  io::FrameOffsets offsets = staging.offsets(replace_all(target.entry.string(), "/", "_"), [&] {
+    return lay_out(path, target.layout, target.description);
+  });
+  if (!std::filesystem::exists(path) || std::ssize(offsets) != target.layout.frames()) {
+    throw InputError("the unfinished ", path.string(),
+                     " is missing or damaged; --overwrite without --resume starts again");
+  }
+  return std::make_unique<LaidOutFile>(path, target.layout.format, std::move(offsets));
+}
+
+std::string frame_name(const std::string& prefix, int number, int last) {
+  const std::string digits = concat(number);
+  return concat(
+      prefix, "_",
+      std::string(std::max({least_digits, concat(last).size(), digits.size()}) - digits.size(), '0'), digits);
+}
+
+bool is_frame_name(const std::string& name, const std::string& prefix) {
+  const std::size_t first = prefix.size() + 1;
+  return name.starts_with(prefix + "_") && name.ends_with(".tif") &&
+         name.size() >= first + least_digits + 4 &&
+         name.find_first_not_of("0123456789", first) == name.size() - 4;
+}
+
+}  // namespace phaseline::app

@@ -1,0 +1,272 @@
+#include "apps/jobs/staging.hpp"
+
+#include <sys/file.h>
+
+#include <charconv>
+#include <set>
+
+#include <utility>
+#include "core/error.hpp"
+
+namespace phaseline::app {
+namespace {
+
+namespace fs = std::filesystem;
+using io::Path;
+
+constexpr std::string_view layout_version = "phaseline unfinished output, format 1";
+constexpr std::size_t largest_record = 256U << 20U;
+
+/// FNV-1a, in hexadecimal.
+std::string digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325U;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3U;
+  std::string hex(16, '0');
+  std::to_chars(hex.data(), hex.data() + hex.size(), hash | std::uint64_t{1} << 63U, 16);
+  return hex;
+}
+
+void write_whole(const Path& path, std::string_view contents) {
+  const Path draft = path.string() + ".new";
+  io::write_file(draft, contents);
+  fs::rename(draft, path);
+}
+
+bool lies_in(const Path& path, const Path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
+
+}  // namespace
+
+std::string identity_of(const std::vector<Path>& files) {
+  std::string text;
+  for (const Path& file : files) {
+    text += concat(file.filename().string(), " ", fs::file_size(file), " ",
+                   fs::last_write_time(file).time_since_epoch().count(), "\n");
+  }
+  return concat(counted(std::ssize(files), "file"), ", ", digest(text));
+}
+
+Staging::Staging(Destination destination, const io::Parameters& job, int units)
+    : destination_(std::move(destination)), done_(units, '0') {
+  Path target = fs::absolute(destination_.name).lexically_normal();
+  if (!target.has_filename()) target = target.parent_path();
+  const std::string shown = destination_.name.string();
+  if (fs::exists(target) && fs::is_directory(target) != destination_.is_folder) {
+    throw InputError(shown, " exists and is ", destination_.is_folder ? "not " : "",
+                     "a folder; choose another output");
+  }
+  folder_ = destination_.is_folder ? target : target.parent_path();
+  root_ = target.string() + ".partial";
+  // A folder that exists may be a mount point, or lie in one that cannot be written.
+  if (destination_.is_folder && fs::exists(target) && !fs::exists(root_ / "job.txt"))
+    root_ = target / ".partial";
+
+  std::string record = concat(layout_version, "\n");
+  for (const auto& [key, value] : job) record += concat(key, " = ", replace_all(value, "\n", " "), "\n");
+  signature_ = "phaseline job " + digest(record);
+  const Team& team = destination_.team;
+  if (destination_.owners.empty()) destination_.owners = share_in_turn(units, team.size);
+  if (team.is_sharded()) {
+    join_shards(record);
+  } else if (!team.follows()) {
+    open(record);
+  }
+  if (team.messenger) follow_leader();
+}
+
+void Staging::open(const std::string& record) {
+  const std::string shown = destination_.name.string();
+  const std::vector<Path> earlier = earlier_output();
+  protect_inputs(earlier);
+
+  const bool unfinished = fs::exists(root_ / "job.txt");
+  // The shards of one job all run the same command, so each takes up what another has begun.
+  const bool takes_up =
+      unfinished && (destination_.resume || (destination_.team.is_sharded() &&
+                                             io::read_file(root_ / "job.txt", largest_record) == record));
+  if (takes_up) {
+    take_up(record);
+    if (state_ == State::moving) return;
+  } else if (unfinished && !destination_.overwrite) {
+    throw InputError("an unfinished run for ", shown, " lies in ", root_.string(),
+                     "; --resume finishes it, and --overwrite starts again");
+  }
+  if (!earlier.empty() && !destination_.overwrite) {
+    const Path preview = folder_ / destination_.preview;
+    const bool same_job = fs::is_regular_file(preview) &&
+                          io::read_file(preview, largest_record).find(signature_) != std::string::npos;
+    if (!destination_.resume || !same_job || (!destination_.is_folder && !fs::exists(destination_.name))) {
+      throw InputError(destination_.is_folder ? shown : earlier.front().string(), " already exists",
+                       destination_.resume ? ", made with other parameters or inputs" : "",
+                       "; --overwrite replaces it");
+    }
+    state_ = State::finished;
+  }
+  if (state_ == State::finished || takes_up) return;
+
+  make_root();
+  lock(true);
+  for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
+    if (entry.path().filename() != "done" && entry.path().filename() != "gate") fs::remove_all(entry.path());
+  }
+  fs::create_directory(data());
+  journal_->write_at(0, done_.data(), done_.size());
+  write_whole(root_ / "job.txt", record);
+  if (destination_.team.is_sharded()) lock(false);
+  keep_ = destination_.team.is_sharded();
+}
+
+void Staging::make_root() {
+  const auto has = [&](const char* entry) { return fs::exists(root_ / entry); };
+  if (fs::exists(root_) && !fs::is_empty(root_) && !has("job.txt") && !has("done") && !has("gate")) {
+    throw InputError(root_.string(), " is in the way of the output, and is not phaseline's; move it");
+  }
+  for (Path parent = root_.parent_path(); !fs::exists(parent); parent = parent.parent_path())
+    new_parents_.push_back(parent);
+  std::error_code error;
+  fs::create_directories(root_, error);
+  if (error) throw InputError("cannot write to ", destination_.name.string(), ": ", error.message());
+}
+
+Staging::~Staging() {
+  if (!keep_) remove_root();
+}
+
+void Staging::remove_root() {
+  std::error_code ignored;
+  journal_.reset();  // A network file system keeps a folder while a file in it is open.
+  fs::remove_all(root_, ignored);
+  for (const Path& parent : new_parents_) fs::remove(parent, ignored);  // Only if they are empty.
+}
+
+std::vector<Path> Staging::earlier_output() const {
+  std::vector<Path> entries;
+  if (!fs::is_directory(folder_)) return entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+    if (destination_.owns(entry.path().filename().string())) entries.push_back(entry.path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+void Staging::protect_inputs(const std::vector<Path>& replaced) const {
+  std::set<Path> places{fs::weakly_canonical(root_)};
+  for (const Path& entry : replaced) places.insert(fs::weakly_canonical(entry));
+  if (replaced.empty() && !fs::exists(root_)) return;
+  for (const Path& input : destination_.inputs) {
+    const Path file = fs::weakly_canonical(input);
+    const auto next = places.upper_bound(file);
+    if (next != places.begin() && lies_in(file, *std::prev(next))) {
+      throw InputError("the output ", destination_.name.string(), " would replace the input ", input.string(),
+                       "; choose another");
+    }
+  }
+}
+
+void Staging::lock(bool alone) {
+  if (!journal_) journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
+  // Only a lock that is held counts: some cluster file systems have none to give.
+  if (flock(journal_->descriptor(), (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InputError("another run is writing ", destination_.name.string());
+  }
+}
+
+void Staging::take_up(const std::string& job) {
+  lock(!destination_.team.is_sharded());
+  const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
+  const std::vector<std::string> now = split(job, '\n');
+  if (before != now) {
+    const auto first_absent = [](const std::vector<std::string>& lines,
+                                 const std::vector<std::string>& from) {
+      const std::set<std::string> known(from.begin(), from.end());
+      const auto found =
+          std::ranges::find_if(lines, [&](const std::string& line) { return !known.contains(line); });
+      return found == lines.end() ? "nothing" : quote(*found);
+    };
+    throw InputError("cannot resume ", destination_.name.string(),
+                     ": its parameters or inputs have changed (it had ", first_absent(before, now),
+                     " and now has ", first_absent(now, before),
+                     "); --overwrite without --resume starts again");
+  }
+  if (fs::exists(root_ / "moving")) {
+    state_ = State::moving;
+  } else if (!fs::is_directory(data()) || !journal_->read_at(0, done_.data(), done_.size())) {
+    throw InputError(root_.string(), " is damaged; --overwrite without --resume starts again");
+  }
+}
+
+void Staging::mark_done(int unit) const { journal_->write_at(unit, "1", 1); }
+
+io::FrameOffsets Staging::offsets(const std::string& name,
+                                  const std::function<io::FrameOffsets()>& lay_out) const {
+  const Path record = root_ / (name + ".offsets");
+  const Team& team = destination_.team;
+  const auto gate = enter_gate();
+  if (team.follows()) team.wait_for_all();
+  io::FrameOffsets offsets;
+  if (team.follows() || fs::exists(record)) {
+    for (const std::string& line : split(trim(io::read_file(record, largest_record)), '\n')) {
+      const auto offset = to_integer(line);
+      if (!offset)
+        throw InputError(record.string(), " is damaged; --overwrite without --resume starts again");
+      offsets.push_back(*offset);
+    }
+  } else {
+    offsets = lay_out();
+    std::string text;
+    for (const std::uint64_t offset : offsets) text += concat(offset, "\n");
+    write_whole(record, text);
+  }
+  if (!team.follows()) team.wait_for_all();
+  return offsets;
+}
+
+void Staging::commit() {
+  if (state_ == State::working) {
+    // A file is left for the rename to replace, so that there is no moment without one.
+    for (const Path& entry : earlier_output()) {
+      if (!destination_.overwrite) throw OutputError(entry.string(), " has appeared since the run began");
+      if (fs::is_directory(entry) || !fs::exists(data() / entry.filename())) fs::remove_all(entry);
+    }
+    io::write_file(root_ / "moving", "");
+  }
+  if (!fs::exists(folder_)) fs::rename(data(), folder_);
+  if (!fs::exists(data())) return;
+  const std::vector<Path> entries(fs::directory_iterator(data()), {});
+  for (const Path& entry : entries) fs::rename(entry, folder_ / entry.filename());
+}
+
+bool Staging::complete_all(const std::vector<Staging*>& outputs, const std::function<void()>& work,
+                           const std::function<void()>& finish) {
+  constexpr std::string_view advice =
+      "; what is done is kept, and the same command with --resume finishes the rest";
+  std::vector<Staging*> fresh;
+  for (Staging* output : outputs) {
+    // Other ranks may still be writing when one fails, so a team's work is always kept.
+    if (!std::exchange(output->keep_, true) && output->destination_.team.size == 1) fresh.push_back(output);
+  }
+  const auto discard = [&] {
+    for (Staging* output : fresh) output->keep_ = false;
+  };
+  try {
+    if (!std::ranges::all_of(outputs, &Staging::is_complete)) work();
+    bool named = true;
+    for (Staging* output : outputs) named = output->conclude(finish) && named;
+    return named;
+  } catch (const Interrupted& error) {
+    throw Interrupted(error.what(), advice);
+  } catch (const OutputError& error) {
+    throw OutputError(error.what(), advice);
+  } catch (const fs::filesystem_error& error) {
+    throw OutputError("cannot write ", error.path1().string(), ": ", error.code().message(), advice);
+  } catch (const InputError&) {
+    discard();
+    throw;
+  } catch (const MemoryError&) {
+    discard();
+    throw;
+  }
+}
+
+}  // namespace phaseline::app

@@ -1,0 +1,113 @@
+// How an output gets its name only when it is complete, and how an unfinished one is taken up again.
+//
+// The work happens in a staging folder beside the output:
+//
+//   job.txt   the parameters and the inputs' identity, one a line, after the version of this layout
+//   done      a byte for each unit of work, '1' once it is stored
+//   data/     the entries that will be moved to the output's folder
+//   moving    present once everything is stored and what it replaces has gone
+//   gate      locked by a shard while it joins, lays out a file or leaves
+//   I-of-N    present once that shard has stored its share; the last to finish gives the output its name
+#pragma once
+
+#include <functional>
+
+#include "apps/jobs/team.hpp"
+#include "core/io/file.hpp"
+#include "core/io/metadata.hpp"
+#include "core/text.hpp"
+
+namespace phaseline::app {
+
+struct Destination {
+  /// As the user wrote it.
+  io::Path name;
+  /// A folder of entries, as against one file and its preview.
+  bool is_folder = false;
+  /// Which entries of the folder that receives the output count as an earlier output. All others are left
+  /// alone.
+  std::function<bool(const std::string& entry)> owns;
+  /// The entry that carries the job's signature.
+  std::string preview;
+  /// Never replaced.
+  std::vector<io::Path> inputs;
+  bool overwrite = false;
+  bool resume = false;
+  Team team = {};
+  /// The rank that makes each unit of work; by default they take turns.
+  std::vector<int> owners = {};
+};
+
+class Staging {
+ public:
+  /// Throws InputError if the output exists, if another run is writing it, or if a resumed job has changed.
+  Staging(Destination destination, const io::Parameters& job, int units);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  /// True if an earlier run stored everything, so that only commit() is left.
+  [[nodiscard]] bool is_complete() const { return state_ != State::working; }
+  [[nodiscard]] io::Path data() const { return root_ / "data"; }
+  /// Where an entry of data() will end up.
+  [[nodiscard]] io::Path final_path(const std::string& entry) const { return folder_ / entry; }
+  /// To be stored in the preview, by which a later --resume knows a finished output for its own.
+  [[nodiscard]] const std::string& signature() const { return signature_; }
+
+  /// True if an earlier run stored it, or another rank is to.
+  [[nodiscard]] bool is_done(int unit) const { return is_complete() || done_[unit] == '1' || !is_mine(unit); }
+  /// The units that are stored by now, and all: of the whole team or, for a shard, of its share.
+  [[nodiscard]] std::pair<int, int> progress() const;
+  /// A place for what one unit has to tell whoever finishes the job.
+  [[nodiscard]] io::Path note_of(int unit) const { return root_ / concat("note-", unit); }
+  void mark_done(int unit) const;
+  /// Runs `lay_out` once for the job, and remembers its answer under `name` for a resumed run.
+  io::FrameOffsets offsets(const std::string& name, const std::function<io::FrameOffsets()>& lay_out) const;
+
+  /// Runs `work` and gives the output its name. Bad input leaves nothing behind; an interruption or a full
+  /// disk leaves what --resume needs, and the message says so.
+  /// Once the whole team has worked, one of it runs `finish`. False for a shard that leaves that to another.
+  bool complete(
+      const std::function<void()>& work, const std::function<void()>& finish = [] {}) {
+    return complete_all({this}, work, finish);
+  }
+  /// The same for several outputs of one piece of work.
+  static bool complete_all(const std::vector<Staging*>& outputs, const std::function<void()>& work,
+                           const std::function<void()>& finish);
+
+ private:
+  enum class State { working, moving, finished };
+
+  [[nodiscard]] bool is_mine(int unit) const { return destination_.owners[unit] == destination_.team.rank; }
+  void open(const std::string& record);
+  void join_shards(const std::string& record);
+  void follow_leader();
+  [[nodiscard]] std::unique_ptr<io::File> enter_gate() const;
+  [[nodiscard]] io::Path shard_marker(int rank) const;
+  /// True if it has given the output its name, or found that done.
+  bool conclude(const std::function<void()>& finish);
+  void make_root();
+  void remove_root();
+
+  [[nodiscard]] std::vector<io::Path> earlier_output() const;
+  void protect_inputs(const std::vector<io::Path>& replaced) const;
+  void lock(bool alone);
+  void take_up(const std::string& job);
+  void commit();
+
+  Destination destination_;
+  io::Path folder_;
+  io::Path root_;
+  /// The folders that had to be made for it, from the inside out.
+  std::vector<io::Path> new_parents_;
+  std::string signature_;
+  State state_ = State::working;
+  bool keep_ = true;
+  std::unique_ptr<io::File> journal_;
+  std::string done_;
+};
+
+/// A short text that changes when a file's name, size or time of change does.
+std::string identity_of(const std::vector<io::Path>& files);
+
+}  // namespace phaseline::app

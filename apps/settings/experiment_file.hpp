@@ -1,0 +1,58 @@
+// From an experiment file to the structs of physics/. docs/experiment.md lists the keys.
+#pragma once
+
+#include "apps/settings/retrieval_settings.hpp"
+#include "physics/simulation/imager.hpp"
+
+namespace phaseline::app {
+
+/// Raised whenever the meaning of a file changes; older versions must then be migrated.
+inline constexpr int experiment_format_version = 1;
+
+/// Fails on an unknown section, or on a format version from a later release.
+void check_top_level(const Field& root);
+
+struct ExperimentFile {
+  /// Its detector is at the first of `distances`.
+  Experiment experiment;
+  std::vector<Length> distances;
+  /// The files that it names.
+  std::vector<Path> files;
+  Words notes;
+};
+
+/// Reads and checks everything, and fills in the document's defaults.
+ExperimentFile read_experiment(const Field& root);
+
+/// What a retrieval needs to know of an experiment. Any of it may be absent, and no body is loaded.
+struct ExperimentOutline {
+  bool has_source = false;
+  /// As the detector weighs it.
+  Spectrum spectrum;
+  std::optional<Length> cone_distance;
+  std::vector<Length> distances;
+  std::optional<Lengths> pixel_size;
+  std::optional<Lengths> psf_fwhm;
+  /// The source's size over its distance, along x and y.
+  std::array<double, 2> source_angle{};
+  /// Those of the sample.
+  Words materials;
+  std::vector<double> angles_deg;
+};
+
+ExperimentOutline read_outline(const Field& root);
+
+/// What the experiment tells a retrieval of all its distances.
+RetrievalDefaults defaults_of(const ExperimentOutline& outline);
+
+/// Of the projections at mid-exposure; empty if the sample does not turn.
+std::vector<double> angles_of(const Experiment& experiment);
+
+/// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file
+/// states them. Those choices go into `file`.
+std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory);
+
+/// Makes the document stand on its own anywhere, and states its format.
+void make_portable(const Field& root);
+
+}  // namespace phaseline::app

@@ -1,0 +1,165 @@
+#include "apps/settings/tables.hpp"
+
+#include <algorithm>
+
+#include "core/io/table.hpp"
+
+namespace phaseline::app {
+namespace {
+
+bool mentions(const std::string& text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return text.find(word) != std::string::npos; });
+}
+
+/// The last line of the header that names an energy unit. That is the one over the columns, not one about the
+/// source.
+std::string unit_line(const io::Table& table, std::string& unit) {
+  const Words lines = split(table.header, '\n');
+  int looked_at = 0;
+  for (auto line = lines.rbegin(); line != lines.rend() && looked_at < 3; ++line) {
+    if (line->find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos) continue;
+    ++looked_at;
+    std::string letters = *line;
+    std::ranges::replace_if(
+        letters, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '/'; }, ' ');
+    std::string before;
+    for (const std::string& word : split(letters, ' ')) {
+      // "Mean energy: 19.3 keV" states a value, and "photons/keV" belongs to another column.
+      const std::string bare =
+          word.starts_with("e/") || word.starts_with("energy/") ? word.substr(word.find('/') + 1) : word;
+      if ((bare == "ev" || bare == "kev") && !to_number(before) && before != "per") {
+        unit = bare == "ev" ? "eV" : "keV";
+        return *line;
+      }
+      if (!word.empty()) before = word;
+    }
+  }
+  return {};
+}
+
+int energy_column(const io::Table& table) {
+  if (const auto labelled = table.column_labelled({"energ"})) return *labelled;
+  const bool indexed = !table.labels.empty() && table.labels[0].empty();
+  return indexed ? 1 : 0;
+}
+
+/// Turns the table round if its energies fall.
+std::vector<Energy> read_energies(io::Table& table, const Field& file, const Field& settings,
+                                  std::string_view more_advice) {
+  const Field unit_field = settings["energy_unit"];
+  if (!unit_field) {
+    std::string unit;
+    unit_line(table, unit);
+    if (unit.empty())
+      file.fail(table.name, " does not say whether its energies are in eV or keV; set energy_unit",
+                more_advice);
+    unit_field.set(unit);
+  }
+  const auto unit = unit_field.unit<Energy>();
+  std::vector<double> values = file.explain([&] { return table.column(energy_column(table)); });
+  if (values.front() > values.back()) {
+    std::ranges::reverse(values);
+    std::ranges::reverse(table.rows);
+    std::ranges::reverse(table.lines);
+  }
+  std::vector<Energy> energies;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (values[row] < 0 || (row > 0 && values[row] <= values[row - 1])) {
+      file.fail(table.name, ":", table.lines[row], ": the energy ", values[row],
+                " is negative, repeated or out of order");
+    }
+    energies.push_back(values[row] * unit);
+  }
+  return energies;
+}
+
+enum class Weights { photons, per_kev, per_bandwidth, power };
+
+Weights read_weights(const io::Table& table, const Field& file, const Field& settings) {
+  const Words names{"photons", "per_kev", "per_0.1%bw", "power"};
+  const Field weights = settings["weights"];
+  if (!weights) {
+    std::string unit;
+    std::string line = unit_line(table, unit);
+    for (const std::string& label : table.labels) line += " " + label;
+    if (mentions(line, {"power", "watt", "w/", "[w]", "(w)"})) {
+      file.fail(table.name, " seems to hold power, not photons; set weights to one of ", join(names, ", "));
+    }
+    line =
+        replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");  // That is the energy's unit.
+    const bool per_kev = mentions(line, {"/kev", "kev^-1", "*kev)", "per kev", "]^-1"});
+    weights.set(names[mentions(line, {"0.1%", "0.1 %"}) ? 2 : (per_kev ? 1 : 0)]);
+  }
+  return static_cast<Weights>(weights.choice(names));
+}
+
+/// The photons in one row, given the keV that it spans.
+double photons_in(Weights weights, double value, Energy energy, double width_kev) {
+  switch (weights) {
+    case Weights::per_kev: return value * width_kev;
+    case Weights::per_bandwidth: return value * width_kev / (1e-3 * in(energy, units::keV));
+    case Weights::power: return value * 1e3 * width_kev / energy.value();  // Watts for each eV.
+    default: return value;
+  }
+}
+
+io::Table open_table(const Field& file) {
+  const Path path = file.path();
+  return file.explain([&] { return io::read_table(path); });
+}
+
+}  // namespace
+
+Spectrum read_spectrum(const Field& file, const Field& settings) {
+  io::Table table = open_table(file);
+  const std::vector<Energy> energies = read_energies(
+      table, file, settings,
+      ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)");
+  const Weights weights = read_weights(table, file, settings);
+  const int energy_at = energy_column(table);
+  int value_at = energy_at + 1 < std::ssize(table.rows[0]) ? energy_at + 1 : energy_at - 1;
+  if (const auto labelled = table.column_labelled({"photons", "flux", "counts"});
+      labelled && labelled != energy_at)
+    value_at = *labelled;
+  const std::vector<double> values = file.explain([&] { return table.column(value_at); });
+  const std::size_t last = values.size() - 1;
+  if (last == 0 && weights != Weights::photons)
+    file.fail(table.name, " has one row, so it cannot be a density; set weights to photons");
+
+  Spectrum spectrum;
+  for (std::size_t row = 0; row <= last; ++row) {
+    const bool marks_end = row == last && row > 0 && values[row] < 0;
+    if (marks_end || values[row] == 0) continue;
+    if (values[row] < 0)
+      file.fail(table.name, ":", table.lines[row], ": the weight ", values[row], " is negative");
+    if (energies[row].value() == 0)
+      file.fail(table.name, ":", table.lines[row], ": there are no photons of zero energy");
+    const std::size_t below = row > 0 ? row - 1 : row;
+    const std::size_t above = std::min(row + 1, last);
+    const double width =
+        last == 0 ? 0
+                  : in(energies[above] - energies[below], units::keV) / static_cast<double>(above - below);
+    spectrum.push_back({energies[row], photons_in(weights, values[row], energies[row], width)});
+  }
+  if (spectrum.empty() || !std::isfinite(total_photons(spectrum)))
+    file.fail(table.name, " holds no photons, or too many to count");
+  return spectrum;
+}
+
+Material read_material_table(const Field& file, const Field& settings) {
+  io::Table table = open_table(file);
+  const std::vector<Energy> energies = read_energies(table, file, settings, "");
+  return file.explain([&] {
+    const std::vector<double> delta =
+        table.column(table.column_labelled({"delta", "\u03b4"}).value_or(energy_column(table) + 1));
+    const std::vector<double> beta =
+        table.column(table.column_labelled({"beta", "\u03b2"}).value_or(energy_column(table) + 2));
+    std::vector<TabulatedConstants> rows;
+    for (std::size_t row = 0; row < energies.size(); ++row)
+      rows.push_back({energies[row], {delta[row], beta[row]}});
+    return Material::from_table(std::move(rows));
+  });
+}
+
+}  // namespace phaseline::app

@@ -1,0 +1,284 @@
+// Filter kernels that visit each pixel of a window.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include <limits>
+#include "core/kernels/extent.hpp"
+#include "core/kernels/padding.hpp"
+
+namespace phaseline::kernels {
+
+/// A separable filter of 2 · Radius + 1 taps along both axes, in one pass over memory. A call makes a strip
+/// of four columns, from top to bottom: it filters each row as it comes, and adds that to the sums of the
+/// rows that need it, which stay in registers. The width must be a multiple of four, and the rows aligned.
+template <int Radius>
+struct StripBlur {
+  static constexpr int taps = 2 * Radius + 1;
+  static constexpr int rows_per_thread = 1;
+  static constexpr int blocks_per_processor = 4;
+  /// The quads to each side that a quad needs.
+  static constexpr int halo = divide_up(Radius, 4);
+
+  struct alignas(16) Quad {
+    std::array<float, 4> pixels;
+  };
+
+  const float* in;
+  float* out;
+  Extent extent;
+  int strip_height;
+  Border border;
+  std::array<float, taps> along_x;
+  std::array<float, taps> along_y;
+
+  template <bool Inside>
+  [[nodiscard]] PHASELINE_HD Quad filter_row(int left, int y, int frame) const {
+    const float* line = in + extent.index(0, y, frame);
+    std::array<Quad, 2 * halo + 1> near;
+    unrolled<2 * halo + 1>([&](int q) {
+      const int x = left + 4 * (q - halo);
+      if (Inside || (x >= 0 && x < extent.width)) {
+        near[q] = *reinterpret_cast<const Quad*>(line + x);
+      } else {
+        unrolled<4>([&](int i) { near[q].pixels[i] = line[source_index(border, x + i, extent.width)]; });
+      }
+    });
+    Quad sum{};
+    unrolled<4 * taps>([&](int step) {
+      const int at = 4 * halo - Radius + step % 4 + step / 4;
+      sum.pixels[step % 4] += along_x[step / 4] * near[at / 4].pixels[at % 4];
+    });
+    return sum;
+  }
+
+  template <bool Inside>
+  PHASELINE_HD void filter_strip(int left, int top, int frame) const {
+    constexpr int together = Inside ? 4 : 1;  // Rows are read before any is stored, so their loads overlap.
+    const int bottom = std::min(top + strip_height, extent.height);
+    std::array<Quad, taps> sums{};
+    for (int y = top - Radius; y < bottom + Radius; y += together) {
+      std::array<Quad, together> rows;
+      unrolled<together>([&](int j) {
+        rows[j] =
+            filter_row<Inside>(left, Inside ? y + j : source_index(border, y + j, extent.height), frame);
+      });
+      unrolled<together>([&](int j) {
+        unrolled<4 * taps>([&](int step) {
+          const int k = step / 4;
+          const float earlier = k + 1 < taps ? sums[(k + 1) % taps].pixels[step % 4] : 0;
+          sums[k].pixels[step % 4] = earlier + along_y[taps - 1 - k] * rows[j].pixels[step % 4];
+        });
+        const int done = y + j - Radius;
+        if (done >= top && done < bottom)
+          *reinterpret_cast<Quad*>(out + extent.index(left, done, frame)) = sums[0];
+      });
+    }
+  }
+
+  PHASELINE_HD void operator()(int quad, int strip, int frame) const {
+    const int top = strip * strip_height;
+    if (quad >= halo && 4 * (quad + halo) < extent.width && top >= Radius &&
+        top + strip_height + Radius + 3 <= extent.height) {
+      filter_strip<true>(4 * quad, top, frame);
+    } else {
+      filter_strip<false>(4 * quad, top, frame);
+    }
+  }
+};
+
+/// out(x, y) = Σ weights(i, j) · in(x + i, y + j), on an input that has been padded to fit.
+template <class Real>
+struct Correlate2d {
+  const Real* in;
+  Extent in_extent;
+  const Real* weights;
+  Extent window;
+  Real* out;
+  Extent out_extent;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    Real sum = 0;
+    for (int j = 0; j < window.height; ++j) {
+      for (int i = 0; i < window.width; ++i) {
+        const Real weight = weights[window.index(i, j)];
+        if (weight != 0) sum += weight * in[in_extent.index(x + i, y + j, frame)];
+      }
+    }
+    out[out_extent.index(x, y, frame)] = sum;
+  }
+
+  void row(int y, int frame) const {
+    Real* sums = out + out_extent.index(0, y, frame);
+    std::fill_n(sums, out_extent.width, Real{0});
+    for (int j = 0; j < window.height; ++j) {
+      for (int i = 0; i < window.width; ++i) {
+        const Real weight = weights[window.index(i, j)];
+        const Real* from = in + in_extent.index(i, y + j, frame);
+        for (int x = 0; weight != 0 && x < out_extent.width; ++x) sums[x] += weight * from[x];
+      }
+    }
+  }
+};
+
+/// The median of each window of a padded input. It is found bit by bit, by counting the values below a trial,
+/// which needs no sorting, no memory and no branch.
+template <class Real>
+struct Median {
+  using Key = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+  using Bits = std::make_unsigned_t<Key>;
+  const Real* in;
+  Extent in_extent;
+  Extent window;
+  Real* out;
+  Extent out_extent;
+
+  /// Between a number's bits and an integer that sorts as it does, either way.
+  PHASELINE_HD static Key reordered(Key bits) {
+    return bits < 0 ? bits ^ static_cast<Key>(~Bits{0} >> 1U) : bits;
+  }
+
+  template <int Lanes>
+  PHASELINE_HD void select(int x, int y, int frame) const {
+    constexpr Bits sign = ~(~Bits{0} >> 1U);
+    const auto middle = static_cast<Key>(window.area() / 2);
+    std::array<Bits, Lanes> found{};
+    for (Bits bit = sign; bit != 0; bit >>= 1U) {
+      std::array<Key, Lanes> below{};
+      for (int j = 0; j < window.height; ++j) {
+        for (int i = 0; i < window.width; ++i) {
+          const Real* pixels = in + in_extent.index(x + i, y + j, frame);
+          for (int lane = 0; lane < Lanes; ++lane) {
+            Key bits = 0;
+            memcpy(&bits, pixels + lane, sizeof bits);
+            below[lane] += reordered(bits) < static_cast<Key>((found[lane] | bit) ^ sign) ? 1 : 0;
+          }
+        }
+      }
+      for (int lane = 0; lane < Lanes; ++lane) found[lane] |= below[lane] <= middle ? bit : 0;
+    }
+    for (int lane = 0; lane < Lanes; ++lane) {
+      const Key bits = reordered(static_cast<Key>(found[lane] ^ sign));
+      memcpy(out + out_extent.index(x + lane, y, frame), &bits, sizeof bits);
+    }
+  }
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const { select<1>(x, y, frame); }
+
+  static constexpr int lanes = 32;
+  static constexpr int small_window = 25;
+
+  /// For a small window it is quicker to keep the lower half sorted, and pass each value through that.
+  void insert(int x, int y, int frame) const {
+    const auto middle = static_cast<int>(window.area() / 2);
+    std::array<std::array<Key, lanes>, small_window / 2 + 1> least;
+    for (int k = 0; k <= middle; ++k) least[k].fill(std::numeric_limits<Key>::max());
+    std::array<Key, lanes> keys;
+    for (int i = 0; i < window.area(); ++i) {
+      memcpy(keys.data(), in + in_extent.index(x + i % window.width, y + i / window.width, frame),
+             sizeof keys);
+      for (Key& key : keys) key = reordered(key);
+      for (int k = 0; k <= std::min(i, middle); ++k) {
+        for (int lane = 0; lane < lanes; ++lane) {
+          const Key kept = least[k][lane];
+          const Key key = keys[lane];
+          least[k][lane] = key < kept ? key : kept;
+          keys[lane] = key < kept ? kept : key;
+        }
+      }
+    }
+    for (int lane = 0; lane < lanes; ++lane) keys[lane] = reordered(least[middle][lane]);
+    memcpy(out + out_extent.index(x, y, frame), keys.data(), sizeof keys);
+  }
+
+  void row(int y, int frame) const {
+    const int width = out_extent.width;
+    for (int x = 0; width < lanes && x < width; ++x) select<1>(x, y, frame);
+    for (int x = 0; width >= lanes && x < width; x += lanes) {
+      const int left = std::min(x, width - lanes);
+      window.area() <= small_window ? insert(left, y, frame) : select<lanes>(left, y, frame);
+    }
+  }
+};
+
+/// NaN wins, so that it is not hidden.
+template <class Real>
+struct MaxPool {
+  const Real* in;
+  Extent in_extent;
+  Extent window;
+  Extent stride;
+  Real* out;
+  Extent out_extent;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const Real* corner = in + in_extent.index(x * stride.width, y * stride.height, frame);
+    Real greatest = *corner;
+    bool unordered = false;
+    for (int j = 0; j < window.height; ++j) {
+      for (int i = 0; i < window.width; ++i) {
+        const Real value = corner[in_extent.index(i, j)];
+        greatest = value > greatest ? value : greatest;
+        unordered |= std::isnan(value);
+      }
+    }
+    out[out_extent.index(x, y, frame)] = unordered ? std::numeric_limits<Real>::quiet_NaN() : greatest;
+  }
+};
+
+/// Each pixel is the weighted mean around it: over a Gaussian whose σ, or a disk whose radius, is in
+/// `widths`. The input has been padded by `margin`, which covers the widest.
+template <class Real>
+struct VariableBlur {
+  const Real* in;
+  Extent in_extent;
+  int margin;
+  const Real* widths;
+  bool disk;
+  Real* out;
+  Extent out_extent;
+
+  [[nodiscard]] PHASELINE_HD Real over_disk(const Real* centre, double radius) const {
+    double sum = 0;
+    int count = 0;
+    for (int j = -static_cast<int>(radius); j <= radius; ++j) {
+      const auto reach = static_cast<int>(std::sqrt(radius * radius - j * j));
+      for (int i = -reach; i <= reach; ++i) sum += centre[in_extent.index(i, j)];
+      count += 2 * reach + 1;
+    }
+    return static_cast<Real>(sum / count);
+  }
+
+  [[nodiscard]] PHASELINE_HD Real over_gaussian(const Real* centre, double sigma) const {
+    const auto reach = static_cast<int>(std::lround(4 * sigma));
+    if (reach == 0) return *centre;
+    const double first = std::exp(-0.5 / (sigma * sigma));
+    // From one weight to the next the ratio itself changes by a constant factor.
+    const auto weighted = [&](const auto& value_at) {
+      double sum = value_at(0);
+      double weight = 1;
+      double ratio = first;
+      for (int k = 1; k <= reach; ++k) {
+        weight *= ratio;
+        ratio *= first * first;
+        sum += weight * (value_at(-k) + value_at(k));
+      }
+      return sum;
+    };
+    const double total = weighted([](int /*k*/) { return 1.0; });
+    const double sum = weighted([&](int j) {
+      return weighted([&](int i) { return static_cast<double>(centre[in_extent.index(i, j)]); });
+    });
+    return static_cast<Real>(sum / (total * total));
+  }
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const Real* centre = in + in_extent.index(x + margin, y + margin, frame);
+    const double width = widths[out_extent.index(x, y)];
+    out[out_extent.index(x, y, frame)] = disk ? over_disk(centre, width) : over_gaussian(centre, width);
+  }
+};
+
+}  // namespace phaseline::kernels

@@ -1,0 +1,134 @@
+#include "core/fourier/fourier_filter.hpp"
+
+#include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+#include "core/runtime/threads.hpp"
+
+namespace phaseline {
+namespace {
+
+/// Any size and precision: the back end's FFT library between pixel kernels, a frame at a time.
+template <class Real>
+class GeneralFilter final : public FourierFilter {
+ public:
+  GeneralFilter(Backend& backend, const FilterSpec& spec)
+      : FourierFilter(backend, spec),
+        fft_(backend.plan_fft(spec.padding.grid, spec.precision, Fft::Domain::real)),
+        padded_(backend.allocate(spec.padding.grid, real_type(spec.precision), 1)),
+        spectra_(backend.allocate({spec.padding.grid.width / 2 + 1, spec.padding.grid.height},
+                                  complex_type(spec.precision), spec.inputs() > 1 ? 2 : 1)) {
+    if (const auto* lorentzian = std::get_if<Lorentzian>(&spec.response)) {
+      const FrequencySum& terms = lorentzian->terms;
+      along_x_ = upload_table(backend, std::vector<Real>(terms.along_x.begin(), terms.along_x.end()));
+      along_y_ = upload_table(backend, std::vector<Real>(terms.along_y.begin(), terms.along_y.end()));
+    }
+  }
+
+  [[nodiscard]] bool is_fused() const override { return false; }
+
+ private:
+  using Complex = kernels::Complex<Real>;
+
+  void filter(const Image& frames, const Image& calibration, const Image& out,
+              kernels::Tally* tally) override {
+    const kernels::Padding& padding = spec().padding;
+    const Region window{
+        {padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y},
+        spec().window.extent};
+    for (int output = 0; output < out.frames(); ++output) {
+      for (int input = 0; input < spec().inputs(); ++input) {
+        add_filtered(as_radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally),
+                     input);
+      }
+      fft_->inverse(spectra_.frame(0), padded_);
+      backend().launch({kernels::Finish<Real>{padded_.data<Real>(), padding.grid, window, spec().conversion,
+                                              out.frame(output).data<Real>(), tally}},
+                       window.extent, 1);
+    }
+  }
+
+  void add_filtered(const kernels::Radiographs<Real>& frame, int input) {
+    const Extent grid = spec().padding.grid;
+    backend().launch({kernels::Correct<Real>{frame, spec().padding, 1, padded_.data<Real>()}}, grid, 1);
+    const Image spectrum = spectra_.frame(input == 0 ? 0 : 1);
+    fft_->forward(padded_, spectrum);
+    const auto* table = std::get_if<GainTable>(&spec().response);
+    const Image gains = table != nullptr ? table->gains.frame(input) : Image{};
+    backend().launch(
+        {kernels::ApplyResponse<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
+                                      gains.data<Real>(), along_x_.data<Real>(), along_y_.data<Real>(),
+                                      1 / static_cast<Real>(grid.area()), input > 0}},
+        spectrum.extent(), 1);
+  }
+
+  std::unique_ptr<Fft> fft_;
+  Image padded_;
+  Image spectra_;
+  Image along_x_;
+  Image along_y_;
+};
+
+Extent table_extent(const FrequencySum& terms) {
+  return {static_cast<int>(terms.along_y.size()), static_cast<int>(terms.along_x.size())};
+}
+
+void check(const Backend& backend, const FilterSpec& spec) {
+  const Extent grid = spec.padding.grid;
+  if (!Region{spec.padding.origin, spec.frame}.lies_within(grid)) {
+    throw InputError("a frame of ", to_text(spec.frame), " does not fit a padded size of ", to_text(grid));
+  }
+  if (!spec.window.lies_within(spec.frame))
+    throw InputError("the region lies outside the frame of ", to_text(spec.frame));
+  const Extent frequencies{grid.height / 2 + 1, grid.width / 2 + 1};
+  if (const auto* table = std::get_if<GainTable>(&spec.response)) {
+    table->gains.require(backend.memory(), frequencies, real_type(spec.precision));
+  } else if (table_extent(std::get<Lorentzian>(spec.response).terms) != frequencies) {
+    throw InputError("the filter's terms were not made for a grid of ", to_text(grid));
+  }
+}
+
+}  // namespace
+
+int FilterSpec::inputs() const {
+  const auto* table = std::get_if<GainTable>(&response);
+  return table != nullptr ? table->gains.frames() : 1;
+}
+
+GainTable tabulate_gain(Backend& backend, const FrequencySum& terms, int inputs, Precision precision,
+                        const std::function<double(double, double, int)>& gain) {
+  const Extent extent = table_extent(terms);
+  const Image gains(extent, real_type(precision), inputs);
+  with_real(precision, [&]<class Real>(Real) {
+    ThreadPool(backend.threads()).for_each(extent.height * inputs, [&](int line, int /*thread*/) {
+      Real* out = gains.data<Real>() + extent.index(0, line);
+      const double term_x = terms.along_x[line % extent.height];
+      for (const double term_y : terms.along_y)
+        *out++ = static_cast<Real>(gain(term_x, term_y, line / extent.height));
+    });
+  });
+  return {upload(backend, gains)};
+}
+
+void FourierFilter::run(const Image& frames, const Image& calibration, const Image& out,
+                        const DeviceTally& tally) {
+  const Memory memory = backend_->memory();
+  if (is_complex(frames.type())) throw InputError("radiographs must be real, not ", name_of(frames.type()));
+  frames.require(memory, spec_.frame, frames.type());
+  out.require(memory, spec_.window.extent, real_type(spec_.precision));
+  if (!calibration.empty()) calibration.require(memory, spec_.frame, complex_type(spec_.precision));
+  if (frames.frames() != out.frames() * spec_.inputs()) {
+    throw InputError("the filter needs ", counted(kernels::wide(out.frames(), spec_.inputs()), "frame"),
+                     " for ", counted(out.frames(), "output"), ", not ", frames.frames());
+  }
+  filter(frames, calibration, out, tally.get());
+}
+
+std::unique_ptr<FourierFilter> prepare(Backend& backend, const FilterSpec& spec) {
+  check(backend, spec);
+  if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;
+  return with_real(spec.precision, [&]<class Real>(Real) -> std::unique_ptr<FourierFilter> {
+    return std::make_unique<GeneralFilter<Real>>(backend, spec);
+  });
+}
+
+}  // namespace phaseline

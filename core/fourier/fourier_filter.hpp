@@ -1,0 +1,79 @@
+// Filtering in Fourier space: correct, pad, transform, multiply, invert, crop, convert.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "core/backend.hpp"
+#include "core/fourier/radiograph.hpp"
+
+namespace phaseline {
+
+/// gx(fx) + gy(fy), each term tabulated from zero frequency to Nyquist's: length/2 + 1 values.
+struct FrequencySum {
+  std::vector<double> along_x;
+  std::vector<double> along_y;
+};
+
+/// The gain 1/(1 + gx + gy), which is cheaper to compute than to load.
+struct Lorentzian {
+  FrequencySum terms;
+};
+
+/// Any real, even gain. It lives on the back end, indexed [input][kx][|ky|].
+struct GainTable {
+  Image gains;
+};
+
+/// Tabulates gain(gx, gy, input) in double, on several threads.
+GainTable tabulate_gain(Backend& backend, const FrequencySum& terms, int inputs, Precision precision,
+                        const std::function<double(double gx, double gy, int input)>& gain);
+
+struct FilterSpec {
+  Extent frame;
+  kernels::Padding padding;
+  /// The part of the frame to return.
+  Region window;
+  std::variant<Lorentzian, GainTable> response;
+  kernels::Conversion conversion;
+  Precision precision = Precision::float32;
+  /// The most outputs that one call will ask for.
+  int batch = 1;
+  /// False keeps to the FFT library, to compare the two paths.
+  bool allow_fused = true;
+
+  /// How many consecutive frames are filtered, each with its own gain, and summed to make one output.
+  [[nodiscard]] int inputs() const;
+};
+
+class FourierFilter {
+ public:
+  virtual ~FourierFilter() = default;
+
+  /// `frames` have any real type. `calibration` is one frame of kernels::Calibration, or empty.
+  void run(const Image& frames, const Image& calibration, const Image& out, const DeviceTally& tally);
+  [[nodiscard]] virtual bool is_fused() const { return true; }
+
+ protected:
+  FourierFilter(Backend& backend, FilterSpec spec) : backend_(&backend), spec_(std::move(spec)) {}
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const FilterSpec& spec() const { return spec_; }
+
+ private:
+  virtual void filter(const Image& frames, const Image& calibration, const Image& out,
+                      kernels::Tally* tally) = 0;
+
+  Backend* backend_;
+  FilterSpec spec_;
+};
+
+std::unique_ptr<FourierFilter> prepare(Backend& backend, const FilterSpec& spec);
+
+template <class Real>
+kernels::Radiographs<Real> as_radiographs(const Image& frames, const Image& calibration,
+                                          kernels::Tally* tally) {
+  return {frames.data(), frames.type(), frames.extent(), calibration.data<kernels::Calibration<Real>>(),
+          tally};
+}
+
+}  // namespace phaseline

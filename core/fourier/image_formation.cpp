@@ -1,0 +1,121 @@
+#include "core/fourier/image_formation.hpp"
+
+#include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+
+namespace phaseline {
+namespace {
+
+/// Any size and precision: the back end's FFT library between pixel kernels, an energy at a time.
+template <class Real>
+class GeneralFormation final : public ImageFormation {
+ public:
+  GeneralFormation(Backend& backend, const FormationSpec& spec)
+      : ImageFormation(backend, spec),
+        fft_(backend.plan_fft(spec.grid, spec.precision, Fft::Domain::complex)),
+        wave_(backend.allocate(spec.grid, complex_type(spec.precision), 1)) {
+    const auto normalised = [&](std::vector<std::complex<double>> factors) {
+      for (auto& factor : factors) factor /= static_cast<double>(factors.size());
+      return upload_factors(backend, factors, spec.precision);
+    };
+    for (const SpectralLine& line : spec.lines) {
+      lines_.push_back({upload_interactions(backend, line.interactions, spec.precision),
+                        normalised(line.propagator.along_x), normalised(line.propagator.along_y)});
+    }
+  }
+
+  [[nodiscard]] bool is_fused() const override { return false; }
+
+ private:
+  struct Tables {
+    Image interactions;
+    Image along_x;
+    Image along_y;
+  };
+
+  void form(const Image& thickness, const Image& intensity, const Image& profiles) override {
+    using Complex = kernels::Complex<Real>;
+    const Extent grid = spec().grid;
+    for (int energy = 0; energy < spec().energies(); ++energy) {
+      const Tables& line = lines_[energy];
+      transmit(backend(), thickness, line.interactions, wave_, false);
+      fft_->forward(wave_, wave_);
+      backend().launch({kernels::MultiplySeparable<Real>{wave_.data<Complex>(), grid,
+                                                         line.along_x.template data<Complex>(),
+                                                         line.along_y.template data<Complex>()}},
+                       grid, 1);
+      fft_->inverse(wave_, wave_);
+      backend().launch(
+          {kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),
+                                    static_cast<Real>(spec().lines[energy].weight), energy > 0,
+                                    profiles.row<Real>(energy)}},
+          intensity.extent(), 1);
+    }
+  }
+
+  std::unique_ptr<Fft> fft_;
+  Image wave_;
+  std::vector<Tables> lines_;
+};
+
+void require_grid(const SeparableTransfer& transfer, Extent grid) {
+  if (std::ssize(transfer.along_x) != grid.width || std::ssize(transfer.along_y) != grid.height) {
+    throw InputError("the transfer function was not made for a grid of ", to_text(grid));
+  }
+}
+
+}  // namespace
+
+void ImageFormation::run(const Image& thickness, const Image& intensity, const Image& profiles) {
+  if (!profiles.empty())
+    profiles.require(backend_->memory(), {spec_.grid.height, spec_.energies()}, real_type(spec_.precision));
+  thickness.require(backend_->memory(), spec_.grid, real_type(spec_.precision));
+  intensity.require(backend_->memory(), spec_.window.extent, real_type(spec_.precision));
+  if (thickness.frames() != spec_.materials()) {
+    throw InputError("expected ", counted(spec_.materials(), "thickness map"), ", not ", thickness.frames());
+  }
+  form(thickness, intensity, profiles);
+}
+
+std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& spec) {
+  if (spec.lines.empty() || spec.materials() == 0)
+    throw InputError("forming an image takes an energy and a material");
+  if (!spec.window.lies_within(spec.grid))
+    throw InputError("the window lies outside the grid of ", to_text(spec.grid));
+  for (const SpectralLine& line : spec.lines) {
+    require_grid(line.propagator, spec.grid);
+    if (std::ssize(line.interactions) != spec.materials())
+      throw InputError("every energy needs the same materials");
+  }
+  if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;
+  return with_real(spec.precision, [&]<class Real>(Real) -> std::unique_ptr<ImageFormation> {
+    return std::make_unique<GeneralFormation<Real>>(backend, spec);
+  });
+}
+
+Image upload_interactions(Backend& backend, const std::vector<kernels::Interaction<double>>& interactions,
+                          Precision precision) {
+  return with_real(precision, [&]<class Real>(Real) {
+    std::vector<kernels::Interaction<Real>> narrowed;
+    narrowed.reserve(interactions.size());
+    for (const auto& one : interactions) {
+      narrowed.push_back({static_cast<Real>(one.log2_amplitude), static_cast<Real>(one.turns)});
+    }
+    return upload_table(backend, narrowed);
+  });
+}
+
+void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave,
+              bool multiply) {
+  const Precision precision = precision_for(thickness.type());
+  wave.require(backend.memory(), thickness.extent(), complex_type(precision));
+  with_real(precision, [&]<class Real>(Real) {
+    backend.launch({kernels::Transmit<Real>{{thickness.data<Real>(), wave.extent(), thickness.frames(),
+                                             interactions.data<kernels::Interaction<Real>>()},
+                                            wave.data<kernels::Complex<Real>>(),
+                                            multiply}},
+                   wave.extent(), 1);
+  });
+}
+
+}  // namespace phaseline

@@ -1,0 +1,186 @@
+#include "physics/analysis/delta_beta_estimate.hpp"
+
+#include <numeric>
+
+#include "core/fourier/lengths.hpp"
+#include "core/operations.hpp"
+#include "core/runtime/threads.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+#include "physics/retrieval/retrieval_filter.hpp"
+
+namespace phaseline {
+namespace {
+
+using kernels::pi;
+
+constexpr double ratio_step = 1.15;
+constexpr int bins_per_step = 10;
+/// In standard deviations of the noise: how far a slope must have pointed the wrong way to count as a fringe.
+constexpr float significance = 5;
+
+/// The noise in the central difference of white noise after a Gaussian of one pixel and Paganin's filter.
+double slope_noise(double decay_px) {
+  constexpr int steps = 4000;
+  double variance = 0;
+  for (int i = 0; i < steps; ++i) {
+    const double f = 0.5 * (i + 0.5) / steps;
+    const double gain = std::exp(-2 * pi * pi * f * f) / (1 + std::pow(2 * pi * decay_px * f, 2));
+    variance +=
+        2 * pi * f * gain * gain * std::pow(std::sin(std::sqrt(3.0) * pi * f), 2) * 2 / 3 * 0.5 / steps;
+  }
+  return std::sqrt(variance);
+}
+
+/// Paganin's decay length sqrt(λz(δ/β)/4π), in pixels.
+double decay_px(const Retrieval& beam, double ratio) {
+  return std::sqrt(ratio / (4 * pi * beam.fresnel_number()));
+}
+
+/// One pixel's slope through the series, along the direction that it has when all fringes are long gone.
+struct Voter {
+  float along_x = 0;
+  float along_y = 0;
+  float lowest = 0;
+  float last = 0;
+  float vote = -1;
+
+  void observe(float slope_x, float slope_y, int step) {
+    const float slope = slope_x * along_x + slope_y * along_y;
+    if (lowest < -significance && last < 0 && slope >= 0) {
+      // A fringe vanishes altogether. A slope that only swings round to a farther object does not.
+      const bool vanishes = std::abs(slope_y * along_x - slope_x * along_y) < 2.5F + (slope - last);
+      vote = vanishes ? static_cast<float>(step) - slope / (slope - last) : -1;
+    }
+    lowest = std::min(lowest, slope);
+    last = slope;
+  }
+};
+
+/// Adds the votes of one level of a pyramid, whose pixels are those of `beam`.
+void poll(Backend& backend, const Image& level, double noise, Retrieval beam,
+          const std::vector<double>& series, std::vector<double>& votes) {
+  const Extent extent = level.extent();
+  const Image smoothed = decimate(backend, level, {1, 1}, {1, 1});
+  const Image filtered = backend.allocate(extent, PixelType::float32, 1);
+  const auto padded = [](int size) { return fast_length(size + std::min(size, 512)); };
+  const Extent grid{padded(extent.width), padded(extent.height)};
+  const DeviceTally tally(backend);
+  ThreadPool pool(backend.threads());
+  std::vector<Voter> voters(extent.area());
+  const auto for_each_slope = [&](double ratio, const auto& visit) {
+    beam.delta_beta = ratio;
+    const FilterSpec spec{extent,
+                          {grid, centred(extent, grid), Border::symmetric},
+                          {{}, extent},
+                          frequency_response(backend, beam, grid),
+                          {kernels::Conversion::Kind::contrast}};
+    const std::unique_ptr<FourierFilter> filter = prepare(backend, spec);
+    filter->run(smoothed, {}, filtered, tally);
+    const Image host = download(backend, filtered);
+    const auto scale = static_cast<float>(0.5 / (noise * slope_noise(decay_px(beam, ratio))));
+    pool.for_each(extent.height - 2, [&](int above, int /*thread*/) {
+      const float* row = host.row<float>(above + 1);
+      for (int x = 1; x < extent.width - 1; ++x) {
+        visit(voters[extent.index(x, above + 1)], scale * (row[x + 1] - row[x - 1]),
+              scale * (row[x + extent.width] - row[x - extent.width]));
+      }
+    });
+  };
+  for_each_slope(series.back(), [](Voter& voter, float x, float y) {
+    const float length = std::sqrt(x * x + y * y) + 1e-30F;
+    voter = {x / length, y / length};
+  });
+  for (int step = 0; step < std::ssize(series); ++step)
+    for_each_slope(series[step], [step](Voter& voter, float x, float y) { voter.observe(x, y, step); });
+  for (const Voter& voter : voters) {
+    if (voter.vote >= 0) ++votes[std::lround(voter.vote * bins_per_step)];
+  }
+}
+
+/// Where the filter is hardly wider than a Fresnel fringe, it takes more than the true ratio to remove one.
+/// This correction is fitted to simulated spheres, and is below 5% from a ratio of 100 up.
+double without_ringing(double ratio) { return ratio / std::hypot(1, 30 / ratio); }
+
+void decide(FringeSurvey& survey) {
+  const std::vector<double>& votes = survey.votes;
+  const auto peak = std::ranges::max_element(votes) - votes.begin();
+  auto low = peak;
+  auto high = peak;
+  while (low > 0 && votes[low] > votes[peak] / 2) --low;
+  while (high + 1 < std::ssize(votes) && votes[high] > votes[peak] / 2) ++high;
+  survey.range = {without_ringing(survey.ratios[low]), without_ringing(survey.ratios[high])};
+  const double agreeing = std::accumulate(votes.begin() + low, votes.begin() + high + 1, 0.0);
+  const double all = std::accumulate(votes.begin(), votes.end(), 0.0);
+  if (agreeing < 100) {
+    survey.doubt =
+        concat("too few edge fringes stand out from the noise of ", format_number(100 * survey.noise, 2),
+               "%; use a frame with sharp edges, or more photons");
+  } else if (survey.ratios[high] > 4 * survey.ratios[low] || agreeing < 0.2 * all || low == 0) {
+    survey.doubt =
+        "the edges do not agree on a value: the frame is too noisy or too crowded, or its materials differ; "
+        "--region picks a part";
+  } else {
+    // Pixels on a slope vote early and none votes late, so in a broad peak the truth lies towards the far
+    // side.
+    const double narrowest = 0.9 * bins_per_step;
+    const double shift = 0.5 * std::max(static_cast<double>(high - peak) - narrowest, 0.0);
+    survey.delta_beta = without_ringing(survey.ratios[peak] * std::pow(ratio_step, shift / bins_per_step));
+  }
+}
+
+}  // namespace
+
+double FringeSurvey::fringed_share(double ratio) const {
+  const auto first = std::ranges::lower_bound(ratios, ratio) - ratios.begin();
+  return std::accumulate(votes.begin() + first, votes.end(), 0.0) /
+         std::accumulate(votes.begin(), votes.end(), 0.0);
+}
+
+FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const Retrieval& beam) {
+  constexpr int smallest_side = 16;
+  const int side = std::min(transmission.width(), transmission.height());
+  std::vector<Image> pyramid{convert(backend, transmission, Precision::float32)};
+  while (pyramid.size() < 5 && side >> pyramid.size() >= smallest_side / 2)
+    pyramid.push_back(bin(backend, pyramid.back(), {2, 2}));
+  FringeSurvey survey{.noise = noise_level(backend, pyramid[0])};
+  std::vector<double> series;
+  const double longest_decay = std::min(std::max(transmission.width(), transmission.height()) / 2, 256);
+  for (double ratio = 3; ratio < 1e5 && decay_px(beam, ratio) < longest_decay; ratio *= ratio_step) {
+    if (decay_px(beam, ratio) > 0.1) series.push_back(ratio);
+  }
+  if (series.size() < 8 || side < smallest_side) {
+    survey.doubt =
+        side < smallest_side
+            ? "the frame is too small"
+            : "at this distance no delta/beta gives a filter between a pixel and the frame in width";
+    return survey;
+  }
+
+  std::vector<double> counts(series.size() * bins_per_step);
+  for (std::size_t level = 0; level + 1 < pyramid.size(); ++level) {
+    const double binning = 1U << level;
+    // A scintillator's noise is blurred, and shows in full only on coarser pixels.
+    const double white = std::max(survey.noise, 2e-4) / binning;
+    const double noise = std::clamp(2 * noise_level(backend, pyramid[level + 1]), white, 6 * white);
+    poll(backend, pyramid[level], noise,
+         {.energy = beam.energy,
+          .geometries = beam.geometries,
+          .pixel_size = {beam.pixel_size.x * binning, beam.pixel_size.y * binning}},
+         series, counts);
+  }
+  const std::vector<double> window = sampled_gaussian(0.7 * bins_per_step, 3 * bins_per_step);
+  const double window_sum = std::accumulate(window.begin(), window.end(), 0.0);
+  for (int i = 0; i < std::ssize(counts); ++i) {
+    survey.ratios.push_back(series[0] * std::pow(ratio_step, static_cast<double>(i) / bins_per_step));
+    double& near = survey.votes.emplace_back();
+    for (int k = 0; k < std::ssize(window); ++k) {
+      const int from = i + k - 3 * bins_per_step;
+      if (from >= 0 && from < std::ssize(counts)) near += window[k] * counts[from] / window_sum;
+    }
+  }
+  decide(survey);
+  return survey;
+}
+
+}  // namespace phaseline

@@ -1,0 +1,142 @@
+#include "physics/analysis/fresnel_number_estimate.hpp"
+
+#include <numeric>
+
+#include "core/kernels/retrieval_kernels.hpp"
+#include "core/operations.hpp"
+
+namespace phaseline {
+namespace {
+
+using kernels::pi;
+
+/// Tukey's window, level over the middle half.
+double taper(int i, int size) {
+  const double from_border = std::min(i + 0.5, size - i - 0.5) / size;
+  return from_border < 0.25 ? std::pow(std::sin(2 * pi * from_border), 2) : 1;
+}
+
+void average_rings(Backend& backend, const Image& hologram, double aspect, RingSurvey& survey) {
+  const Extent extent = hologram.extent();
+  std::vector<double> values = to_doubles(download(backend, hologram));
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  for (int y = 0; y < extent.height; ++y) {
+    for (int x = 0; x < extent.width; ++x) {
+      double& value = values[extent.index(x, y)];
+      value = (value - mean) * taper(x, extent.width) * taper(y, extent.height);
+    }
+  }
+  const std::vector<double> power =
+      to_doubles(download(backend, intensity(backend, fft(backend, Image::from(values, extent)))));
+  // Two rings to a step in frequency: the far zeros are hardly more than one apart.
+  const int rings = std::min(extent.width, extent.height);
+  std::vector<std::array<double, 3>> sums(rings);
+  for (int y = 0; y < extent.height; ++y) {
+    for (int x = 0; x <= extent.width / 2; ++x) {
+      const double f2 =
+          aspect * std::pow(static_cast<double>(x) / extent.width, 2) +
+          std::pow(static_cast<double>(kernels::folded(y, extent.height)) / extent.height, 2) / aspect;
+      const auto ring = std::lround(2 * rings * std::sqrt(f2));
+      if (ring >= rings) continue;
+      sums[ring] = {sums[ring][0] + 1, sums[ring][1] + f2, sums[ring][2] + power[extent.index(x, y)]};
+    }
+  }
+  for (const auto& [count, f2, total] : sums) {
+    if (count == 0 || f2 == 0) continue;
+    survey.squared_frequency.push_back(f2 / count);
+    survey.log_power.push_back(std::log10(total / count + 1e-30));
+  }
+}
+
+/// The spectrum, joined by straight lines in f², less its mean over one period.
+class Detrender {
+ public:
+  explicit Detrender(const RingSurvey& survey)
+      : f2_(survey.squared_frequency), power_(survey.log_power), integral_(f2_.size()) {
+    for (std::size_t i = 1; i < f2_.size(); ++i)
+      integral_[i] = integral_[i - 1] + (f2_[i] - f2_[i - 1]) * (power_[i] + power_[i - 1]) / 2;
+  }
+
+  [[nodiscard]] double ripple(std::size_t i, double period) const {
+    return power_[i] - (integral_to(f2_[i] + period / 2) - integral_to(f2_[i] - period / 2)) / period;
+  }
+
+ private:
+  [[nodiscard]] double integral_to(double f2) const {
+    const auto i = std::upper_bound(f2_.begin() + 1, f2_.end() - 1, f2) - f2_.begin() - 1;
+    const double beyond = f2 - f2_[i];
+    return integral_[i] +
+           beyond * (power_[i] + beyond * (power_[i + 1] - power_[i]) / (f2_[i + 1] - f2_[i]) / 2);
+  }
+
+  std::vector<double> f2_;
+  std::vector<double> power_;
+  std::vector<double> integral_;
+};
+
+struct Match {
+  double score = 0;
+  double correlation = 0;
+  double rings = 0;
+};
+
+/// Over as many rings as give the best score, since the far ones drown in noise.
+Match match(const RingSurvey& survey, const Detrender& spectrum, double period, int side) {
+  constexpr double first_ring = 0.6;
+  const std::vector<double>& f2 = survey.squared_frequency;
+  // Further out the rings are closer together than a frame of this size can resolve.
+  const double last = std::min(std::pow(period * side / 3.4, 2), f2.back() - period / 2);
+  double product = 0;
+  double ripples = 1e-30;
+  double waves = 1e-30;
+  Match best;
+  for (std::size_t i = 1; i + 1 < f2.size() && f2[i] < last; ++i) {
+    const double rings = f2[i] / period - first_ring;
+    if (rings < 0) continue;
+    const double width = f2[i + 1] - f2[i - 1];
+    const double ripple = spectrum.ripple(i, period);
+    const double wave = -std::cos(2 * pi * f2[i] / period);
+    product += width * ripple * wave;
+    ripples += width * ripple * ripple;
+    waves += width * wave * wave;
+    const double correlation = product / std::sqrt(ripples * waves);
+    if (correlation > 0.5 && correlation * std::sqrt(rings) > best.score)
+      best = {correlation * std::sqrt(rings), correlation, rings};
+  }
+  return best;
+}
+
+}  // namespace
+
+RingSurvey survey_rings(Backend& backend, const Image& hologram, double aspect) {
+  const int side = std::min(hologram.width(), hologram.height());
+  RingSurvey survey;
+  if (side < 64) {
+    survey.doubt = "the frame is too small to show rings";
+    return survey;
+  }
+  average_rings(backend, hologram, aspect, survey);
+  const Detrender spectrum(survey);
+  Match best;
+  double best_period = 0;
+  for (double period = std::pow(6.0 / side, 2); period < 0.08; period *= 1.001) {
+    const Match found = match(survey, spectrum, period, side);
+    survey.candidates.push_back(period);
+    survey.scores.push_back(found.score);
+    if (found.score <= best.score) continue;
+    best = found;
+    best_period = period;
+  }
+  // Noise, and the rings that a sphere's own spectrum has, reach about 1.8.
+  if (best.score < 2) {
+    survey.doubt =
+        "the power spectrum shows too few rings; that takes a hologram (a Fresnel number below about 0.03) "
+        "of a weak object with fine detail, well above the noise";
+  } else {
+    survey.fresnel_number = best_period;
+    survey.rings = best.rings;
+  }
+  return survey;
+}
+
+}  // namespace phaseline

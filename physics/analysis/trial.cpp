@@ -1,0 +1,107 @@
+#include "physics/analysis/trial.hpp"
+
+#include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+#include "physics/simulation/simulate.hpp"
+
+namespace phaseline {
+namespace {
+
+using Kind = Exposure::Kind;
+
+Image expose(Backend& backend, Simulator& simulator, Kind kind, int frames) {
+  Image stack(simulator.image().extent(), simulator.image().type(), frames);
+  for (int index = 0; index < frames; ++index) {
+    simulator.run({kind, index});
+    backend.copy(simulator.image(), stack.frame(index));
+  }
+  backend.wait();
+  return stack;
+}
+
+bool averages_alike(const Corrections& a, const Corrections& b) {
+  return a.average == b.average && a.dead_pixel_fraction == b.dead_pixel_fraction && a.mask.empty() &&
+         b.mask.empty();
+}
+
+}  // namespace
+
+Trial::Trial(Backend& backend, const SimulationPlan& plan, const std::vector<std::string>& truth_materials) {
+  Simulator simulator(backend, plan, {}, nullptr);
+  const Image projection = expose(backend, simulator, Kind::projection, 1);
+  radiograph_ = upload(backend, projection);
+  scan_.projections = std::make_shared<MemoryFrames>(projection);
+  for (int layer = 0; layer < plan.truth_layers; ++layer) {
+    if (std::ranges::count(truth_materials, plan.experiment.materials[plan.layer_materials[layer]].name) == 0)
+      continue;
+    const bool adds = !truth_.empty();
+    if (!adds) truth_ = backend.allocate(projection.extent(), projection.type(), 1);
+    with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
+      const Extent extent = truth_.extent();
+      backend.launch({kernels::Paste<Real>{simulator.truth().frame(layer).data<Real>(),
+                                           extent,
+                                           {},
+                                           truth_.data<Real>(),
+                                           extent,
+                                           {},
+                                           1,
+                                           adds}},
+                     extent, 1);
+    });
+  }
+  if (truth_.empty()) throw InputError("the sample has none of ", join(truth_materials, ", "));
+  const ScanPlan& scan = plan.experiment.scan;
+  if (scan.flats > 0)
+    scan_.flats = {{std::make_shared<MemoryFrames>(expose(backend, simulator, Kind::flat, scan.flats))}};
+  if (scan.darks > 0)
+    scan_.darks = std::make_shared<MemoryFrames>(expose(backend, simulator, Kind::dark, scan.darks));
+  backend.wait();
+}
+
+TrialRetriever::TrialRetriever(Backend& backend, std::vector<Trial> trials)
+    : backend_(&backend),
+      trials_(std::move(trials)),
+      thickness_(backend.allocate(trials_.at(0).truth().extent(), trials_[0].truth().type(), 1)) {}
+
+const Image& TrialRetriever::run(const Retrieval& retrieval) {
+  RetrievalPlan plan(*backend_, retrieval, thickness_.extent());
+  if (!corrected_with_ || !averages_alike(*corrected_with_, retrieval.corrections) || retrieval.host) {
+    flat_fields_.clear();
+    for (const Trial& trial : trials_) flat_fields_.emplace_back(*backend_, trial.scan(), retrieval);
+    corrected_with_ = retrieval.host ? std::nullopt : std::optional(retrieval.corrections);
+  }
+  plan.flat_fields = flat_fields_;
+  std::vector<Image> frames;
+  for (const Trial& trial : trials_) frames.push_back(trial.radiograph());
+  Retriever retriever(*backend_, plan, 1);
+  retriever.run(frames, 0, thickness_);
+  tally_ = retriever.tally();
+  return thickness_;
+}
+
+Convergence measure_convergence(Backend& backend, const SimulationPlan& plan) {
+  Experiment experiment = plan.experiment;
+  experiment.detector.noise = false;
+  experiment.numerics.tile.reset();
+  double empty_beam = 1;
+  const auto image_at = [&](int supersampling) {
+    experiment.numerics.supersampling = supersampling;
+    const SimulationPlan finer(experiment, simulation_memory(backend));
+    Simulator simulator(backend, finer, {}, nullptr);
+    const auto mean_frame = [&](Kind kind) { return to_doubles(expose(backend, simulator, kind, 1)); };
+    empty_beam = std::ranges::max(mean_frame(Kind::flat)) - std::ranges::max(mean_frame(Kind::dark));
+    return mean_frame(Kind::projection);
+  };
+  Convergence result{2 * plan.sampling.supersampling};
+  const std::vector<double> fine = image_at(result.supersampling);
+  const std::vector<double> coarse = image_at(plan.sampling.supersampling);
+  for (std::size_t i = 0; i < fine.size(); ++i) {
+    const double change = std::abs(fine[i] - coarse[i]) / empty_beam;
+    result.rms += change * change / static_cast<double>(fine.size());
+    result.largest = std::max(result.largest, change);
+  }
+  result.rms = std::sqrt(result.rms);
+  return result;
+}
+
+}  // namespace phaseline

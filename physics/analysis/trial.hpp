@@ -1,0 +1,58 @@
+// One simulated projection with its ground truth, kept on the back end to be retrieved in many ways.
+#pragma once
+
+#include "physics/analysis/metrics.hpp"
+#include "physics/retrieval/retriever.hpp"
+#include "physics/simulation/simulator.hpp"
+
+namespace phaseline {
+
+class Trial {
+ public:
+  /// Simulates the first projection, and the flats and darks. The truth is the sum over the named materials.
+  Trial(Backend& backend, const SimulationPlan& plan, const std::vector<std::string>& truth_materials);
+
+  [[nodiscard]] const Image& radiograph() const { return radiograph_; }
+  [[nodiscard]] const Image& truth() const { return truth_; }
+  [[nodiscard]] const Scan& scan() const { return scan_; }
+
+ private:
+  Image radiograph_;
+  Image truth_;
+  Scan scan_;
+};
+
+/// Retrieves thickness from trials: one for each distance of the retrieval.
+class TrialRetriever {
+ public:
+  TrialRetriever(Backend& backend, std::vector<Trial> trials);
+
+  /// Of the trial that the output is aligned with.
+  [[nodiscard]] const Trial& reference(const Retrieval& retrieval) const {
+    return trials_[retrieval.reference_input()];
+  }
+  /// The result is on the back end, until the next call.
+  const Image& run(const Retrieval& retrieval);
+  [[nodiscard]] const kernels::Tally& tally() const { return tally_; }
+
+ private:
+  Backend* backend_;
+  std::vector<Trial> trials_;
+  /// The flats are averaged again only for a retrieval that treats them differently.
+  std::optional<Corrections> corrected_with_;
+  std::vector<FlatField> flat_fields_;
+  Image thickness_;
+  kernels::Tally tally_;
+};
+
+struct Convergence {
+  int supersampling = 0;
+  /// The change on a grid twice as fine, as a share of the empty beam.
+  double rms = 0;
+  double largest = 0;
+};
+
+/// Repeats the first projection, without noise, with twice the supersampling.
+Convergence measure_convergence(Backend& backend, const SimulationPlan& plan);
+
+}  // namespace phaseline

@@ -1,0 +1,309 @@
+#include "physics/bodies/projector.hpp"
+
+#include <map>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+#include "physics/bodies/parts.hpp"
+
+namespace phaseline {
+namespace {
+
+using Eigen::Vector3d;
+using kernels::divide_up;
+using kernels::TileEntry;
+constexpr int tile = kernels::Project<float>::tile;
+/// Stands in for infinity, which times zero is no number.
+constexpr double far_um = 1e15;
+
+kernels::Vector plain(const Vector3d& v) { return {v.x(), v.y(), v.z()}; }
+std::array<kernels::Vector, 3> rows_of(const Eigen::Matrix3d& m) {
+  return {plain(m.row(0)), plain(m.row(1)), plain(m.row(2))};
+}
+Extent list_extent(std::int64_t items) {
+  return {kernels::list_width, static_cast<int>(divide_up<std::int64_t>(items, kernels::list_width))};
+}
+
+kernels::RayGrid rays_of(const View& view) {
+  const SampleGrid& grid = view.grid;
+  return {grid.extent,
+          grid.axis_x - 0.5,
+          grid.axis_y - 0.5,
+          in_um(grid.step.x),
+          in_um(grid.step.y),
+          view.source_distance ? 1 / in_um(*view.source_distance) : 0,
+          view.slab ? kernels::Span{in_um(view.slab->from), in_um(view.slab->to)} : kernels::Span{}};
+}
+
+/// The tiles that a box may cover; empty if it misses the grid or the slab.
+Region covered_tiles(const Eigen::AlignedBox3d& box, const kernels::RayGrid& rays, Extent tiles) {
+  if (box.max().z() < rays.slab.enter || box.min().z() > rays.slab.leave) return {};
+  const double nearest = 1 + box.min().z() * rays.divergence;
+  const double farthest = 1 + box.max().z() * rays.divergence;
+  if (nearest <= 0) return {{}, tiles};
+  const auto along = [&](int axis, double step, double centre, int count) {
+    const auto tile_at = [&](double position) { return std::floor((position / step + centre + 0.5) / tile); };
+    const double first = std::clamp<double>(
+        tile_at(std::min(box.min()[axis] / nearest, box.min()[axis] / farthest)), 0, count);
+    const double end = std::clamp<double>(
+        tile_at(std::max(box.max()[axis] / nearest, box.max()[axis] / farthest)) + 1, 0, count);
+    return std::pair(static_cast<int>(first), static_cast<int>(end - first));
+  };
+  const auto [left, width] = along(0, rays.step_x, rays.axis_x, tiles.width);
+  const auto [top, height] = along(1, rays.step_y, rays.axis_y, tiles.height);
+  return {{left, top}, {width, height}};
+}
+
+/// A table that changes with every view. It keeps its memory, since allocating on a GPU stalls every stream.
+class ReusedTable {
+ public:
+  template <class T>
+  const T* fill(Backend& backend, std::vector<T>& values) {
+    if (backend.memory() == Memory::host || values.empty()) return values.data();
+    constexpr Extent item{sizeof(T), 1};
+    const auto count = static_cast<int>(values.size());
+    if (storage_.frames() < count) storage_ = backend.allocate(item, PixelType::uint8, count + count / 2);
+    // A copy from pageable memory has read its source by the time it returns.
+    backend.copy({std::shared_ptr<void>(std::shared_ptr<void>(), values.data()), Memory::host, item,
+                  PixelType::uint8, count},
+                 storage_.slice(0, count));
+    return storage_.data<T>();
+  }
+
+ private:
+  Image storage_;
+};
+
+}  // namespace
+
+class Projector::Implementation {
+ public:
+  Implementation(Backend& backend, const std::vector<Body>& bodies, int materials)
+      : backend_(&backend), bodies_(&bodies), materials_(materials) {
+    for (const Body& body : bodies) {
+      if (body.material < 0 || body.material >= materials)
+        throw InputError("there is no material number ", body.material);
+      if (body.inside && (*body.inside < 0 || *body.inside >= std::ssize(prepared_)))
+        throw InputError("a body's host must come before it");
+      prepared_.push_back(prepare(body.shape, static_cast<int>(prepared_.size())));
+    }
+  }
+
+  void run(const View& view, const Image& thickness) {
+    const Precision precision = precision_for(thickness.type());
+    thickness.require(backend_->memory(), view.grid.extent, real_type(precision));
+    if (thickness.frames() != materials_)
+      throw InputError("expected a frame for each of ", counted(materials_, "material"));
+    const kernels::RayGrid rays = rays_of(view);
+    const Extent tiles{divide_up(rays.extent.width, tile), divide_up(rays.extent.height, tile)};
+    solids_.clear();
+    footprints_.clear();
+    bool has_meshes = false;
+    for (Prepared& body : prepared_) body.convex_solid = TileEntry::unclipped;
+    for (const Staged& staged : view.bodies) {
+      const Body& body = bodies_->at(staged.body);
+      const Eigen::Isometry3d transform = placed(staged, view.time);
+      check_placement(staged.body, transform, rays);
+      if (const auto* mesh = std::get_if<Mesh>(&body.shape)) {
+        rasterise(*mesh, staged.body, transform, rays);
+        has_meshes = true;
+      } else {
+        add_solids(staged.body, transform, rays, tiles);
+      }
+    }
+    list_by_tile(tiles);
+    with_real(precision, [&]<class Real>(Real) {
+      backend_->launch(
+          {kernels::Project<Real>{
+              rays, solid_table_.fill(*backend_, solids_), tiles, start_table_.fill(*backend_, starts_),
+              entry_table_.fill(*backend_, entries_),
+              has_meshes ? mesh_depths_.data<kernels::FixedDepth>() : nullptr, thickness.data<Real>()}},
+          rays.extent, materials_);
+    });
+  }
+
+  [[nodiscard]] DepthRange depth_range(const View& view) const {
+    const SampleGrid& grid = view.grid;
+    const double reach = std::hypot(in_um(grid.step.x) * (std::abs(grid.axis_x) + grid.extent.width / 2.0),
+                                    in_um(grid.step.y) * (std::abs(grid.axis_y) + grid.extent.height / 2.0)) /
+                         2;
+    Eigen::AlignedBox3d all;
+    for (const Staged& staged : view.bodies) {
+      const Eigen::Isometry3d transform = placed(staged, view.time);
+      for (const Part& part : prepared_.at(staged.body).parts)
+        all.extend(placed_bounds(part, transform, reach));
+    }
+    return all.isEmpty() ? DepthRange{} : DepthRange{all.min().z() * units::um, all.max().z() * units::um};
+  }
+
+ private:
+  struct Prepared {
+    std::vector<Part> parts;
+    Image vertices;
+    Image triangles;
+    Image placed_vertices;
+    /// Its place among this view's solids, if it is one convex one.
+    int convex_solid = TileEntry::unclipped;
+  };
+
+  struct Footprint {
+    Region tiles;
+    int material;
+    TileEntry entry;
+  };
+
+  [[nodiscard]] Eigen::Isometry3d placed(const Staged& staged, Time time) const {
+    return transform_of(bodies_->at(staged.body), time,
+                        staged.stage != nullptr ? *staged.stage : std::vector<Pose>{});
+  }
+
+  /// The labels of a volume are several bodies with one image.
+  const void* resident(const Image& image) {
+    Image& copy = uploads_[image.data()];
+    if (copy.empty()) copy = upload(*backend_, image);
+    return copy.data();
+  }
+
+  Prepared prepare(const Shape& shape, int index) {
+    Prepared body{parts_of(shape)};
+    if (const auto* map = std::get_if<ThicknessMap>(&shape))
+      body.parts[0].solid.data = resident(map->thickness_um);
+    if (const auto* voxels = std::get_if<Voxels>(&shape)) body.parts[0].solid.data = resident(voxels->labels);
+    if (std::holds_alternative<Metaballs>(shape)) {
+      for (Part& part : body.parts) part.solid.label = index;
+    }
+    if (const auto* mesh = std::get_if<Mesh>(&shape)) {
+      body.vertices = upload_table(*backend_, mesh->surface().vertices);
+      body.triangles = upload_table(*backend_, mesh->surface().triangles);
+      body.placed_vertices =
+          backend_->allocate({body.vertices.width(), sizeof(kernels::GridVertex)}, PixelType::uint8, 1);
+    }
+    return body;
+  }
+
+  void check_placement(int index, const Eigen::Isometry3d& transform, const kernels::RayGrid& rays) const {
+    const bool has_slab = std::isfinite(rays.slab.length());
+    for (const Part& part : prepared_[index].parts) {
+      if (std::isinf(part.scale.y()) && transform.linear().col(1).head<2>().isZero(0) && !has_slab) {
+        throw InputError("an endless cylinder lies along the beam; give it a length");
+      }
+      if (rays.divergence != 0 && placed_bounds(part, transform, 0).min().z() * rays.divergence <= -1) {
+        throw InputError("a body reaches the source or lies behind it");
+      }
+    }
+  }
+
+  void add_solids(int index, const Eigen::Isometry3d& transform, const kernels::RayGrid& rays, Extent tiles) {
+    const Body& body = (*bodies_)[index];
+    Prepared& prepared = prepared_[index];
+    const std::size_t first = footprints_.size();
+    if (prepared.parts.size() == 1 && prepared.parts[0].solid.is_convex())
+      prepared.convex_solid = static_cast<int>(solids_.size());
+    for (const Part& part : prepared.parts) {
+      footprints_.push_back({covered_tiles(placed_bounds(part, transform, far_um), rays, tiles),
+                             body.material,
+                             {static_cast<int>(solids_.size()), TileEntry::adds}});
+      kernels::Solid& solid = solids_.emplace_back(part.solid);
+      solid.position = plain(transform * part.origin);
+      if (solid.kind != kernels::Solid::Kind::sphere)
+        solid.rows = rows_of(part.scale.cwiseInverse().asDiagonal() * transform.linear().transpose());
+    }
+    for (std::size_t i = 0; body.inside && i < prepared.parts.size(); ++i) {
+      const Footprint own = footprints_[first + i];
+      footprints_.push_back({own.tiles,
+                             (*bodies_)[*body.inside].material,
+                             {own.entry.solid, prepared_[*body.inside].convex_solid}});
+    }
+  }
+
+  /// A counting sort, which keeps the solids of each tile in their order.
+  void list_by_tile(Extent tiles) {
+    const auto for_each_tile = [&](const Footprint& footprint, const auto& visit) {
+      for (int y = 0; y < footprint.tiles.extent.height; ++y) {
+        int* row =
+            &starts_[tiles.index(footprint.tiles.origin.x, footprint.tiles.origin.y + y, footprint.material)];
+        for (int x = 0; x < footprint.tiles.extent.width; ++x) visit(row[x]);
+      }
+    };
+    starts_.assign(tiles.area() * materials_ + 1, 0);
+    std::int64_t total = 0;
+    for (const Footprint& footprint : footprints_) total += footprint.tiles.extent.area();
+    if (total > 1 << 28)
+      throw MemoryError("the bodies overlap too much: together they cover ", total / tiles.area(),
+                        " times the field");
+    for (const Footprint& footprint : footprints_) for_each_tile(footprint, [](int& count) { ++count; });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    entries_.resize(total);
+    std::for_each(footprints_.rbegin(), footprints_.rend(), [&](const Footprint& footprint) {
+      for_each_tile(footprint, [&](int& end) { entries_[--end] = footprint.entry; });
+    });
+  }
+
+  void rasterise(const Mesh& mesh, int index, const Eigen::Isometry3d& transform,
+                 const kernels::RayGrid& rays) {
+    if (mesh_depths_.extent() != rays.extent) {
+      const Image zeros(rays.extent, PixelType::uint64, materials_);
+      std::memset(zeros.data(), 0, zeros.bytes());
+      mesh_depths_ = upload(*backend_, zeros);
+    }
+    const Body& body = (*bodies_)[index];
+    const Prepared& prepared = prepared_[index];
+    auto* vertices = prepared.placed_vertices.data<kernels::GridVertex>();
+    const int count = prepared.vertices.width();
+    backend_->launch(
+        {kernels::PlaceVertices{prepared.vertices.data<kernels::Vector>(), count, rows_of(transform.linear()),
+                                plain(transform.translation()), rays, vertices}},
+        list_extent(count), 1);
+    const auto depths = [&](int material) {
+      return mesh_depths_.frame(material).data<kernels::FixedDepth>();
+    };
+    for (const Mesh::SizeClass& size : mesh.size_classes()) {
+      // Each thread takes up to 64 samples of the largest box that such a triangle can have.
+      const double samples = std::min(size.longest_edge * size.longest_edge / (rays.step_x * rays.step_y),
+                                      static_cast<double>(rays.extent.area()));
+      const int lane_bits =
+          std::clamp(std::ilogb(samples + 1) - 6, 0, std::min(16, 36 - std::ilogb(size.count)));
+      backend_->launch(
+          {kernels::Rasterise{vertices, prepared.triangles.data<std::array<int, 3>>() + size.first,
+                              size.count, lane_bits, rays, depths(body.material),
+                              body.inside ? depths((*bodies_)[*body.inside].material) : nullptr}},
+          list_extent(std::int64_t{size.count} << lane_bits), 1);
+    }
+  }
+
+  Backend* backend_;
+  const std::vector<Body>* bodies_;
+  int materials_;
+  std::map<const void*, Image> uploads_;
+  std::vector<Prepared> prepared_;
+  Image mesh_depths_;
+
+  std::vector<Footprint> footprints_;
+  std::vector<kernels::Solid> solids_;
+  std::vector<int> starts_;
+  std::vector<TileEntry> entries_;
+  ReusedTable solid_table_;
+  ReusedTable start_table_;
+  ReusedTable entry_table_;
+};
+
+Projector::Projector(Backend& backend, const std::vector<Body>& bodies, int materials)
+    : implementation_(std::make_unique<Implementation>(backend, bodies, materials)) {}
+Projector::~Projector() = default;
+
+void Projector::run(const View& view, const Image& thickness) { implementation_->run(view, thickness); }
+DepthRange Projector::depth_range(const View& view) const { return implementation_->depth_range(view); }
+
+Image project(Backend& backend, const std::vector<Body>& bodies, int materials, const SampleGrid& grid,
+              Precision precision, std::optional<Length> source_distance) {
+  View view{.grid = grid, .source_distance = source_distance};
+  for (int body = 0; body < std::ssize(bodies); ++body) view.bodies.push_back({body});
+  Image thickness = backend.allocate(grid.extent, real_type(precision), materials);
+  Projector projector(backend, bodies, materials);
+  projector.run(view, thickness);
+  backend.wait();
+  return thickness;
+}
+
+}  // namespace phaseline

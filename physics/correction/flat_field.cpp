@@ -1,0 +1,213 @@
+#include "physics/correction/flat_field.hpp"
+
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+#include "core/runtime/threads.hpp"
+
+namespace phaseline {
+namespace {
+
+constexpr double no_value = kernels::not_a_number<double>();
+
+/// Calls body(first pixel, end) for runs of a frame, on all threads.
+template <class Body>
+void for_each_run(ThreadPool& pool, std::int64_t pixels, const Body& body) {
+  constexpr std::int64_t run = 1 << 16;
+  pool.for_each(static_cast<int>(kernels::divide_up(pixels, run)),
+                [&](int index, int /*thread*/) { body(index * run, std::min((index + 1) * run, pixels)); });
+}
+
+Image mean_of(const FrameSource& source, ThreadPool& pool) {
+  const FrameFormat format = source.format();
+  Image result(format.extent, PixelType::float64);
+  const Image used(format.extent, PixelType::int32);
+  auto* sums = result.data<double>();
+  auto* counts = used.data<int>();
+  const Image batch(format.extent, format.type, std::min(pool.size(), source.frames()));
+  for (int first = 0; first < source.frames(); first += batch.frames()) {
+    const int count = std::min(batch.frames(), source.frames() - first);
+    pool.for_each(count, [&](int i, int /*thread*/) { source.read_into(first + i, batch.frame(i)); });
+    for_each_run(pool, format.extent.area(), [&](std::int64_t begin, std::int64_t end) {
+      if (first == 0) {
+        std::fill(sums + begin, sums + end, 0);
+        std::fill(counts + begin, counts + end, 0);
+      }
+      for (int frame = 0; frame < count; ++frame) {
+        kernels::with_pixels(batch.frame(frame).data(), format.type, [&](const auto* pixels) {
+          for (std::int64_t i = begin; i < end; ++i) {
+            const auto value = kernels::to_counts<double>(pixels[i]);
+            if (!std::isfinite(value)) continue;
+            sums[i] += value;
+            ++counts[i];
+          }
+        });
+      }
+      if (first + count < source.frames()) return;
+      for (std::int64_t i = begin; i < end; ++i) sums[i] = counts[i] > 0 ? sums[i] / counts[i] : no_value;
+    });
+  }
+  return result;
+}
+
+double median(std::vector<double>& values) {
+  if (values.empty()) return no_value;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
+Image median_of(const FrameSource& source, ThreadPool& pool) {
+  const FrameFormat format = source.format();
+  const std::size_t bytes = Image::bytes_for(format.extent, format.type, source.frames());
+  if (bytes > available_host_bytes()) {
+    throw MemoryError("the median of ", source.frames(), " frames needs ",
+                      format_bytes(static_cast<double>(bytes)), " of memory; their mean needs almost none");
+  }
+  const Image stack(format.extent, format.type, source.frames());
+  pool.for_each(stack.frames(), [&](int i, int /*thread*/) { source.read_into(i, stack.frame(i)); });
+  const std::int64_t area = format.extent.area();
+  Image medians(format.extent, PixelType::float64);
+  for_each_run(pool, area, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<double> values;
+    for (std::int64_t i = begin; i < end; ++i) {
+      values.clear();
+      kernels::with_pixels(stack.data(), format.type, [&](const auto* pixels) {
+        for (int frame = 0; frame < stack.frames(); ++frame) {
+          const auto value = kernels::to_counts<double>(pixels[frame * area + i]);
+          if (std::isfinite(value)) values.push_back(value);
+        }
+      });
+      medians.data<double>()[i] = median(values);
+    }
+  });
+  return medians;
+}
+
+Image uniform(Extent extent, double value) {
+  Image image(extent, PixelType::float64);
+  std::ranges::fill(image.pixels<double>(), value);
+  return image;
+}
+
+/// What each pixel's gain is multiplied by: NaN under the mask, and for two materials the inverse of what the
+/// host alone would transmit. Empty if it is 1 throughout.
+std::vector<double> extra_gain(const Retrieval& retrieval, Extent extent) {
+  const Image& mask = retrieval.corrections.mask;
+  const bool hosted = retrieval.method == Method::two_material;
+  std::vector<double> gain(hosted || !mask.empty() ? extent.area() : 0, 1);
+  if (hosted) {
+    const double mu = attenuation_coefficient(retrieval.host->constants.beta, retrieval.energy) * units::um;
+    const std::vector<double> total = to_doubles(retrieval.host->total_thickness_um);
+    for (std::size_t i = 0; i < gain.size(); ++i) gain[i] = std::exp(mu * total[total.size() == 1 ? 0 : i]);
+  }
+  if (!mask.empty()) {
+    const std::vector<double> masked = to_doubles(mask.frame(0));
+    for (std::size_t i = 0; i < gain.size(); ++i) {
+      if (masked[i] != 0) gain[i] = no_value;
+    }
+  }
+  return gain;
+}
+
+void subtract(const Image& flat, const Image& dark, ThreadPool& pool) {
+  for_each_run(pool, flat.extent().area(), [&](std::int64_t begin, std::int64_t end) {
+    std::transform(flat.data<double>() + begin, flat.data<double>() + end, dark.data<double>() + begin,
+                   flat.data<double>() + begin, std::minus<>());
+  });
+  if (std::ranges::none_of(flat.pixels<double>(), [](double value) { return value > 0; })) {
+    throw InputError("no pixel of the flats is brighter than the darks; are the two exchanged?");
+  }
+}
+
+/// A frame of kernels::Calibration, given each pixel's response to the empty beam.
+Image calibrate(const Image& response, const Image& dark, const std::vector<double>& extra,
+                const Retrieval& retrieval, ThreadPool& pool) {
+  const Extent extent = response.extent();
+  const double dead_fraction = retrieval.corrections.dead_pixel_fraction;
+  Image table(extent, complex_type(retrieval.precision));
+  with_real(retrieval.precision, [&]<class Real>(Real) {
+    pool.for_each(extent.height, [&](int y, int /*thread*/) {
+      for (int x = 0; x < extent.width; ++x) {
+        const std::int64_t i = extent.index(x, y);
+        const double own = response.data<double>()[i];
+        const bool dead = !(own > 0) || (dead_fraction > 0 &&
+                                         own < dead_fraction * kernels::median_around(response.data<double>(),
+                                                                                      extent, x, y));
+        const double gain = dead ? no_value : (extra.empty() ? 1 : extra[i]) / own;
+        table.data<kernels::Calibration<Real>>()[i] = {static_cast<Real>(dark.data<double>()[i]),
+                                                       static_cast<Real>(gain)};
+      }
+    });
+  });
+  return table;
+}
+
+void require_same_size(const FrameSource& source, std::string_view what, Extent extent) {
+  if (source.format().extent != extent || source.format().channels != 1) {
+    throw InputError("the ", what, " are ", to_text(source.format()), ", but the projections are ",
+                     to_text(extent));
+  }
+}
+
+/// With interpolation off, or when they share a position, series count as one.
+std::vector<FlatSeries> merged(const std::vector<FlatSeries>& series, bool interpolate) {
+  std::vector<FlatSeries> result;
+  for (const FlatSeries& next : series) {
+    if (result.empty() || (interpolate && next.position > result.back().position)) {
+      result.push_back(next);
+    } else {
+      result.back().frames = concatenate({result.back().frames, next.frames});
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Image average_frames(const FrameSource& source, Average average, int threads) {
+  ThreadPool pool(threads);
+  return average == Average::mean ? mean_of(source, pool) : median_of(source, pool);
+}
+
+FlatField::FlatField(Backend& backend, const Scan& scan, const Retrieval& retrieval) {
+  const Extent extent = scan.projections->format().extent;
+  const Corrections& corrections = retrieval.corrections;
+  const std::vector<double> extra = extra_gain(retrieval, extent);
+  if (scan.flats.empty() && !scan.darks && extra.empty()) return;
+  const auto average = [&](const SharedSource& source, std::string_view what, double otherwise) {
+    if (!source) return uniform(extent, otherwise);
+    require_same_size(*source, what, extent);
+    return average_frames(*source, corrections.average, backend.threads());
+  };
+  const Image dark = average(scan.darks, "darks", 0);
+  std::vector<FlatSeries> series = merged(scan.flats, corrections.interpolate_flats);
+  if (series.empty()) series.emplace_back();
+  ThreadPool pool(backend.threads());
+  for (const FlatSeries& flats : series) {
+    const Image response = average(flats.frames, "flats", 1);
+    if (flats.frames) subtract(response, dark, pool);
+    positions_.push_back(flats.position);
+    calibrations_.push_back(upload(backend, calibrate(response, dark, extra, retrieval, pool)));
+  }
+}
+
+Image FlatField::calibration(Backend& queue, int projection, const Image& scratch) const {
+  if (calibrations_.empty()) return {};
+  const auto after =
+      static_cast<std::size_t>(std::ranges::lower_bound(positions_, projection) - positions_.begin());
+  if (after == positions_.size()) return calibrations_.back();
+  if (after == 0 || positions_[after] == projection) return calibrations_[after];
+  const double fraction = (projection - positions_[after - 1]) / (positions_[after] - positions_[after - 1]);
+  with_real(precision_for(scratch.type()), [&]<class Real>(Real) {
+    using Calibration = kernels::Calibration<Real>;
+    queue.launch({kernels::BlendFlats<Real>{
+                     calibrations_[after - 1].data<Calibration>(), calibrations_[after].data<Calibration>(),
+                     static_cast<Real>(fraction), scratch.data<Calibration>(), scratch.extent()}},
+                 scratch.extent(), 1);
+  });
+  return scratch;
+}
+
+}  // namespace phaseline

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/backend.hpp"
+#include "core/frames.hpp"
+#include "physics/retrieval/retrieval.hpp"
+
+namespace phaseline {
+
+/// The mean or median of each pixel over a stack, in double. Gaps and non-finite values are left out; a pixel
+/// that has nothing else is NaN.
+Image average_frames(const FrameSource& source, Average average, int threads);
+
+/// A scan's flats, darks and mask, reduced to a calibration on the back end for each point of the scan that
+/// has flats.
+class FlatField {
+ public:
+  /// For frames that are corrected already.
+  FlatField() = default;
+  FlatField(Backend& backend, const Scan& scan, const Retrieval& retrieval);
+
+  /// True if the calibration changes from projection to projection.
+  [[nodiscard]] bool varies() const { return positions_.size() > 1; }
+  /// A frame of kernels::Calibration, or empty if there is nothing to correct. If it varies it may be made in
+  /// `scratch`, a complex frame of the retrieval's precision.
+  [[nodiscard]] Image calibration(Backend& queue, int projection, const Image& scratch) const;
+
+ private:
+  std::vector<double> positions_;
+  std::vector<Image> calibrations_;
+};
+
+}  // namespace phaseline

@@ -1,0 +1,116 @@
+#include "physics/correction/registration.hpp"
+
+#include "core/kernels/pixel_kernel.hpp"
+
+namespace phaseline {
+namespace {
+
+/// The highest point of a periodic correlation within a quarter of the frame, refined by the quadratic
+/// through its neighbours.
+Shift find_peak(const Image& correlation) {
+  const Extent extent = correlation.extent();
+  const std::vector<double> values = to_doubles(correlation);
+  const auto at = [&](int x, int y) {
+    return values[extent.index(kernels::modulo(x, extent.width), kernels::modulo(y, extent.height))];
+  };
+  Offset peak;
+  double highest = at(0, 0);
+  for (int y = -extent.height / 4; y <= extent.height / 4; ++y) {
+    for (int x = -extent.width / 4; x <= extent.width / 4; ++x) {
+      if (at(x, y) > highest) {
+        highest = at(x, y);
+        peak = {x, y};
+      }
+    }
+  }
+  const auto near = [&](int dx, int dy) { return at(peak.x + dx, peak.y + dy); };
+  const double gx = (near(1, 0) - near(-1, 0)) / 2;
+  const double gy = (near(0, 1) - near(0, -1)) / 2;
+  // The small extra curvature keeps the step finite along a ridge, which a straight fibre gives.
+  const double damping = 1e-4 * std::abs(highest) + std::numeric_limits<float>::min();
+  const double xx = 2 * highest - near(1, 0) - near(-1, 0) + damping;
+  const double yy = 2 * highest - near(0, 1) - near(0, -1) + damping;
+  const double xy = (near(1, -1) + near(-1, 1) - near(1, 1) - near(-1, -1)) / 4;
+  const double determinant = xx * yy - xy * xy;
+  if (!(determinant > 0)) return {static_cast<double>(peak.x), static_cast<double>(peak.y)};
+  return {peak.x + std::clamp((yy * gx - xy * gy) / determinant, -1.0, 1.0),
+          peak.y + std::clamp((xx * gy - xy * gx) / determinant, -1.0, 1.0)};
+}
+
+}  // namespace
+
+GainTable alignment_weights(Backend& backend, const Retrieval& retrieval, Extent frame) {
+  const int inputs = static_cast<int>(retrieval.geometries.size());
+  if (inputs == 1 || !retrieval.ctf.align) return {};
+  std::vector<ContrastTransfer> transfers;
+  transfers.reserve(inputs);
+  for (int input = 0; input < inputs; ++input) transfers.emplace_back(retrieval, input);
+  const ContrastTransfer& reference = transfers[retrieval.reference_input()];
+  const Lengths pixel = retrieval.sample_pixel_size();
+  // A blur of 1.5 pixels leaves a peak that a quadratic fits.
+  const auto smoothing = [](Length side) { return 2 * std::pow(kernels::pi * 1.5 * side.value(), 2); };
+  return tabulate_gain(backend, squared_frequencies(frame, pixel), inputs, retrieval.precision,
+                       [&](double fx2, double fy2, int input) {
+                         return transfers[input](fx2, fy2) * reference(fx2, fy2) *
+                                std::exp(-smoothing(pixel.x) * fx2 - smoothing(pixel.y) * fy2);
+                       });
+}
+
+Registration::Registration(Backend& backend, const Retrieval& retrieval, Extent frame, GainTable weights)
+    : backend_(&backend),
+      precision_(retrieval.precision),
+      reference_(retrieval.reference_input()),
+      weights_(std::move(weights)) {
+  for (const Geometry& geometry : retrieval.geometries) {
+    zooms_.push_back(geometry.magnification() / retrieval.geometries[reference_].magnification());
+  }
+  if (weights_.gains.empty()) return;
+  fft_ = backend.plan_fft(frame, precision_, Fft::Domain::real);
+  scratch_ = backend.allocate(frame, real_type(precision_), 1);
+  spectra_ = backend.allocate({frame.width / 2 + 1, frame.height}, complex_type(precision_), 2);
+}
+
+void Registration::resample(const Image& in, const Image& out, int input, Shift shift, bool tapered) {
+  const double zoom = zooms_[input];
+  with_real(precision_, [&]<class Real>(Real) {
+    backend_->launch({kernels::Resample<Real>{in.frame(input).data<Real>(), out.data<Real>(), out.extent(),
+                                              zoom, zoom * shift.x, zoom * shift.y, tapered}},
+                     out.extent(), 1);
+  });
+}
+
+Shift Registration::measure(const Image& in, int input) {
+  // The second round starts from the first's shift, which removes the bias of the taper and of the quadratic.
+  Shift shift;
+  for (int round = 0; round < 2; ++round) {
+    const Image spectrum = spectra_.frame(1);
+    resample(in, scratch_, input, shift, true);
+    fft_->forward(scratch_, spectrum);
+    with_real(precision_, [&]<class Real>(Real) {
+      using Complex = kernels::Complex<Real>;
+      backend_->launch(
+          {kernels::CrossPower<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
+                                     weights_.gains.frame(input).data<Real>()}},
+          spectrum.extent(), 1);
+    });
+    fft_->inverse(spectrum, scratch_);
+    const Shift rest = find_peak(download(*backend_, scratch_));
+    shift = {shift.x + rest.x, shift.y + rest.y};
+  }
+  return shift;
+}
+
+std::vector<Shift> Registration::run(const Image& in, const Image& out) {
+  std::vector<Shift> shifts(zooms_.size());
+  if (fft_) {
+    resample(in, scratch_, reference_, {}, true);
+    fft_->forward(scratch_, spectra_.frame(0));
+  }
+  for (int input = 0; input < std::ssize(shifts); ++input) {
+    if (fft_ && input != reference_) shifts[input] = measure(in, input);
+    resample(in, out.frame(input), input, shifts[input], false);
+  }
+  return shifts;
+}
+
+}  // namespace phaseline

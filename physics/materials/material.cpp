@@ -1,0 +1,306 @@
+#include "physics/materials/material.hpp"
+
+#include <xraylib.h>
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <cmath>
+#include <memory>
+#include <mutex>
+
+#include "core/error.hpp"
+
+namespace phaseline {
+namespace {
+
+constexpr double pi = std::numbers::pi;
+
+struct CommonName {
+  const char* name;
+  /// A formula, or a NIST name if there is no density.
+  const char* composition;
+  double density_g_cm3;
+};
+
+constexpr std::array<CommonName, 25> common_names{{
+    {"PMMA", "C5H8O2", 1.19},
+    {"water", "H2O", 1.0},
+    {"air", "Air, Dry (near sea level)", 0},
+    {"Kapton", "C22H10N2O5", 1.42},
+    {"polyimide", "C22H10N2O5", 1.42},
+    {"PTFE", "C2F4", 2.2},
+    {"Teflon", "C2F4", 2.2},
+    {"PET", "C10H8O4", 1.38},
+    {"Mylar", "C10H8O4", 1.38},
+    {"PEEK", "C19H12O3", 1.32},
+    {"nylon", "C6H11NO", 1.14},
+    {"polycarbonate", "C16H14O3", 1.2},
+    {"ethanol", "C2H6O", 0.789},
+    {"silica", "SiO2", 2.2},
+    {"quartz", "SiO2", 2.65},
+    {"sapphire", "Al2O3", 3.98},
+    {"diamond", "C", 3.515},
+    {"graphite", "C", 2.26},
+    {"hydroxyapatite", "Ca5(PO4)3OH", 3.16},
+    {"bone", "Bone, Cortical (ICRP)", 0},
+    {"LuAG", "Lu3Al5O12", 6.73},
+    {"YAG", "Y3Al5O12", 4.56},
+    {"GGG", "Gd3Ga5O12", 7.08},
+    {"LSO", "Lu2SiO5", 7.4},
+    {"gadox", "Gd2O2S", 7.32},
+}};
+
+/// In the order of their atomic numbers.
+constexpr std::string_view element_names =
+    "hydrogen helium lithium beryllium boron carbon nitrogen oxygen fluorine neon sodium magnesium aluminium "
+    "silicon "
+    "phosphorus sulfur chlorine argon potassium calcium scandium titanium vanadium chromium manganese iron "
+    "cobalt "
+    "nickel copper zinc gallium germanium arsenic selenium bromine krypton rubidium strontium yttrium "
+    "zirconium "
+    "niobium molybdenum technetium ruthenium rhodium palladium silver cadmium indium tin antimony tellurium "
+    "iodine "
+    "xenon caesium barium lanthanum cerium praseodymium neodymium promethium samarium europium gadolinium "
+    "terbium "
+    "dysprosium holmium erbium thulium ytterbium lutetium hafnium tantalum tungsten rhenium osmium iridium "
+    "platinum "
+    "gold mercury thallium lead bismuth polonium astatine radon francium radium actinium thorium "
+    "protactinium uranium";
+
+template <auto Free, class T>
+auto owned(T* pointer) {
+  return std::unique_ptr<T, decltype(Free)>(pointer, Free);
+}
+
+std::vector<std::string> nist_names() {
+  int count = 0;
+  const auto list = owned<xrlFree>(GetCompoundDataNISTList(&count, nullptr));
+  std::vector<std::string> names;
+  names.reserve(count);
+  for (int i = 0; i < count; ++i) names.emplace_back(owned<xrlFree>(list.get()[i]).get());
+  return names;
+}
+
+/// Zero if `name` is neither the symbol nor the name of an element.
+int atomic_number_of(const std::string& name) {
+  if (const int number = SymbolToAtomicNumber(name.c_str(), nullptr)) return number;
+  std::string british = lowercase(name);
+  if (british == "aluminum") british = "aluminium";
+  if (british == "cesium") british = "caesium";
+  const std::vector<std::string> names = split(element_names, ' ');
+  const auto found = std::ranges::find(names, british);
+  return found == names.end() ? 0 : static_cast<int>(found - names.begin()) + 1;
+}
+
+std::string nearest_material(const std::string& name) {
+  std::vector<std::string> known;
+  known.reserve(common_names.size());
+  for (const CommonName& common : common_names) known.emplace_back(common.name);
+  for (const auto& more : {split(element_names, ' '), nist_names()})
+    known.insert(known.end(), more.begin(), more.end());
+  return nearest_word(name, known);
+}
+
+Density checked(Density density) {
+  const double value = in(density, units::g_per_cm3);
+  if (!(value > 0 && value < 100))
+    throw InputError("a density must lie between 0 and 100 g/cm3, not ", value, " g/cm3");
+  return density;
+}
+
+OpticalConstants interpolate(const std::vector<TabulatedConstants>& rows, Energy energy) {
+  if (!(energy >= rows.front().energy * (1 - 1e-9) && energy <= rows.back().energy * (1 + 1e-9))) {
+    throw InputError("the material's table runs from ", to_text(rows.front().energy), " to ",
+                     to_text(rows.back().energy), ", and does not reach ", to_text(energy));
+  }
+  if (rows.size() == 1) return rows[0].constants;
+  const auto found =
+      std::ranges::upper_bound(rows, energy, {}, &TabulatedConstants::energy) - rows.begin() - 1;
+  const auto below = std::clamp<std::ptrdiff_t>(found, 0, std::ssize(rows) - 2);
+  const auto along = [&](std::ptrdiff_t row, double OpticalConstants::*part) {
+    const double a = rows[row].constants.*part;
+    const double b = rows[row + 1].constants.*part;
+    const double t =
+        std::log(in(energy, rows[row].energy)) / std::log(in(rows[row + 1].energy, rows[row].energy));
+    return a > 0 && b > 0 ? a * std::pow(b / a, t) : a + t * (b - a);
+  };
+  // β falls with energy except at an edge. Within a step that rises, the nearer side's own power law is
+  // continued.
+  const auto rises = [&](std::ptrdiff_t row) {
+    return rows[row + 1].constants.beta > rows[row].constants.beta;
+  };
+  double beta = along(below, &OpticalConstants::beta);
+  if (rises(below)) {
+    const bool lower_side = energy - rows[below].energy < rows[below + 1].energy - energy;
+    const std::ptrdiff_t side = lower_side ? below - 1 : below + 1;
+    const bool has_law = side >= 0 && side + 1 < std::ssize(rows) && !rises(side);
+    beta = has_law ? std::max(along(side, &OpticalConstants::beta), 0.0)
+                   : rows[lower_side ? below : below + 1].constants.beta;
+  }
+  return {along(below, &OpticalConstants::delta), beta};
+}
+
+/// The mean share of a photon's energy that Compton scattering leaves with the electron, by Klein and
+/// Nishina.
+double compton_share(double kev) {
+  constexpr double electron_kev = 510.999;
+  constexpr int steps = 64;
+  double transferred = 0;
+  double all = 0;
+  for (int step = 0; step < steps; ++step) {
+    const double cosine = 2 * (step + 0.5) / steps - 1;
+    const double left = 1 / (1 + kev / electron_kev * (1 - cosine));
+    const double weight = left * left * (left + 1 / left - 1 + cosine * cosine);
+    transferred += weight * (1 - left);
+    all += weight;
+  }
+  return transferred / all;
+}
+
+}  // namespace
+
+InverseLength attenuation_coefficient(double beta, Energy energy) {
+  return 4 * pi * beta / wavelength_of(energy);
+}
+
+std::optional<Material::Compound> Material::find_nist(const std::string& name) {
+  for (const std::string& known : nist_names()) {
+    if (lowercase(known) != lowercase(name)) continue;
+    const auto data = owned<FreeCompoundDataNIST>(GetCompoundDataNISTByName(known.c_str(), nullptr));
+    if (!data) break;
+    Compound compound{known, {}, data->density * units::g_per_cm3};
+    for (int i = 0; i < data->nElements; ++i)
+      compound.constituents.push_back({data->Elements[i], data->massFractions[i]});
+    return compound;
+  }
+  return std::nullopt;
+}
+
+std::optional<Material::Compound> Material::parse_formula(const std::string& formula) {
+  if (formula.size() > 200) return std::nullopt;
+  // xraylib's parser changes the process's LC_NUMERIC and leaves it so.
+  static std::mutex locale_mutex;
+  const std::scoped_lock lock(locale_mutex);
+  const std::string locale = std::setlocale(LC_NUMERIC, nullptr);
+  const auto data = owned<FreeCompoundData>(CompoundParser(formula.c_str(), nullptr));
+  std::setlocale(LC_NUMERIC, locale.c_str());
+  if (!data) return std::nullopt;
+  Compound compound{formula, {}, {}};
+  for (int i = 0; i < data->nElements; ++i) {
+    if (!std::isfinite(data->massFractions[i])) return std::nullopt;
+    compound.constituents.push_back({data->Elements[i], data->massFractions[i]});
+  }
+  return compound;
+}
+
+std::optional<Material::Compound> Material::find(const std::string& name) {
+  for (const CommonName& common : common_names) {
+    if (lowercase(common.name) != lowercase(name)) continue;
+    if (common.density_g_cm3 == 0) return find_nist(common.composition);
+    auto compound = parse_formula(common.composition);
+    if (compound) compound->density = common.density_g_cm3 * units::g_per_cm3;
+    return compound;
+  }
+  if (const int element = atomic_number_of(name)) {
+    const auto symbol = owned<xrlFree>(AtomicNumberToSymbol(element, nullptr));
+    return Compound{symbol.get(), {{element, 1}}, ElementDensity(element, nullptr) * units::g_per_cm3};
+  }
+  const auto nist = find_nist(name);
+  return nist ? nist : parse_formula(name);
+}
+
+Material Material::named(const std::string& name, std::optional<Density> density) {
+  std::optional<Compound> compound = find(name);
+  if (!compound) {
+    throw InputError("unknown material ", quote(name), "; did you mean ", quote(nearest_material(name)),
+                     "? Elements, NIST compounds and formulas with a density work too");
+  }
+  if (density) compound->density = checked(*density);
+  if (compound->density.value() <= 0)
+    throw InputError("the formula ", quote(name), " needs a density, such as 1.19 g/cm3");
+  return Material(*compound);
+}
+
+Material Material::from_formula(const std::string& formula, Density density) {
+  std::optional<Compound> compound = parse_formula(formula);
+  if (!compound)
+    throw InputError(quote(formula), " is not a chemical formula, such as C5H8O2 or Ca5(PO4)3OH");
+  compound->density = checked(density);
+  return Material(*compound);
+}
+
+Material Material::from_constants(OpticalConstants constants) {
+  if (!(std::abs(constants.delta) < 1))
+    throw InputError("delta must be small, such as 1.2e-6, not ", constants.delta);
+  if (!(constants.beta >= 0 && constants.beta < 1)) {
+    throw InputError("beta must be small and not negative, such as 8e-10, not ", constants.beta);
+  }
+  return Material(constants);
+}
+
+Material Material::from_table(std::vector<TabulatedConstants> rows) {
+  const auto out_of_order =
+      std::ranges::adjacent_find(rows, std::greater_equal<>(), &TabulatedConstants::energy);
+  if (rows.empty() || !(rows[0].energy.value() > 0) || out_of_order != rows.end()) {
+    throw InputError("a material's table needs positive, rising energies");
+  }
+  for (const TabulatedConstants& row : rows) from_constants(row.constants);
+  return Material(std::move(rows));
+}
+
+OpticalConstants Material::at(Energy energy) const {
+  if (const auto* rows = std::get_if<std::vector<TabulatedConstants>>(&data_))
+    return interpolate(*rows, energy);
+  if (const auto* constants = std::get_if<OpticalConstants>(&data_)) return *constants;
+  const auto& compound = std::get<Compound>(data_);
+  // The ends of the range count, whichever way a change of unit has rounded them.
+  const double kev = std::clamp(in(energy, units::keV), 0.1 * (1 + 1e-7), 800 * (1 - 1e-7));
+  if (!(std::abs(in(energy, units::keV) - kev) < 1e-6 * kev)) {
+    throw InputError("optical constants are tabulated from 0.1 to 800 keV, not at ", to_text(energy));
+  }
+  double electrons_per_gram = 0;
+  double cm2_per_gram = 0;
+  for (const auto& [element, fraction] : compound.constituents) {
+    const auto look_up = [&, z = element](double (*table)(int, double, xrl_error**)) {
+      xrl_error* error = nullptr;
+      const double value = table(z, kev, &error);
+      if (owned<xrl_error_free>(error))
+        throw InputError("xraylib has no data for element ", z, " at ", to_text(energy));
+      return value;
+    };
+    constexpr double avogadro = 6.02214076e23;
+    electrons_per_gram += fraction * avogadro * (element + look_up(Fi)) / AtomicWeight(element, nullptr);
+    cm2_per_gram += fraction * look_up(CS_Total);
+  }
+  // δ = rₑλ²nₑ/2π, with the electrons counted by their forward scattering; β = μλ/4π.
+  constexpr double electron_radius_cm = 2.8179403262e-13;
+  const double lambda_cm = in(wavelength_of(energy), units::cm);
+  const double density = in(compound.density, units::g_per_cm3);
+  return {electron_radius_cm * lambda_cm * lambda_cm * electrons_per_gram * density / (2 * pi),
+          cm2_per_gram * density * lambda_cm / (4 * pi)};
+}
+
+std::optional<double> Material::mass_energy_absorption(Energy energy) const {
+  const auto* compound = std::get_if<Compound>(&data_);
+  if (compound == nullptr) return std::nullopt;
+  // Not xraylib's CS_Energy, which for water at 20 keV is 30% below NIST's table.
+  const double kev = std::clamp(in(energy, units::keV), 0.101, 799.0);
+  const double kept = compton_share(kev);
+  double cm2_per_gram = 0;
+  for (const auto& [element, fraction] : compound->constituents)
+    cm2_per_gram += fraction * (CS_Photo(element, kev, nullptr) + kept * CS_Compt(element, kev, nullptr));
+  return cm2_per_gram / 10;
+}
+
+std::string Material::composition() const {
+  const auto* compound = std::get_if<Compound>(&data_);
+  return compound != nullptr ? compound->label : "";
+}
+
+std::optional<Density> Material::density() const {
+  const auto* compound = std::get_if<Compound>(&data_);
+  return compound != nullptr ? std::optional(compound->density) : std::nullopt;
+}
+
+}  // namespace phaseline

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace phaseline {
+
+/// The refractive index is n = 1 - δ + iβ.
+struct OpticalConstants {
+  double delta = 0;
+  double beta = 0;
+};
+
+/// μ = 4πβ/λ
+InverseLength attenuation_coefficient(double beta, Energy energy);
+
+struct TabulatedConstants {
+  Energy energy;
+  OpticalConstants constants;
+};
+
+class Material {
+ public:
+  /// A common name (PMMA, water), an element, a NIST compound, or a formula, which needs a density.
+  static Material named(const std::string& name, std::optional<Density> density = {});
+  static Material from_formula(const std::string& formula, Density density);
+  /// Valid at one energy, which the caller has to know.
+  static Material from_constants(OpticalConstants constants);
+  /// Rows in rising energy, joined by power laws. Nothing is interpolated across an absorption edge.
+  static Material from_table(std::vector<TabulatedConstants> rows);
+
+  /// β is from the total attenuation, scattering included. Throws InputError outside 0.1 to 800 keV, or the
+  /// table.
+  [[nodiscard]] OpticalConstants at(Energy energy) const;
+  /// μₑₙ/ρ in m²/kg, which turns the energy that crosses an area into a dose. Unknown for bare constants.
+  [[nodiscard]] std::optional<double> mass_energy_absorption(Energy energy) const;
+  [[nodiscard]] bool varies_with_energy() const { return !std::holds_alternative<OpticalConstants>(data_); }
+  /// The formula or the NIST name; empty for bare constants.
+  [[nodiscard]] std::string composition() const;
+  [[nodiscard]] std::optional<Density> density() const;
+
+ private:
+  struct Constituent {
+    int atomic_number;
+    double mass_fraction;
+  };
+  struct Compound {
+    std::string label;
+    std::vector<Constituent> constituents;
+    Density density;
+  };
+  using Data = std::variant<OpticalConstants, Compound, std::vector<TabulatedConstants>>;
+
+  explicit Material(Data data) : data_(std::move(data)) {}
+  static std::optional<Compound> find_nist(const std::string& name);
+  static std::optional<Compound> parse_formula(const std::string& formula);
+  static std::optional<Compound> find(const std::string& name);
+
+  Data data_;
+};
+
+}  // namespace phaseline

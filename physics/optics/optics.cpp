@@ -1,0 +1,111 @@
+#include "physics/optics/optics.hpp"
+
+#include "core/error.hpp"
+#include "core/kernels/pixel_kernel.hpp"
+#include "core/operations.hpp"
+
+namespace phaseline {
+namespace {
+
+using kernels::pi;
+
+std::vector<std::complex<double>> fresnel_factors(int length, Length pixel, double lambda_z) {
+  std::vector<std::complex<double>> factors(length);
+  for (int k = 0; k <= length / 2; ++k) {
+    const double f = k / (length * pixel.value());
+    const double turns = -0.5 * lambda_z * f * f;
+    factors[k] = factors[(length - k) % length] = std::polar(1.0, 2 * pi * (turns - std::rint(turns)));
+  }
+  return factors;
+}
+
+void require_positive(Lengths pixel) {
+  if (!(pixel.x.value() > 0 && pixel.y.value() > 0)) throw InputError("the pixel size must be positive");
+}
+
+void require_positive(Energy energy) {
+  if (!(energy.value() > 0)) throw InputError("the energy must be positive, not ", to_text(energy));
+}
+
+}  // namespace
+
+kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy energy) {
+  require_positive(energy);
+  const double wavelengths_per_um = 1 / in(wavelength_of(energy), units::um);
+  return {-2 * pi * constants.beta * wavelengths_per_um / std::numbers::ln2,
+          -constants.delta * wavelengths_per_um};
+}
+
+SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance) {
+  require_positive(energy);
+  require_positive(pixel);
+  const double lambda_z = (wavelength_of(energy) * distance).value();
+  return {fresnel_factors(grid.width, pixel.x, lambda_z), fresnel_factors(grid.height, pixel.y, lambda_z)};
+}
+
+double propagation_reach(Length pixel, Energy energy, Length distance) {
+  return std::abs(wavelength_of(energy) * distance / (2.0 * pixel * pixel));
+}
+
+double fresnel_number(Lengths pixel, Energy energy, Length distance) {
+  return pixel.x * pixel.y / (wavelength_of(energy) * distance);
+}
+
+std::string_view regime_of(double fresnel_number) {
+  if (fresnel_number >= 10) return "contact";
+  return fresnel_number >= holographic_limit ? "near field" : "holographic";
+}
+
+WavePropagator::WavePropagator(Backend& backend, Extent grid, Lengths pixel, Precision precision,
+                               Propagator kind)
+    : backend_(&backend),
+      grid_(grid),
+      pixel_(pixel),
+      precision_(precision),
+      kind_(kind),
+      fft_(backend.plan_fft(grid, precision, Fft::Domain::complex)) {
+  require_positive(pixel);
+}
+
+void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
+  require_positive(energy);
+  wave.require(backend_->memory(), grid_, complex_type(precision_));
+  const double lambda = wavelength_of(energy).value();
+  for (int index = 0; index < wave.frames() && distance.value() != 0; ++index) {
+    const Image frame = wave.frame(index);
+    fft_->forward(frame, frame);
+    with_real(precision_, [&]<class Real>(Real) {
+      backend_->launch(
+          {kernels::MultiplyPropagator<Real>{
+              frame.data<kernels::Complex<Real>>(), grid_, lambda / (grid_.width * pixel_.x.value()),
+              lambda / (grid_.height * pixel_.y.value()), distance.value() / lambda,
+              kind_ == Propagator::angular_spectrum}},
+          grid_, 1);
+    });
+    fft_->inverse(frame, frame);
+  }
+}
+
+Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance,
+                Propagator kind) {
+  if (!is_complex(wave.type())) throw InputError("a wave must be complex, not ", name_of(wave.type()));
+  Image result = backend.allocate(wave.extent(), wave.type(), wave.frames());
+  backend.copy(wave, result);
+  WavePropagator propagator(backend, wave.extent(), pixel, precision_for(wave.type()), kind);
+  propagator.run(result, energy, distance);
+  backend.wait();
+  return result;
+}
+
+Image transmit(Backend& backend, const Image& thickness_um, OpticalConstants constants, Energy energy) {
+  const Precision precision = precision_for(thickness_um.type());
+  const Image thickness = convert(backend, thickness_um, precision);
+  const Image interactions = upload_interactions(backend, {interaction_of(constants, energy)}, precision);
+  Image wave = backend.allocate(thickness.extent(), complex_type(precision), thickness.frames());
+  for (int frame = 0; frame < wave.frames(); ++frame)
+    transmit(backend, thickness.frame(frame), interactions, wave.frame(frame), false);
+  backend.wait();
+  return wave;
+}
+
+}  // namespace phaseline

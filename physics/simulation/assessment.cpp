@@ -1,0 +1,157 @@
+#include "physics/simulation/assessment.hpp"
+
+#include <set>
+
+#include "core/text.hpp"
+#include "physics/simulation/body_estimates.hpp"
+
+namespace phaseline {
+namespace {
+
+std::set<int> sample_materials(const Experiment& experiment) {
+  std::set<int> materials;
+  for (const Body& body : experiment.sample) materials.insert(body.material);
+  return materials;
+}
+
+/// A gas in a hollow has constants and a dose of its own, but too little mass for them to matter.
+bool is_gas(const Material& material) {
+  return material.density().value_or(units::g_per_cm3) < 0.01 * units::g_per_cm3;
+}
+
+Length wider(Lengths lengths) { return std::max(lengths.x, lengths.y); }
+
+/// The detector's distance that gives an effective one, if any does.
+std::optional<Length> distance_for(const Experiment& experiment, Length effective) {
+  const auto source = experiment.source.cone_distance();
+  if (source && effective >= *source) return std::nullopt;
+  return source ? Length(effective / (1 - in(effective, *source))) : effective;
+}
+
+void advise_on_geometry(const Experiment& experiment, Assessment& found) {
+  const Length pixel = wider(experiment.sample_pixel_size());
+  const Length effective = experiment.geometry().effective_distance();
+  const Length resolution = std::max(pixel, found.detector_blur);
+  const auto move_to = [&](Length wanted) {
+    const auto distance = distance_for(experiment, wanted);
+    return distance ? "set detector.distance to about " + to_text(*distance, 2)
+                    : std::string("use finer pixels");
+  };
+  if (found.fresnel_number < holographic_limit) {
+    found.advice.push_back(
+        concat("edges show several fringes: retrieve with --method ctf or, for Paganin's method, ",
+               move_to(effective * (found.fresnel_number / (2 * holographic_limit)))));
+  } else if (!found.is_near_field) {
+    found.advice.push_back(concat("the sharpest rim bends rays by ", format_number(found.deflection_px, 2),
+                                  " pixels, so Paganin's method will smear it: try --method nonlinear, or ",
+                                  move_to(effective * (2 / found.deflection_px))));
+  } else if (found.fringe_width < resolution / 2.0) {
+    found.advice.push_back("the detector cannot resolve the fringes, so there is little phase contrast: " +
+                           move_to(resolution * in(resolution, wavelength_of(found.energy))));
+  }
+  if (found.source_blur > std::max(found.fringe_width, resolution)) {
+    found.advice.emplace_back(
+        "the source's blur washes out the fringes: shorten detector.distance, or move the source away");
+  }
+}
+
+void advise_on_sample(const Sampling& sampling, Assessment& found) {
+  if (found.least_transmission < 0.1) {
+    found.advice.push_back(concat("the thickest ray transmits only ",
+                                  format_number(100 * found.least_transmission, 2), "%: raise the energy"));
+  }
+  if (!found.is_homogeneous) {
+    found.advice.emplace_back(
+        "the materials differ in delta/beta, so one setting leaves fringes on some edges and blurs others: "
+        "`phaseline validate` finds the best, and --method two-material suits one inside another");
+  }
+  if (found.largest_phase_step_rad > kernels::pi && std::isfinite(found.fresnel_number)) {
+    found.advice.push_back(
+        concat("the phase may step by more than pi between samples: `simulate --converge` tells whether "
+               "simulation.supersampling must rise above ",
+               sampling.supersampling));
+  }
+}
+
+}  // namespace
+
+std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam) {
+  if (!experiment.counts()) return std::nullopt;
+  const Spectrum spectrum = experiment.source.filtered_spectrum();
+  const Lengths pixel = experiment.sample_pixel_size();
+  const double fluence = beam.photons() / (pixel.x * pixel.y).value() / total_photons(spectrum);
+  std::optional<Dose> greatest;
+  for (const int index : sample_materials(experiment)) {
+    const NamedMaterial& own = experiment.materials[index];
+    if (is_gas(own.material)) continue;
+    const bool is_known = own.material.mass_energy_absorption(spectrum[0].energy).has_value();
+    const Material material = is_known ? own.material : Material::named("water");
+    Dose dose{0, is_known ? own.name : "water"};
+    for (const Line& line : spectrum)
+      dose.gray += fluence * line.photons * line.energy.value() *
+                   material.mass_energy_absorption(line.energy).value_or(0);
+    if (!greatest || dose.gray > greatest->gray) greatest = dose;
+  }
+  return greatest;
+}
+
+std::vector<std::string> advice_on_view(const Experiment& experiment) {
+  std::set<std::string> materials;
+  std::size_t unseen = 0;
+  for (const Body& body : experiment.sample) {
+    if (!stays_out_of_view(body, experiment)) continue;
+    ++unseen;
+    materials.insert(experiment.materials[body.material].name);
+  }
+  if (unseen == 0) return {};
+  const std::string names = join({materials.begin(), materials.end()}, ", ");
+  const Lengths pixel = experiment.sample_pixel_size();
+  const Extent extent = experiment.detector.extent;
+  return {concat(
+      unseen == 1 ? concat("a body of ", names, " stays") : concat(unseen, " bodies of ", names, " stay"),
+      " outside the field of view, which reaches ", to_text(pixel.x * (extent.width / 2.0), 3),
+      " along x and ", to_text(pixel.y * (extent.height / 2.0), 3),
+      " along y from the beam's axis: check the position and its unit")};
+}
+
+Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling) {
+  const Geometry geometry = experiment.geometry();
+  const Energy energy = mean_energy(beam.lines());
+  const Length wavelength = wavelength_of(energy);
+  const Length pixel = wider(experiment.sample_pixel_size());
+  Assessment found{
+      .energy = energy,
+      .fresnel_number = fresnel_number(experiment.sample_pixel_size(), energy, geometry.effective_distance()),
+      .fringe_width = std::sqrt((wavelength * geometry.effective_distance()).value()) * units::m,
+      .detector_blur = wider(experiment.detector.psf()) / geometry.magnification(),
+      .source_blur = wider(source_blur(experiment)) / geometry.magnification(),
+      .dose = surface_dose(experiment, beam)};
+  const std::vector<Length> thickness = greatest_thickness(experiment);
+  const std::vector<Length> sample_step = greatest_step(experiment, wider(sampling.step));
+  const std::vector<Length> pixel_step = greatest_step(experiment, pixel);
+  std::vector<double> ratios;
+  for (const int index : sample_materials(experiment)) {
+    const OpticalConstants constants = experiment.materials[index].material.at(energy);
+    const auto phase_of = [&](Length path) {
+      return 2 * kernels::pi * std::abs(constants.delta) * in(path, wavelength);
+    };
+    found.least_transmission *=
+        std::exp(-(attenuation_coefficient(constants.beta, energy) * thickness[index]));
+    found.greatest_phase_rad += phase_of(thickness[index]);
+    found.largest_phase_step_rad = std::max(found.largest_phase_step_rad, phase_of(sample_step[index]));
+    found.deflection_px =
+        std::max(found.deflection_px, std::abs(constants.delta) * in(pixel_step[index], pixel) *
+                                          in(geometry.effective_distance(), pixel));
+    if (constants.beta > 0 && !is_gas(experiment.materials[index].material))
+      ratios.push_back(constants.delta / constants.beta);
+  }
+  if (!ratios.empty()) found.delta_beta = {std::ranges::min(ratios), std::ranges::max(ratios)};
+  found.is_homogeneous = found.delta_beta[1] <= 1.25 * found.delta_beta[0];
+  found.is_near_field = found.fresnel_number >= holographic_limit && found.deflection_px <= 3;
+  found.advice = advice_on_view(experiment);
+  advise_on_geometry(experiment, found);
+  advise_on_sample(sampling, found);
+  return found;
+}
+
+}  // namespace phaseline

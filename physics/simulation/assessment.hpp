@@ -1,0 +1,46 @@
+// What can be said of an experiment without simulating it.
+#pragma once
+
+#include "physics/simulation/beam.hpp"
+#include "physics/simulation/sampling.hpp"
+
+namespace phaseline {
+
+struct Dose {
+  /// The most that any of the sample's materials absorbs at its surface from one projection.
+  double gray = 0;
+  std::string material;
+};
+
+/// Unknown unless the photons are counted. A material with no composition is taken for water.
+std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam);
+
+/// Lengths are at the sample.
+struct Assessment {
+  Energy energy;
+  double fresnel_number = 0;
+  /// √(λz), and the FWHM of each blur along the axis where it is wider.
+  Length fringe_width;
+  Length detector_blur;
+  Length source_blur;
+  /// Of the thickest ray through each material in turn.
+  double least_transmission = 1;
+  double greatest_phase_rad = 0;
+  /// Between neighbouring samples of the simulation's grid, at the sharpest rim.
+  double largest_phase_step_rad = 0;
+  /// How far that rim bends rays by the time that they reach the detector, in pixels.
+  double deflection_px = 0;
+  /// The least and greatest δ/β in the sample.
+  std::array<double, 2> delta_beta{};
+  bool is_near_field = true;
+  bool is_homogeneous = true;
+  std::optional<Dose> dose;
+  std::vector<std::string> advice;
+};
+
+/// Names the bodies of the sample that no projection shows.
+std::vector<std::string> advice_on_view(const Experiment& experiment);
+
+Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling);
+
+}  // namespace phaseline

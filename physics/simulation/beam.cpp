@@ -1,0 +1,139 @@
+#include "physics/simulation/beam.hpp"
+
+#include "core/decimation.hpp"
+#include "core/error.hpp"
+#include "physics/simulation/body_estimates.hpp"
+#include "physics/sources/spectrum_reduction.hpp"
+
+namespace phaseline {
+namespace {
+
+using kernels::pi;
+
+double relative_flux(const Source& source, Energy energy, Length height) {
+  const double on_axis = source.magnet->angular_flux(energy, {});
+  return on_axis > 0
+             ? source.magnet->angular_flux(energy, std::atan(in(height, *source.distance)) * units::rad) /
+                   on_axis
+             : 0;
+}
+
+/// What an image is made of, in simple cases that can be worked out at any energy: the transmission of each
+/// material up to its greatest thickness, and the contrast that a ripple on it shows at frequencies that the
+/// detector passes.
+Probes probes_for(const Experiment& experiment) {
+  const std::vector<Length> thickness = greatest_thickness(experiment);
+  const double magnification = experiment.geometry().magnification();
+  const double pixel = std::min(experiment.sample_pixel_size().x, experiment.sample_pixel_size().y).value();
+  const Lengths psf = experiment.detector.psf();
+  const Lengths blur = source_blur(experiment);
+  const double sigma =
+      std::min(std::hypot(psf.x.value(), blur.x.value()), std::hypot(psf.y.value(), blur.y.value())) /
+      magnification / fwhm_per_sigma;
+  Length path = experiment.geometry().effective_distance();
+  for (const Body& optic : experiment.optics)
+    path = std::max<Length>(path, experiment.geometry().effective_distance() - Experiment::plane_of(optic));
+  const Energy typical = mean_energy(experiment.source.filtered_spectrum());
+  return [=, &experiment](Energy energy) {
+    std::vector<double> values{1};
+    for (std::size_t m = 0; m < thickness.size(); ++m) {
+      if (thickness[m].value() == 0) continue;
+      const Material& material = experiment.materials[m].material;
+      const kernels::Interaction<double> per_um = interaction_of(material.at(energy), energy);
+      const double full = in(thickness[m], units::um);
+      for (const double share : {1.0 / 16, 0.25, 1.0})
+        values.push_back(std::exp2(2 * per_um.log2_amplitude * full * share));
+      // A ripple of at most a radian; its contrast is twice its phase times the sine of the propagator's.
+      const double ripple = std::min(
+          full, 1 / (2 * pi * std::abs(interaction_of(material.at(typical), typical).turns) + 1e-30));
+      const double phase =
+          std::sin(2 * pi * per_um.turns * ripple) * std::exp2(per_um.log2_amplitude * ripple);
+      for (int step = 1; step <= 12; ++step) {
+        const double cycles = step / 24.0;
+        const double f = cycles / pixel;
+        const double passed =
+            std::exp(-2 * std::pow(pi * sigma * f, 2)) * std::sin(pi * cycles) / (pi * cycles);
+        // An edge has less of each frequency the higher that is, counted from the first fringe.
+        const double chi = pi * (wavelength_of(energy) * path).value() * f * f;
+        // A rim that focuses, or several edges in a row, add their ripples: four covers what was measured.
+        values.push_back(4 * passed * phase * std::sin(chi) /
+                         std::sqrt(1 + (wavelength_of(typical) * path).value() * f * f));
+      }
+    }
+    if (experiment.source.magnet)
+      values.push_back(
+          relative_flux(experiment.source, energy,
+                        experiment.sample_pixel_size().y * (experiment.detector.extent.height / 2.0)));
+    return values;
+  };
+}
+
+}  // namespace
+
+Spectrum detected_spectrum(const Source& source, const Detector& detector) {
+  Spectrum lines = source.filtered_spectrum();
+  for (Line& line : lines)
+    line.photons *=
+        line.photons > 0 ? detector.efficiency(line.energy) * detector.quanta_per_photon(line.energy) : 0;
+  if (!(total_photons(lines) > 0)) throw InputError("no photon gets through the filters and is detected");
+  return lines;
+}
+
+Lengths source_blur(const Experiment& experiment) {
+  const Source& source = experiment.source;
+  const double lever = source.distance ? in(experiment.detector.distance, *source.distance) : 0;
+  return {source.size.x * lever, source.size.y * lever};
+}
+
+Beam::Beam(const Experiment& experiment) : source_(experiment.source), seed_(experiment.numerics.seed) {
+  const Detector& detector = experiment.detector;
+  const Spectrum detected = detected_spectrum(source_, detector);
+  if (experiment.counts()) {
+    const double incident = total_photons(source_.filtered_spectrum());
+    const Lengths pixel = experiment.sample_pixel_size();
+    photons_ = detector.photons
+                   ? *detector.photons
+                   : incident * (pixel.x * pixel.y).value() * detector.exposure.value_or(Time{}).value();
+    quanta_ = photons_ * total_photons(detected) / incident;
+  }
+  ReducedSpectrum reduced = detected.size() > 2 ? reduce_spectrum(detected, probes_for(experiment),
+                                                                  experiment.numerics.spectrum_tolerance)
+                                                : reduce_spectrum(detected, {}, 0);
+  lines_ = std::move(reduced.lines);
+  reduction_error_ = reduced.error;
+  const double total = total_photons(lines_);
+  for (Line& line : lines_) line.photons /= total;
+}
+
+Beam::State Beam::state(int tick) const {
+  const Drift& drift = source_.drift;
+  kernels::PixelRandom random =
+      kernels::NoiseKey{seed_, static_cast<std::uint32_t>(tick)}.at(kernels::Stream::drift, 0, 0);
+  const std::array draws{random.normal(), random.normal(), random.normal()};
+  const double frames = tick;
+  return {{frames * drift.per_frame.x + draws[0] * drift.jitter.x,
+           frames * drift.per_frame.y + draws[1] * drift.jitter.y},
+          std::max(1 + draws[2] * drift.intensity_jitter, 0.0)};
+}
+
+std::vector<double> Beam::vertical_profiles(Length first, Length step, int count) const {
+  // Bessel functions are slow and the profile is smooth, so cubics through a coarser grid fill in the rest.
+  const double smooth_over = 0.01 * source_.magnet->opening_angle().value() * in(*source_.distance, step);
+  const auto stride = static_cast<int>(std::clamp<double>(smooth_over, 1, count));
+  std::vector<double> profiles;
+  std::vector<double> coarse(count / stride + 4);
+  for (const Line& line : lines_) {
+    for (int i = 0; i < std::ssize(coarse); ++i)
+      coarse[i] = relative_flux(source_, line.energy, first + static_cast<double>((i - 1) * stride) * step);
+    for (int row = 0; row < count; ++row) {
+      const double* p = &coarse[row / stride];
+      const double t = static_cast<double>(row % stride) / stride;
+      profiles.push_back(std::max(t * (t - 1) * (p[3] * (t + 1) - p[0] * (t - 2)) / 6 +
+                                      (t + 1) * (t - 2) * (p[1] * (t - 1) - p[2] * t) / 2,
+                                  0.0));
+    }
+  }
+  return profiles;
+}
+
+}  // namespace phaseline

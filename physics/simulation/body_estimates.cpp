@@ -1,0 +1,205 @@
+#include "physics/simulation/body_estimates.hpp"
+
+#include "physics/bodies/parts.hpp"
+
+namespace phaseline {
+namespace {
+
+using Kind = kernels::Solid::Kind;
+
+template <class Visit>
+void for_each_body(const Experiment& experiment, const Visit& visit) {
+  for (const Body& body : experiment.sample) visit(body, true);
+  for (const Body& body : experiment.optics) visit(body, false);
+}
+
+/// Half the field at the sample, in micrometres.
+Eigen::Vector2d half_field(const Experiment& experiment) {
+  const Lengths pixel = experiment.sample_pixel_size();
+  return {in(pixel.x, units::um) * experiment.detector.extent.width / 2,
+          in(pixel.y, units::um) * experiment.detector.extent.height / 2};
+}
+
+/// The sides of a part's box, with an endless one as long as the field.
+Eigen::Vector3d finite_half_size(const Part& part, const Experiment& experiment) {
+  const double limit = half_field(experiment).norm();
+  return part.half_size.unaryExpr([limit](double value) { return std::isinf(value) ? limit : value; });
+}
+
+double thickness_um(const Body& body, const Experiment& experiment) {
+  if (const auto* map = std::get_if<ThicknessMap>(&body.shape))
+    return std::ranges::max(map->thickness_um.pixels<double>());
+  Eigen::AlignedBox3d box;
+  double volume = 0;
+  double longest = 0;
+  for (const Part& part : parts_of(body.shape)) {
+    if (part.solid.kind == Kind::lens) return part.solid.sizes[0] + part.solid.sizes[1];
+    if (part.solid.kind > Kind::map) return part.solid.sizes[0];
+    const Eigen::Vector3d half = finite_half_size(part, experiment);
+    longest = std::max(longest, 2 * (part.solid.kind == Kind::cylinder ? half.x() : half.maxCoeff()));
+    volume += 4 * half.prod();
+    box.extend(part.centre - half).extend(part.centre + half);
+  }
+  // Many parts lie behind each other: one, and twice their mean thickness.
+  return box.isEmpty()
+             ? 0
+             : std::min(box.sizes().maxCoeff(), longest + 2 * volume * box.sizes().maxCoeff() / box.volume());
+}
+
+/// At most about a thousand projections stand for a scan.
+int projection_stride(const Experiment& experiment) { return experiment.scan.projections / 1024 + 1; }
+
+/// Where a box in the beam falls in the sample's plane, along the rays.
+Eigen::AlignedBox2d shadow_of(const Eigen::AlignedBox3d& box, std::optional<Length> cone_distance) {
+  const Eigen::AlignedBox2d face(box.min().head<2>(), box.max().head<2>());
+  if (!cone_distance) return face;
+  const double source = in(*cone_distance, units::um);
+  Eigen::AlignedBox2d shadow;
+  for (const double z : {box.min().z(), box.max().z()}) {
+    const double magnification = source / std::max(source + z, 1e-9 * source);
+    shadow.extend(face.min() * magnification).extend(face.max() * magnification);
+  }
+  return shadow;
+}
+
+}  // namespace
+
+std::vector<Length> greatest_thickness(const Experiment& experiment) {
+  std::vector<Length> thickness(experiment.materials.size());
+  for_each_body(experiment, [&](const Body& body, bool /*on_stage*/) {
+    thickness[body.material] =
+        std::max<Length>(thickness[body.material], thickness_um(body, experiment) * units::um);
+  });
+  return thickness;
+}
+
+std::vector<Length> greatest_step(const Experiment& experiment, Length step) {
+  std::vector<Length> steps(experiment.materials.size());
+  for (const Body& body : experiment.sample) {
+    // Any other body is taken for a ball as thick as it is, which a wall along the beam exceeds.
+    double radius = 0;
+    for (const Part& part : parts_of(body.shape)) {
+      if (part.solid.kind == Kind::sphere || part.solid.kind == Kind::ball)
+        radius = std::max(radius, part.half_size.maxCoeff());
+    }
+    if (radius == 0) radius = thickness_um(body, experiment) / 2;
+    const double depth = std::min(in(step, units::um), radius);
+    steps[body.material] =
+        std::max<Length>(steps[body.material], 2 * std::sqrt(depth * (2 * radius - depth)) * units::um);
+  }
+  return steps;
+}
+
+double rim_error(const Experiment& experiment, Energy energy, int supersampling) {
+  // Fitted to spheres of 10 to 100 pixels' radius at Fresnel numbers from 0.02 to 2: the error is in
+  // proportion to the change of the wave across the outermost sample, and to the square root of the share of
+  // the pixels on a rim.
+  const Lengths psf = experiment.detector.psf();
+  const Lengths pixel = experiment.detector.pixel_size;
+  const double factor = psf.x < 0.9 * pixel.x || psf.y < 0.9 * pixel.y ? 0.2 : 0.08;
+  const Lengths sample_pixel = experiment.sample_pixel_size();
+  const double pixel_um = in(std::max(sample_pixel.x, sample_pixel.y), units::um);
+  const Eigen::Vector2d field = 2 * half_field(experiment);
+  double sum = 0;
+  for_each_body(experiment, [&](const Body& body, bool /*on_stage*/) {
+    const kernels::Interaction<double> own =
+        interaction_of(experiment.materials[body.material].material.at(energy), energy);
+    const double radians_per_um =
+        experiment.detector.distance.value() > 0 ? 2 * kernels::pi * std::abs(own.turns) : 0;
+    const double change_per_um = std::hypot(radians_per_um, own.log2_amplitude);
+    for (const Part& part : parts_of(body.shape)) {
+      const Kind kind = part.solid.kind;
+      if (kind != Kind::sphere && kind != Kind::ball && kind != Kind::cylinder && kind != Kind::metaball)
+        continue;
+      const Eigen::Vector3d half = finite_half_size(part, experiment) / (kind == Kind::metaball ? 2 : 1);
+      const double radius = kind == Kind::cylinder ? half.x() : half.mean();
+      const double rim =
+          std::min(kind == Kind::cylinder ? 4 * half.y() : 2 * kernels::pi * radius, 2 * field.norm());
+      sum += rim * std::pow(change_per_um * 2 * std::sqrt(2 * radius * pixel_um / supersampling), 2);
+    }
+  });
+  return factor * std::sqrt(sum * pixel_um / field.prod()) / std::pow(supersampling, 1.7);
+}
+
+int supersampling_for_detail(const Experiment& experiment) {
+  const Lengths pixel = experiment.sample_pixel_size();
+  const double pixel_um = in(std::max(pixel.x, pixel.y), units::um);
+  double wanted = 1;
+  for_each_body(experiment, [&](const Body& body, bool /*on_stage*/) {
+    for (const Part& part : parts_of(body.shape)) {
+      const Kind kind = part.solid.kind;
+      // A straight edge is out by up to half a sample along its whole length.
+      if (kind == Kind::box || kind == Kind::grating || kind == Kind::star || kind == Kind::aperture)
+        wanted = std::max(wanted, 8.0);
+      const bool is_sampled = kind == Kind::map || kind == Kind::voxels;
+      if (is_sampled) wanted = std::max(wanted, pixel_um / part.scale.head<2>().minCoeff());
+      if (kind == Kind::grating || (kind <= Kind::cylinder))
+        wanted = std::max(wanted, 8 * pixel_um / part.scale.x());
+    }
+    // A lens bends the rays at its rim by δ times its slope, and the grid has to carry that angle.
+    if (const auto* lens = std::get_if<Lens>(&body.shape)) {
+      const Energy energy = mean_energy(experiment.source.spectrum);
+      const double turns_per_um =
+          std::abs(interaction_of(experiment.materials[body.material].material.at(energy), energy).turns);
+      wanted = std::max(wanted, 3 * pixel_um * turns_per_um * lens->count * in(lens->aperture, lens->radius));
+    }
+  });
+  return static_cast<int>(std::min(std::ceil(wanted - 1e-9), 64.0));
+}
+
+Length greatest_motion(const Experiment& experiment) {
+  constexpr int pieces = 8;
+  const int projections = experiment.scan.projections;
+  double greatest = 0;
+  for_each_body(experiment, [&](const Body& body, bool on_stage) {
+    if (!body.moves() && !(on_stage && experiment.scan.continuous)) return;
+    Eigen::AlignedBox3d box;
+    for (const Part& part : parts_of(body.shape)) {
+      box.extend(part.centre - finite_half_size(part, experiment))
+          .extend(part.centre + finite_half_size(part, experiment));
+    }
+    for (int projection = 0; projection < projections && !box.isEmpty();
+         projection += projection_stride(experiment)) {
+      const auto at = [&](double share) {
+        return transform_of(body, experiment.time_of(projection, share),
+                            on_stage ? experiment.stage(projection, share) : std::vector<Pose>{});
+      };
+      for (int piece = 0; piece < pieces; ++piece) {
+        const Eigen::Isometry3d before = at(static_cast<double>(piece) / pieces);
+        const Eigen::Isometry3d after = at((piece + 1.0) / pieces);
+        for (int corner = 0; corner < 8; ++corner) {
+          const Eigen::Vector3d point = box.corner(static_cast<Eigen::AlignedBox3d::CornerType>(corner));
+          greatest = std::max(greatest, pieces * (after * point - before * point).head<2>().norm());
+        }
+      }
+    }
+  });
+  return greatest * units::um;
+}
+
+bool stays_out_of_view(const Body& body, const Experiment& experiment) {
+  constexpr double endless_um = 1e12;
+  Eigen::AlignedBox3d own;
+  for (const Part& part : parts_of(body.shape))
+    own.extend(placed_bounds(part, Eigen::Isometry3d::Identity(), endless_um));
+  if (own.isEmpty()) return false;
+  const Part whole{.solid = {.kind = Kind::box}, .centre = own.center(), .half_size = own.sizes() / 2};
+  const Eigen::AlignedBox2d field(-half_field(experiment), half_field(experiment));
+  // One box around all its places, since a fast body may cross the field between two of them.
+  Eigen::AlignedBox2d swept;
+  const auto reaches_field_by = [&](int projection) {
+    for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0}) {
+      const Eigen::Isometry3d transform =
+          transform_of(body, experiment.time_of(projection, share), experiment.stage(projection, share));
+      swept.extend(shadow_of(placed_bounds(whole, transform, endless_um), experiment.source.cone_distance()));
+    }
+    return swept.intersects(field);
+  };
+  const int last = experiment.scan.projections - 1;
+  for (int projection = 0; projection < last; projection += projection_stride(experiment)) {
+    if (reaches_field_by(projection)) return false;
+  }
+  return !reaches_field_by(last);
+}
+
+}  // namespace phaseline

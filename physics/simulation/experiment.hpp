@@ -1,0 +1,93 @@
+// The description of a simulated experiment at one detector distance. docs/simulation.md gives the models.
+#pragma once
+
+#include "physics/bodies/body.hpp"
+#include "physics/detectors/detector.hpp"
+#include "physics/optics/geometry.hpp"
+#include "physics/optics/optics.hpp"
+
+namespace phaseline {
+
+struct NamedMaterial {
+  std::string name;
+  Material material;
+};
+
+struct ScanPlan {
+  int projections = 1;
+  int flats = 0;
+  int darks = 0;
+  /// The sample turns about y, from `start`, by range/projections a frame.
+  Angle start = {};
+  Angle range = {};
+  /// For laminography: that axis is then tilted about x, towards the beam.
+  Angle tilt = {};
+  /// Where the axis lies across the beam.
+  Length axis_x = {};
+  /// From the start of one projection to the next. By default the exposure.
+  std::optional<Time> interval = {};
+  /// True keeps turning during each exposure.
+  bool continuous = false;
+
+  [[nodiscard]] Angle angle(double projection) const { return start + range * (projection / projections); }
+  [[nodiscard]] bool turns() const { return range.value() != 0; }
+};
+
+struct Numerics {
+  /// Samples for each detector pixel along each axis. By default chosen for an error of about 5e-4.
+  std::optional<int> supersampling = {};
+  /// False makes the field periodic.
+  bool padded = true;
+  /// Detector pixels of margin on each side, in place of what the propagation needs.
+  std::optional<int> margin = {};
+  /// Detector pixels along the side of a tile. By default as many as fit in memory.
+  std::optional<int> tile = {};
+  /// Above 1 the sample is cut into slabs, and the wave propagates from each to the next.
+  int slices = 1;
+  Propagator propagator = Propagator::fresnel;
+  /// Moments in each exposure. By default enough that nothing moves more than half a pixel between them.
+  std::optional<int> time_steps = {};
+  /// The error, as a share of the empty beam, within which the spectrum is reduced. Zero keeps every line.
+  double spectrum_tolerance = 1e-3;
+  std::uint64_t seed = 1;
+  Precision precision = Precision::float32;
+};
+
+struct Experiment {
+  Source source;
+  std::vector<NamedMaterial> materials;
+  /// On the stage, out of the beam for the flats, and together in the plane z = 0 unless they are sliced.
+  std::vector<Body> sample;
+  /// Fixed in the beam, each in the plane of its own position.
+  std::vector<Body> optics = {};
+  Detector detector;
+  ScanPlan scan = {};
+  Numerics numerics = {};
+
+  [[nodiscard]] Geometry geometry() const { return {detector.distance, source.cone_distance()}; }
+  [[nodiscard]] Lengths sample_pixel_size() const {
+    return {detector.pixel_size.x / geometry().magnification(),
+            detector.pixel_size.y / geometry().magnification()};
+  }
+  /// True if the images are counts, and not relative to the empty beam.
+  [[nodiscard]] bool counts() const { return detector.photons || (source.absolute && detector.exposure); }
+  /// True if its images need flats.
+  [[nodiscard]] bool needs_flats() const {
+    return counts() || !source.is_uniform() || !optics.empty() || detector.gain_variation > 0 ||
+           detector.dead_pixels > 0;
+  }
+
+  /// The moment that is `share` of the way through a projection's exposure.
+  [[nodiscard]] Time time_of(int projection, double share) const;
+  /// The angle then.
+  [[nodiscard]] Angle angle_of(int projection, double share) const;
+  /// The poses of the stage then, from the inside out.
+  [[nodiscard]] std::vector<Pose> stage(int projection, double share) const;
+  /// Where an optical element acts along the beam.
+  [[nodiscard]] static Length plane_of(const Body& optic);
+};
+
+/// Throws InputError, naming the value, for an experiment that cannot be simulated.
+void validate(const Experiment& experiment);
+
+}  // namespace phaseline

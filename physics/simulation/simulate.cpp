@@ -1,0 +1,163 @@
+#include "physics/simulation/simulate.hpp"
+
+#include "core/frames.hpp"
+#include "core/text.hpp"
+#include "physics/simulation/assessment.hpp"
+
+namespace phaseline {
+namespace {
+
+class SimulationWorker final : public Worker {
+ public:
+  SimulationWorker(Backend& queue, const SimulationPlan& plan, SimulationSink& sink, Extras extras,
+                   Timings* timings, SimulationReport& report)
+      : queue_(&queue),
+        plan_(&plan),
+        sink_(&sink),
+        timings_(timings),
+        report_(&report),
+        simulator_(queue, plan, extras, timings) {
+    const auto staging_for = [&](const Image& image) {
+      return image.empty() || image.memory() == Memory::host
+                 ? image
+                 : queue.allocate_staging(image.extent(), image.type(), image.frames());
+    };
+    host_ = {0,
+             {},
+             staging_for(simulator_.image()),
+             staging_for(simulator_.truth()),
+             staging_for(simulator_.fine()),
+             staging_for(simulator_.wavefield())};
+  }
+
+  void process(int first, int count) override {
+    for (int number = first; number < first + count; ++number) {
+      SimulatedFrame frame{number, Exposure::numbered(number, plan_->experiment.scan), host_.image};
+      simulator_.run(frame.exposure);
+      timed(timings_, "download", [&] {
+        const auto fetch = [&](const Image& from, const Image& to) {
+          if (!from.empty()) queue_->copy(from, to);
+          return to;
+        };
+        fetch(simulator_.image(), host_.image);
+        if (frame.exposure.kind == Exposure::Kind::projection) {
+          frame.truth = fetch(simulator_.truth(), host_.truth);
+          frame.fine = fetch(simulator_.fine(), host_.fine);
+          frame.wavefield = fetch(simulator_.wavefield(), host_.wavefield);
+        }
+        queue_->wait();
+      });
+      timed(timings_, "write", [&] { sink_->store(frame); });
+    }
+  }
+
+  kernels::Tally finish() override {
+    report_->largest_phase_step = std::max(report_->largest_phase_step, simulator_.largest_phase_step());
+    report_->fused = simulator_.is_fused();
+    return simulator_.tally();
+  }
+
+ private:
+  Backend* queue_;
+  const SimulationPlan* plan_;
+  SimulationSink* sink_;
+  Timings* timings_;
+  SimulationReport* report_;
+  Simulator simulator_;
+  SimulatedFrame host_;
+};
+
+class StackSink final : public SimulationSink {
+ public:
+  explicit StackSink(Simulated& stacks) : stacks_(&stacks) {}
+
+  void store(const SimulatedFrame& frame) override {
+    const std::array targets{&stacks_->darks, &stacks_->flats, &stacks_->projections};
+    MemoryFrames(*targets[static_cast<int>(frame.exposure.kind)]).write(frame.exposure.index, frame.image);
+    for (int layer = 0; layer < frame.truth.frames(); ++layer)
+      MemoryFrames(stacks_->truth[layer]).write(frame.exposure.index, frame.truth.frame(layer));
+  }
+
+ private:
+  Simulated* stacks_;
+};
+
+}  // namespace
+
+std::size_t simulation_memory(const Backend& backend) { return backend.available_bytes() / 4 * 3; }
+
+SimulationReport simulate(Backend& backend, const SimulationPlan& plan, SimulationSink& sink, Extras extras,
+                          const RunOptions& options) {
+  const ScanPlan& scan = plan.experiment.scan;
+  const int frames = scan.darks + scan.flats + scan.projections;
+  const Sampling& sampling = plan.sampling;
+  const PixelType real = real_type(plan.experiment.numerics.precision);
+  const int fine_images =
+      ((extras.fine ? 1 : 0) + (extras.wavefield ? 2 : 0)) * sampling.supersampling * sampling.supersampling;
+  const std::size_t result_bytes =
+      Image::bytes_for(sampling.detector, real, 2 + plan.truth_layers + fine_images);
+  SimulationReport report;
+  for (int frame = 0; frame < frames; ++frame) report.frames_made += sink.has(frame) ? 0 : 1;
+  // A GPU holds the waves of several energies at once.
+  const std::size_t wave_bytes =
+      backend.memory() == Memory::device
+          ? std::min<std::size_t>(Image::bytes_for(sampling.grid, real, 2) * plan.beam.lines().size(),
+                                  std::size_t{4} << 30U)
+          : 0;
+  report.tally = run_workers(
+      backend,
+      {.frames = frames,
+       .is_pending = [&](int frame) { return !sink.has(frame); },
+       .device_bytes = sampling.bytes + wave_bytes + result_bytes,
+       .staging_bytes = result_bytes,
+       .most_gpu_workers = 8,
+       // With few projections, threads do more within a frame than on the cheap flats and darks.
+       .most_cpu_workers = scan.projections / 2 + 1,
+       .make_worker =
+           [&](Backend& queue, int /*batch*/) {
+             return std::make_unique<SimulationWorker>(queue, plan, sink, extras, options.timings, report);
+           }},
+      options);
+  return report;
+}
+
+std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationReport& report) {
+  const Sampling& sampling = plan.sampling;
+  const std::string remedy =
+      concat("; raise simulation.supersampling above ", sampling.supersampling, " and compare");
+  std::vector<std::string> advice = advice_on_view(plan.experiment);
+  if (report.largest_phase_step > kernels::pi && plan.experiment.detector.distance.value() > 0) {
+    advice.push_back(concat("the phase steps by up to ", format_number(report.largest_phase_step, 3),
+                            " rad between neighbouring samples. Above pi, a slope is "
+                            "aliased and its fringes are wrong; only a true vertical wall is not",
+                            remedy));
+  } else if (sampling.expected_error > 1e-3) {
+    advice.push_back(concat("sampling the rims of the bodies leaves an error of about ",
+                            format_number(sampling.expected_error, 2), " of the beam (RMS)", remedy));
+  }
+  if (report.tally.saturated > 0)
+    advice.push_back(
+        concat(report.tally.saturated, " pixels are saturated; shorten the exposure or lower the gain"));
+  return advice;
+}
+
+Simulated simulate(Backend& backend, const Experiment& experiment) {
+  return simulate(backend, SimulationPlan(experiment, simulation_memory(backend)));
+}
+
+Simulated simulate(Backend& backend, const SimulationPlan& plan, const RunOptions& options) {
+  const Experiment& experiment = plan.experiment;
+  const auto stack = [&](int frames) {
+    return frames > 0 ? Image(experiment.detector.extent, real_type(experiment.numerics.precision), frames)
+                      : Image();
+  };
+  Simulated result{
+      stack(experiment.scan.projections), stack(experiment.scan.flats), stack(experiment.scan.darks), {}, {}};
+  for (int layer = 0; layer < plan.truth_layers; ++layer)
+    result.truth.push_back(stack(experiment.scan.projections));
+  StackSink sink(result);
+  result.report = simulate(backend, plan, sink, {}, options);
+  return result;
+}
+
+}  // namespace phaseline

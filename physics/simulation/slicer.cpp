@@ -1,0 +1,54 @@
+#include "physics/simulation/slicer.hpp"
+
+namespace phaseline {
+namespace {
+
+Extent square(int side) { return {side, side}; }
+
+}  // namespace
+
+Slicer::Slicer(Backend& queue, const SimulationPlan& plan)
+    : queue_(&queue),
+      plan_(&plan),
+      factor_(std::min(plan.sampling.supersampling, 4)),
+      projector_(queue, plan.bodies, plan.layers()),
+      thickness_(queue.allocate(square(plan.sampling.detector.width * factor_),
+                                real_type(plan.experiment.numerics.precision), plan.layers())),
+      binned_(queue.allocate(square(plan.sampling.detector.width), thickness_.type(), plan.layers())),
+      to_voxels_(queue, {thickness_.extent(),
+                         binned_.extent(),
+                         {factor_},
+                         {factor_},
+                         Reduction::mean,
+                         Border::edge,
+                         plan.experiment.numerics.precision}) {}
+
+Image Slicer::run(int row) {
+  const Experiment& experiment = plan_->experiment;
+  const Lengths pixel = experiment.sample_pixel_size();
+  // Looking down the axis, through a slab one row thick: this turn takes z to y, and y to -z.
+  const std::vector<Pose> stage{{{}, {{1, 0, 0}, -90.0 * units::deg}}};
+  const Length top = (row - experiment.detector.extent.height / 2.0) * pixel.y;
+  const Length step = pixel.x / static_cast<double>(factor_);
+  View view{.grid = SampleGrid::centred(thickness_.extent(), {step, step}),
+            .slab = DepthRange{-top - pixel.y, -top}};
+  for (int body = 0; body < std::ssize(experiment.sample); ++body) view.bodies.push_back({body, &stage});
+  projector_.run(view, thickness_);
+  to_voxels_.run(thickness_, binned_);
+
+  const std::vector<double> thickness = to_doubles(download(*queue_, binned_));
+  const auto area = static_cast<std::size_t>(binned_.extent().area());
+  std::vector<double> constants(2 * area);
+  const Energy energy = mean_energy(plan_->beam.lines());
+  for (int layer = 0; layer < plan_->truth_layers; ++layer) {
+    const OpticalConstants own = experiment.materials[plan_->layer_materials[layer]].material.at(energy);
+    for (std::size_t i = 0; i < area; ++i) {
+      const double share = thickness[layer * area + i] / in(pixel.y, units::um);
+      constants[i] += share * own.delta;
+      constants[area + i] += share * own.beta;
+    }
+  }
+  return from_doubles(constants, binned_.extent(), experiment.numerics.precision);
+}
+
+}  // namespace phaseline

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/decimation.hpp"
+#include "physics/simulation/imager.hpp"
+
+namespace phaseline {
+
+/// The sample as tomography should reconstruct it: δ and β in voxels the size of a pixel, at the mean energy,
+/// with the stage at zero and at time zero. Thin bodies have no volume, and are left out.
+class Slicer {
+ public:
+  /// The plan must outlive it.
+  Slicer(Backend& queue, const SimulationPlan& plan);
+
+  /// δ and then β at the height of a detector row, on the host. Columns run along x and rows along z.
+  Image run(int row);
+
+ private:
+  Backend* queue_;
+  const SimulationPlan* plan_;
+  int factor_;
+  Projector projector_;
+  Image thickness_;
+  Image binned_;
+  Decimator to_voxels_;
+};
+
+}  // namespace phaseline

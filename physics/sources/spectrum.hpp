@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "physics/materials/material.hpp"
+
+namespace phaseline {
+
+/// The photons of a beam at one energy, in any unit that the lines of a spectrum share.
+struct Line {
+  Energy energy;
+  double photons = 1;
+};
+
+using Spectrum = std::vector<Line>;
+
+double total_photons(const Spectrum& spectrum);
+Energy mean_energy(const Spectrum& spectrum);
+
+/// One line's share of the photons, and how fast a material attenuates it relative to the whole beam.
+struct Attenuated {
+  double share;
+  double relative_mu;
+};
+
+/// A polychromatic beam in one material, reduced to what a monochromatic method needs.
+struct EffectiveBeam {
+  Energy energy;
+  /// δ and μ are the means over the photons, and β is that μ at the mean energy.
+  OpticalConstants constants;
+  /// A thickness T transmits Σ share · exp(-relative_mu · μT).
+  std::vector<Attenuated> hardening;
+};
+
+EffectiveBeam effective_beam(const Spectrum& spectrum, const Material& material);
+
+/// The μT at which a hardening beam shows the given -ln(transmission).
+double linear_attenuation(const std::vector<Attenuated>& hardening, double measured_attenuation);
+
+}  // namespace phaseline
