@@ -10,6 +10,8 @@ namespace phaseline {
 /// A closed surface, wound so that it faces away from its material, in micrometres. Copies share it.
 class Mesh {
  public:
+  static constexpr std::string_view name = "mesh";
+
   /// Triangles up to an edge length, so that each launch can give them threads to suit.
   struct SizeClass {
     int first;
