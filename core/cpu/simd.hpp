@@ -15,27 +15,30 @@ using Ints = std::int32_t __attribute__((vector_size(32)));
 using Point = kernels::Complex<Floats>;
 using Square = std::array<Floats, lanes>;
 
-template <class Body>
-[[gnu::flatten, gnu::noinline]] void run_portable(const Body& body) {
-  body();
-}
-
 #ifdef __x86_64__
 template <class Body>
 [[gnu::flatten, gnu::noinline, gnu::target("avx2,fma")]] void run_avx2(const Body& body) {
   body();
 }
-#endif
+
+/// Few processors lack AVX2, and optimising a second copy for them would double the time to compile.
+template <class Body>
+[[gnu::cold, gnu::noinline]] void run_baseline(const Body& body) {
+  body();
+}
 
 /// Runs `body`, with all that it calls inlined and compiled for the best instructions that this processor
 /// has. Vectors must not cross this boundary by value.
 template <class Body>
 void vectorised(const Body& body) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_avx2(body);
-#endif
-  run_portable(body);
+  __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? run_avx2(body) : run_baseline(body);
 }
+#else
+template <class Body>
+[[gnu::flatten, gnu::noinline]] void vectorised(const Body& body) {
+  body();
+}
+#endif
 
 inline Floats load(const float* from) {
   Floats v;
