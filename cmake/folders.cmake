@@ -1,5 +1,7 @@
 # Each folder of sources is a target, and may include only the folders that were declared before it.
 
+include(cmake/kernels.cmake)
+
 # phaseline_folder(PATH [ONLY folder...] [LIBRARIES target...] [APART file...] [EXCLUDE file...])
 #   ONLY     the folders that it may include, in place of all earlier ones
 #   APART    sources that take long; the others are compiled in batches, which parse their headers once
@@ -26,6 +28,11 @@ function(phaseline_folder path)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   set_source_files_properties(${folder_APART} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set_property(GLOBAL APPEND PROPERTY PHASELINE_TARGETS ${target})
+
+  list(FILTER sources INCLUDE REGEX "_kernels\\.hpp$")
+  foreach(header IN LISTS sources)
+    phaseline_kernel_family(${target} "${header}")
+  endforeach()
 endfunction()
 
 # Adds a line to layers.txt, which scripts/check-layers.py holds the includes against.

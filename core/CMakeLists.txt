@@ -10,10 +10,6 @@ phaseline_folder(core)
 phaseline_folder(core/runtime)
 phaseline_folder(core/fourier)
 phaseline_folder(core/filters)
-phaseline_folder(core/cpu LIBRARIES PkgConfig::FFTW
-                 APART filter_loops.cpp fused_filter.cpp fused_formation.cpp line_transform.cpp pixel_loops.cpp)
+phaseline_folder(core/cpu LIBRARIES PkgConfig::FFTW APART fused_filter.cpp fused_formation.cpp line_transform.cpp)
 phaseline_folder(core/io LIBRARIES TIFF::TIFF PNG::PNG ZLIB::ZLIB HDF5::HDF5)
-
-# These let loops vectorise and multiply-adds fuse. Unlike fast-math they keep NaN and the order of sums.
-target_compile_options(phaseline_core_cpu PRIVATE $<$<CONFIG:Release>:-O3> -ffp-contract=fast -fno-math-errno
-                       -fno-trapping-math)
+target_compile_options(phaseline_core_cpu PRIVATE ${PHASELINE_CPU_KERNEL_OPTIONS})

@@ -15,6 +15,14 @@ void Backend::copy(const Image& from, const Image& to) {
   if (from.data() != to.data()) copy_bytes(from.data(), to.data(), from.bytes());
 }
 
+kernels::Sums Backend::total_of(const std::vector<kernels::Sums>& parts) {
+  kernels::Sums total{};
+  for (const kernels::Sums& part : parts) {
+    for (std::size_t term = 0; term < total.size(); ++term) total[term] += part[term];
+  }
+  return total;
+}
+
 Image upload(Backend& backend, const Image& image) {
   if (image.empty() || image.memory() == backend.memory()) return image;
   Image resident = backend.allocate(image.extent(), image.type(), image.frames());

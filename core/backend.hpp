@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "core/image.hpp"
-#include "core/kernels/sums.hpp"
+#include "core/kernels/family.hpp"
 #include "core/kernels/tally.hpp"
 
 namespace phaseline {
 
-struct PixelKernel;
-struct FilterKernel;
-struct SumKernel;
 struct FilterSpec;
 struct FormationSpec;
 class FourierFilter;
@@ -63,10 +60,15 @@ class Backend {
   /// Makes the work that is queued on another CUDA stream from now on wait for what this queue holds.
   virtual void hand_over(std::uintptr_t /*other_stream*/) {}
 
-  virtual void launch(const PixelKernel& kernel, Extent extent, int frames) = 0;
-  virtual void filter(const FilterKernel& kernel, Extent extent, int frames) = 0;
+  template <kernels::PixelKernel Kernel>
+  void launch(const Kernel& kernel, Extent extent, int frames = 1) {
+    run(kernels::Launch::of(kernel, extent, frames));
+  }
   /// Waits for its result.
-  virtual kernels::Sums sum(const SumKernel& kernel, Extent extent) = 0;
+  template <kernels::SumKernel Kernel>
+  kernels::Sums sum(const Kernel& kernel, Extent extent) {
+    return total_of(partial_sums(kernels::Launch::of(kernel, extent, 1)));
+  }
   /// Replaces each entry of a float64 or uint64 frame by the sum of those up to its column and its row.
   virtual void accumulate(const Image& table) = 0;
   virtual std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) = 0;
@@ -78,6 +80,9 @@ class Backend {
 
  private:
   virtual void copy_bytes(const void* from, void* to, std::size_t bytes) = 0;
+  virtual void run(const kernels::Launch& launch) = 0;
+  virtual std::vector<kernels::Sums> partial_sums(kernels::Launch launch) = 0;
+  static kernels::Sums total_of(const std::vector<kernels::Sums>& parts);
 };
 
 /// The image where the back end computes: a finished copy, or the image itself if it is there already.

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -59,8 +59,8 @@ void correlate(Backend& backend, const Image& in, const Image& out, bool vertica
                Border border) {
   with_real(precision_for(in.type()), [&]<class Real>(Real) {
     backend.launch(
-        {kernels::Correlate<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), vertical,
-                                  taps.weights.data<Real>(), taps.count, taps.start, step, border}},
+        kernels::Correlate<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), vertical,
+                                 taps.weights.data<Real>(), taps.count, taps.start, step, border},
         out.extent(), in.frames());
   });
 }

@@ -1,7 +1,7 @@
 #include "core/operations.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -47,7 +47,7 @@ Image converted(Backend& backend, const Image& image, PixelType type) {
   const Image out = backend.allocate(in.extent(), type, in.frames());
   with_real(precision_for(type), [&]<class Real>(Real) {
     backend.launch(
-        {kernels::Convert<Real>{in.data(), in.type(), out.data<Real>(), in.extent(), is_complex(type)}},
+        kernels::Convert<Real>{in.data(), in.type(), out.data<Real>(), in.extent(), is_complex(type)},
         in.extent(), in.frames());
   });
   return finished(backend, out);
@@ -87,8 +87,8 @@ void reframe_into(Backend& backend, const Image& in, const Image& out, Offset or
   const Extent extent = out.extent();
   const auto move_as = [&]<class Word>(Word constant) {
     std::memcpy(&constant, bytes.data(), sizeof constant);
-    backend.launch({kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin,
-                                           border, constant}},
+    backend.launch(kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin,
+                                          border, constant},
                    extent, in.frames());
   };
   switch (size_of(in.type())) {
@@ -145,8 +145,8 @@ Image inverse_fft(Backend& backend, const Image& spectrum) {
   const Image along_y = inverse_of(out.height());
   with_real(precision, [&]<class Real>(Real) {
     using Complex = kernels::Complex<Real>;
-    backend.launch({kernels::MultiplySeparable<Real>{out.data<Complex>(), out.extent(),
-                                                     along_x.data<Complex>(), along_y.data<Complex>()}},
+    backend.launch(kernels::MultiplySeparable<Real>{out.data<Complex>(), out.extent(),
+                                                    along_x.data<Complex>(), along_y.data<Complex>()},
                    out.extent(), out.frames());
   });
   return finished(backend, out);
@@ -160,8 +160,8 @@ Image intensity(Backend& backend, const Image& wave) {
   const Image out = backend.allocate(in.extent(), real_type(precision), in.frames());
   with_real(precision, [&]<class Real>(Real) {
     backend.launch(
-        {kernels::Intensity<Real>{
-            in.data<kernels::Complex<Real>>(), in.extent(), {{}, in.extent()}, out.data<Real>(), 1, false}},
+        kernels::Intensity<Real>{
+            in.data<kernels::Complex<Real>>(), in.extent(), {{}, in.extent()}, out.data<Real>(), 1, false},
         in.extent(), in.frames());
   });
   return finished(backend, out);

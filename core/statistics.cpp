@@ -1,13 +1,13 @@
 #include "core/statistics.hpp"
 
-#include "core/kernels/sum_kernel.hpp"
+#include "core/statistics_kernels.hpp"
 
 namespace phaseline {
 
 Census census_of(Backend& backend, const Image& frame) {
   return with_real(precision_for(frame.type()), [&]<class Real>(Real) {
     using Kernel = kernels::Moments<Real>;
-    const kernels::Sums sums = backend.sum({Kernel{frame.data<Real>(), frame.extent()}}, frame.extent());
+    const kernels::Sums sums = backend.sum(Kernel{frame.data<Real>(), frame.extent()}, frame.extent());
     return Census{sums[Kernel::total], std::isfinite(sums[Kernel::total]), sums[Kernel::negatives] > 0};
   });
 }
@@ -20,7 +20,7 @@ double noise_level(Backend& backend, const Image& frame) {
     with_real(precision_for(frame.type()), [&]<class Real>(Real) {
       using Kernel = kernels::Roughness<Real>;
       const kernels::Sums sums =
-          backend.sum({Kernel{frame.data<Real>(), frame.extent(), static_cast<Real>(3 * sigma)}},
+          backend.sum(Kernel{frame.data<Real>(), frame.extent(), static_cast<Real>(3 * sigma)},
                       {frame.width() - 2, frame.height() - 2});
       sigma = sums[Kernel::total] / std::max(sums[Kernel::count], 1.0) / mean_size_within_3_sigma;
     });

@@ -1,6 +1,7 @@
 #include "gpu/cuda_backend.hpp"
 
 #include <bit>
+
 #include "core/runtime/threads.hpp"
 #include "gpu/check.hpp"
 #include "gpu/cufft.hpp"
@@ -102,30 +103,6 @@ class CudaBackend final : public Backend {
     check(cudaStreamWaitEvent(std::bit_cast<cudaStream_t>(other_stream), event, 0), "order two streams");
   }
 
-  void launch(const PixelKernel& kernel, Extent extent, int frames) override {
-    select();
-    check(gpu::launch_pixels(kernel, extent, frames, stream_.get()), "launch a kernel");
-  }
-
-  void filter(const FilterKernel& kernel, Extent extent, int frames) override {
-    select();
-    check(gpu::launch_pixels(kernel, extent, frames, stream_.get()), "launch a filter");
-  }
-
-  kernels::Sums sum(const SumKernel& kernel, Extent extent) override {
-    constexpr int most_blocks = 1024;
-    if (partial_sums_.empty())
-      partial_sums_ = allocate({most_blocks, sizeof(kernels::Sums)}, PixelType::uint8, 1);
-    const int blocks = std::clamp(extent.height, 1, most_blocks);
-    select();
-    check(gpu::launch_sum(kernel, extent, blocks, partial_sums_.data<kernels::Sums>(), stream_.get()),
-          "launch a sum");
-    std::vector<kernels::Sums> parts(blocks);
-    copy_bytes(partial_sums_.data(), parts.data(), parts.size() * sizeof(kernels::Sums));
-    wait();
-    return kernels::total_of(parts);
-  }
-
   void accumulate(const Image& table) override {
     select();
     check(table.type() == PixelType::float64
@@ -160,6 +137,24 @@ class CudaBackend final : public Backend {
   void copy_bytes(const void* from, void* to, std::size_t bytes) override {
     select();
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy an image");
+  }
+
+  void run(const kernels::Launch& launch) override {
+    select();
+    launch.on_cuda(launch, stream_.get());
+    check(cudaGetLastError(), "launch a kernel");
+  }
+
+  std::vector<kernels::Sums> partial_sums(kernels::Launch launch) override {
+    constexpr int most_blocks = 1024;
+    if (partial_sums_.empty())
+      partial_sums_ = allocate({most_blocks, sizeof(kernels::Sums)}, PixelType::uint8, 1);
+    std::vector<kernels::Sums> blocks(std::clamp(launch.extent.height, 1, most_blocks));
+    launch.parts = {partial_sums_.data<kernels::Sums>(), blocks.size()};
+    run(launch);
+    copy_bytes(launch.parts.data(), blocks.data(), launch.parts.size_bytes());
+    wait();
+    return blocks;
   }
 
   [[nodiscard]] bool fits(GridLayout layout) const {

@@ -1,6 +1,6 @@
 #include "gpu/fused.hpp"
 
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/fourier/fourier_kernels.hpp"
 
 namespace phaseline::gpu {
 namespace {
@@ -45,7 +45,7 @@ class FusedFilter final : public FourierFilter {
     if (frames.type() == PixelType::uint16 || frames.type() == PixelType::float32) return raw;
     if (corrected_.empty())
       corrected_ = backend().allocate(frames.extent(), PixelType::float32, storage_.frames());
-    backend().launch({kernels::Correct<float>{raw, {frames.extent(), {}}, 0, corrected_.data<float>()}},
+    backend().launch(kernels::Correct<float>{raw, {frames.extent(), {}}, 0, corrected_.data<float>()},
                      frames.extent(), frames.frames());
     return as_radiographs<float>(corrected_, {}, tally);
   }

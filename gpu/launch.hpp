@@ -5,26 +5,12 @@
 
 #include "core/fourier/line_fft.hpp"
 #include "core/kernels/extent.hpp"
-#include "core/kernels/sums.hpp"
-
-namespace phaseline {
-struct PixelKernel;
-struct FilterKernel;
-struct SumKernel;
-}  // namespace phaseline
 
 namespace phaseline::gpu {
 
 /// Instantiated for each pass in a file of its own, so that they compile in parallel.
 template <class Pass>
 cudaError_t launch_pass(const Pass& pass, kernels::LineLayout layout, Extent blocks, cudaStream_t stream);
-
-cudaError_t launch_pixels(const PixelKernel& kernel, Extent extent, int frames, cudaStream_t stream);
-cudaError_t launch_pixels(const FilterKernel& kernel, Extent extent, int frames, cudaStream_t stream);
-
-/// Each block leaves its sums in `partial`.
-cudaError_t launch_sum(const SumKernel& kernel, Extent extent, int blocks, kernels::Sums* partial,
-                       cudaStream_t stream);
 
 template <class T>
 cudaError_t launch_accumulate(T* table, Extent extent, cudaStream_t stream);

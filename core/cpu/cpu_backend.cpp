@@ -1,12 +1,33 @@
 #include "core/cpu/cpu_backend.hpp"
 
+#include <numeric>
+
 #include "core/cpu/fftw.hpp"
 #include "core/cpu/fused.hpp"
 #include "core/cpu/loops.hpp"
-#include "core/text.hpp"
+#include "core/error.hpp"
 
 namespace phaseline {
 namespace {
+
+using cpu::band_rows;
+
+template <class T>
+void accumulate_as(ThreadPool& pool, const Image& table) {
+  const int width = table.width();
+  pool.for_each(kernels::divide_up(table.height(), band_rows), [&](int band, int /*thread*/) {
+    for (int y = band * band_rows; y < std::min((band + 1) * band_rows, table.height()); ++y)
+      std::partial_sum(table.row<T>(y), table.row<T>(y) + width, table.row<T>(y));
+  });
+  const int share = kernels::round_up(kernels::divide_up(width, pool.size()), 64);
+  pool.for_each(kernels::divide_up(width, share), [&](int part, int /*thread*/) {
+    const int end = std::min((part + 1) * share, width);
+    for (int y = 1; y < table.height(); ++y) {
+      T* row = table.row<T>(y);
+      for (int x = part * share; x < end; ++x) row[x] += row[x - width];
+    }
+  });
+}
 
 class CpuBackend final : public Backend {
  public:
@@ -28,16 +49,10 @@ class CpuBackend final : public Backend {
   }
   void wait() override {}
 
-  void launch(const PixelKernel& kernel, Extent extent, int frames) override {
-    cpu::run_kernel(pool_, kernel, extent, frames);
+  void accumulate(const Image& table) override {
+    if (table.type() == PixelType::float64) return accumulate_as<double>(pool_, table);
+    accumulate_as<kernels::Tally::Count>(pool_, table);
   }
-  void filter(const FilterKernel& kernel, Extent extent, int frames) override {
-    cpu::run_kernel(pool_, kernel, extent, frames);
-  }
-  kernels::Sums sum(const SumKernel& kernel, Extent extent) override {
-    return cpu::run_kernel(pool_, kernel, extent);
-  }
-  void accumulate(const Image& table) override { cpu::accumulate(pool_, table); }
 
   std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) override {
     return cpu::plan_fftw(pool_, extent, precision, domain);
@@ -55,6 +70,20 @@ class CpuBackend final : public Backend {
 
  private:
   void copy_bytes(const void* from, void* to, std::size_t bytes) override { std::memmove(to, from, bytes); }
+
+  void run(const kernels::Launch& launch) override {
+    if (launch.on_cpu == nullptr) throw DeviceError("a kernel for the GPU was launched on the CPU");
+    const int bands = kernels::divide_up(launch.extent.height, band_rows);
+    pool_.for_each(bands * launch.frames,
+                   [&](int task, int /*thread*/) { launch.on_cpu(launch, task % bands, task / bands); });
+  }
+
+  std::vector<kernels::Sums> partial_sums(kernels::Launch launch) override {
+    std::vector<kernels::Sums> bands(kernels::divide_up(launch.extent.height, band_rows));
+    launch.parts = bands;
+    run(launch);
+    return bands;
+  }
 
   ThreadPool pool_;
 };

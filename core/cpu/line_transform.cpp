@@ -1,7 +1,7 @@
 #include "core/cpu/line_transform.hpp"
 
 #include "core/fourier/lengths.hpp"
-#include "core/kernels/retrieval_kernels.hpp"
+#include "core/kernels/padding.hpp"
 
 namespace phaseline::cpu {
 namespace {

@@ -1,37 +1,49 @@
-// The CPU's loops over the pixels of an image, one for each family of kernels.
+// The CPU's loops over the pixels of an image. A thread takes a band of rows at a time.
 #pragma once
 
-#include "core/backend.hpp"
+#include <algorithm>
+
 #include "core/cpu/simd.hpp"
-#include "core/runtime/threads.hpp"
+#include "core/kernels/family.hpp"
 
 namespace phaseline::cpu {
-
-void run_kernel(ThreadPool& pool, const PixelKernel& kernel, Extent extent, int frames);
-void run_kernel(ThreadPool& pool, const FilterKernel& kernel, Extent extent, int frames);
-kernels::Sums run_kernel(ThreadPool& pool, const SumKernel& kernel, Extent extent);
-void accumulate(ThreadPool& pool, const Image& table);
 
 inline constexpr int band_rows = 16;
 
 template <class Kernel>
-void for_each_pixel(ThreadPool& pool, const Kernel& shared, Extent extent, int frames) {
-  const int bands = kernels::divide_up(extent.height, band_rows);
-  pool.for_each(bands * frames, [&](int task, int /*thread*/) {
-    vectorised([&] {
-      const Kernel kernel = shared;  // A private copy, which the compiler knows that no store changes.
-      const int frame = task / bands;
-      const int top = task % bands * band_rows;
-      const int width = extent.width;
-      for (int y = top; y < std::min(top + band_rows, extent.height); ++y) {
-        if constexpr (requires { kernel.row(y, frame); }) {
-          kernel.row(y, frame);
-        } else {
-          for (int x = 0; x < width; ++x) kernel(x, y, frame);
-        }
+void run_band(const kernels::Launch& launch, int band, int frame) {
+  vectorised([&] {
+    // A private copy, which the compiler knows that no store changes.
+    const Kernel kernel = *static_cast<const Kernel*>(launch.kernel);
+    const auto [width, height] = launch.extent;
+    const int bottom = std::min((band + 1) * band_rows, height);
+    [[maybe_unused]] kernels::Sums sums{};
+    for (int y = band * band_rows; y < bottom; ++y) {
+      if constexpr (kernels::SumKernel<Kernel>) {
+        for (int x = 0; x < width; ++x) kernel(x, y, sums);
+      } else if constexpr (requires { kernel.row(y, frame); }) {
+        kernel.row(y, frame);
+      } else {
+        for (int x = 0; x < width; ++x) kernel(x, y, frame);
       }
-    });
+    }
+    if constexpr (kernels::SumKernel<Kernel>) launch.parts[band] = sums;
   });
 }
 
+template <class Kernel>
+constexpr kernels::CpuLoop loop_of() {
+  if constexpr (requires { Kernel::gpu_only; }) {
+    return nullptr;
+  } else {
+    return run_band<Kernel>;
+  }
+}
+
 }  // namespace phaseline::cpu
+
+template <class... Kernels>
+phaseline::kernels::CpuLoop phaseline::kernels::cpu_loop(Family<Kernels...> member) {
+  static constexpr std::array loops{cpu::loop_of<Kernels>()...};
+  return loops[member.index];
+}

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/kernels/extent.hpp"
+#include "core/kernels/family.hpp"
 #include "core/kernels/tally.hpp"
 
 namespace phaseline::kernels {
@@ -138,5 +138,8 @@ struct ChooseRadius {
     Tally::add(shares[square.bottom_left + square.width], share);
   }
 };
+
+using AreaKernels = InBothPrecisions<FillTable, SquareMean, SumToMean, ChooseRadius>::And<ClearTable>;
+AreaKernels family_of(AreaKernels);
 
 }  // namespace phaseline::kernels

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "core/error.hpp"
+#include "core/filters/channel_kernels.hpp"
 #include "core/filters/stages.hpp"
-#include "core/kernels/filter_kernel.hpp"
 #include "core/runtime/workers.hpp"
 
 namespace phaseline {
@@ -52,8 +52,8 @@ FilterChain::FilterChain(Backend& backend, const Chain& chain, const FrameFormat
     add("unpack", site.in_precision([&backend, to_gray, channels = input.channels,
                                      from = channel != nullptr ? channel->index : 0]<class Real>(
                                         Real, const Image& in, const Image& out) {
-      backend.filter({kernels::Unpack<Real>{in.data(), in.type(), channels, from, to_gray, out.data<Real>(),
-                                            out.extent()}},
+      backend.launch(kernels::Unpack<Real>{in.data(), in.type(), channels, from, to_gray, out.data<Real>(),
+                                           out.extent()},
                      out.extent(), out.frames());
     }));
   }
@@ -65,8 +65,8 @@ FilterChain::FilterChain(Backend& backend, const Chain& chain, const FrameFormat
   if (!is_plain(output_)) {
     add("pack", site.in_precision([&backend, tally = tally_.get()]<class Real>(Real, const Image& in,
                                                                                const Image& out) {
-      backend.filter(
-          {kernels::Pack<Real>{in.data<Real>(), in.extent(), in.frames(), out.data(), out.type(), tally}},
+      backend.launch(
+          kernels::Pack<Real>{in.data<Real>(), in.extent(), in.frames(), out.data(), out.type(), tally},
           in.extent(), in.frames());
     }));
   }

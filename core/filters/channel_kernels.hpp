@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+
 #include "core/kernels/complex.hpp"
-#include "core/kernels/extent.hpp"
+#include "core/kernels/family.hpp"
+#include "core/kernels/padding.hpp"
 #include "core/kernels/pixels.hpp"
 #include "core/kernels/tally.hpp"
 
@@ -190,8 +192,7 @@ struct ButterworthGain {
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     const Real fx = static_cast<Real>(x) / (static_cast<Real>(grid.width) * cutoff);
-    const Real fy = static_cast<Real>(2 * y > grid.height ? grid.height - y : y) /
-                    (static_cast<Real>(grid.height) * cutoff);
+    const Real fy = static_cast<Real>(folded(y, grid.height)) / (static_cast<Real>(grid.height) * cutoff);
     Real power = 1;
     for (int i = 0; i < order; ++i) power *= fx * fx + fy * fy;
     const Real low_pass = 1 / (1 + power);
@@ -199,5 +200,8 @@ struct ButterworthGain {
     value = scaled(value, (high_pass ? 1 - low_pass : low_pass) / static_cast<Real>(grid.area()));
   }
 };
+
+using ChannelKernels = InBothPrecisions<Unpack, Luminance, Pack, Flip, FindRange, Stretch, ButterworthGain>;
+ChannelKernels family_of(ChannelKernels);
 
 }  // namespace phaseline::kernels

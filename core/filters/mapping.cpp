@@ -1,15 +1,15 @@
 // The stages that move, mix or scale pixels.
+#include "core/filters/channel_kernels.hpp"
 #include "core/filters/stages.hpp"
-#include "core/kernels/filter_kernel.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
 
 namespace phaseline::stages {
 
 Stage prepare(const Site& site, const steps::Gray& /*step*/) {
   if (site.in.channels < 3) return prepare(site, steps::Channel{0});
   return site.in_precision([site]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->filter({kernels::Luminance<Real>{in.data<Real>(), out.data<Real>(), out.extent()}},
-                         out.extent(), 1);
+    site.backend->launch(kernels::Luminance<Real>{in.data<Real>(), out.data<Real>(), out.extent()},
+                         out.extent());
   });
 }
 
@@ -19,17 +19,16 @@ Stage prepare(const Site& site, const steps::Channel& step) {
 
 Stage prepare(const Site& site, const steps::Flip& step) {
   return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->filter(
-        {kernels::Flip<Real>{in.data<Real>(), out.data<Real>(), in.extent(), step.along_x, step.along_y}},
+    site.backend->launch(
+        kernels::Flip<Real>{in.data<Real>(), out.data<Real>(), in.extent(), step.along_x, step.along_y},
         in.extent(), in.frames());
   });
 }
 
 Stage prepare(const Site& site, const steps::Rescale& /*step*/) {
   return site.in_precision([site]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->launch(
-        {kernels::Zoom<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), 1}}, out.extent(),
-        out.frames());
+    site.backend->launch(kernels::Zoom<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), 1},
+                         out.extent(), out.frames());
   });
 }
 
@@ -38,16 +37,16 @@ Stage prepare(const Site& site, const steps::Stretch& step) {
     kernels::Range own;
     if (!step.low || !step.high) {
       const DeviceTally tally(*site.backend);
-      site.backend->filter({kernels::FindRange<Real>{in.data<Real>(), in.extent(), tally.get()}}, in.extent(),
+      site.backend->launch(kernels::FindRange<Real>{in.data<Real>(), in.extent(), tally.get()}, in.extent(),
                            in.frames());
       own = tally.read().range();
     }
     const double top = step.top.value_or(site.full_scale);
     const double low = step.low.value_or(own.low);
     const double span = step.high.value_or(own.high) - low;
-    site.backend->filter(
-        {kernels::Stretch<Real>{in.data<Real>(), out.data<Real>(), in.extent(), static_cast<Real>(low),
-                                static_cast<Real>(span > 0 ? top / span : 0), static_cast<Real>(top)}},
+    site.backend->launch(
+        kernels::Stretch<Real>{in.data<Real>(), out.data<Real>(), in.extent(), static_cast<Real>(low),
+                               static_cast<Real>(span > 0 ? top / span : 0), static_cast<Real>(top)},
         in.extent(), in.frames());
   });
 }

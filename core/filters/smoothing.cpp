@@ -2,10 +2,12 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/filters/area_kernels.hpp"
+#include "core/filters/channel_kernels.hpp"
 #include "core/filters/stages.hpp"
+#include "core/filters/strip_kernels.hpp"
 #include "core/fourier/lengths.hpp"
-#include "core/kernels/filter_kernel.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
 #include "core/statistics.hpp"
 
 namespace phaseline::stages {
@@ -64,7 +66,7 @@ Stage in_strips(const Site& site, const Weights& along_x, const Weights& along_y
     return [backend = site.backend, blur](const Image& in, const Image& out) mutable {
       blur.in = in.data<float>();
       blur.out = out.data<float>();
-      backend->filter({blur}, {in.width() / 4, kernels::divide_up(in.height(), blur.strip_height)},
+      backend->launch(blur, {in.width() / 4, kernels::divide_up(in.height(), blur.strip_height)},
                       in.frames());
     };
   }
@@ -105,9 +107,9 @@ Stage by_transform(const Site& site, const Weights& along_x, const Weights& alon
       [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](const Image& spectrum) {
         with_real(site.precision, [&]<class Real>(Real) {
           using Complex = kernels::Complex<Real>;
-          site.backend->launch({kernels::MultiplySeparable<Real>{spectrum.data<Complex>(), spectrum.extent(),
-                                                                 x.data<Complex>(), y.data<Complex>()}},
-                               spectrum.extent(), 1);
+          site.backend->launch(kernels::MultiplySeparable<Real>{spectrum.data<Complex>(), spectrum.extent(),
+                                                                x.data<Complex>(), y.data<Complex>()},
+                               spectrum.extent());
         });
       });
 }
@@ -129,9 +131,9 @@ Stage unless_not_finite(const Site& site, const Stage& fast, const std::function
 
 template <class Real>
 void make_table(Backend& backend, const Image& plane, const Image& shares, const Image& table) {
-  backend.filter({kernels::FillTable<Real>{plane.data<Real>(), plane.extent(), shares.data<kernels::Share>(),
-                                           table.data<double>()}},
-                 table.extent(), 1);
+  backend.launch(kernels::FillTable<Real>{plane.data<Real>(), plane.extent(), shares.data<kernels::Share>(),
+                                          table.data<double>()},
+                 table.extent());
   backend.accumulate(table);
 }
 
@@ -163,8 +165,7 @@ Stage prepare(const Site& site, const steps::Box& step) {
     const Stage sum = in_two_passes(site, ones(extent.width), ones(extent.height), Border::constant);
     return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
       sum(in, out);
-      site.backend->filter({kernels::SumToMean<Real>{out.data<Real>(), extent, radius}}, extent,
-                           out.frames());
+      site.backend->launch(kernels::SumToMean<Real>{out.data<Real>(), extent, radius}, extent, out.frames());
     });
   };
   if (radius <= 8) return direct();
@@ -172,9 +173,9 @@ Stage prepare(const Site& site, const steps::Box& step) {
   const Stage from_table = site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
     for (int channel = 0; channel < in.frames(); ++channel) {
       make_table<Real>(*site.backend, in.frame(channel), {}, table);
-      site.backend->filter({kernels::SquareMean<Real>{table.data<double>(), nullptr, radius,
-                                                      out.frame(channel).data<Real>(), extent}},
-                           extent, 1);
+      site.backend->launch(kernels::SquareMean<Real>{table.data<double>(), nullptr, radius,
+                                                     out.frame(channel).data<Real>(), extent},
+                           extent);
     }
   });
   return unless_not_finite(site, from_table, direct);
@@ -186,9 +187,9 @@ Stage prepare(const Site& site, const steps::Unsharp& step) {
     blur(in, out);
     const Extent all{in.width(), in.height() * in.frames()};
     site.backend->launch(
-        {kernels::Combine<Real>{static_cast<Real>(1 + amount), in.data<Real>(), static_cast<Real>(-amount),
-                                out.data<Real>(), out.data<Real>(), all}},
-        all, 1);
+        kernels::Combine<Real>{static_cast<Real>(1 + amount), in.data<Real>(), static_cast<Real>(-amount),
+                               out.data<Real>(), out.data<Real>(), all},
+        all);
   });
 }
 
@@ -203,10 +204,10 @@ Stage prepare(const Site& site, const steps::Butterworth& step) {
   const Extent grid{padded(site.in.extent.width), padded(site.in.extent.height)};
   const Stage filter = in_fourier_space(site, grid, step.border, [=](const Image& spectrum) {
     with_real(site.precision, [&]<class Real>(Real) {
-      site.backend->filter(
-          {kernels::ButterworthGain<Real>{spectrum.data<kernels::Complex<Real>>(), grid,
-                                          static_cast<Real>(step.cutoff), step.order, step.high_pass}},
-          spectrum.extent(), 1);
+      site.backend->launch(
+          kernels::ButterworthGain<Real>{spectrum.data<kernels::Complex<Real>>(), grid,
+                                         static_cast<Real>(step.cutoff), step.order, step.high_pass},
+          spectrum.extent());
     });
   });
   return unless_not_finite(site, filter, []() -> Stage {
@@ -229,17 +230,15 @@ Stage prepare(const Site& site, const steps::Adaptive& step) {
       if (!census.is_finite)
         throw InputError("adaptive: the image has NaN or infinite pixels, so it has no total to keep");
       make_table<Real>(*backend, counts, {}, table);
-      backend->filter({kernels::ClearTable{shares.data<kernels::Share>(), shares.extent()}}, shares.extent(),
-                      1);
-      backend->filter(
-          {kernels::ChooseRadius<Real>{table.data<double>(), extent, step.threshold, step.max_radius,
-                                       !census.has_negatives, result, shares.data<kernels::Share>()}},
-          extent, 1);
+      backend->launch(kernels::ClearTable{shares.data<kernels::Share>(), shares.extent()}, shares.extent());
+      backend->launch(
+          kernels::ChooseRadius<Real>{table.data<double>(), extent, step.threshold, step.max_radius,
+                                      !census.has_negatives, result, shares.data<kernels::Share>()},
+          extent);
       if (step.radius_map) continue;
       backend->accumulate(shares);
       make_table<Real>(*backend, counts, shares, table);
-      backend->filter({kernels::SquareMean<Real>{table.data<double>(), result, 0, result, extent}}, extent,
-                      1);
+      backend->launch(kernels::SquareMean<Real>{table.data<double>(), result, 0, result, extent}, extent);
     }
   });
 }

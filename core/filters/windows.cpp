@@ -1,7 +1,7 @@
 // The stages that visit every pixel of a window. Their input is padded first, so that no loop tests for a
 // border.
 #include "core/filters/stages.hpp"
-#include "core/kernels/filter_kernel.hpp"
+#include "core/filters/window_kernels.hpp"
 
 namespace phaseline::stages {
 namespace {
@@ -14,7 +14,7 @@ Stage on_padded(const Site& site, Extent window, Offset centre, Border border, d
       site.scratch({extent.width + window.width - 1, extent.height + window.height - 1}, site.in.channels);
   return site.in_precision([=](auto real, const Image& in, const Image& out) {
     reframe_into(*site.backend, in, padded, centre, border, value);
-    site.backend->filter({make(real, padded, out)}, extent, out.frames());
+    site.backend->launch(make(real, padded, out), extent, out.frames());
   });
 }
 
@@ -58,8 +58,8 @@ Stage prepare(const Site& site, const steps::Median& step) {
 
 Stage prepare(const Site& site, const steps::MaxPool& step) {
   return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->filter({kernels::MaxPool<Real>{in.data<Real>(), in.extent(), step.size, step.stride,
-                                                 out.data<Real>(), out.extent()}},
+    site.backend->launch(kernels::MaxPool<Real>{in.data<Real>(), in.extent(), step.size, step.stride,
+                                                out.data<Real>(), out.extent()},
                          out.extent(), out.frames());
   });
 }

@@ -1,7 +1,7 @@
 #include "core/fourier/fourier_filter.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/fourier/fourier_kernels.hpp"
 #include "core/runtime/threads.hpp"
 
 namespace phaseline {
@@ -41,24 +41,24 @@ class GeneralFilter final : public FourierFilter {
                      input);
       }
       fft_->inverse(spectra_.frame(0), padded_);
-      backend().launch({kernels::Finish<Real>{padded_.data<Real>(), padding.grid, window, spec().conversion,
-                                              out.frame(output).data<Real>(), tally}},
-                       window.extent, 1);
+      backend().launch(kernels::Finish<Real>{padded_.data<Real>(), padding.grid, window, spec().conversion,
+                                             out.frame(output).data<Real>(), tally},
+                       window.extent);
     }
   }
 
   void add_filtered(const kernels::Radiographs<Real>& frame, int input) {
     const Extent grid = spec().padding.grid;
-    backend().launch({kernels::Correct<Real>{frame, spec().padding, 1, padded_.data<Real>()}}, grid, 1);
+    backend().launch(kernels::Correct<Real>{frame, spec().padding, 1, padded_.data<Real>()}, grid);
     const Image spectrum = spectra_.frame(input == 0 ? 0 : 1);
     fft_->forward(padded_, spectrum);
     const auto* table = std::get_if<GainTable>(&spec().response);
     const Image gains = table != nullptr ? table->gains.frame(input) : Image{};
     backend().launch(
-        {kernels::ApplyResponse<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
-                                      gains.data<Real>(), along_x_.data<Real>(), along_y_.data<Real>(),
-                                      1 / static_cast<Real>(grid.area()), input > 0}},
-        spectrum.extent(), 1);
+        kernels::ApplyResponse<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
+                                     gains.data<Real>(), along_x_.data<Real>(), along_y_.data<Real>(),
+                                     1 / static_cast<Real>(grid.area()), input > 0},
+        spectrum.extent());
   }
 
   std::unique_ptr<Fft> fft_;

@@ -1,6 +1,6 @@
 #include "core/fourier/fused_tables.hpp"
 
-#include "core/kernels/retrieval_kernels.hpp"
+#include "core/kernels/padding.hpp"
 
 namespace phaseline {
 namespace {

@@ -1,7 +1,8 @@
 #include "core/fourier/image_formation.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/fourier/fourier_kernels.hpp"
+#include "core/kernels/image_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -40,16 +41,16 @@ class GeneralFormation final : public ImageFormation {
       const Tables& line = lines_[energy];
       transmit(backend(), thickness, line.interactions, wave_, false);
       fft_->forward(wave_, wave_);
-      backend().launch({kernels::MultiplySeparable<Real>{wave_.data<Complex>(), grid,
-                                                         line.along_x.template data<Complex>(),
-                                                         line.along_y.template data<Complex>()}},
-                       grid, 1);
+      backend().launch(
+          kernels::MultiplySeparable<Real>{wave_.data<Complex>(), grid, line.along_x.template data<Complex>(),
+                                           line.along_y.template data<Complex>()},
+          grid);
       fft_->inverse(wave_, wave_);
       backend().launch(
-          {kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),
-                                    static_cast<Real>(spec().lines[energy].weight), energy > 0,
-                                    profiles.row<Real>(energy)}},
-          intensity.extent(), 1);
+          kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),
+                                   static_cast<Real>(spec().lines[energy].weight), energy > 0,
+                                   profiles.row<Real>(energy)},
+          intensity.extent());
     }
   }
 
@@ -110,11 +111,11 @@ void transmit(Backend& backend, const Image& thickness, const Image& interaction
   const Precision precision = precision_for(thickness.type());
   wave.require(backend.memory(), thickness.extent(), complex_type(precision));
   with_real(precision, [&]<class Real>(Real) {
-    backend.launch({kernels::Transmit<Real>{{thickness.data<Real>(), wave.extent(), thickness.frames(),
-                                             interactions.data<kernels::Interaction<Real>>()},
-                                            wave.data<kernels::Complex<Real>>(),
-                                            multiply}},
-                   wave.extent(), 1);
+    backend.launch(kernels::Transmit<Real>{{thickness.data<Real>(), wave.extent(), thickness.frames(),
+                                            interactions.data<kernels::Interaction<Real>>()},
+                                           wave.data<kernels::Complex<Real>>(),
+                                           multiply},
+                   wave.extent());
   });
 }
 

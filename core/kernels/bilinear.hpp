@@ -23,21 +23,4 @@ PHASELINE_HD Real bilinear(const Real* image, Extent extent, double x, double y)
   return lower_share > 0 ? upper + lower_share * (along(top + 1) - upper) : upper;
 }
 
-/// Resizes frames, so that their outer edges stay where they are, and multiplies them by `weight`.
-template <class Real>
-struct Zoom {
-  const Real* in;
-  Extent in_extent;
-  Real* out;
-  Extent out_extent;
-  Real weight;
-
-  PHASELINE_HD void operator()(int x, int y, int frame) const {
-    out[out_extent.index(x, y, frame)] =
-        weight * bilinear(in + in_extent.index(0, 0, frame), in_extent,
-                          (x + 0.5) * in_extent.width / out_extent.width - 0.5,
-                          (y + 0.5) * in_extent.height / out_extent.height - 0.5);
-  }
-};
-
 }  // namespace phaseline::kernels

@@ -1,11 +1,11 @@
-// Pixel kernels that rearrange, convert and reduce images. See pixel_kernel.hpp for what a pixel kernel is.
+// Pixel kernels that rearrange, convert and reduce images.
 #pragma once
 
-#include <array>
-
 #include <algorithm>
+
+#include "core/kernels/bilinear.hpp"
 #include "core/kernels/complex.hpp"
-#include "core/kernels/extent.hpp"
+#include "core/kernels/family.hpp"
 #include "core/kernels/padding.hpp"
 #include "core/kernels/pixels.hpp"
 
@@ -174,5 +174,46 @@ struct Correlate {
     }
   }
 };
+
+/// out = a · x + b · y. `out` may be either.
+template <class Real>
+struct Combine {
+  Real a;
+  const Real* x;
+  Real b;
+  const Real* y;
+  Real* out;
+  Extent extent;
+
+  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
+    const std::int64_t at = extent.index(column, row);
+    out[at] = a * x[at] + b * y[at];
+  }
+};
+
+/// Resizes frames, so that their outer edges stay where they are, and multiplies them by `weight`.
+template <class Real>
+struct Zoom {
+  const Real* in;
+  Extent in_extent;
+  Real* out;
+  Extent out_extent;
+  Real weight;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    out[out_extent.index(x, y, frame)] =
+        weight * bilinear(in + in_extent.index(0, 0, frame), in_extent,
+                          (x + 0.5) * in_extent.width / out_extent.width - 0.5,
+                          (y + 0.5) * in_extent.height / out_extent.height - 0.5);
+  }
+};
+
+using Word128 = std::array<std::uint64_t, 2>;
+
+using ImageKernels =
+    InBothPrecisions<Convert, MultiplySeparable, Paste, Intensity, Correlate, Combine,
+                     Zoom>::And<Reframe<std::uint8_t>, Reframe<std::uint16_t>, Reframe<std::uint32_t>,
+                                Reframe<std::uint64_t>, Reframe<Word128>>;
+ImageKernels family_of(ImageKernels);
 
 }  // namespace phaseline::kernels

@@ -98,4 +98,16 @@ class PixelRandom {
   PhiloxBlock counter_;
 };
 
+/// Which of a run's independent series of random numbers to draw from.
+enum class Stream : std::uint32_t { counts, absorption, pattern, drift, packing };
+
+struct NoiseKey {
+  std::uint64_t seed;
+  std::uint32_t frame;
+
+  [[nodiscard]] PHASELINE_HD PixelRandom at(Stream stream, int x, int y) const {
+    return {seed, static_cast<std::uint32_t>(stream), frame, x, y};
+  }
+};
+
 }  // namespace phaseline::kernels

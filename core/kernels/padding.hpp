@@ -20,6 +20,9 @@ PHASELINE_HD constexpr int modulo(int value, int period) {
   return rest < 0 ? rest + period : rest;
 }
 
+/// The distance of DFT bin k from zero frequency.
+PHASELINE_HD constexpr int folded(int k, int length) { return 2 * k > length ? length - k : k; }
+
 /// The pixel of a line of `size` that position `i`, however far outside, takes its value from; -1 for the
 /// constant.
 PHASELINE_HD constexpr int source_index(Border border, int i, int size) {

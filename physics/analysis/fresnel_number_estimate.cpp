@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/kernels/retrieval_kernels.hpp"
+#include "core/kernels/padding.hpp"
 #include "core/operations.hpp"
 
 namespace phaseline {

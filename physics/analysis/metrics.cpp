@@ -1,7 +1,6 @@
 #include "physics/analysis/metrics.hpp"
 
-#include "core/kernels/pixel_kernel.hpp"
-#include "core/kernels/sum_kernel.hpp"
+#include "physics/analysis/metric_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -103,10 +102,10 @@ void Yardstick::find_edges(const std::vector<double>& truth) {
 std::vector<double> Yardstick::edge_profile(const Image& image) {
   const int points = edge_points_.width();
   with_real(precision_for(image.type()), [&]<class Real>(Real) {
-    backend_->launch({kernels::CrossEdges<Real>{image.data<Real>(), image.extent(),
-                                                edge_points_.data<kernels::EdgePoint>(), points, profile_step,
-                                                edge_sums_.data<double>(), edge_sums_.extent()}},
-                     edge_sums_.extent(), 1);
+    backend_->launch(
+        kernels::CrossEdges<Real>{image.data<Real>(), image.extent(), edge_points_.data<kernels::EdgePoint>(),
+                                  points, profile_step, edge_sums_.data<double>(), edge_sums_.extent()},
+        edge_sums_.extent());
   });
   const std::vector<double> sums = to_doubles(download(*backend_, edge_sums_));
   std::vector<double> profile(profile_samples);
@@ -118,12 +117,12 @@ double Yardstick::similarity(const Image& image) {
   if (moments_.empty()) return undefined;
   const Extent windows{moments_.width() - kernels::similarity_window + 1, moments_.height()};
   return with_real(precision_for(image.type()), [&]<class Real>(Real) {
-    backend_->launch({kernels::ColumnMoments<Real>{image.data<Real>(), truth_.data<Real>(),
-                                                   moments_.data<double>(), moments_.extent()}},
-                     moments_.extent(), 1);
+    backend_->launch(kernels::ColumnMoments<Real>{image.data<Real>(), truth_.data<Real>(),
+                                                  moments_.data<double>(), moments_.extent()},
+                     moments_.extent());
     const kernels::Similarity<Real> kernel{moments_.data<double>(), moments_.extent(),
                                            static_cast<Real>(range_)};
-    return backend_->sum({kernel}, windows)[0] / static_cast<double>(windows.area());
+    return backend_->sum(kernel, windows)[0] / static_cast<double>(windows.area());
   });
 }
 
@@ -132,8 +131,8 @@ Metrics Yardstick::measure(const Image& thickness_um) {
   using Term = kernels::Differences<float>;
   const kernels::Sums sums = with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
     return backend_->sum(
-        {kernels::Differences<Real>{thickness_um.data<Real>(), truth_.data<Real>(), truth_.extent(),
-                                    static_cast<Real>(background_), static_cast<Real>(object_)}},
+        kernels::Differences<Real>{thickness_um.data<Real>(), truth_.data<Real>(), truth_.extent(),
+                                   static_cast<Real>(background_), static_cast<Real>(object_)},
         truth_.extent());
   });
   const auto pixels = static_cast<double>(truth_.size());

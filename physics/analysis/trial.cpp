@@ -1,7 +1,7 @@
 #include "physics/analysis/trial.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
 #include "physics/simulation/simulate.hpp"
 
 namespace phaseline {
@@ -38,15 +38,15 @@ Trial::Trial(Backend& backend, const SimulationPlan& plan, const std::vector<std
     if (!adds) truth_ = backend.allocate(projection.extent(), projection.type(), 1);
     with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
       const Extent extent = truth_.extent();
-      backend.launch({kernels::Paste<Real>{simulator.truth().frame(layer).data<Real>(),
-                                           extent,
-                                           {},
-                                           truth_.data<Real>(),
-                                           extent,
-                                           {},
-                                           1,
-                                           adds}},
-                     extent, 1);
+      backend.launch(kernels::Paste<Real>{simulator.truth().frame(layer).data<Real>(),
+                                          extent,
+                                          {},
+                                          truth_.data<Real>(),
+                                          extent,
+                                          {},
+                                          1,
+                                          adds},
+                     extent);
     });
   }
   if (truth_.empty()) throw InputError("the sample has none of ", join(truth_materials, ", "));

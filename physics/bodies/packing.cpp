@@ -1,7 +1,7 @@
 #include <unordered_map>
 
 #include "core/error.hpp"
-#include "core/kernels/detection_kernels.hpp"
+#include "core/kernels/noise.hpp"
 #include "physics/bodies/body.hpp"
 
 namespace phaseline {

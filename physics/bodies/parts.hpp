@@ -4,8 +4,8 @@
 
 #include <Eigen/Geometry>
 
-#include "core/kernels/solids.hpp"
 #include "physics/bodies/body.hpp"
+#include "physics/bodies/solids.hpp"
 
 namespace phaseline {
 

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
 #include "physics/bodies/parts.hpp"
+#include "physics/bodies/projection_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -114,12 +114,12 @@ class Projector::Implementation {
     }
     list_by_tile(tiles);
     with_real(precision, [&]<class Real>(Real) {
-      backend_->launch(
-          {kernels::Project<Real>{
-              rays, solid_table_.fill(*backend_, solids_), tiles, start_table_.fill(*backend_, starts_),
-              entry_table_.fill(*backend_, entries_),
-              has_meshes ? mesh_depths_.data<kernels::FixedDepth>() : nullptr, thickness.data<Real>()}},
-          rays.extent, materials_);
+      backend_->launch(kernels::Project<Real>{rays, solid_table_.fill(*backend_, solids_), tiles,
+                                              start_table_.fill(*backend_, starts_),
+                                              entry_table_.fill(*backend_, entries_),
+                                              has_meshes ? mesh_depths_.data<kernels::FixedDepth>() : nullptr,
+                                              thickness.data<Real>()},
+                       rays.extent, materials_);
     });
   }
 
@@ -252,9 +252,9 @@ class Projector::Implementation {
     auto* vertices = prepared.placed_vertices.data<kernels::GridVertex>();
     const int count = prepared.vertices.width();
     backend_->launch(
-        {kernels::PlaceVertices{prepared.vertices.data<kernels::Vector>(), count, rows_of(transform.linear()),
-                                plain(transform.translation()), rays, vertices}},
-        list_extent(count), 1);
+        kernels::PlaceVertices{prepared.vertices.data<kernels::Vector>(), count, rows_of(transform.linear()),
+                               plain(transform.translation()), rays, vertices},
+        list_extent(count));
     const auto depths = [&](int material) {
       return mesh_depths_.frame(material).data<kernels::FixedDepth>();
     };
@@ -265,10 +265,10 @@ class Projector::Implementation {
       const int lane_bits =
           std::clamp(std::ilogb(samples + 1) - 6, 0, std::min(16, 36 - std::ilogb(size.count)));
       backend_->launch(
-          {kernels::Rasterise{vertices, prepared.triangles.data<std::array<int, 3>>() + size.first,
-                              size.count, lane_bits, rays, depths(body.material),
-                              body.inside ? depths((*bodies_)[*body.inside].material) : nullptr}},
-          list_extent(std::int64_t{size.count} << lane_bits), 1);
+          kernels::Rasterise{vertices, prepared.triangles.data<std::array<int, 3>>() + size.first, size.count,
+                             lane_bits, rays, depths(body.material),
+                             body.inside ? depths((*bodies_)[*body.inside].material) : nullptr},
+          list_extent(std::int64_t{size.count} << lane_bits));
     }
   }
 

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
 #include "core/runtime/threads.hpp"
+#include "physics/correction/correction_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -202,10 +202,11 @@ Image FlatField::calibration(Backend& queue, int projection, const Image& scratc
   const double fraction = (projection - positions_[after - 1]) / (positions_[after] - positions_[after - 1]);
   with_real(precision_for(scratch.type()), [&]<class Real>(Real) {
     using Calibration = kernels::Calibration<Real>;
-    queue.launch({kernels::BlendFlats<Real>{
-                     calibrations_[after - 1].data<Calibration>(), calibrations_[after].data<Calibration>(),
-                     static_cast<Real>(fraction), scratch.data<Calibration>(), scratch.extent()}},
-                 scratch.extent(), 1);
+    queue.launch(
+        kernels::BlendFlats<Real>{calibrations_[after - 1].data<Calibration>(),
+                                  calibrations_[after].data<Calibration>(), static_cast<Real>(fraction),
+                                  scratch.data<Calibration>(), scratch.extent()},
+        scratch.extent());
   });
   return scratch;
 }

@@ -1,6 +1,6 @@
 #include "physics/correction/registration.hpp"
 
-#include "core/kernels/pixel_kernel.hpp"
+#include "physics/correction/correction_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -73,9 +73,9 @@ Registration::Registration(Backend& backend, const Retrieval& retrieval, Extent 
 void Registration::resample(const Image& in, const Image& out, int input, Shift shift, bool tapered) {
   const double zoom = zooms_[input];
   with_real(precision_, [&]<class Real>(Real) {
-    backend_->launch({kernels::Resample<Real>{in.frame(input).data<Real>(), out.data<Real>(), out.extent(),
-                                              zoom, zoom * shift.x, zoom * shift.y, tapered}},
-                     out.extent(), 1);
+    backend_->launch(kernels::Resample<Real>{in.frame(input).data<Real>(), out.data<Real>(), out.extent(),
+                                             zoom, zoom * shift.x, zoom * shift.y, tapered},
+                     out.extent());
   });
 }
 
@@ -88,10 +88,9 @@ Shift Registration::measure(const Image& in, int input) {
     fft_->forward(scratch_, spectrum);
     with_real(precision_, [&]<class Real>(Real) {
       using Complex = kernels::Complex<Real>;
-      backend_->launch(
-          {kernels::CrossPower<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
-                                     weights_.gains.frame(input).data<Real>()}},
-          spectrum.extent(), 1);
+      backend_->launch(kernels::CrossPower<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(),
+                                                 spectrum.extent(), weights_.gains.frame(input).data<Real>()},
+                       spectrum.extent());
     });
     fft_->inverse(spectrum, scratch_);
     const Shift rest = find_peak(download(*backend_, scratch_));

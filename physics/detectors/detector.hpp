@@ -2,7 +2,8 @@
 
 #include <variant>
 
-#include "core/kernels/detection_kernels.hpp"
+#include "core/kernels/extent.hpp"
+#include "physics/detectors/readout.hpp"
 #include "physics/sources/source.hpp"
 
 namespace phaseline {

@@ -1,8 +1,8 @@
 #include "physics/optics/optics.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
 #include "core/operations.hpp"
+#include "physics/optics/wave_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -76,11 +76,11 @@ void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
     fft_->forward(frame, frame);
     with_real(precision_, [&]<class Real>(Real) {
       backend_->launch(
-          {kernels::MultiplyPropagator<Real>{
-              frame.data<kernels::Complex<Real>>(), grid_, lambda / (grid_.width * pixel_.x.value()),
-              lambda / (grid_.height * pixel_.y.value()), distance.value() / lambda,
-              kind_ == Propagator::angular_spectrum}},
-          grid_, 1);
+          kernels::MultiplyPropagator<Real>{frame.data<kernels::Complex<Real>>(), grid_,
+                                            lambda / (grid_.width * pixel_.x.value()),
+                                            lambda / (grid_.height * pixel_.y.value()),
+                                            distance.value() / lambda, kind_ == Propagator::angular_spectrum},
+          grid_);
     });
     fft_->inverse(frame, frame);
   }

@@ -1,9 +1,10 @@
 #include "physics/retrieval/fresnel_fit.hpp"
 
+#include "core/fourier/fourier_kernels.hpp"
 #include "core/fourier/lengths.hpp"
-#include "core/kernels/pixel_kernel.hpp"
-#include "core/kernels/sum_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
 #include "core/operations.hpp"
+#include "physics/retrieval/fit_kernels.hpp"
 #include "physics/retrieval/retrieval_filter.hpp"
 
 namespace phaseline {
@@ -89,9 +90,9 @@ void FresnelFit::set_frame(const Image& transmission, const Image& attenuation,
   reframe_into(*backend_, attenuation, residual_, origin_, border_,
                -std::log(std::max<double>(border_value_, kernels::smallest_transmission)));
   with_real(precision_, [&]<class Real>(Real) {
-    backend_->launch({kernels::Zoom<Real>{residual_.data<Real>(), padded_, start_.data<Real>(), fine_,
-                                          static_cast<Real>(0.5 / kappa_)}},
-                     fine_, 1);
+    backend_->launch(kernels::Zoom<Real>{residual_.data<Real>(), padded_, start_.data<Real>(), fine_,
+                                         static_cast<Real>(0.5 / kappa_)},
+                     fine_);
   });
 }
 
@@ -99,9 +100,9 @@ void FresnelFit::to_attenuation(const Image& delay, const Image& attenuation) {
   to_frame_.run(delay, attenuation);
   with_real(precision_, [&]<class Real>(Real) {
     Real* pixels = attenuation.data<Real>();
-    backend_->launch({kernels::Combine<Real>{static_cast<Real>(2 * kappa_), pixels, 0, pixels, pixels,
-                                             attenuation.extent()}},
-                     attenuation.extent(), 1);
+    backend_->launch(kernels::Combine<Real>{static_cast<Real>(2 * kappa_), pixels, 0, pixels, pixels,
+                                            attenuation.extent()},
+                     attenuation.extent());
   });
 }
 
@@ -109,13 +110,14 @@ template <class Real>
 void FresnelFit::form_image(const Image& delay) {
   using Complex = kernels::Complex<Real>;
   backend_->launch(
-      {kernels::DelayWave<Real>{delay.data<Real>(), static_cast<Real>(kappa_), wave_.data<Complex>(), fine_}},
-      fine_, 1);
+      kernels::DelayWave<Real>{delay.data<Real>(), static_cast<Real>(kappa_), wave_.data<Complex>(), fine_},
+      fine_);
   backend_->copy(wave_, travelled_);
   propagator_.run(travelled_, energy_, distance_);
-  backend_->launch({kernels::Intensity<Real>{
-                       travelled_.data<Complex>(), fine_, {{}, fine_}, intensity_.data<Real>(), 1, false}},
-                   fine_, 1);
+  backend_->launch(
+      kernels::Intensity<Real>{
+          travelled_.data<Complex>(), fine_, {{}, fine_}, intensity_.data<Real>(), 1, false},
+      fine_);
   correlate(*backend_, intensity_, between_, true, along_y_, refinement, Border::periodic);
   correlate(*backend_, between_, residual_, false, along_x_, refinement, Border::periodic);
 }
@@ -123,15 +125,15 @@ void FresnelFit::form_image(const Image& delay) {
 template <class Real>
 void FresnelFit::carry_back() {
   const auto spread = [&](const Image& in, const Image& out, bool vertical, const Taps& taps) {
-    backend_->launch({kernels::Spread<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(),
-                                            vertical, taps.weights.data<Real>(), taps.count, taps.start}},
-                     out.extent(), 1);
+    backend_->launch(kernels::Spread<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(),
+                                           vertical, taps.weights.data<Real>(), taps.count, taps.start},
+                     out.extent());
   };
   spread(residual_, between_, false, along_x_);
   spread(between_, intensity_, true, along_y_);
   backend_->launch(
-      {kernels::WeighWave<Real>{travelled_.data<kernels::Complex<Real>>(), intensity_.data<Real>(), fine_}},
-      fine_, 1);
+      kernels::WeighWave<Real>{travelled_.data<kernels::Complex<Real>>(), intensity_.data<Real>(), fine_},
+      fine_);
   propagator_.run(travelled_, energy_, -distance_);
 }
 
@@ -140,14 +142,13 @@ double FresnelFit::evaluate(const Image& delay, const Image& gradient) {
     using Complex = kernels::Complex<Real>;
     form_image<Real>(delay);
     const double squares = backend_->sum(
-        {kernels::Misfit<Real>{residual_.data<Real>(), measured_.data<Real>(), padded_, fitted_}},
-        padded_)[0];
+        kernels::Misfit<Real>{residual_.data<Real>(), measured_.data<Real>(), padded_, fitted_}, padded_)[0];
     misfit_ = std::sqrt(squares / static_cast<double>(fitted_.extent.area()));
     carry_back<Real>();
     const kernels::PhaseGradient<Real> kernel{
         delay.data<Real>(),        start_.data<Real>(), wave_.data<Complex>(), travelled_.data<Complex>(),
         static_cast<Real>(kappa_), penalties_,          gradient.data<Real>(), fine_};
-    return squares / 2 + backend_->sum({kernel}, fine_)[0];
+    return squares / 2 + backend_->sum(kernel, fine_)[0];
   });
 }
 
@@ -155,10 +156,10 @@ void FresnelFit::precondition(const Image& in, const Image& out) {
   real_fft_->forward(in, spectrum_);
   with_real(precision_, [&]<class Real>(Real) {
     auto* spectrum = spectrum_.data<kernels::Complex<Real>>();
-    backend_->launch({kernels::ApplyResponse<Real>{spectrum, spectrum, spectrum_.extent(),
-                                                   preconditioner_.gains.data<Real>(), nullptr, nullptr,
-                                                   1 / static_cast<Real>(fine_.area()), false}},
-                     spectrum_.extent(), 1);
+    backend_->launch(kernels::ApplyResponse<Real>{spectrum, spectrum, spectrum_.extent(),
+                                                  preconditioner_.gains.data<Real>(), nullptr, nullptr,
+                                                  1 / static_cast<Real>(fine_.area()), false},
+                     spectrum_.extent());
   });
   real_fft_->inverse(spectrum_, out);
 }

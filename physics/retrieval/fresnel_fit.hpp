@@ -3,8 +3,8 @@
 
 #include "core/decimation.hpp"
 #include "core/fourier/fourier_filter.hpp"
-#include "core/kernels/fit_kernels.hpp"
 #include "physics/optics/optics.hpp"
+#include "physics/retrieval/fit_kernels.hpp"
 #include "physics/retrieval/minimiser.hpp"
 #include "physics/retrieval/retrieval.hpp"
 

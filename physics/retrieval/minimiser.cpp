@@ -1,8 +1,8 @@
 #include "physics/retrieval/minimiser.hpp"
 
 #include <utility>
-#include "core/kernels/pixel_kernel.hpp"
-#include "core/kernels/sum_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
+#include "physics/retrieval/fit_kernels.hpp"
 
 namespace phaseline {
 
@@ -15,15 +15,15 @@ Minimiser::Minimiser(Backend& backend, Extent extent, Precision precision)
 
 double Minimiser::dot(const Image& a, const Image& b) const {
   return with_real(precision_, [&]<class Real>(Real) {
-    return backend_->sum({kernels::Dot<Real>{a.data<Real>(), b.data<Real>(), a.extent()}}, a.extent())[0];
+    return backend_->sum(kernels::Dot<Real>{a.data<Real>(), b.data<Real>(), a.extent()}, a.extent())[0];
   });
 }
 
 void Minimiser::combine(double a, const Image& x, double b, const Image& y, const Image& out) const {
   with_real(precision_, [&]<class Real>(Real) {
-    backend_->launch({kernels::Combine<Real>{static_cast<Real>(a), x.data<Real>(), static_cast<Real>(b),
-                                             y.data<Real>(), out.data<Real>(), out.extent()}},
-                     out.extent(), 1);
+    backend_->launch(kernels::Combine<Real>{static_cast<Real>(a), x.data<Real>(), static_cast<Real>(b),
+                                            y.data<Real>(), out.data<Real>(), out.extent()},
+                     out.extent());
   });
 }
 

@@ -1,8 +1,7 @@
 #include "physics/retrieval/refiner.hpp"
 
-#include "core/kernels/pixel_kernel.hpp"
-#include "core/kernels/sum_kernel.hpp"
 #include "core/statistics.hpp"
+#include "physics/retrieval/fit_kernels.hpp"
 
 namespace phaseline {
 
@@ -22,7 +21,7 @@ Refiner::Refiner(Backend& backend, const Retrieval& retrieval, Extent frame)
 
 void Refiner::raise_to_zero(const Image& image) {
   with_real(precision_for(image.type()), [&]<class Real>(Real) {
-    backend_->launch({kernels::RaiseToZero<Real>{image.data<Real>(), image.extent()}}, image.extent(), 1);
+    backend_->launch(kernels::RaiseToZero<Real>{image.data<Real>(), image.extent()}, image.extent());
   });
 }
 
@@ -35,7 +34,7 @@ bool Refiner::has_run_away(double first_misfit, double noise) {
   // A fit that is stuck tears the phase, in steps that its grid cannot tell from a turn the other way.
   constexpr double torn_rad = 2;
   return with_real(precision_for(delay_.type()), [&]<class Real>(Real) {
-    return backend_->sum({kernels::Jumps<Real>{delay_.data<Real>(), delay_.extent(), torn_rad}},
+    return backend_->sum(kernels::Jumps<Real>{delay_.data<Real>(), delay_.extent(), torn_rad},
                          {delay_.width() - 1, delay_.height() - 1})[0] > 0;
   });
 }

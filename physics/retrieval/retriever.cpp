@@ -1,7 +1,10 @@
 #include "physics/retrieval/retriever.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/fourier/fourier_kernels.hpp"
+#include "core/kernels/image_kernels.hpp"
+#include "physics/correction/correction_kernels.hpp"
+#include "physics/retrieval/retrieval_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -208,15 +211,15 @@ void Retriever::correct(const Image& raw, const Image& calibration, const Image&
   const Extent frame = raw.extent();
   with_real(precision_, [&]<class Real>(Real) {
     const Image& target = with_zingers_.empty() ? corrected : with_zingers_;
-    queue_->launch({kernels::Correct<Real>{as_radiographs<Real>(raw, calibration, earlier_tally_.get()),
-                                           {frame, {}},
-                                           0,
-                                           target.data<Real>()}},
-                   frame, 1);
+    queue_->launch(kernels::Correct<Real>{as_radiographs<Real>(raw, calibration, earlier_tally_.get()),
+                                          {frame, {}},
+                                          0,
+                                          target.data<Real>()},
+                   frame);
     if (const auto threshold = plan_->retrieval.corrections.zinger_threshold) {
-      queue_->launch({kernels::RemoveZingers<Real>{target.data<Real>(), corrected.data<Real>(), frame,
-                                                   static_cast<Real>(*threshold), earlier_tally_.get()}},
-                     frame, 1);
+      queue_->launch(kernels::RemoveZingers<Real>{target.data<Real>(), corrected.data<Real>(), frame,
+                                                  static_cast<Real>(*threshold), earlier_tally_.get()},
+                     frame);
     }
   });
   for (const MeanWeights* weights : {&empty_beam_, &padded_grid_}) {
@@ -229,12 +232,11 @@ void Retriever::divide_by_mean(const Image& frame, const MeanWeights& weights) {
     Real* sums = column_sums_.data<Real>();
     Real* mean = sums + frame.width();
     queue_->launch(
-        {kernels::SumColumns<Real>{frame.data<Real>(), frame.extent(), weights.along_y.data<double>(), sums}},
-        {frame.width(), 1}, 1);
-    queue_->launch(
-        {kernels::SumColumns<Real>{sums, {1, frame.width()}, weights.along_x.data<double>(), mean}}, {1, 1},
-        1);
-    queue_->launch({kernels::Normalise<Real>{frame.data<Real>(), frame.extent(), mean}}, frame.extent(), 1);
+        kernels::SumColumns<Real>{frame.data<Real>(), frame.extent(), weights.along_y.data<double>(), sums},
+        {frame.width(), 1});
+    queue_->launch(kernels::SumColumns<Real>{sums, {1, frame.width()}, weights.along_x.data<double>(), mean},
+                   {1, 1});
+    queue_->launch(kernels::Normalise<Real>{frame.data<Real>(), frame.extent(), mean}, frame.extent());
   });
 }
 
@@ -252,9 +254,9 @@ void Retriever::filter(const Image& frames, const Image& calibration, const Imag
   with_real(precision_, [&]<class Real>(Real) {
     const Retrieval& retrieval = plan_->retrieval;
     queue_->launch(
-        {kernels::Linearise<Real>{out.data<Real>(), out.extent(), plan_->hardening_table.data<Real>(),
-                                  static_cast<Real>(output_scale(retrieval)),
-                                  retrieval.output_quantity() == Quantity::transmission, last_tally_.get()}},
+        kernels::Linearise<Real>{out.data<Real>(), out.extent(), plan_->hardening_table.data<Real>(),
+                                 static_cast<Real>(output_scale(retrieval)),
+                                 retrieval.output_quantity() == Quantity::transmission, last_tally_.get()},
         out.extent(), out.frames());
   });
 }
@@ -266,12 +268,12 @@ void Retriever::sharpen_into(const Image& out, const DeviceTally& tally) {
   const Unsharp& mask = *plan_->retrieval.unsharp;
   const double strength = mask.coefficient / (mask.form == Unsharp::Form::imagej ? 1 - mask.coefficient : 1);
   with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch({kernels::Sharpen<Real>{sharp.data<Real>(), blurred.data<Real>(), sharp.extent(),
-                                           static_cast<Real>(strength)}},
-                   sharp.extent(), 1);
-    queue_->launch({kernels::Finish<Real>{sharp.data<Real>(), sharp.extent(), plan_->window, conversion_,
-                                          out.data<Real>(), tally.get()}},
-                   out.extent(), 1);
+    queue_->launch(kernels::Sharpen<Real>{sharp.data<Real>(), blurred.data<Real>(), sharp.extent(),
+                                          static_cast<Real>(strength)},
+                   sharp.extent());
+    queue_->launch(kernels::Finish<Real>{sharp.data<Real>(), sharp.extent(), plan_->window, conversion_,
+                                         out.data<Real>(), tally.get()},
+                   out.extent());
   });
 }
 
@@ -279,15 +281,15 @@ void Retriever::refine_into(const Image& corrected, const Image& out) {
   filter_->run(corrected, {}, estimate_, earlier_tally_);
   if (!refiner_->run(corrected, estimate_)) ++unrefined_;
   with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch({kernels::Paste<Real>{estimate_.data<Real>(),
-                                         estimate_.extent(),
-                                         plan_->window.origin,
-                                         out.data<Real>(),
-                                         out.extent(),
-                                         {},
-                                         1,
-                                         false}},
-                   out.extent(), 1);
+    queue_->launch(kernels::Paste<Real>{estimate_.data<Real>(),
+                                        estimate_.extent(),
+                                        plan_->window.origin,
+                                        out.data<Real>(),
+                                        out.extent(),
+                                        {},
+                                        1,
+                                        false},
+                   out.extent());
   });
 }
 

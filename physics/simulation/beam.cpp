@@ -2,6 +2,7 @@
 
 #include "core/decimation.hpp"
 #include "core/error.hpp"
+#include "core/kernels/noise.hpp"
 #include "physics/simulation/body_estimates.hpp"
 #include "physics/sources/spectrum_reduction.hpp"
 

@@ -1,7 +1,8 @@
 #include "physics/simulation/imager.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
+#include "physics/optics/wave_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -113,11 +114,11 @@ void Imager::project(const View& view) {
   with_real(precision_for(thickness_.type()), [&]<class Real>(Real) {
     const Region window = plan_->sampling.window;
     queue_->launch(
-        {kernels::PhaseSteps<Real>{{thickness_.data<Real>(), thickness_.extent(), thickness_.frames(),
-                                    interactions.data<kernels::Interaction<Real>>()},
-                                   window,
-                                   phase_steps_->get()}},
-        window.extent, 1);
+        kernels::PhaseSteps<Real>{{thickness_.data<Real>(), thickness_.extent(), thickness_.frames(),
+                                   interactions.data<kernels::Interaction<Real>>()},
+                                  window,
+                                  phase_steps_->get()},
+        window.extent);
   });
 }
 
@@ -168,11 +169,11 @@ void Imager::carry_wave(const std::vector<Plane>& planes, const Image& intensity
     phase_steps_ = nullptr;
     with_real(experiment.numerics.precision, [&]<class Real>(Real) {
       for (int order = 0; order < intensity.frames(); ++order) {
-        queue_->launch({kernels::Intensity<Real>{wave_.data<kernels::Complex<Real>>(), wave_.extent(),
-                                                 plan_->sampling.window, intensity.frame(order).data<Real>(),
-                                                 static_cast<Real>(weight(line, order)), line > 0,
-                                                 profiles_.row<Real>(line)}},
-                       intensity.extent(), 1);
+        queue_->launch(kernels::Intensity<Real>{wave_.data<kernels::Complex<Real>>(), wave_.extent(),
+                                                plan_->sampling.window, intensity.frame(order).data<Real>(),
+                                                static_cast<Real>(weight(line, order)), line > 0,
+                                                profiles_.row<Real>(line)},
+                       intensity.extent());
       }
     });
   }

@@ -1,7 +1,8 @@
 #include "physics/simulation/simulator.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
+#include "physics/detectors/detection_kernels.hpp"
 
 namespace phaseline {
 namespace {
@@ -90,14 +91,14 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
 
 void Simulator::paste(const Image& in, const Image& out, Offset origin, double weight, bool add) {
   with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch({kernels::Paste<Real>{in.data<Real>(),
-                                         in.extent(),
-                                         {},
-                                         out.data<Real>(),
-                                         out.extent(),
-                                         origin,
-                                         static_cast<Real>(weight),
-                                         add}},
+    queue_->launch(kernels::Paste<Real>{in.data<Real>(),
+                                        in.extent(),
+                                        {},
+                                        out.data<Real>(),
+                                        out.extent(),
+                                        origin,
+                                        static_cast<Real>(weight),
+                                        add},
                    in.extent(), in.frames());
   });
 }
@@ -116,15 +117,15 @@ void Simulator::keep_extras(Offset tile) {
   // A complex image is copied as a real one of twice the width.
   const auto keep = [&](const Image& in, Offset from, const Image& out, int parts) {
     with_real(precision_, [&]<class Real>(Real) {
-      queue_->launch({kernels::Paste<Real>{in.data<Real>(),
-                                           {parts * in.width(), in.height()},
-                                           {parts * from.x, from.y},
-                                           out.data<Real>(),
-                                           {parts * out.width(), out.height()},
-                                           {parts * factor * tile.x, factor * tile.y},
-                                           1,
-                                           false}},
-                     {parts * factor * sampling.tile.width, factor * sampling.tile.height}, 1);
+      queue_->launch(kernels::Paste<Real>{in.data<Real>(),
+                                          {parts * in.width(), in.height()},
+                                          {parts * from.x, from.y},
+                                          out.data<Real>(),
+                                          {parts * out.width(), out.height()},
+                                          {parts * factor * tile.x, factor * tile.y},
+                                          1,
+                                          false},
+                     {parts * factor * sampling.tile.width, factor * sampling.tile.height});
     });
   };
   const Offset margin = sampling.blur_margin;
@@ -175,11 +176,11 @@ void Simulator::detect_tile(Offset tile, const Beam::State& beam, kernels::Noise
                       tile.y * factor - plan_->sampling.blur_margin.y};
   with_real(precision_, [&]<class Real>(Real) {
     queue_->launch(
-        {kernels::AbsorbPhotons<Real>{
+        kernels::AbsorbPhotons<Real>{
             intensity_.data<Real>(), intensity_.frames() > 1 ? intensity_.frame(1).data<Real>() : nullptr,
             plan_->mean_quantum(), illumination(beam, factor, plan_->beam.quanta() / (factor * factor)),
-            absorbed_.extent(), origin, key, absorbed_.data<Real>()}},
-        absorbed_.extent(), 1);
+            absorbed_.extent(), origin, key, absorbed_.data<Real>()},
+        absorbed_.extent());
   });
   decimate_into(*to_pixels_, absorbed_, signal_, tile, 1, false);
 }
@@ -201,12 +202,12 @@ void Simulator::run(Exposure exposure) {
     with_real(precision_, [&]<class Real>(Real) {
       const DeviceTally& tally =
           exposure.kind == Exposure::Kind::projection ? projection_tally_ : reference_tally_;
-      queue_->launch({kernels::Detect<Real>{lit ? signal_.data<Real>() : nullptr,
-                                            absorbs_first_ ? kernels::Illumination{}
-                                                           : illumination(beam, 1, plan_->beam.quanta()),
-                                            experiment.detector.readout(experiment.counts()), key,
-                                            image_.extent(), image_.data<Real>(), tally.get()}},
-                     image_.extent(), 1);
+      queue_->launch(kernels::Detect<Real>{lit ? signal_.data<Real>() : nullptr,
+                                           absorbs_first_ ? kernels::Illumination{}
+                                                          : illumination(beam, 1, plan_->beam.quanta()),
+                                           experiment.detector.readout(experiment.counts()), key,
+                                           image_.extent(), image_.data<Real>(), tally.get()},
+                     image_.extent());
     });
   });
 }

@@ -6,6 +6,11 @@
 
 namespace phaseline {
 
+namespace kernels {
+struct Illumination;
+struct NoiseKey;
+}  // namespace kernels
+
 /// Which frame of a scan.
 struct Exposure {
   enum class Kind { dark, flat, projection };

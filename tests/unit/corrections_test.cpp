@@ -1,7 +1,7 @@
 // Flats, darks and bad pixels, and how a stack is run.
 #include <atomic>
 
-#include "core/kernels/correction_kernels.hpp"
+#include "physics/correction/correction_kernels.hpp"
 #include "physics/retrieval/retrieve.hpp"
 #include "tests/support/experiments.hpp"
 #include "tests/support/reference.hpp"

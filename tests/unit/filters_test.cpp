@@ -1,6 +1,6 @@
 // tests/python/test_filters.py compares every step with SciPy. These reach what it cannot without a GPU.
 #include "core/filters/chain.hpp"
-#include "core/kernels/filter_kernel.hpp"
+#include "core/filters/strip_kernels.hpp"
 #include "tests/support/reference.hpp"
 
 namespace phaseline::test {

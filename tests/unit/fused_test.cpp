@@ -1,6 +1,5 @@
 // The fused kernels against the naive reference, and against the FFT library at every length on the ladder.
 #include "core/cpu/cpu_backend.hpp"
-#include "core/kernels/pixel_kernel.hpp"
 #include "core/operations.hpp"
 #include "physics/optics/optics.hpp"
 #include "physics/retrieval/retrieval_filter.hpp"

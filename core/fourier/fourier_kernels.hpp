@@ -1,8 +1,9 @@
-// Pixel kernels around a filter in Fourier space.
+// Kernels around the transforms, for the general forms of a filter and of image formation.
 #pragma once
 
 #include "core/fourier/radiograph.hpp"
-#include "core/kernels/complex.hpp"
+#include "core/fourier/transmission.hpp"
+#include "core/kernels/family.hpp"
 
 namespace phaseline::kernels {
 
@@ -24,9 +25,6 @@ struct Correct {
     out[padding.grid.index(x, y, frame)] = value - level;
   }
 };
-
-/// The distance of DFT bin k from zero frequency.
-PHASELINE_HD constexpr int folded(int k, int length) { return 2 * k > length ? length - k : k; }
 
 /// sum (+)= spectrum · gain on the half spectrum of a real image, with gain = scale · table[kx][|ky|], or
 /// scale/(1 + along_x[kx] + along_y[|ky|]) if there is no table.
@@ -72,47 +70,41 @@ struct Finish {
   }
 };
 
-/// An unsharp mask, in place: image += strength · (image - blurred).
+/// Thickness maps, one for each material, at one energy.
 template <class Real>
-struct Sharpen {
-  Real* image;
-  const Real* blurred;
+struct Layers {
+  const Real* thickness;
   Extent extent;
-  Real strength;
+  int materials;
+  const Interaction<Real>* interactions;
 
-  PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const std::int64_t at = extent.index(x, y, frame);
-    image[at] += strength * (image[at] - blurred[at]);
-  }
-};
-
-/// Turns an attenuation a into the output, in place: scale · a, or exp(-a) for a transmission. With a table,
-/// a is first replaced by what it would be without beam hardening.
-template <class Real>
-struct Linearise {
-  /// The table starts at an attenuation of -1, and reaches past that of the smallest transmission.
-  static constexpr int steps_per_unit = 512;
-  static constexpr int table_size = 15 * steps_per_unit + 1;
-
-  Real* image;
-  Extent extent;
-  const Real* table;
-  Real scale;
-  bool to_transmission;
-  Tally* tally;
-
-  PHASELINE_HD void operator()(int x, int y, int frame) const {
-    Real& pixel = image[extent.index(x, y, frame)];
-    Real a = pixel;
-    if (table != nullptr) {
-      const Real step =
-          clamp<Real>(std::floor(a * steps_per_unit), -steps_per_unit, table_size - 2 - steps_per_unit);
-      const Real* entry = table + (static_cast<int>(step) + steps_per_unit);
-      a = entry[0] + (a * steps_per_unit - step) * (entry[1] - entry[0]);
+  [[nodiscard]] PHASELINE_HD Interaction<Real> at(int x, int y) const {
+    Interaction<Real> sum{0, 0};
+    for (int material = 0; material < materials; ++material) {
+      const Real t = thickness[extent.index(x, y, material)];
+      sum.log2_amplitude += interactions[material].log2_amplitude * t;
+      sum.turns += interactions[material].turns * t;
     }
-    pixel = to_transmission ? std::exp(-a) : scale * a;
-    tally->include(Range{static_cast<float>(pixel), static_cast<float>(pixel)});
+    return sum;
   }
 };
+
+/// The wave behind the layers: of a plane wave, or of the one that is there.
+template <class Real>
+struct Transmit {
+  Layers<Real> layers;
+  Complex<Real>* wave;
+  bool multiply;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const Interaction<Real> sum = layers.at(x, y);
+    const Complex<Real> factor = transmitted_wave(sum.log2_amplitude, sum.turns);
+    Complex<Real>& value = wave[layers.extent.index(x, y)];
+    value = multiply ? value * factor : factor;
+  }
+};
+
+using FourierKernels = InBothPrecisions<Correct, ApplyResponse, Finish, Transmit>;
+FourierKernels family_of(FourierKernels);
 
 }  // namespace phaseline::kernels

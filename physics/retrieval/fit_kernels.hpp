@@ -2,27 +2,10 @@
 #pragma once
 
 #include "core/kernels/complex.hpp"
-#include "core/kernels/extent.hpp"
+#include "core/kernels/family.hpp"
 #include "core/kernels/padding.hpp"
-#include "core/kernels/sums.hpp"
 
 namespace phaseline::kernels {
-
-/// out = a · x + b · y. `out` may be either.
-template <class Real>
-struct Combine {
-  Real a;
-  const Real* x;
-  Real b;
-  const Real* y;
-  Real* out;
-  Extent extent;
-
-  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
-    const std::int64_t at = extent.index(column, row);
-    out[at] = a * x[at] + b * y[at];
-  }
-};
 
 template <class Real>
 struct Dot {
@@ -170,5 +153,25 @@ struct PhaseGradient {
     gradient[at] = total;
   }
 };
+
+/// Counts the pixels that differ from the next along x or y by more than `limit`. Runs over the extent less
+/// one.
+template <class Real>
+struct Jumps {
+  enum Term { count, terms };
+  const Real* image;
+  Extent extent;
+  Real limit;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const Real* pixel = image + extent.index(x, y);
+    sums[count] +=
+        std::abs(pixel[1] - pixel[0]) > limit || std::abs(pixel[extent.width] - pixel[0]) > limit ? 1 : 0;
+  }
+};
+
+using FitKernels =
+    InBothPrecisions<Dot, RaiseToZero, DelayWave, Misfit, Spread, WeighWave, PhaseGradient, Jumps>;
+FitKernels family_of(FitKernels);
 
 }  // namespace phaseline::kernels

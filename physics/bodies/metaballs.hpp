@@ -3,7 +3,7 @@
 // follows from its roots.
 #pragma once
 
-#include "core/kernels/solids.hpp"
+#include "physics/bodies/solids.hpp"
 
 namespace phaseline::kernels {
 

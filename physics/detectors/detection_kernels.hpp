@@ -3,23 +3,12 @@
 
 #include <algorithm>
 
-#include "core/kernels/extent.hpp"
+#include "core/kernels/family.hpp"
 #include "core/kernels/noise.hpp"
 #include "core/kernels/tally.hpp"
+#include "physics/detectors/readout.hpp"
 
 namespace phaseline::kernels {
-
-/// Which of a run's independent series of random numbers to draw from.
-enum class Stream : std::uint32_t { counts, absorption, pattern, drift, packing };
-
-struct NoiseKey {
-  std::uint64_t seed;
-  std::uint32_t frame;
-
-  [[nodiscard]] PHASELINE_HD PixelRandom at(Stream stream, int x, int y) const {
-    return {seed, static_cast<std::uint32_t>(stream), frame, x, y};
-  }
-};
 
 /// The beam's energy-independent brightness: level · exp(-(x/σx)²/2 - (y/σy)²/2), in pixels of some grid.
 struct Illumination {
@@ -62,29 +51,6 @@ struct AbsorbPhotons {
   }
 };
 
-/// From the mean number of quanta in a pixel, photons or electrons, to the stored value.
-struct Readout {
-  bool noisy = false;
-  bool rounds = false;
-  double dark_quanta = 0;
-  double read_noise = 0;
-  double full_well = std::numeric_limits<double>::infinity();
-  double gain = 1;
-  double offset = 0;
-  double largest = std::numeric_limits<double>::infinity();
-  /// The fixed pattern.
-  double gain_variation = 0;
-  double dead_fraction = 0;
-  std::uint64_t pattern_seed = 0;
-
-  [[nodiscard]] PHASELINE_HD double sensitivity(int x, int y) const {
-    if (gain_variation == 0 && dead_fraction == 0) return 1;
-    PixelRandom random = NoiseKey{pattern_seed, 0}.at(Stream::pattern, x, y);
-    const double factor = std::max(1 + gain_variation * random.normal(), 0.0);
-    return random.uniform_pair()[0] < dead_fraction ? 0 : factor;
-  }
-};
-
 template <class Real>
 struct Detect {
   const Real* signal;  ///< null in the dark
@@ -95,10 +61,17 @@ struct Detect {
   Real* out;
   Tally* tally;
 
+  [[nodiscard]] PHASELINE_HD double sensitivity(int x, int y) const {
+    if (readout.gain_variation == 0 && readout.dead_fraction == 0) return 1;
+    PixelRandom random = NoiseKey{readout.pattern_seed, 0}.at(Stream::pattern, x, y);
+    const double factor = std::max(1 + readout.gain_variation * random.normal(), 0.0);
+    return random.uniform_pair()[0] < readout.dead_fraction ? 0 : factor;
+  }
+
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     const std::int64_t at = extent.index(x, y);
     double quanta = readout.dark_quanta;
-    if (signal != nullptr) quanta += illumination.at(x, y) * readout.sensitivity(x, y) * signal[at];
+    if (signal != nullptr) quanta += illumination.at(x, y) * sensitivity(x, y) * signal[at];
     PixelRandom random = key.at(Stream::counts, x, y);
     if (readout.noisy) quanta = random.poisson(quanta);
     const double held = std::min(quanta, readout.full_well);
@@ -110,5 +83,8 @@ struct Detect {
     tally->include(Range{static_cast<float>(out[at]), static_cast<float>(out[at])});
   }
 };
+
+using DetectionKernels = InBothPrecisions<AbsorbPhotons, Detect>;
+DetectionKernels family_of(DetectionKernels);
 
 }  // namespace phaseline::kernels

@@ -1,10 +1,9 @@
 // Pixel kernels for the corrections that do not fit in a filter's first pass.
 #pragma once
 
-#include <array>
-
 #include "core/fourier/radiograph.hpp"
 #include "core/kernels/complex.hpp"
+#include "core/kernels/family.hpp"
 
 namespace phaseline::kernels {
 
@@ -165,5 +164,9 @@ struct CrossPower {
     spectrum[at] = scaled(spectrum[at] * conjugate(reference[at]), gain);
   }
 };
+
+using CorrectionKernels =
+    InBothPrecisions<BlendFlats, RemoveZingers, SumColumns, Normalise, Resample, CrossPower>;
+CorrectionKernels family_of(CorrectionKernels);
 
 }  // namespace phaseline::kernels

@@ -1,35 +1,8 @@
-#include "core/kernels/sum_kernel.hpp"
 #include "gpu/launch.hpp"
+#include "gpu/loops.cuh"
 
 namespace phaseline::gpu {
 namespace {
-
-constexpr int warp = 32;
-constexpr int warps = 8;
-constexpr unsigned all_lanes = 0xffffffffU;
-
-/// A block takes whole rows, and leaves its sums for the host to add.
-template <class Kernel>
-__global__ void __launch_bounds__(warp* warps)
-    sum_pixels(const __grid_constant__ Kernel kernel, Extent extent, kernels::Sums* partial) {
-  __shared__ double of_warps[warps][Kernel::terms];
-  kernels::Sums sums{};
-  for (int y = blockIdx.x; y < extent.height; y += gridDim.x) {
-    for (int x = threadIdx.x; x < extent.width; x += warp * warps) kernel(x, y, sums);
-  }
-#pragma unroll
-  for (int term = 0; term < Kernel::terms; ++term) {
-    for (int step = warp / 2; step > 0; step /= 2)
-      sums[term] += __shfl_down_sync(all_lanes, sums[term], step);
-    if (threadIdx.x % warp == 0) of_warps[threadIdx.x / warp][term] = sums[term];
-  }
-  __syncthreads();
-  if (threadIdx.x >= sums.size()) return;
-  double total = 0;
-  for (int from = 0; from < warps && threadIdx.x < Kernel::terms; ++from)
-    total += of_warps[from][threadIdx.x];
-  partial[blockIdx.x][threadIdx.x] = total;
-}
 
 /// A warp goes along a row, with several stretches of it in flight.
 template <class T>
@@ -92,13 +65,6 @@ __global__ void __launch_bounds__(warp* warps) accumulate_columns(T* table, Exte
 
 }  // namespace
 
-cudaError_t launch_sum(const SumKernel& kernel, Extent extent, int blocks, kernels::Sums* partial,
-                       cudaStream_t stream) {
-  std::visit([&](const auto& one) { sum_pixels<<<blocks, warp * warps, 0, stream>>>(one, extent, partial); },
-             kernel.kernel);
-  return cudaGetLastError();
-}
-
 template <class T>
 cudaError_t launch_accumulate(T* table, Extent extent, cudaStream_t stream) {
   accumulate_rows<<<kernels::divide_up(extent.height, 4), dim3(warp, 4), 0, stream>>>(table, extent);
@@ -108,5 +74,10 @@ cudaError_t launch_accumulate(T* table, Extent extent, cudaStream_t stream) {
 
 template cudaError_t launch_accumulate(double*, Extent, cudaStream_t);
 template cudaError_t launch_accumulate(unsigned long long*, Extent, cudaStream_t);
+
+cudaError_t probe_kernels() {
+  cudaFuncAttributes attributes;
+  return cudaFuncGetAttributes(&attributes, accumulate_rows<double>);
+}
 
 }  // namespace phaseline::gpu

@@ -1,45 +1,10 @@
 // Pixel kernels on the complex wave.
 #pragma once
 
-#include "core/fourier/transmission.hpp"
-#include "core/kernels/extent.hpp"
-#include "core/kernels/tally.hpp"
+#include "core/fourier/fourier_kernels.hpp"
+#include "core/kernels/family.hpp"
 
 namespace phaseline::kernels {
-
-/// Thickness maps, one for each material, at one energy.
-template <class Real>
-struct Layers {
-  const Real* thickness;
-  Extent extent;
-  int materials;
-  const Interaction<Real>* interactions;
-
-  [[nodiscard]] PHASELINE_HD Interaction<Real> at(int x, int y) const {
-    Interaction<Real> sum{0, 0};
-    for (int material = 0; material < materials; ++material) {
-      const Real t = thickness[extent.index(x, y, material)];
-      sum.log2_amplitude += interactions[material].log2_amplitude * t;
-      sum.turns += interactions[material].turns * t;
-    }
-    return sum;
-  }
-};
-
-/// The wave behind the layers: of a plane wave, or of the one that is there.
-template <class Real>
-struct Transmit {
-  Layers<Real> layers;
-  Complex<Real>* wave;
-  bool multiply;
-
-  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Interaction<Real> sum = layers.at(x, y);
-    const Complex<Real> factor = transmitted_wave(sum.log2_amplitude, sum.turns);
-    Complex<Real>& value = wave[layers.extent.index(x, y)];
-    value = multiply ? value * factor : factor;
-  }
-};
 
 /// Tallies the difference in phase, in radians, between neighbouring samples of a window, where the beam gets
 /// through.
@@ -77,8 +42,8 @@ struct MultiplyPropagator {
   bool exact;          ///< the angular spectrum's phase, of which Fresnel's is the first term
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const double sx = sine_x * (2 * x > extent.width ? extent.width - x : x);
-    const double sy = sine_y * (2 * y > extent.height ? extent.height - y : y);
+    const double sx = sine_x * folded(x, extent.width);
+    const double sy = sine_y * folded(y, extent.height);
     const double sine2 = sx * sx + sy * sy;
     double turns = -wavelengths * sine2 / 2;
     double log2_amplitude = 0;
@@ -94,5 +59,8 @@ struct MultiplyPropagator {
                    1 / static_cast<Real>(extent.area()));
   }
 };
+
+using WaveKernels = InBothPrecisions<PhaseSteps, MultiplyPropagator>;
+WaveKernels family_of(WaveKernels);
 
 }  // namespace phaseline::kernels

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/kernels/extent.hpp"
-#include "core/kernels/rays.hpp"
+#include "physics/bodies/rays.hpp"
 
 namespace phaseline::kernels {
 

@@ -1,8 +1,9 @@
 // Pixel kernels that project bodies.
 #pragma once
 
-#include "core/kernels/metaballs.hpp"
+#include "core/kernels/family.hpp"
 #include "core/kernels/tally.hpp"
+#include "physics/bodies/metaballs.hpp"
 
 namespace phaseline::kernels {
 
@@ -211,5 +212,8 @@ struct Rasterise {
     if (taken_from != nullptr) Tally::add(taken_from[grid.extent.index(x, y)], 0 - depth);
   }
 };
+
+using ProjectionKernels = InBothPrecisions<Project>::And<PlaceVertices, Rasterise>;
+ProjectionKernels family_of(ProjectionKernels);
 
 }  // namespace phaseline::kernels

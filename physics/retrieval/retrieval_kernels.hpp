@@ -1,0 +1,55 @@
+// Pixel kernels that finish a retrieved frame.
+#pragma once
+
+#include "core/kernels/family.hpp"
+#include "core/kernels/tally.hpp"
+
+namespace phaseline::kernels {
+
+/// An unsharp mask, in place: image += strength · (image - blurred).
+template <class Real>
+struct Sharpen {
+  Real* image;
+  const Real* blurred;
+  Extent extent;
+  Real strength;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const std::int64_t at = extent.index(x, y, frame);
+    image[at] += strength * (image[at] - blurred[at]);
+  }
+};
+
+/// Turns an attenuation a into the output, in place: scale · a, or exp(-a) for a transmission. With a table,
+/// a is first replaced by what it would be without beam hardening.
+template <class Real>
+struct Linearise {
+  /// The table starts at an attenuation of -1, and reaches past that of the smallest transmission.
+  static constexpr int steps_per_unit = 512;
+  static constexpr int table_size = 15 * steps_per_unit + 1;
+
+  Real* image;
+  Extent extent;
+  const Real* table;
+  Real scale;
+  bool to_transmission;
+  Tally* tally;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    Real& pixel = image[extent.index(x, y, frame)];
+    Real a = pixel;
+    if (table != nullptr) {
+      const Real step =
+          clamp<Real>(std::floor(a * steps_per_unit), -steps_per_unit, table_size - 2 - steps_per_unit);
+      const Real* entry = table + (static_cast<int>(step) + steps_per_unit);
+      a = entry[0] + (a * steps_per_unit - step) * (entry[1] - entry[0]);
+    }
+    pixel = to_transmission ? std::exp(-a) : scale * a;
+    tally->include(Range{static_cast<float>(pixel), static_cast<float>(pixel)});
+  }
+};
+
+using RetrievalKernels = InBothPrecisions<Sharpen, Linearise>;
+RetrievalKernels family_of(RetrievalKernels);
+
+}  // namespace phaseline::kernels
