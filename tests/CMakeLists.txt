@@ -46,6 +46,8 @@ phaseline_suite(conformance conformance/retrieval_test.cpp conformance/samples_t
                 conformance/syris_test.cpp)
 target_compile_definitions(conformance-tests PRIVATE PHASELINE_SHARED_DIR="${PHASELINE_SHARED_DIR}")
 
+add_subdirectory(released)
+
 if(PHASELINE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   foreach(device cpu cuda)

@@ -1,0 +1,10 @@
+# Clients that were written against a release, with the results that it gave. They never change.
+
+file(GLOB sources 1d41131/cpp/*.cpp)
+add_executable(client-1d41131 ${sources})
+target_link_libraries(client-1d41131 PRIVATE phaseline::phaseline)
+foreach(device cpu cuda)
+  add_test(NAME client-1d41131-${device} COMMAND client-1d41131 "${CMAKE_CURRENT_SOURCE_DIR}/1d41131/cpp/results.txt")
+  set_tests_properties(client-1d41131-${device} PROPERTIES ENVIRONMENT PHASELINE_TEST_DEVICE=${device}
+                       SKIP_RETURN_CODE 77)
+endforeach()
