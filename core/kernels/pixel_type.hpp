@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <tuple>
 
@@ -37,12 +38,25 @@ using PixelTypes =
 
 inline constexpr int pixel_type_count = std::tuple_size_v<PixelTypes>;
 
+inline constexpr std::array<PixelType, pixel_type_count> all_pixel_types = [] {
+  std::array<PixelType, pixel_type_count> types{};
+  for (int index = 0; index < pixel_type_count; ++index) types[index] = static_cast<PixelType>(index);
+  return types;
+}();
+
 /// NumPy's name for the type.
 constexpr std::string_view name_of(PixelType type) {
   constexpr std::array<std::string_view, pixel_type_count> names{
       "int8",   "uint8",   "int16",   "uint16",  "int32",     "uint32",    "int64",
       "uint64", "float16", "float32", "float64", "complex64", "complex128"};
   return names[static_cast<int>(type)];
+}
+
+inline std::optional<PixelType> pixel_type_named(std::string_view name) {
+  for (const PixelType type : all_pixel_types) {
+    if (name_of(type) == name) return type;
+  }
+  return std::nullopt;
 }
 
 constexpr std::size_t size_of(PixelType type) {
