@@ -10,8 +10,6 @@
 namespace phaseline {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -97,6 +95,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   std::string text;
   for (std::size_t i = 0; i < parts.size(); ++i) text += concat(i == 0 ? "" : separator, parts[i]);
   return text;
+}
+
+std::string alternatives(std::vector<std::string> words) {
+  if (words.size() < 2) return join(words, "");
+  const std::string last = words.back();
+  words.pop_back();
+  return concat(join(words, ", "), " or ", last);
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {

@@ -36,10 +36,13 @@ std::string concat(const Parts&... parts) {
 std::string counted(std::int64_t count, std::string_view noun);
 /// `text` in quotes, shortened and with control characters replaced, for use in a message.
 std::string quote(std::string_view text);
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// "a, b or c".
+std::string alternatives(std::vector<std::string> words);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 /// Reads a finite number from the front of `text`, and moves `text` past it.

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include "apps/commands/validate/validate_job.hpp"
+#include "core/io/formats.hpp"
 
 namespace phaseline::cli {
 namespace {
@@ -91,7 +92,7 @@ void add_experiment(CLI::App& command, Arguments& arguments) {
 CLI::Option* add_inputs(CLI::App& command, Arguments& arguments) {
   return command
       .add_option("INPUT", arguments.retrieval.inputs,
-                  "TIFF, EDF, HDF5 or PNG files, file.h5:/path, a quoted pattern, a folder, or a simulation")
+                  io::format_names() + " files, file.h5:/path, a quoted pattern, a folder, or a simulation")
       ->type_name("");
 }
 

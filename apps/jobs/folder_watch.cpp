@@ -113,7 +113,7 @@ class FolderWatch final : public Feed {
       auto known = files_.find(name);
       if (known == files_.end()) {
         std::error_code gone;
-        if (!is_image_name(entry.path()) || !entry.is_regular_file(gone)) continue;
+        if (!io::is_image_name(entry.path()) || !entry.is_regular_file(gone)) continue;
         const std::string stem = entry.path().stem().string();
         known = files_.emplace(name, Watched{stems_.insert(stem).second ? stem : name}).first;
       }

@@ -40,7 +40,7 @@ LiveOutputs::LiveOutputs(const LiveJob& job, const LiveRequest& request, const J
     : job_(&job), preview_(request.preview) {
   const auto is_preview = [&](const Path& input) { return io::is_same_file(input, preview_); };
   if (std::ranges::any_of(job.files, is_preview) || std::ranges::any_of(job.inputs, is_preview) ||
-      (!preview_.empty() && is_image_name(preview_) &&
+      (!preview_.empty() && io::is_image_name(preview_) &&
        io::is_same_file(fs::absolute(preview_).parent_path(), request.watch))) {
     throw InputError("the preview ", preview_.string(), " would be among the inputs; choose another place");
   }
@@ -65,7 +65,7 @@ void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const JobO
   const Path source =
       request.watch.empty() ? "-" : resolved(request.watch).lexically_relative(resolved(path));
   folder.heading = concat(job_->recipe, "from ", source.string(), "\n\n");
-  const auto is_image = [](const fs::directory_entry& entry) { return is_image_name(entry.path()); };
+  const auto is_image = [](const fs::directory_entry& entry) { return io::is_image_name(entry.path()); };
   if (!fs::exists(path) || std::none_of(fs::directory_iterator(path), {}, is_image)) return;
   if (!options.resume) {
     if (options.overwrite) return;

@@ -2,9 +2,7 @@
 
 #include <utility>
 
-#include "apps/scans/inputs.hpp"
 #include "core/error.hpp"
-#include "core/io/hdf5.hpp"
 #include "core/io/tiff.hpp"
 
 namespace phaseline::app {
@@ -54,26 +52,30 @@ class LaidOutFile final : public FrameSink {
 }  // namespace
 
 std::optional<StackForm> form_of(const io::Path& output, const std::string& format) {
-  const std::string extension = lowercase(output.extension().string());
-  if (!format.empty() && format != "nxtomo" && format != "dxchange")
-    throw InputError("--format: ", quote(format), " is not one of nxtomo, dxchange");
-  if (extension == ".nx" || extension == ".nxs" || extension == ".h5" || extension == ".hdf5") {
-    return format == "dxchange" ? StackForm::dxchange : StackForm::nxtomo;
+  std::vector<std::string> names, named_extensions, extensions;
+  for (const io::StackWriter& writer : io::stack_writers()) {
+    extensions.push_back(writer.usual_extension);
+    if (writer.name.empty()) continue;
+    names.push_back(writer.name);
+    named_extensions.push_back(writer.usual_extension);
   }
-  if (!format.empty()) throw InputError("--format ", format, " needs an output that ends in .nx or .h5");
-  if (extension == ".tif" || extension == ".tiff") return StackForm::tiff;
-  if (extension == ".png") return std::nullopt;
-  if (!output.empty() && (extension.empty() || std::filesystem::is_directory(output)))
+  if (!format.empty() && std::ranges::count(names, format) == 0)
+    throw InputError("--format: ", quote(format), " is not one of ", join(names, ", "));
+  if (const auto form = io::stack_form_for(output, format)) return form;
+  if (!format.empty())
+    throw InputError("--format ", format, " needs an output that ends in ", alternatives(named_extensions));
+  if (io::is_picture_name(output.extension())) return std::nullopt;
+  if (!output.empty() && (!output.has_extension() || std::filesystem::is_directory(output)))
     return StackForm::tiff_folder;
-  throw InputError("the output ", quote(output.string()),
-                   " must end in .tif, .nx, .h5 or .png, or in / for a folder");
+  throw InputError("the output ", quote(output.string()), " must end in ", join(extensions, ", "),
+                   " or .png, or in / for a folder");
 }
 
 void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
   io::Path checked;
   for (const io::Path& input : inputs) {
     const io::Path parent = std::filesystem::absolute(input).parent_path();
-    if (!is_image_name(input) || std::exchange(checked, parent) == parent) continue;
+    if (!io::is_image_name(input) || std::exchange(checked, parent) == parent) continue;
     if (io::is_same_file(parent, folder))
       throw InputError("the output folder ", folder.string(), " holds the input ", input.filename().string(),
                        "; choose another, so that the two stay apart");
@@ -104,12 +106,9 @@ Destination destination_for(const io::Path& output, std::optional<StackForm> for
 std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target) {
   const io::Path path = staging.data() / target.entry;
   if (target.form == StackForm::tiff_folder) return std::make_unique<TiffFolder>(path, target);
-  const auto lay_out = target.form == StackForm::tiff
-                           ? io::lay_out_tiff
-                           : (target.form == StackForm::nxtomo ? io::lay_out_nxtomo : io::lay_out_dxchange);
   std::filesystem::create_directories(path.parent_path());
   io::FrameOffsets offsets = staging.offsets(replace_all(target.entry.string(), "/", "_"), [&] {
-    return lay_out(path, target.layout, target.description);
+    return io::lay_out(target.form, path, target.layout, target.description);
   });
   if (!std::filesystem::exists(path) || std::ssize(offsets) != target.layout.frames()) {
     throw InputError("the unfinished ", path.string(),

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "apps/jobs/staging.hpp"
+#include "core/io/formats.hpp"
 
 namespace phaseline::app {
 
-enum class StackForm { tiff_folder, tiff, nxtomo, dxchange };
+using io::StackForm;
 
 struct StackTarget {
   StackForm form = StackForm::tiff_folder;

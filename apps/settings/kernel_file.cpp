@@ -11,8 +11,6 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// Commas are decimal ones in quotes; and elsewhere if something else separates the cells, and each has
 /// digits on both sides.
 bool has_decimal_commas(const Cells& lines) {

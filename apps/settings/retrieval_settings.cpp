@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "apps/scans/inputs.hpp"
 #include "apps/settings/materials.hpp"
 #include "apps/settings/tables.hpp"
+#include "core/io/stack.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -85,14 +85,9 @@ class SettingsReader {
 
   Image read_frame(const Field& field) {
     const Path path = field.path();
-    return field.explain([&] {
-      const Input input = open_input({path.string()});
-      const FrameSource& source = *input.recording.stored;
-      if (source.frames() != 1 || source.format().channels != 1)
-        throw InputError(path.string(), " must be one grey frame");
-      result_.files.push_back(input.files.front());
-      return source.read(0);
-    });
+    const io::GreyFrame grey = field.explain([&] { return io::read_grey_frame(path.string()); });
+    result_.files.push_back(grey.file);
+    return grey.frame;
   }
 
   void read_beam() {

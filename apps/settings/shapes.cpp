@@ -1,7 +1,7 @@
 // The keys of each kind of shape.
-#include "apps/scans/inputs.hpp"
 #include "apps/settings/sections.hpp"
 #include "core/io/mesh.hpp"
+#include "core/io/stack.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -20,7 +20,7 @@ std::vector<Field> components(const Field& field) {
 
 SharedSource open_frames(const Field& name, ExperimentFile& file) {
   const Path path = name.path();
-  const Input input = name.explain([&] { return open_input({path.string()}); });
+  const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
   const FrameFormat format = input.recording.stored->format();
   if (format.channels != 1 || is_complex(format.type))
     name.fail(path.string(), " is ", to_text(format), ", but must hold grey values");

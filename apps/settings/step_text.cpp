@@ -1,7 +1,7 @@
 #include "apps/settings/step_text.hpp"
 
-#include "apps/scans/inputs.hpp"
 #include "apps/settings/kernel_file.hpp"
+#include "core/io/stack.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -95,12 +95,9 @@ class Keys {
     const Field name = keys_["map"];
     Image frame = array_of(name);
     if (frame.empty()) {
-      const Input input = open_input({name.text()});
-      const FrameSource& source = *input.recording.stored;
-      if (source.frames() != 1 || source.format().channels != 1)
-        name.fail(name.text(), " must be one grey frame");
-      files_->push_back(input.files[0]);
-      frame = source.read(0);
+      const io::GreyFrame grey = name.explain([&] { return io::read_grey_frame(name.text()); });
+      files_->push_back(grey.file);
+      frame = grey.frame;
     }
     std::vector<double> widths = to_doubles(frame);
     const double scale = number("scale", 1);

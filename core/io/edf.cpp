@@ -173,6 +173,11 @@ class EdfSource final : public FrameSource {
 
 }  // namespace
 
+bool is_edf(std::string_view start, const Path& path) {
+  const bool gzipped = start.starts_with("\x1f\x8b");
+  return (gzipped || trim(start).starts_with('{')) && !lowercase(path.string()).ends_with(".fits.gz");
+}
+
 Recording open_edf(const Path& path) {
   const SharedSource source = std::make_shared<EdfSource>(path);
   return {.layout = "EDF", .stored = source, .scan = {source}};

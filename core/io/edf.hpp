@@ -6,6 +6,9 @@
 
 namespace phaseline::io {
 
+/// From a file's first bytes.
+bool is_edf(std::string_view start, const Path& path);
+
 /// The file may be gzipped as a whole. Holds no file open between reads.
 Recording open_edf(const Path& path);
 

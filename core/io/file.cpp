@@ -105,6 +105,11 @@ std::string read_file(const Path& path, std::size_t most_bytes) {
   return contents;
 }
 
+bool is_present(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
 bool is_same_file(const Path& a, const Path& b) {
   std::error_code absent;
   return std::filesystem::equivalent(a, b, absent);

@@ -37,6 +37,8 @@ class File {
 std::string read_file(const Path& path, std::size_t most_bytes);
 void write_file(const Path& path, std::string_view contents);
 
+/// As std::filesystem::exists, but false where that throws, as for a name that is too long.
+bool is_present(const Path& path);
 /// True if both exist and are one file or folder, by whatever links.
 bool is_same_file(const Path& a, const Path& b);
 

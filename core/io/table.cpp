@@ -9,8 +9,6 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// Splits outside quotes. A space stands for any run of blanks.
 Cells split_cells(std::string_view line, char separator) {
   Cells cells(1);

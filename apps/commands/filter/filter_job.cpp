@@ -18,7 +18,7 @@ void forget_quantity(io::Description& description) {
 
 /// The frames of all inputs, numbered through.
 struct Frames {
-  Frames(const Words& names, const JobOptions& options) : input(open_separately(names)) {
+  Frames(const Words& names, const JobOptions& options) : input(io::open_separately(names)) {
     options.warn(input.notes);
     for (const std::string& name : names) {
       if (!experiment_of(name).empty() && std::filesystem::exists(Path(name) / "flats"))
@@ -51,7 +51,7 @@ struct Frames {
         input.recordings, [&](const io::Recording& one) { return one.has_quantity_of(input.recordings[0]); });
   }
 
-  SeparateInputs input;
+  io::SeparateStacks input;
   std::vector<SharedSource> sources;
   std::vector<double> angles_deg;
   /// For each frame: its name in a folder, its file, and its number of values.
@@ -120,7 +120,7 @@ void warn_of_strangers(const Path& folder, const std::function<bool(const std::s
   std::error_code absent;
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename().string();
-    if (is_image_name(name) && !is_frame(name))
+    if (io::is_image_name(name) && !is_frame(name))
       return options.warn(
           {concat(folder.string(), " also holds other images, such as ", name, ", which stay")});
   }
