@@ -1,7 +1,7 @@
 #include "apps/settings/step_text.hpp"
 
-#include "apps/settings/kernel_file.hpp"
 #include "core/io/stack.hpp"
+#include "core/io/table.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -88,7 +88,7 @@ class Keys {
     if (std::ranges::count(steps::kernel_names(), known) > 0) return steps::named_kernel(known);
     if (!std::filesystem::exists(name.text()))
       name.fail(quote(name.text()), " is neither a file nor one of ", join(steps::kernel_names(), ", "));
-    return parse_kernel(io::read_file(files_->emplace_back(name.text()), 1U << 25U), name.text());
+    return io::parse_kernel(io::read_file(files_->emplace_back(name.text()), 1U << 25U), name.text());
   }
 
   [[nodiscard]] Image map() const {

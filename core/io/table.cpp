@@ -109,6 +109,16 @@ double to_value(const std::string& cell, char decimal) {
       .value_or(std::nan(""));
 }
 
+/// Where a '#' starts a comment; the line's length if none does.
+std::size_t comment_start(std::string_view line) {
+  const std::size_t hash = line.find('#');
+  // A spreadsheet's error is a cell without a number, and must not hide its row.
+  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
+    if (hash != std::string_view::npos && line.substr(hash).starts_with(error)) return line.size();
+  }
+  return std::min(hash, line.size());
+}
+
 std::string_view without_comment(std::string_view line) {
   const std::string_view text = trim(line);
   if (text.starts_with('%') || text.starts_with('!') || text.starts_with("//")) return {};
@@ -129,6 +139,57 @@ std::vector<std::string> labels_in(std::string line, char separator, std::size_t
     if (labels.size() == columns) return labels;
   }
   return {};
+}
+
+/// Without comments, brackets and a spreadsheet's line that names the separator.
+Cells kernel_lines(const std::string& bytes, const std::string& name) {
+  Cells lines = split(replace_all(replace_all(normalise_text(bytes), "\u2212", "-"), "\u00a0", " "), '\n');
+  for (std::string& line : lines) {
+    line.erase(comment_start(line));
+    const std::size_t closing = line.find(']');
+    if (closing != std::string::npos && line.find('[', closing) != std::string::npos)
+      throw InputError(name, ": put each row on a line of its own");
+    line = std::string(trim(replace_all(replace_all(line, "[", " "), "]", " ")));
+    if (line.starts_with("sep=")) line.clear();
+  }
+  return lines;
+}
+
+/// Commas are decimal ones in quotes; and elsewhere if something else separates the cells, and each has
+/// digits on both sides.
+bool has_decimal_commas(const Cells& lines) {
+  bool other_separator = false;
+  for (const std::string& line : lines) {
+    bool in_quotes = false;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      in_quotes = in_quotes != (line[i] == '"');
+      if (line[i] != ',' || in_quotes) continue;
+      if (i == 0 || !is_digit(line[i - 1]) || !is_digit(line[i + 1])) return false;
+    }
+    other_separator = other_separator || line.find_first_of(" \t;|") != std::string::npos;
+  }
+  return other_separator;
+}
+
+/// Unlike a table, a kernel may mix its separators. An empty cell between two others is kept, so that it is
+/// refused and does not shift the rest.
+Cells kernel_cells(std::string line, bool decimal_commas) {
+  line = decimal_commas ? replace_all(line, "\"", "") : join(split_cells(line, ','), ";");
+  Cells cells;
+  for (const std::string& field : split_cells(replace_all(replace_all(line, "|", ";"), ",", "."), ';')) {
+    if (field.empty()) cells.emplace_back();
+    std::ranges::move(split_cells(field, ' '), std::back_inserter(cells));
+  }
+  return cells;
+}
+
+/// A number, or a fraction such as 1/9.
+std::optional<double> weight_of(const std::string& cell) {
+  const Cells parts = split(cell, '/');
+  const auto numerator = to_number(parts[0]);
+  const auto denominator = parts.size() == 1 ? 1 : to_number(parts.size() == 2 ? parts[1] : "");
+  if (!numerator || !denominator || !std::isfinite(*numerator / *denominator)) return std::nullopt;
+  return *numerator / *denominator;
 }
 
 }  // namespace
@@ -224,13 +285,28 @@ std::vector<double> Table::column(int index) const {
   return values;
 }
 
-std::size_t comment_start(std::string_view line) {
-  const std::size_t hash = line.find('#');
-  // A spreadsheet's error is a cell without a number, and must not hide its row.
-  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
-    if (hash != std::string_view::npos && line.substr(hash).starts_with(error)) return line.size();
+Image parse_kernel(const std::string& bytes, const std::string& name) {
+  const Cells lines = kernel_lines(bytes, name);
+  const bool decimal_commas = has_decimal_commas(lines);
+  std::vector<double> weights;
+  std::size_t width = 0;
+  for (std::size_t line = 0; line < lines.size(); ++line) {
+    const Cells cells = kernel_cells(lines[line], decimal_commas);
+    if (cells.empty()) continue;
+    for (const std::string& cell : cells) {
+      const auto weight = weight_of(cell);
+      if (!weight)
+        throw InputError(name, ":", line + 1, ": ", cell.empty() ? "an empty cell" : quote(cell),
+                         " is not a number; start a comment with #");
+      weights.push_back(*weight);
+    }
+    if (width != 0 && cells.size() != width)
+      throw InputError(name, ":", line + 1, ": this row has ", counted(std::ssize(cells), "weight"),
+                       ", and those above ", width);
+    width = cells.size();
   }
-  return std::min(hash, line.size());
+  if (weights.empty()) throw InputError(name, " holds no weights");
+  return Image::from(weights, {static_cast<int>(width), static_cast<int>(weights.size() / width)});
 }
 
 }  // namespace phaseline::io

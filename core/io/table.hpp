@@ -1,4 +1,4 @@
-// Tables of numbers, as programs write them and as spreadsheets save them.
+// Tables of numbers and convolution kernels, as programs write them and as spreadsheets save them.
 #pragma once
 
 #include <optional>
@@ -32,7 +32,8 @@ inline constexpr std::size_t largest_table_bytes = 16U << 20U;
 Table parse_table(const std::string& bytes, const std::string& name);
 Table read_table(const Path& path);
 
-/// Where a '#' starts a comment; the line's length if none does.
-std::size_t comment_start(std::string_view line);
+/// A row of weights on each line, such as "1 2 1", "1/9, 1/9, 1/9", "[0, -1, 0]," or "0,25;0,5;0,25". Text
+/// after a '#' is a comment. `name` starts the messages.
+Image parse_kernel(const std::string& bytes, const std::string& name);
 
 }  // namespace phaseline::io

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "apps/settings/experiment_file.hpp"
-#include "apps/settings/kernel_file.hpp"
 #include "apps/settings/step_text.hpp"
 #include "apps/settings/sweep.hpp"
 #include "apps/settings/tables.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/mesh.hpp"
 #include "core/io/png.hpp"
+#include "core/io/table.hpp"
 #include "core/io/tiff.hpp"
 
 namespace phaseline::fuzz {
@@ -103,7 +103,7 @@ const std::vector<Target>& targets() {
        [](const std::string& bytes) { read_frames(io::open_png(file_with(bytes))); },
        {io::encode_png(Image::from(std::vector<std::uint8_t>(24, 7), {6, 4}), "", 3)}},
       {"kernel",
-       [](const std::string& bytes) { app::parse_kernel(bytes, "fuzz"); },
+       [](const std::string& bytes) { io::parse_kernel(bytes, "fuzz"); },
        {"# c\n[1/9, -2e0, 3],\n4 5 6\n", "0,5;1\n\"2,5\";3\n"}},
       {"steps",
        [](const std::string& bytes) {
