@@ -1,5 +1,7 @@
 #include "apps/scans/inputs.hpp"
 
+#include "core/text.hpp"
+
 namespace phaseline::app {
 
 using io::Path;
