@@ -1,7 +1,7 @@
 #include "apps/settings/step_text.hpp"
 
-#include "apps/scans/inputs.hpp"
-#include "apps/settings/kernel_file.hpp"
+#include "core/io/stack.hpp"
+#include "core/io/table.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -88,19 +88,16 @@ class Keys {
     if (std::ranges::count(steps::kernel_names(), known) > 0) return steps::named_kernel(known);
     if (!std::filesystem::exists(name.text()))
       name.fail(quote(name.text()), " is neither a file nor one of ", join(steps::kernel_names(), ", "));
-    return parse_kernel(io::read_file(files_->emplace_back(name.text()), 1U << 25U), name.text());
+    return io::parse_kernel(io::read_file(files_->emplace_back(name.text()), 1U << 25U), name.text());
   }
 
   [[nodiscard]] Image map() const {
     const Field name = keys_["map"];
     Image frame = array_of(name);
     if (frame.empty()) {
-      const Input input = open_input({name.text()});
-      const FrameSource& source = *input.recording.stored;
-      if (source.frames() != 1 || source.format().channels != 1)
-        name.fail(name.text(), " must be one grey frame");
-      files_->push_back(input.files[0]);
-      frame = source.read(0);
+      const io::GreyFrame grey = name.explain([&] { return io::read_grey_frame(name.text()); });
+      files_->push_back(grey.file);
+      frame = grey.frame;
     }
     std::vector<double> widths = to_doubles(frame);
     const double scale = number("scale", 1);
