@@ -3,7 +3,7 @@
 #include "apps/commands/simulate/simulate_job.hpp"
 #include "apps/commands/validate/study.hpp"
 #include "apps/settings/experiment_file.hpp"
-#include "physics/retrieval/retrieval_filter.hpp"
+#include "physics/retrieval/method.hpp"
 #include "physics/simulation/assessment.hpp"
 
 namespace phaseline::app {

@@ -1,6 +1,6 @@
 #include "apps/commands/retrieve/retrieve_job.hpp"
 #include "apps/jobs/live_job.hpp"
-#include "physics/retrieval/retrieval_filter.hpp"
+#include "physics/retrieval/method.hpp"
 #include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::app {

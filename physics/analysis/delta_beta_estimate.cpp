@@ -7,7 +7,7 @@
 #include "core/runtime/threads.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "physics/retrieval/retrieval_filter.hpp"
+#include "physics/retrieval/methods/paganin.hpp"
 
 namespace phaseline {
 namespace {
@@ -73,7 +73,7 @@ void poll(Backend& backend, const Image& level, double noise, Retrieval beam,
     const FilterSpec spec{extent,
                           {grid, centred(extent, grid), Border::symmetric},
                           {{}, extent},
-                          frequency_response(backend, beam, grid),
+                          paganin_response(beam, squared_frequencies(grid, beam.sample_pixel_size())),
                           {kernels::Conversion::Kind::contrast}};
     const std::unique_ptr<FourierFilter> filter = prepare(backend, spec);
     filter->run(smoothed, {}, filtered, tally);

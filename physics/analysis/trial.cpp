@@ -67,7 +67,8 @@ const Image& TrialRetriever::run(const Retrieval& retrieval) {
   RetrievalPlan plan(*backend_, retrieval, thickness_.extent());
   if (!corrected_with_ || !averages_alike(*corrected_with_, retrieval.corrections) || retrieval.host) {
     flat_fields_.clear();
-    for (const Trial& trial : trials_) flat_fields_.emplace_back(*backend_, trial.scan(), retrieval);
+    for (const Trial& trial : trials_)
+      flat_fields_.push_back(flat_field_for(*backend_, trial.scan(), retrieval));
     corrected_with_ = retrieval.host ? std::nullopt : std::optional(retrieval.corrections);
   }
   plan.flat_fields = flat_fields_;

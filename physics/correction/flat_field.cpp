@@ -91,24 +91,14 @@ Image uniform(Extent extent, double value) {
   return image;
 }
 
-/// What each pixel's gain is multiplied by: NaN under the mask, and for two materials the inverse of what the
-/// host alone would transmit. Empty if it is 1 throughout.
-std::vector<double> extra_gain(const Retrieval& retrieval, Extent extent) {
-  const Image& mask = retrieval.corrections.mask;
-  const bool hosted = retrieval.method == Method::two_material;
-  std::vector<double> gain(hosted || !mask.empty() ? extent.area() : 0, 1);
-  if (hosted) {
-    const double mu = attenuation_coefficient(retrieval.host->constants.beta, retrieval.energy) * units::um;
-    const std::vector<double> total = to_doubles(retrieval.host->total_thickness_um);
-    for (std::size_t i = 0; i < gain.size(); ++i) gain[i] = std::exp(mu * total[total.size() == 1 ? 0 : i]);
+/// Makes the gain NaN under the mask.
+void apply_mask(const Image& mask, std::vector<double>& gain) {
+  if (mask.empty()) return;
+  const std::vector<double> masked = to_doubles(mask.frame(0));
+  gain.resize(masked.size(), 1);
+  for (std::size_t i = 0; i < gain.size(); ++i) {
+    if (masked[i] != 0) gain[i] = no_value;
   }
-  if (!mask.empty()) {
-    const std::vector<double> masked = to_doubles(mask.frame(0));
-    for (std::size_t i = 0; i < gain.size(); ++i) {
-      if (masked[i] != 0) gain[i] = no_value;
-    }
-  }
-  return gain;
 }
 
 void subtract(const Image& flat, const Image& dark, ThreadPool& pool) {
@@ -123,11 +113,10 @@ void subtract(const Image& flat, const Image& dark, ThreadPool& pool) {
 
 /// A frame of kernels::Calibration, given each pixel's response to the empty beam.
 Image calibrate(const Image& response, const Image& dark, const std::vector<double>& extra,
-                const Retrieval& retrieval, ThreadPool& pool) {
+                double dead_fraction, Precision precision, ThreadPool& pool) {
   const Extent extent = response.extent();
-  const double dead_fraction = retrieval.corrections.dead_pixel_fraction;
-  Image table(extent, complex_type(retrieval.precision));
-  with_real(retrieval.precision, [&]<class Real>(Real) {
+  Image table(extent, complex_type(precision));
+  with_real(precision, [&]<class Real>(Real) {
     pool.for_each(extent.height, [&](int y, int /*thread*/) {
       for (int x = 0; x < extent.width; ++x) {
         const std::int64_t i = extent.index(x, y);
@@ -171,11 +160,11 @@ Image average_frames(const FrameSource& source, Average average, int threads) {
   return average == Average::mean ? mean_of(source, pool) : median_of(source, pool);
 }
 
-FlatField::FlatField(Backend& backend, const Scan& scan, const Retrieval& retrieval) {
+FlatField::FlatField(Backend& backend, const Scan& scan, const Corrections& corrections, Precision precision,
+                     std::vector<double> extra_gain) {
   const Extent extent = scan.projections->format().extent;
-  const Corrections& corrections = retrieval.corrections;
-  const std::vector<double> extra = extra_gain(retrieval, extent);
-  if (scan.flats.empty() && !scan.darks && extra.empty()) return;
+  apply_mask(corrections.mask, extra_gain);
+  if (scan.flats.empty() && !scan.darks && extra_gain.empty()) return;
   const auto average = [&](const SharedSource& source, std::string_view what, double otherwise) {
     if (!source) return uniform(extent, otherwise);
     require_same_size(*source, what, extent);
@@ -189,7 +178,8 @@ FlatField::FlatField(Backend& backend, const Scan& scan, const Retrieval& retrie
     const Image response = average(flats.frames, "flats", 1);
     if (flats.frames) subtract(response, dark, pool);
     positions_.push_back(flats.position);
-    calibrations_.push_back(upload(backend, calibrate(response, dark, extra, retrieval, pool)));
+    calibrations_.push_back(upload(
+        backend, calibrate(response, dark, extra_gain, corrections.dead_pixel_fraction, precision, pool)));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/backend.hpp"
 #include "core/frames.hpp"
-#include "physics/retrieval/retrieval.hpp"
+#include "physics/correction/corrections.hpp"
 
 namespace phaseline {
 
@@ -16,12 +16,14 @@ class FlatField {
  public:
   /// For frames that are corrected already.
   FlatField() = default;
-  FlatField(Backend& backend, const Scan& scan, const Retrieval& retrieval);
+  /// `extra_gain` multiplies each pixel's transmission; it may be empty.
+  FlatField(Backend& backend, const Scan& scan, const Corrections& corrections, Precision precision,
+            std::vector<double> extra_gain = {});
 
   /// True if the calibration changes from projection to projection.
   [[nodiscard]] bool varies() const { return positions_.size() > 1; }
   /// A frame of kernels::Calibration, or empty if there is nothing to correct. If it varies it may be made in
-  /// `scratch`, a complex frame of the retrieval's precision.
+  /// `scratch`, a complex frame of its precision.
   [[nodiscard]] Image calibration(Backend& queue, int projection, const Image& scratch) const;
 
  private:

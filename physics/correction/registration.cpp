@@ -39,30 +39,14 @@ Shift find_peak(const Image& correlation) {
 
 }  // namespace
 
-GainTable alignment_weights(Backend& backend, const Retrieval& retrieval, Extent frame) {
-  const int inputs = static_cast<int>(retrieval.geometries.size());
-  if (inputs == 1 || !retrieval.ctf.align) return {};
-  std::vector<ContrastTransfer> transfers;
-  transfers.reserve(inputs);
-  for (int input = 0; input < inputs; ++input) transfers.emplace_back(retrieval, input);
-  const ContrastTransfer& reference = transfers[retrieval.reference_input()];
-  const Lengths pixel = retrieval.sample_pixel_size();
-  // A blur of 1.5 pixels leaves a peak that a quadratic fits.
-  const auto smoothing = [](Length side) { return 2 * std::pow(kernels::pi * 1.5 * side.value(), 2); };
-  return tabulate_gain(backend, squared_frequencies(frame, pixel), inputs, retrieval.precision,
-                       [&](double fx2, double fy2, int input) {
-                         return transfers[input](fx2, fy2) * reference(fx2, fy2) *
-                                std::exp(-smoothing(pixel.x) * fx2 - smoothing(pixel.y) * fy2);
-                       });
-}
-
-Registration::Registration(Backend& backend, const Retrieval& retrieval, Extent frame, GainTable weights)
+Registration::Registration(Backend& backend, const std::vector<Geometry>& geometries, Extent frame,
+                           Precision precision, GainTable weights)
     : backend_(&backend),
-      precision_(retrieval.precision),
-      reference_(retrieval.reference_input()),
+      precision_(precision),
+      reference_(most_magnified(geometries)),
       weights_(std::move(weights)) {
-  for (const Geometry& geometry : retrieval.geometries) {
-    zooms_.push_back(geometry.magnification() / retrieval.geometries[reference_].magnification());
+  for (const Geometry& geometry : geometries) {
+    zooms_.push_back(geometry.magnification() / geometries[reference_].magnification());
   }
   if (weights_.gains.empty()) return;
   fft_ = backend.plan_fft(frame, precision_, Fft::Domain::real);

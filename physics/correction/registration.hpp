@@ -1,7 +1,8 @@
 // Brings holograms from several distances to one magnification and one position.
 #pragma once
 
-#include "physics/retrieval/retrieval_filter.hpp"
+#include "core/fourier/fourier_filter.hpp"
+#include "physics/optics/geometry.hpp"
 
 namespace phaseline {
 
@@ -11,15 +12,12 @@ struct Shift {
   double y = 0;
 };
 
-/// What the cross-correlation of each input with the reference is weighted by. Holograms at two distances
-/// show a frequency with opposite signs wherever their contrast transfers do, so a plain correlation has no
-/// clean peak.
-GainTable alignment_weights(Backend& backend, const Retrieval& retrieval, Extent frame);
-
 class Registration {
  public:
-  /// Empty weights only rescale.
-  Registration(Backend& backend, const Retrieval& retrieval, Extent frame, GainTable weights);
+  /// `weights` are on the cross-correlation of each input with the most magnified. Without them it only
+  /// rescales.
+  Registration(Backend& backend, const std::vector<Geometry>& geometries, Extent frame, Precision precision,
+               GainTable weights);
 
   /// Both have a corrected frame for each input. Returns how far each input's features lay from the
   /// reference's.

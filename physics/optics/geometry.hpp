@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "core/units.hpp"
 
@@ -18,5 +20,11 @@ struct Geometry {
   /// The distance at which a plane wave gives the same image, by Fresnel's scaling theorem.
   [[nodiscard]] Length effective_distance() const { return distance / magnification(); }
 };
+
+/// The index of the geometry to which the others are rescaled.
+inline int most_magnified(const std::vector<Geometry>& geometries) {
+  return static_cast<int>(std::ranges::max_element(geometries, {}, &Geometry::magnification) -
+                          geometries.begin());
+}
 
 }  // namespace phaseline

@@ -1,4 +1,4 @@
-// Kernels that fit a phase delay p to a radiograph: the wave is u = exp(-(κ + i) p), with κ = β/δ.
+// Kernels that fit a phase lag p to a radiograph: the wave is u = exp(-(κ + i) p), with κ = β/δ.
 #pragma once
 
 #include "core/kernels/complex.hpp"
@@ -31,14 +31,14 @@ struct RaiseToZero {
 };
 
 template <class Real>
-struct DelayWave {
-  const Real* delay;
+struct ExitWave {
+  const Real* phase;
   Real kappa;
   Complex<Real>* wave;
   Extent extent;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Real p = delay[extent.index(x, y)];
+    const Real p = phase[extent.index(x, y)];
     wave[extent.index(x, y)] = scaled(Complex<Real>{std::cos(p), -std::sin(p)}, std::exp(-kappa * p));
   }
 };
@@ -109,7 +109,7 @@ struct Penalties {
 template <class Real>
 struct PhaseGradient {
   enum Term { penalty, terms };
-  const Real* delay;
+  const Real* phase;
   const Real* start;
   const Complex<Real>* wave;
   const Complex<Real>* returned;
@@ -125,7 +125,7 @@ struct PhaseGradient {
   };
 
   [[nodiscard]] PHASELINE_HD Slope slope(int x, int y) const {
-    const Real* p = delay + extent.index(x, y);
+    const Real* p = phase + extent.index(x, y);
     const Real along_x = x + 1 < extent.width ? p[1] - p[0] : 0;
     const Real along_y = y + 1 < extent.height ? p[extent.width] - p[0] : 0;
     const auto softness = static_cast<Real>(penalties.softness);
@@ -135,8 +135,8 @@ struct PhaseGradient {
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
     const std::int64_t at = extent.index(x, y);
     const Complex<Real> overlap = wave[at] * conjugate(returned[at]);
-    const Real departure = delay[at] - start[at];
-    const Real negative = delay[at] < 0 ? delay[at] : 0;
+    const Real departure = phase[at] - start[at];
+    const Real negative = phase[at] < 0 ? phase[at] : 0;
     const Real pull =
         static_cast<Real>(penalties.anchor) * departure + static_cast<Real>(penalties.negativity) * negative;
     Real total = 2 * (overlap.im - kappa * overlap.re) + pull;
@@ -171,7 +171,7 @@ struct Jumps {
 };
 
 using FitKernels =
-    InBothPrecisions<Dot, RaiseToZero, DelayWave, Misfit, Spread, WeighWave, PhaseGradient, Jumps>;
+    InBothPrecisions<Dot, RaiseToZero, ExitWave, Misfit, Spread, WeighWave, PhaseGradient, Jumps>;
 FitKernels family_of(FitKernels);
 
 }  // namespace phaseline::kernels

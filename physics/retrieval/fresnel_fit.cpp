@@ -4,8 +4,8 @@
 #include "core/fourier/lengths.hpp"
 #include "core/kernels/image_kernels.hpp"
 #include "core/operations.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 #include "physics/retrieval/fit_kernels.hpp"
-#include "physics/retrieval/retrieval_filter.hpp"
 
 namespace phaseline {
 namespace {
@@ -96,8 +96,8 @@ void FresnelFit::set_frame(const Image& transmission, const Image& attenuation,
   });
 }
 
-void FresnelFit::to_attenuation(const Image& delay, const Image& attenuation) {
-  to_frame_.run(delay, attenuation);
+void FresnelFit::to_attenuation(const Image& phase, const Image& attenuation) {
+  to_frame_.run(phase, attenuation);
   with_real(precision_, [&]<class Real>(Real) {
     Real* pixels = attenuation.data<Real>();
     backend_->launch(kernels::Combine<Real>{static_cast<Real>(2 * kappa_), pixels, 0, pixels, pixels,
@@ -107,10 +107,10 @@ void FresnelFit::to_attenuation(const Image& delay, const Image& attenuation) {
 }
 
 template <class Real>
-void FresnelFit::form_image(const Image& delay) {
+void FresnelFit::form_image(const Image& phase) {
   using Complex = kernels::Complex<Real>;
   backend_->launch(
-      kernels::DelayWave<Real>{delay.data<Real>(), static_cast<Real>(kappa_), wave_.data<Complex>(), fine_},
+      kernels::ExitWave<Real>{phase.data<Real>(), static_cast<Real>(kappa_), wave_.data<Complex>(), fine_},
       fine_);
   backend_->copy(wave_, travelled_);
   propagator_.run(travelled_, energy_, distance_);
@@ -137,16 +137,16 @@ void FresnelFit::carry_back() {
   propagator_.run(travelled_, energy_, -distance_);
 }
 
-double FresnelFit::evaluate(const Image& delay, const Image& gradient) {
+double FresnelFit::evaluate(const Image& phase, const Image& gradient) {
   return with_real(precision_, [&]<class Real>(Real) {
     using Complex = kernels::Complex<Real>;
-    form_image<Real>(delay);
+    form_image<Real>(phase);
     const double squares = backend_->sum(
         kernels::Misfit<Real>{residual_.data<Real>(), measured_.data<Real>(), padded_, fitted_}, padded_)[0];
     misfit_ = std::sqrt(squares / static_cast<double>(fitted_.extent.area()));
     carry_back<Real>();
     const kernels::PhaseGradient<Real> kernel{
-        delay.data<Real>(),        start_.data<Real>(), wave_.data<Complex>(), travelled_.data<Complex>(),
+        phase.data<Real>(),        start_.data<Real>(), wave_.data<Complex>(), travelled_.data<Complex>(),
         static_cast<Real>(kappa_), penalties_,          gradient.data<Real>(), fine_};
     return squares / 2 + backend_->sum(kernel, fine_)[0];
   });

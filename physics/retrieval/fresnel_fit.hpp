@@ -1,16 +1,16 @@
-// How far the image of a phase delay is from a radiograph, under the full Fresnel model.
+// How far the image of a phase map is from a radiograph, under the full Fresnel model.
 #pragma once
 
 #include "core/decimation.hpp"
 #include "core/fourier/fourier_filter.hpp"
 #include "physics/optics/optics.hpp"
 #include "physics/retrieval/fit_kernels.hpp"
-#include "physics/retrieval/minimiser.hpp"
+#include "physics/retrieval/lbfgs.hpp"
 #include "physics/retrieval/retrieval.hpp"
 
 namespace phaseline {
 
-/// The unknown is the delay on a grid twice as fine as the pixels, over the frame and a margin. The objective
+/// The unknown is the phase on a grid twice as fine as the pixels, over the frame and a margin. The objective
 /// is half the squared misfit of the blurred and binned intensity, plus kernels::Penalties.
 class FresnelFit final : public Objective {
  public:
@@ -30,9 +30,9 @@ class FresnelFit final : public Objective {
   void set_frame(const Image& transmission, const Image& attenuation, const kernels::Penalties& penalties);
   [[nodiscard]] const Image& start() const { return start_; }
   /// The attenuation of each pixel of the frame.
-  void to_attenuation(const Image& delay, const Image& attenuation);
+  void to_attenuation(const Image& phase, const Image& attenuation);
 
-  double evaluate(const Image& delay, const Image& gradient) override;
+  double evaluate(const Image& phase, const Image& gradient) override;
   void precondition(const Image& in, const Image& out) override;
   /// The RMS residual of the last evaluation, as a share of the empty beam.
   [[nodiscard]] double misfit() const { return misfit_; }
@@ -40,7 +40,7 @@ class FresnelFit final : public Objective {
  private:
   /// Fills wave_ and travelled_, and residual_ with the image that they give.
   template <class Real>
-  void form_image(const Image& delay);
+  void form_image(const Image& phase);
   /// The adjoint: from residual_ to the wave that it sends back to the sample, in travelled_.
   template <class Real>
   void carry_back();

@@ -1,7 +1,11 @@
 #include "physics/retrieval/retrieval.hpp"
 
+#include <cmath>
+#include <map>
+
 #include "core/error.hpp"
 #include "physics/optics/optics.hpp"
+#include "physics/retrieval/method.hpp"
 
 namespace phaseline {
 namespace {
@@ -27,7 +31,7 @@ void validate_geometry(const Retrieval& retrieval) {
     require_positive(side.value(), "the pixel size", to_text(side));
   }
   if (retrieval.geometries.empty()) throw InputError("a retrieval needs a distance");
-  if (retrieval.geometries.size() > 1 && retrieval.method != Method::ctf) {
+  if (retrieval.geometries.size() > 1 && !definition_of(retrieval.method).takes_several_distances) {
     throw InputError("the method ", name_of(retrieval.method), " takes one distance; for several, use ctf");
   }
   for (const Geometry& geometry : retrieval.geometries) {
@@ -35,26 +39,6 @@ void validate_geometry(const Retrieval& retrieval) {
       throw InputError("the distance must not be negative, as ", to_text(geometry.distance), " is");
     if (const auto source = geometry.source_distance)
       require_positive(source->value(), "the source distance", to_text(*source));
-  }
-}
-
-void validate_host(const Retrieval& retrieval, Extent frame) {
-  if (!retrieval.host || !retrieval.beta) {
-    throw InputError("two-material retrieval needs delta and beta of both the material and its host");
-  }
-  if (!retrieval.hardening.empty())
-    throw InputError("two-material retrieval takes one energy, not a spectrum");
-  const OpticalConstants host = retrieval.host->constants;
-  const double ratio = (retrieval.delta_beta * *retrieval.beta - host.delta) / (*retrieval.beta - host.beta);
-  if (!(ratio > 0 && std::isfinite(ratio))) {
-    throw InputError(
-        "two-material retrieval needs a material whose delta and beta are both above, or both below, its "
-        "host's; the ratio of the differences is ",
-        ratio);
-  }
-  const Image& total = retrieval.host->total_thickness_um;
-  if (total.size() != 1 && (total.extent() != frame || total.frames() != 1)) {
-    throw InputError("the total thickness must be one length, or one frame of ", to_text(frame));
   }
 }
 
@@ -71,14 +55,20 @@ void validate_corrections(const Corrections& corrections, Extent frame) {
   require_within(corrections.empty_beam, frame, "the empty-beam region");
 }
 
-void validate_nonlinear(const Retrieval& retrieval) {
-  const NonlinearOptions& options = retrieval.nonlinear;
-  require_positive(options.iterations, "the number of iterations");
-  if (options.tv_weight && !(*options.tv_weight >= 0 && std::isfinite(*options.tv_weight)))
-    throw InputError("the weight of the total variation must not be negative, as ", *options.tv_weight,
-                     " is");
-  if (retrieval.unsharp)
-    throw InputError("the method nonlinear undoes the blur that it is told of, and takes no unsharp mask");
+/// The upper bounds only catch slips in typed input, so a program may pass them.
+void validate_parameters(Retrieval retrieval) {
+  for (const Parameter& parameter : definition_of(retrieval.method).parameters(retrieval)) {
+    const auto check = [&](double value) {
+      const Bounds bounds = parameter.bounds;
+      if (!std::isfinite(value) || value < bounds.low || (bounds.excludes_low && value == bounds.low))
+        throw InputError(parameter.key, " must be ", bounds.excludes_low ? "above " : "at least ", bounds.low,
+                         ", not ", value);
+    };
+    if (const auto* whole = std::get_if<int*>(&parameter.member)) check(**whole);
+    if (const auto* real = std::get_if<double*>(&parameter.member)) check(**real);
+    if (const auto* given = std::get_if<std::optional<double>*>(&parameter.member); given && **given)
+      check((*given)->value());
+  }
 }
 
 void validate_unsharp(const Unsharp& unsharp) {
@@ -92,31 +82,41 @@ void validate_unsharp(const Unsharp& unsharp) {
   }
 }
 
+template <class Values>
+std::vector<std::string> names_of(const Values& values) {
+  std::vector<std::string> names(values.size());
+  std::ranges::transform(values, names.begin(), [](auto value) { return name_of(value); });
+  return names;
+}
+
 }  // namespace
 
 const std::vector<std::string>& method_names() {
-  static const std::vector<std::string> names{"paganin", "generalized-paganin", "two-material", "ctf",
-                                              "nonlinear"};
+  static const std::vector<std::string> names = names_of(all_methods());
   return names;
 }
 
 const std::vector<std::string>& quantity_names() {
-  static const std::vector<std::string> names{"thickness", "transmission", "attenuation", "phase"};
+  static const std::vector<std::string> names = names_of(all_quantities);
   return names;
 }
 
-const std::string& name_of(Method method) { return method_names()[static_cast<int>(method)]; }
-const std::string& name_of(Quantity quantity) { return quantity_names()[static_cast<int>(quantity)]; }
+const std::string& name_of(Method method) { return definition_of(method).name; }
+
+const std::string& name_of(Quantity quantity) {
+  static const std::map<Quantity, std::string> names{{Quantity::thickness, "thickness"},
+                                                     {Quantity::transmission, "transmission"},
+                                                     {Quantity::attenuation, "attenuation"},
+                                                     {Quantity::phase, "phase"}};
+  return names.at(quantity);
+}
 
 std::string unit_of(Quantity quantity) {
   if (quantity == Quantity::thickness) return "um";
   return quantity == Quantity::phase ? "rad" : "";
 }
 
-int Retrieval::reference_input() const {
-  return static_cast<int>(std::ranges::max_element(geometries, {}, &Geometry::magnification) -
-                          geometries.begin());
-}
+bool Retrieval::models_blur() const { return definition_of(method).models_blur; }
 
 Lengths Retrieval::sample_pixel_size() const {
   const double magnification = geometries[reference_input()].magnification();
@@ -146,12 +146,11 @@ void validate(const Retrieval& retrieval, Extent frame) {
         "delta/beta alone fixes no thickness; also give the material or its beta, or ask for another "
         "quantity");
   }
-  if (retrieval.method == Method::two_material) validate_host(retrieval, frame);
-  if (retrieval.method == Method::nonlinear) validate_nonlinear(retrieval);
-  if (retrieval.method == Method::ctf) {
-    require_positive(retrieval.ctf.alpha_low, "the CTF's low-frequency regulariser");
-    require_positive(retrieval.ctf.alpha_high, "the CTF's high-frequency regulariser");
-  }
+  const RetrievalMethod& method = definition_of(retrieval.method);
+  validate_parameters(retrieval);
+  method.check(retrieval, frame);
+  if (retrieval.unsharp && !method.takes_unsharp_mask)
+    throw InputError("the method ", method.name, " takes no unsharp mask");
   if (const auto padded = retrieval.padded_size; padded && !Region{{}, frame}.lies_within(*padded)) {
     throw InputError("the padded size of ", to_text(*padded), " is smaller than the frame of ",
                      to_text(frame));
@@ -162,22 +161,7 @@ void validate(const Retrieval& retrieval, Extent frame) {
 }
 
 std::vector<std::string> advice_on(const Retrieval& retrieval) {
-  const double number = retrieval.fresnel_number();
-  const std::string stated = concat("the pixel Fresnel number is ", format_number(number, 3));
-  const bool ctf = retrieval.method == Method::ctf;
-  std::vector<std::string> advice;
-  if (!ctf && number < holographic_limit) {
-    advice.push_back(concat(stated, ", below ", holographic_limit, ": detail finer than about ",
-                            format_number(1 / std::sqrt(number), 2),
-                            " pixels is holographic, outside the range of ", name_of(retrieval.method),
-                            "; the method ctf fits this regime"));
-  }
-  if (ctf && number > 1) {
-    advice.push_back(
-        concat(stated,
-               ", above 1: there is a single fringe at most, and ctf assumes a weak object; the method "
-               "paganin fits this regime"));
-  }
+  std::vector<std::string> advice = definition_of(retrieval.method).advice(retrieval);
   const auto blurs = [](Lengths fwhm) { return fwhm.x.value() > 0 || fwhm.y.value() > 0; };
   if (!retrieval.models_blur() && (blurs(retrieval.psf_fwhm) || blurs(retrieval.source_size))) {
     advice.push_back(concat("the method ", name_of(retrieval.method),

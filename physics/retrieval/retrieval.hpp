@@ -7,13 +7,40 @@
 
 #include "core/image.hpp"
 #include "core/kernels/padding.hpp"
+#include "physics/correction/corrections.hpp"
 #include "physics/optics/geometry.hpp"
 #include "physics/sources/spectrum.hpp"
 
 namespace phaseline {
 
 enum class Method { paganin, generalized_paganin, two_material, ctf, nonlinear };
+
+struct RetrievalMethod;
+
+/// Each is defined in a file of its own, in methods/.
+namespace methods {
+const RetrievalMethod& paganin();
+const RetrievalMethod& generalized_paganin();
+const RetrievalMethod& two_material();
+const RetrievalMethod& ctf();
+const RetrievalMethod& nonlinear();
+
+/// Null beyond the last.
+inline const RetrievalMethod* find(Method method) {
+  switch (method) {
+    case Method::paganin: return &paganin();
+    case Method::generalized_paganin: return &generalized_paganin();
+    case Method::two_material: return &two_material();
+    case Method::ctf: return &ctf();
+    case Method::nonlinear: return &nonlinear();
+  }
+  return nullptr;
+}
+}  // namespace methods
+
 enum class Quantity { thickness, transmission, attenuation, phase };
+inline constexpr std::array all_quantities{Quantity::thickness, Quantity::transmission, Quantity::attenuation,
+                                           Quantity::phase};
 
 /// As the command line spells them, in the order of the enumerators.
 const std::vector<std::string>& method_names();
@@ -57,22 +84,6 @@ struct Unsharp {
   Form form = Form::gaussian;
 };
 
-enum class Average { mean, median };
-
-struct Corrections {
-  Average average = Average::mean;
-  /// False averages all flats, wherever in the scan they were taken.
-  bool interpolate_flats = true;
-  /// Pixels that are not zero here are filled from their neighbours.
-  Image mask;
-  /// So are those whose flat is below this fraction of the median around them.
-  double dead_pixel_fraction = 0;
-  /// A transmission that is further than this from the median around it is replaced by that median.
-  std::optional<double> zinger_threshold;
-  /// Each frame is divided by its mean over this region.
-  std::optional<Region> empty_beam;
-};
-
 struct Retrieval {
   Method method = Method::paganin;
   Energy energy;
@@ -110,9 +121,9 @@ struct Retrieval {
   [[nodiscard]] Quantity output_quantity() const {
     return quantity.value_or(beta ? Quantity::thickness : Quantity::attenuation);
   }
-  [[nodiscard]] bool models_blur() const { return method == Method::ctf || method == Method::nonlinear; }
+  [[nodiscard]] bool models_blur() const;
   /// The geometry that magnifies most. The others are rescaled to it.
-  [[nodiscard]] int reference_input() const;
+  [[nodiscard]] int reference_input() const { return most_magnified(geometries); }
   /// The output's pixel size.
   [[nodiscard]] Lengths sample_pixel_size() const;
   /// The FWHM of both blurs together, at the sample.

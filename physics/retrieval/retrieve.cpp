@@ -1,6 +1,7 @@
 #include "physics/retrieval/retrieve.hpp"
 
 #include <atomic>
+#include <ranges>
 
 #include "core/error.hpp"
 #include "core/kernels/pixels.hpp"
@@ -33,32 +34,37 @@ class RetrievalWorker final : public Worker {
   RetrievalWorker(Backend& queue, const RetrievalPlan& plan, const std::vector<SharedSource>& sources,
                   FrameSink& sink, int batch, Timings* timings)
       : queue_(&queue),
+        plan_(&plan),
         sources_(&sources),
         sink_(&sink),
         timings_(timings),
         retriever_(queue, plan, batch),
-        output_(queue, {plan.window.extent, real_type(plan.retrieval.precision)}, batch,
-                sink.in_memory(0, 1).empty()) {
+        output_(queue, {plan.window.extent, real_type(plan.retrieval.precision)},
+                plan.images_from(batch * plan.group), sink.in_memory(0, 1).empty()) {
     for (const SharedSource& source : sources)
-      inputs_.emplace_back(queue, source->format(), batch, source->in_memory(0, 1).empty());
+      inputs_.emplace_back(queue, source->format(), batch * plan.group, source->in_memory(0, 1).empty());
   }
 
-  void process(int first, int count) override {
+  void process(int first_group, int groups) override {
+    const int first = first_group * plan_->group;
+    const int count = groups * plan_->group;
+    const int first_image = plan_->images_from(first);
+    const int images = plan_->images_from(count);
     std::vector<Image> frames;
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       const Image host = read(input, first, count);
       frames.push_back(inputs_[input].resident(host));
       copy("upload", host, frames.back());
     }
-    const Image direct = sink_->in_memory(first, count);
-    const Image host = direct.empty() ? output_.staging(count) : direct;
+    const Image direct = sink_->in_memory(first_image, images);
+    const Image host = direct.empty() ? output_.staging(images) : direct;
     const Image result = output_.resident(host);
     timed(timings_, "compute", *queue_, [&] { retriever_.run(frames, first, result); });
     copy("download", result, host);
     queue_->wait();
     if (!direct.empty()) return;
     timed(timings_, "write", [&] {
-      for (int i = 0; i < count; ++i) sink_->write(first + i, host.frame(i));
+      for (int i = 0; i < images; ++i) sink_->write(first_image + i, host.frame(i));
     });
   }
 
@@ -82,6 +88,7 @@ class RetrievalWorker final : public Worker {
   }
 
   Backend* queue_;
+  const RetrievalPlan* plan_;
   const std::vector<SharedSource>* sources_;
   FrameSink* sink_;
   Timings* timings_;
@@ -115,19 +122,23 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
                          const RunOptions& options) {
   if (std::ssize(projections) != plan.inputs())
     throw InputError("expected frames from ", counted(plan.inputs(), "distance"));
-  const int frames = projections.front()->frames();
+  const int outputs = static_cast<int>(plan.outputs.size());
+  const int groups = plan.images_from(projections.front()->frames()) / outputs;
+  const auto is_pending = [&](int group) {
+    return std::ranges::any_of(std::views::iota(0, outputs),
+                               [&](int output) { return !sink.has(group * outputs + output); });
+  };
   // Small frames go in batches to fill a GPU; large ones gain more from overlapping between workers.
   const std::int64_t pixels_wanted = backend.memory() == Memory::device ? 1 << 22 : 1;
   const Extent grid = plan.filter.padding.grid;
   const auto chosen = static_cast<int>(std::clamp<std::int64_t>(pixels_wanted / grid.area(), 1, 64));
-  const int batch = std::clamp(options.batch > 0 ? options.batch : chosen, 1, std::max(frames, 1));
+  const int batch = std::clamp(options.batch > 0 ? options.batch : chosen, 1, std::max(groups, 1));
   const PixelType real = real_type(plan.retrieval.precision);
-  const std::size_t frame_bytes = Image::bytes_for(plan.filter.frame, real, batch * (plan.inputs() + 1));
-
-  const bool refines = plan.retrieval.method == Method::nonlinear;
+  const std::size_t frame_bytes =
+      Image::bytes_for(plan.filter.frame, real, batch * (plan.inputs() * plan.group + outputs));
 
   RetrievalReport report;
-  for (int frame = 0; frame < frames; ++frame) report.frames_made += sink.has(frame) ? 0 : 1;
+  for (int group = 0; group < groups; ++group) report.frames_made += is_pending(group) ? outputs : 0;
   std::atomic<bool> fused = false;
   const auto make_worker = [&](Backend& queue, int size) {
     auto worker = std::make_unique<RetrievalWorker>(queue, plan, projections, sink, size, options.timings);
@@ -137,14 +148,14 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
   const bool has_files = projections.front()->in_memory(0, 1).empty() || sink.in_memory(0, 1).empty();
   report.tally =
       run_workers(backend,
-                  {.frames = frames,
-                   .is_pending = [&](int frame) { return !sink.has(frame); },
+                  {.frames = groups,
+                   .is_pending = is_pending,
                    .batch = batch,
                    // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
                    .device_bytes = 2 * frame_bytes + Image::bytes_for(grid, real, 3 + batch * plan.inputs()) +
-                                   (refines ? Refiner::bytes_for(plan.retrieval, plan.filter.frame) : 0),
+                                   plan.method->bytes(plan.retrieval, plan.filter.frame),
                    .staging_bytes = frame_bytes,
-                   .most_gpu_workers = has_files && !refines ? 16 : 3,
+                   .most_gpu_workers = has_files && !plan.method->is_iterative ? 16 : 3,
                    .make_worker = make_worker},
                   options);
   report.fused = fused;
@@ -153,7 +164,7 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
 
 Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiographs) {
   const RetrievalPlan plan(backend, retrieval, radiographs.extent());
-  Image result(plan.window.extent, real_type(retrieval.precision), radiographs.frames());
+  Image result(plan.window.extent, real_type(retrieval.precision), plan.images_from(radiographs.frames()));
   MemoryFrames sink(result);
   retrieve(backend, plan, {std::make_shared<MemoryFrames>(radiographs)}, sink);
   return result;

@@ -13,7 +13,8 @@ struct RetrievalReport {
   bool fused = false;
 };
 
-/// Retrieves every frame that the sink does not have yet, from one source for each distance.
+/// Retrieves every image that the sink does not have yet, from one source for each distance. They are
+/// numbered group by group, and within a group by output.
 RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
                          const std::vector<SharedSource>& projections, FrameSink& sink,
                          const RunOptions& options = {});

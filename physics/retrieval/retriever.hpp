@@ -1,86 +1,68 @@
 // A retrieval, prepared for frames of one size.
 #pragma once
 
-#include "core/decimation.hpp"
-#include "physics/correction/flat_field.hpp"
-#include "physics/correction/registration.hpp"
-#include "physics/retrieval/refiner.hpp"
+#include "physics/retrieval/method.hpp"
 
 namespace phaseline {
 
 /// The tables of a retrieval. They are made once, and shared by the Retrievers on all queues of a back end.
 struct RetrievalPlan {
   /// One scan for each geometry. Reads their flats and darks.
-  RetrievalPlan(Backend& backend, Retrieval description, const std::vector<Scan>& scans);
+  RetrievalPlan(Backend& backend, const Retrieval& description, const std::vector<Scan>& scans);
+  /// The same with a method of the caller's own, in place of the one that the description names.
+  RetrievalPlan(Backend& backend, Retrieval description, const std::vector<Scan>& scans,
+                const RetrievalMethod& own);
   /// For frames that are corrected already.
   RetrievalPlan(Backend& backend, const Retrieval& description, Extent frame);
 
   [[nodiscard]] int inputs() const { return static_cast<int>(flat_fields.size()); }
+  /// How many images the method makes of that many frames. Throws InputError unless they fill its groups.
+  [[nodiscard]] int images_from(int frames) const;
 
   Retrieval retrieval;
+  const RetrievalMethod* method;
+  /// Each `group` frames in a row give one image of each output, in this order.
+  int group = 1;
+  std::vector<NamedOutput> outputs;
   /// The part of each frame that is returned.
   Region window;
   std::vector<FlatField> flat_fields;
+  /// The frame and its padding, with no response.
   FilterSpec filter;
+  PreparedMethod prepared;
   /// For kernels::Linearise; empty for one energy.
   Image hardening_table;
-  GainTable alignment;
 };
 
-/// The scratch memory and transforms for running a plan on one queue. A plain retrieval is a single fused
-/// filter; each option that does not fit in it adds a pass before or after.
+/// The flats and darks of a scan as that retrieval needs them.
+FlatField flat_field_for(Backend& backend, const Scan& scan, const Retrieval& retrieval);
+
+/// Runs a plan on one queue: it corrects, solves and converts. In a plain retrieval the solver does all three
+/// in one fused filter.
 class Retriever {
  public:
-  /// The plan must outlive it.
+  /// The plan must outlive it. `batch` is the most groups that one call will bring.
   Retriever(Backend& queue, const RetrievalPlan& plan, int batch);
 
   /// `frames` holds, for each input, the projections from number `first` on; all images are on the back end.
   void run(const std::vector<Image>& frames, int first, const Image& out);
-  /// The same for images on the host, a frame at a time. It waits for the results.
+  /// The same for images on the host, a group at a time. It waits for the results.
   void run_from_host(const std::vector<Image>& frames, int first, const Image& out);
 
   /// Of everything run so far. Waits for the queue.
   [[nodiscard]] kernels::Tally tally() const;
-  [[nodiscard]] bool is_fused() const { return filter_->is_fused(); }
+  [[nodiscard]] bool is_fused() const { return solver_->is_fused(); }
 
  private:
-  /// Weights along each axis that make a sum over a frame its mean over some area.
-  struct MeanWeights {
-    Image along_x;
-    Image along_y;
-  };
-
-  void prepare_corrections();
-  void correct(const Image& raw, const Image& calibration, const Image& corrected);
-  void divide_by_mean(const Image& frame, const MeanWeights& weights);
-  void filter(const Image& frames, const Image& calibration, const Image& out);
-  void sharpen_into(const Image& out, const DeviceTally& tally);
-  void refine_into(const Image& corrected, const Image& out);
+  /// From an attenuation to the output quantity, in place.
+  void convert(const Image& out);
 
   Backend* queue_;
   const RetrievalPlan* plan_;
-  Precision precision_;
-  /// How filtered contrast is converted, and whether kernels::Linearise follows.
-  kernels::Conversion conversion_;
-  bool linearises_;
-  std::unique_ptr<FourierFilter> filter_;
-  /// The last pass tallies on its own, so that the range is the output's.
-  DeviceTally last_tally_;
-  DeviceTally earlier_tally_;
-
-  Image blended_calibration_;
-  Image corrected_;
-  Image with_zingers_;
-  Image column_sums_;
-  MeanWeights empty_beam_;
-  MeanWeights padded_grid_;
-  std::optional<Registration> registration_;
-  Image registered_;
-  std::optional<Decimator> unsharp_blur_;
-  Image sharp_and_blurred_;
-  std::unique_ptr<Refiner> refiner_;
-  Image estimate_;
-  kernels::Tally::Count unrefined_ = 0;
+  Corrector corrector_;
+  std::unique_ptr<Solver> solver_;
+  /// Present if the solver leaves the conversion.
+  std::optional<DeviceTally> converted_;
   std::vector<Image> uploaded_;
   Image result_;
 };

@@ -2,7 +2,7 @@
 #include "core/cpu/cpu_backend.hpp"
 #include "core/operations.hpp"
 #include "physics/optics/optics.hpp"
-#include "physics/retrieval/retrieval_filter.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 #include "tests/support/host_passes.hpp"
 #include "tests/support/reference.hpp"
 

@@ -251,8 +251,8 @@ TEST_CASE("CTF rescales and aligns holograms from several distances, and beats o
     MemoryFrames(stack).write(i, holograms.back());
     retrieval.geometries.push_back(experiment.geometry());
   }
-  Registration registration(backend(), retrieval, {160, 160},
-                            alignment_weights(backend(), retrieval, {160, 160}));
+  Registration registration(backend(), retrieval.geometries, {160, 160}, retrieval.precision,
+                            RetrievalPlan(backend(), retrieval, Extent{160, 160}).prepared.needs.alignment);
   const std::vector<Shift> found =
       registration.run(upload(backend(), stack), backend().allocate({160, 160}, PixelType::float32, 3));
   for (int i = 0; i < 3; ++i) CHECK(std::hypot(found[i].x - shifts[i].x, found[i].y - shifts[i].y) < 0.05);

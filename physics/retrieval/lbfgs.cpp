@@ -1,4 +1,4 @@
-#include "physics/retrieval/minimiser.hpp"
+#include "physics/retrieval/lbfgs.hpp"
 
 #include <utility>
 #include "core/kernels/image_kernels.hpp"
@@ -6,20 +6,20 @@
 
 namespace phaseline {
 
-Minimiser::Minimiser(Backend& backend, Extent extent, Precision precision)
+Lbfgs::Lbfgs(Backend& backend, Extent extent, Precision precision)
     : backend_(&backend), precision_(precision) {
   const auto allocate = [&] { return backend.allocate(extent, real_type(precision), 1); };
   for (Image* image : {&gradient_, &direction_, &trial_, &trial_gradient_}) *image = allocate();
   for (int i = 0; i < history; ++i) pairs_.push_back({allocate(), allocate(), 0});
 }
 
-double Minimiser::dot(const Image& a, const Image& b) const {
+double Lbfgs::dot(const Image& a, const Image& b) const {
   return with_real(precision_, [&]<class Real>(Real) {
     return backend_->sum(kernels::Dot<Real>{a.data<Real>(), b.data<Real>(), a.extent()}, a.extent())[0];
   });
 }
 
-void Minimiser::combine(double a, const Image& x, double b, const Image& y, const Image& out) const {
+void Lbfgs::combine(double a, const Image& x, double b, const Image& y, const Image& out) const {
   with_real(precision_, [&]<class Real>(Real) {
     backend_->launch(kernels::Combine<Real>{static_cast<Real>(a), x.data<Real>(), static_cast<Real>(b),
                                             y.data<Real>(), out.data<Real>(), out.extent()},
@@ -27,7 +27,7 @@ void Minimiser::combine(double a, const Image& x, double b, const Image& y, cons
   });
 }
 
-void Minimiser::find_direction(Objective& objective) {
+void Lbfgs::find_direction(Objective& objective) {
   std::array<double, history> alpha{};
   backend_->copy(gradient_, direction_);
   for (int i = 0; i < known_; ++i) {
@@ -46,7 +46,7 @@ void Minimiser::find_direction(Objective& objective) {
   }
 }
 
-void Minimiser::remember(double length) {
+void Lbfgs::remember(double length) {
   Pair& oldest = pairs_.back();
   combine(-length, direction_, 0, direction_, oldest.step);
   combine(1, trial_gradient_, -1, gradient_, oldest.change);
@@ -57,7 +57,7 @@ void Minimiser::remember(double length) {
   ++known_;
 }
 
-void Minimiser::run(Objective& objective, const Image& x, int iterations) {
+void Lbfgs::run(Objective& objective, const Image& x, int iterations) {
   constexpr double sufficient_decrease = 1e-4;
   constexpr double shortest = 1e-4;
   known_ = 0;

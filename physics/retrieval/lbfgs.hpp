@@ -13,13 +13,13 @@ class Objective {
   virtual void precondition(const Image& in, const Image& out) = 0;
 };
 
-class Minimiser {
+class Lbfgs {
  public:
   /// The pairs of steps and changes of gradient that it remembers, and the images that it holds in all.
   static constexpr int history = 6;
   static constexpr int images = 2 * history + 4;
 
-  Minimiser(Backend& backend, Extent extent, Precision precision);
+  Lbfgs(Backend& backend, Extent extent, Precision precision);
 
   /// Improves x in place, and stops early when no step helps. The objective was last evaluated at the result.
   void run(Objective& objective, const Image& x, int iterations);

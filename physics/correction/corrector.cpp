@@ -1,0 +1,100 @@
+#include "physics/correction/corrector.hpp"
+
+#include "core/fourier/fourier_kernels.hpp"
+#include "physics/correction/correction_kernels.hpp"
+
+namespace phaseline {
+namespace {
+
+/// Each pixel's share of the positions [first, first + count) of a line that goes on by `border`.
+Image upload_shares(Backend& backend, int size, int first, int count, Border border) {
+  std::vector<double> shares(size);
+  int total = 0;
+  for (int i = first; i < first + count; ++i) {
+    const int from = kernels::source_index(border, i, size);
+    if (from < 0) continue;
+    ++shares[from];
+    ++total;
+  }
+  for (double& share : shares) share /= total;
+  return upload_table(backend, shares);
+}
+
+}  // namespace
+
+Corrector::Corrector(Backend& queue, CorrectorSpec spec) : queue_(&queue), spec_(std::move(spec)) {
+  const auto allocate = [&](int frames) {
+    return queue.allocate(spec_.frame, real_type(spec_.precision), frames);
+  };
+  const int inputs = static_cast<int>(spec_.geometries.size());
+  if (std::ranges::any_of(spec_.flat_fields, &FlatField::varies))
+    blended_calibration_ = queue.allocate(spec_.frame, complex_type(spec_.precision), 1);
+  if (spec_.corrections.zinger_threshold) with_zingers_ = allocate(1);
+  if (const auto area = spec_.corrections.empty_beam) add_mean_over(*area, Border::edge);
+  if (const auto padding = spec_.needs.unit_mean)
+    add_mean_over({{-padding->origin.x, -padding->origin.y}, padding->grid}, padding->border);
+  if (inputs > 1) {
+    registration_.emplace(queue, spec_.geometries, spec_.frame, spec_.precision, spec_.needs.alignment);
+    unregistered_ = allocate(inputs);
+  }
+  if (spec_.needs.whole_frames || inputs * spec_.group > 1 || !with_zingers_.empty() || !means_.empty()) {
+    corrected_ = allocate(inputs * spec_.group);
+    tally_.emplace(queue);
+  }
+}
+
+void Corrector::add_mean_over(Region area, Border border) {
+  const Extent frame = spec_.frame;
+  column_sums_ = queue_->allocate({frame.width + 1, 1}, real_type(spec_.precision), 1);
+  means_.push_back({upload_shares(*queue_, frame.width, area.origin.x, area.extent.width, border),
+                    upload_shares(*queue_, frame.height, area.origin.y, area.extent.height, border)});
+}
+
+Corrected Corrector::run(const std::vector<Image>& frames, int first) {
+  const auto calibration = [&](int input, int moment) {
+    return spec_.flat_fields[input].calibration(*queue_, first + moment, blended_calibration_);
+  };
+  if (corrected_.empty()) return {frames[0], calibration(0, 0)};
+  const int inputs = static_cast<int>(frames.size());
+  for (int moment = 0; moment < spec_.group; ++moment) {
+    const Image out = corrected_.slice(moment * inputs, inputs);
+    for (int input = 0; input < inputs; ++input) {
+      correct(frames[input].frame(moment), calibration(input, moment),
+              (registration_ ? unregistered_ : out).frame(input));
+    }
+    if (registration_) registration_->run(unregistered_, out);
+  }
+  return {corrected_};
+}
+
+void Corrector::correct(const Image& raw, const Image& calibration, const Image& corrected) {
+  const Extent frame = raw.extent();
+  with_real(spec_.precision, [&]<class Real>(Real) {
+    const Image& target = with_zingers_.empty() ? corrected : with_zingers_;
+    queue_->launch(
+        kernels::Correct<Real>{
+            as_radiographs<Real>(raw, calibration, tally_->get()), {frame, {}}, 0, target.data<Real>()},
+        frame);
+    if (const auto threshold = spec_.corrections.zinger_threshold) {
+      queue_->launch(kernels::RemoveZingers<Real>{target.data<Real>(), corrected.data<Real>(), frame,
+                                                  static_cast<Real>(*threshold), tally_->get()},
+                     frame);
+    }
+  });
+  for (const MeanWeights& weights : means_) divide_by_mean(corrected, weights);
+}
+
+void Corrector::divide_by_mean(const Image& frame, const MeanWeights& weights) {
+  with_real(spec_.precision, [&]<class Real>(Real) {
+    Real* sums = column_sums_.data<Real>();
+    Real* mean = sums + frame.width();
+    queue_->launch(
+        kernels::SumColumns<Real>{frame.data<Real>(), frame.extent(), weights.along_y.data<double>(), sums},
+        {frame.width(), 1});
+    queue_->launch(kernels::SumColumns<Real>{sums, {1, frame.width()}, weights.along_x.data<double>(), mean},
+                   {1, 1});
+    queue_->launch(kernels::Normalise<Real>{frame.data<Real>(), frame.extent(), mean}, frame.extent());
+  });
+}
+
+}  // namespace phaseline

@@ -1,0 +1,71 @@
+// From raw frames to transmissions, on one queue.
+#pragma once
+
+#include "physics/correction/flat_field.hpp"
+#include "physics/correction/registration.hpp"
+
+namespace phaseline {
+
+/// What a method asks of the correction, besides the user's Corrections.
+struct CorrectionNeeds {
+  /// False if the method can apply a calibration itself, as it reads the frames.
+  bool whole_frames = false;
+  /// Each frame is divided by its mean over this padded grid.
+  std::optional<kernels::Padding> unit_mean = {};
+  /// For Registration.
+  GainTable alignment = {};
+};
+
+struct CorrectorSpec {
+  Extent frame;
+  Precision precision;
+  /// One of each for each input.
+  std::vector<Geometry> geometries;
+  std::vector<FlatField> flat_fields;
+  Corrections corrections;
+  CorrectionNeeds needs;
+  /// The frames of each input that one call corrects.
+  int group = 1;
+};
+
+/// Frames with the calibration that is still to be applied to them, which is empty if none is.
+struct Corrected {
+  Image frames;
+  Image calibration = {};
+};
+
+class Corrector {
+ public:
+  Corrector(Backend& queue, CorrectorSpec spec);
+
+  /// True if it only supplies one calibration for all frames, so that a call may take any number.
+  [[nodiscard]] bool takes_batches() const { return corrected_.empty() && blended_calibration_.empty(); }
+  /// `frames` holds, for each input, the projections from number `first` on. In the result, which lasts until
+  /// the next call, the inputs of each moment are neighbours.
+  Corrected run(const std::vector<Image>& frames, int first);
+  [[nodiscard]] kernels::Tally tally() const { return tally_ ? tally_->read() : kernels::Tally{}; }
+
+ private:
+  /// Weights along each axis that make a sum over a frame its mean over some area.
+  struct MeanWeights {
+    Image along_x;
+    Image along_y;
+  };
+
+  void add_mean_over(Region area, Border border);
+  void correct(const Image& raw, const Image& calibration, const Image& corrected);
+  void divide_by_mean(const Image& frame, const MeanWeights& weights);
+
+  Backend* queue_;
+  CorrectorSpec spec_;
+  std::optional<DeviceTally> tally_;
+  Image blended_calibration_;
+  Image with_zingers_;
+  std::vector<MeanWeights> means_;
+  Image column_sums_;
+  std::optional<Registration> registration_;
+  Image unregistered_;
+  Image corrected_;
+};
+
+}  // namespace phaseline

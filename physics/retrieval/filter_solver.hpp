@@ -1,0 +1,25 @@
+// What the methods that are one Fourier filter share.
+#pragma once
+
+#include "physics/retrieval/method.hpp"
+
+namespace phaseline {
+
+/// A kernel that decays exponentially matters for this many of its decay lengths.
+inline constexpr double decay_lengths = 10;
+
+/// f² in 1/m², term by term.
+FrequencySum squared_frequencies(Extent grid, Lengths pixel);
+
+/// λz in m², at the equivalent distance of a plane wave.
+double lambda_z(const Retrieval& retrieval, const Geometry& geometry);
+
+/// What a filter makes of the contrast I - 1.
+enum class Filtered { contrast, attenuation };
+
+/// The filter and any unsharp mask. Without the mask, and for one energy, the calibration before the filter
+/// and the conversion after it are fused into it.
+PreparedMethod prepare_filter(const Retrieval& retrieval, FilterSpec grid,
+                              std::variant<Lorentzian, GainTable> response, Filtered result);
+
+}  // namespace phaseline

@@ -1,0 +1,57 @@
+#include "physics/retrieval/method.hpp"
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/fourier/lengths.hpp"
+
+namespace phaseline {
+
+const RetrievalMethod& definition_of(Method method) {
+  const RetrievalMethod* definition = methods::find(method);
+  if (definition == nullptr) throw InputError("there is no retrieval method ", static_cast<int>(method));
+  return *definition;
+}
+
+std::vector<Method> all_methods() {
+  std::vector<Method> all;
+  for (int next = 0; methods::find(Method{next}) != nullptr; ++next) all.push_back(Method{next});
+  return all;
+}
+
+OpticalConstants contrast_constants(const Retrieval& retrieval) {
+  const double beta = retrieval.beta.value_or(1);
+  const bool hosted = definition_of(retrieval.method).takes_host;
+  const OpticalConstants host = hosted ? retrieval.host->constants : OpticalConstants{};
+  return {retrieval.delta_beta * beta - host.delta, beta - host.beta};
+}
+
+double output_scale(const Retrieval& retrieval) {
+  const OpticalConstants constants = contrast_constants(retrieval);
+  switch (retrieval.output_quantity()) {
+    case Quantity::thickness:
+      return 1 / (attenuation_coefficient(constants.beta, retrieval.energy) * units::um);
+    case Quantity::phase: return -constants.delta / constants.beta / 2;
+    case Quantity::transmission:
+    case Quantity::attenuation: break;
+  }
+  return 1;
+}
+
+Extent padded_size(const Retrieval& retrieval, Extent frame) {
+  if (retrieval.padded_size) return *retrieval.padded_size;
+  if (retrieval.padding == Border::periodic) return frame;
+  const auto padded = [&](int size, Length pixel) {
+    // A kernel a few pixels wide is cut off at Nyquist's frequency, which gives it tails beyond its decay.
+    constexpr double shortest = 32;
+    // One far wider than the frame sees little but padding, so a longer margin would cost much and settle
+    // nothing.
+    const double longest = std::max(2.0 * size, 2048.0);
+    const double reach = definition_of(retrieval.method).reach(retrieval, pixel);
+    return fast_length(size + 2 * static_cast<int>(std::ceil(std::clamp(reach, shortest, longest))));
+  };
+  const Lengths pixel = retrieval.sample_pixel_size();
+  return {padded(frame.width, pixel.x), padded(frame.height, pixel.y)};
+}
+
+}  // namespace phaseline

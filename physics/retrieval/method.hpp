@@ -1,0 +1,86 @@
+// What a retrieval method is. A retrieval corrects its frames, hands them to the method, and converts what
+// that gives.
+#pragma once
+
+#include <functional>
+
+#include "core/parameter.hpp"
+#include "physics/correction/corrector.hpp"
+#include "physics/retrieval/retrieval.hpp"
+
+namespace phaseline {
+
+/// A method's scratch memory and transforms, on one queue.
+class Solver {
+ public:
+  virtual ~Solver() = default;
+
+  /// For each group of the frames, writes the window of each output to `out`.
+  virtual void run(const Corrected& in, const Image& out) = 0;
+  /// Of everything run so far, with the range of what it wrote. Waits for the queue.
+  [[nodiscard]] virtual kernels::Tally tally() const = 0;
+  [[nodiscard]] virtual bool is_fused() const { return false; }
+};
+
+/// A method with its tables, which the solvers on all queues of a back end share.
+struct PreparedMethod {
+  /// `batch` is the most groups that one call will bring.
+  std::function<std::unique_ptr<Solver>(Backend& queue, int batch)> make_solver;
+  CorrectionNeeds needs = {};
+  /// True if its solvers give -ln of the transmission, and leave the conversion to the caller.
+  bool gives_attenuation = false;
+};
+
+/// One of the images that a method makes of each group of frames.
+struct NamedOutput {
+  std::string name;
+  std::string unit;
+};
+
+struct RetrievalMethod {
+  using Advice = std::vector<std::string>;
+
+  std::string name;
+  /// How many pixels to each side of a pixel bear on it; the frames are padded by that.
+  double (&reach)(const Retrieval&, Length pixel);
+  /// `grid` has the frame, its padding, the window and the precision.
+  PreparedMethod (&prepare)(Backend&, const Retrieval&, const FilterSpec& grid);
+  /// What to tell the user if it does not suit the geometry.
+  Advice (&advice)(const Retrieval&);
+
+  std::vector<Parameter> (*parameters)(Retrieval&) = [](Retrieval&) { return std::vector<Parameter>{}; };
+  /// Throws InputError for what it cannot do. The bounds of its parameters are checked already.
+  void (*check)(const Retrieval&, Extent frame) = [](const Retrieval&, Extent) {};
+  /// What a solver needs beyond a few padded frames.
+  std::size_t (*bytes)(const Retrieval&, Extent frame) = [](const Retrieval&, Extent) {
+    return std::size_t{0};
+  };
+  /// How many frames in a row of each input make one result.
+  int (*group)(const Retrieval&) = [](const Retrieval&) { return 1; };
+  std::vector<NamedOutput> (*outputs)(const Retrieval&) = [](const Retrieval& retrieval) {
+    const Quantity quantity = retrieval.output_quantity();
+    return std::vector<NamedOutput>{{name_of(quantity), unit_of(quantity)}};
+  };
+
+  bool takes_several_distances = false;
+  bool takes_unsharp_mask = false;
+  /// It works with the excess of the material over Retrieval::host.
+  bool takes_host = false;
+  bool models_blur = false;
+  /// Told of no blur, it takes the experiment's, or else one pixel.
+  bool expects_blur = false;
+  /// A frame takes long, and waits for the queue on the way.
+  bool is_iterative = false;
+};
+
+const RetrievalMethod& definition_of(Method method);
+std::vector<Method> all_methods();
+
+/// The material's own constants, or their excess over the host's. With no β, that is 1.
+OpticalConstants contrast_constants(const Retrieval& retrieval);
+/// The output quantity for each unit of attenuation; for a transmission, 1.
+double output_scale(const Retrieval& retrieval);
+/// The grid that frames are padded to.
+Extent padded_size(const Retrieval& retrieval, Extent frame);
+
+}  // namespace phaseline

@@ -1,0 +1,136 @@
+// Paganin's result, refined against the full Fresnel model, and kept as it was if that goes astray.
+#include "core/operations.hpp"
+#include "core/statistics.hpp"
+#include "physics/retrieval/fit_kernels.hpp"
+#include "physics/retrieval/fresnel_fit.hpp"
+#include "physics/retrieval/methods/paganin.hpp"
+
+namespace phaseline {
+namespace {
+
+class NonlinearSolver final : public Solver {
+ public:
+  NonlinearSolver(Backend& queue, const Retrieval& retrieval, const FilterSpec& grid,
+                  std::unique_ptr<Solver> paganin)
+      : backend_(&queue),
+        options_(retrieval.nonlinear),
+        window_(grid.window),
+        least_anchor_(FresnelFit::least_anchor(retrieval)),
+        paganin_(std::move(paganin)),
+        fit_(queue, retrieval, grid.frame),
+        minimiser_(queue, fit_.start().extent(), retrieval.precision),
+        attenuation_(queue.allocate(grid.frame, fit_.start().type(), 1)),
+        phase_(queue.allocate(fit_.start().extent(), fit_.start().type(), 1)) {}
+
+  void run(const Corrected& in, const Image& out) override {
+    paganin_->run(in, attenuation_);
+    if (!refine(in.frames, attenuation_)) ++unrefined_;
+    reframe_into(*backend_, attenuation_, out, {-window_.origin.x, -window_.origin.y});
+  }
+
+  [[nodiscard]] kernels::Tally tally() const override {
+    kernels::Tally total = paganin_->tally();
+    total.unrefined = unrefined_;
+    return total;
+  }
+  [[nodiscard]] bool is_fused() const override { return paganin_->is_fused(); }
+
+ private:
+  void raise_to_zero(const Image& image) {
+    with_real(precision_for(image.type()), [&]<class Real>(Real) {
+      backend_->launch(kernels::RaiseToZero<Real>{image.data<Real>(), image.extent()}, image.extent());
+    });
+  }
+
+  bool has_run_away(double first_misfit, double noise) {
+    const auto explains_all_but = [&](double share) {
+      return fit_.misfit() <= std::max({2 * noise, share * first_misfit, 1e-5});
+    };
+    if (explains_all_but(0.03)) return false;
+    if (!explains_all_but(0.3)) return true;
+    // A fit that is stuck tears the phase, in steps that its grid cannot tell from a turn the other way.
+    constexpr double torn_rad = 2;
+    return with_real(precision_for(phase_.type()), [&]<class Real>(Real) {
+      return backend_->sum(kernels::Jumps<Real>{phase_.data<Real>(), phase_.extent(), torn_rad},
+                           {phase_.width() - 1, phase_.height() - 1})[0] > 0;
+    });
+  }
+
+  /// False if it has left Paganin's attenuation as it was.
+  bool refine(const Image& transmission, const Image& attenuation) {
+    const double noise = noise_level(*backend_, transmission);
+    if (options_.non_negative) raise_to_zero(attenuation);
+    // A correction of 0.3 rad costs as much as a misfit of the noise's size.
+    const double anchor = least_anchor_ + 10 * noise * noise;
+    fit_.set_frame(transmission, attenuation,
+                   {.anchor = anchor / 4,
+                    .variation = options_.tv_weight.value_or(2 * noise * noise),
+                    .softness = 0.01,
+                    .negativity = options_.non_negative ? 10 * anchor : 0});
+    backend_->copy(fit_.start(), phase_);
+    minimiser_.run(fit_, phase_, 0);
+    const double before = fit_.misfit();
+    minimiser_.run(fit_, phase_, options_.iterations);
+    if (has_run_away(before, noise)) return false;
+    if (options_.non_negative) raise_to_zero(phase_);
+    fit_.to_attenuation(phase_, attenuation);
+    return true;
+  }
+
+  Backend* backend_;
+  NonlinearOptions options_;
+  Region window_;
+  double least_anchor_;
+  std::unique_ptr<Solver> paganin_;
+  FresnelFit fit_;
+  Lbfgs minimiser_;
+  Image attenuation_;
+  Image phase_;
+  kernels::Tally::Count unrefined_ = 0;
+};
+
+PreparedMethod prepare_nonlinear(Backend& backend, const Retrieval& retrieval, const FilterSpec& grid) {
+  Retrieval linear = retrieval;
+  linear.quantity = Quantity::attenuation;
+  FilterSpec whole = grid;
+  whole.window = {{}, grid.frame};
+  const PreparedMethod start = prepare_paganin(backend, linear, whole);
+  const auto make_solver = [retrieval, grid, start](Backend& queue, int /*batch*/) {
+    return std::make_unique<NonlinearSolver>(queue, retrieval, grid, start.make_solver(queue, 1));
+  };
+  return {.make_solver = make_solver, .needs = {.whole_frames = true}, .gives_attenuation = true};
+}
+
+std::size_t nonlinear_bytes(const Retrieval& retrieval, Extent frame) {
+  constexpr int samples_per_pixel = 4;
+  return Image::bytes_for(FresnelFit::padded_extent(retrieval, frame), real_type(retrieval.precision),
+                          samples_per_pixel * (FresnelFit::images + Lbfgs::images + 3));
+}
+
+std::vector<Parameter> nonlinear_parameters(Retrieval& retrieval) {
+  NonlinearOptions& options = retrieval.nonlinear;
+  return {{"iterations", &options.iterations, {1, 100000}, "The most steps of the fit", Presence::stated},
+          {"tv_weight",
+           &options.tv_weight,
+           {0, 1e6},
+           "How strongly to smooth noise; auto is twice its variance",
+           Presence::stated},
+          {"non_negative", &options.non_negative, {}, "Keep the thickness at 0 or above", Presence::stated}};
+}
+
+}  // namespace
+
+const RetrievalMethod& methods::nonlinear() {
+  static const RetrievalMethod method{.name = "nonlinear",
+                                      .reach = paganin_reach,
+                                      .prepare = prepare_nonlinear,
+                                      .advice = near_field_advice,
+                                      .parameters = nonlinear_parameters,
+                                      .bytes = nonlinear_bytes,
+                                      .models_blur = true,
+                                      .expects_blur = true,
+                                      .is_iterative = true};
+  return method;
+}
+
+}  // namespace phaseline
