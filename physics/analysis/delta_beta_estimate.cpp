@@ -14,12 +14,20 @@ namespace {
 
 using kernels::pi;
 
+/// The series of δ/β rises by this factor; a vote is interpolated between two of its steps.
 constexpr double ratio_step = 1.15;
 constexpr int bins_per_step = 10;
-/// In standard deviations of the noise: how far a slope must have pointed the wrong way to count as a fringe.
+/// Both chosen, in standard deviations of the noise: how far a slope must have pointed the wrong way to count
+/// as a fringe, and how much of it may be left crosswise when it vanishes.
 constexpr float significance = 5;
+constexpr float crosswise_slack = 2.5;
+/// The standard deviation of the Gaussian that smooths the votes, in steps; chosen.
+constexpr double smoothing = 0.7;
+/// The widest filter that is tried, and so the margin on each side of the frame.
+constexpr int greatest_decay_px = 256;
 
 /// The noise in the central difference of white noise after a Gaussian of one pixel and Paganin's filter.
+/// Its variance is ∫ 2πf gain² ⟨sin²(2πf cos θ)⟩ df, and (2/3) sin²(√3 πf) is that mean over θ up to f⁴.
 double slope_noise(double decay_px) {
   constexpr int steps = 4000;
   double variance = 0;
@@ -49,7 +57,8 @@ struct Voter {
     const float slope = slope_x * along_x + slope_y * along_y;
     if (lowest < -significance && last < 0 && slope >= 0) {
       // A fringe vanishes altogether. A slope that only swings round to a farther object does not.
-      const bool vanishes = std::abs(slope_y * along_x - slope_x * along_y) < 2.5F + (slope - last);
+      const bool vanishes =
+          std::abs(slope_y * along_x - slope_x * along_y) < crosswise_slack + (slope - last);
       vote = vanishes ? static_cast<float>(step) - slope / (slope - last) : -1;
     }
     lowest = std::min(lowest, slope);
@@ -63,7 +72,7 @@ void poll(Backend& backend, const Image& level, double noise, Retrieval beam,
   const Extent extent = level.extent();
   const Image smoothed = decimate(backend, level, {1, 1}, {1, 1});
   const Image filtered = backend.allocate(extent, PixelType::float32, 1);
-  const auto padded = [](int size) { return fast_length(size + std::min(size, 512)); };
+  const auto padded = [](int size) { return fast_length(size + std::min(size, 2 * greatest_decay_px)); };
   const Extent grid{padded(extent.width), padded(extent.height)};
   const DeviceTally tally(backend);
   ThreadPool pool(backend.threads());
@@ -99,10 +108,19 @@ void poll(Backend& backend, const Image& level, double noise, Retrieval beam,
 }
 
 /// Where the filter is hardly wider than a Fresnel fringe, it takes more than the true ratio to remove one.
-/// This correction is fitted to simulated spheres, and is below 5% from a ratio of 100 up.
-double without_ringing(double ratio) { return ratio / std::hypot(1, 30 / ratio); }
+/// scripts/fits/delta_beta.py fits 5, 17 and 44 to spheres with a δ of 2e-7, 1e-6 and 3e-6, so this value is
+/// a compromise that overcorrects weak objects. It changes a ratio of 100 or more by less than 5%.
+double without_ringing(double ratio) {
+  constexpr double ringing_ratio = 30;
+  return ratio / std::hypot(1, ringing_ratio / ratio);
+}
 
 void decide(FringeSurvey& survey) {
+  // Chosen thresholds. In scripts/fits/delta_beta.py noise alone casts no vote, and noisy spheres reach 397
+  // votes, a width of 3.8 and an agreement of 0.45 at worst.
+  constexpr double fewest_votes = 100;
+  constexpr double widest_peak = 4;
+  constexpr double least_agreement = 0.2;
   const std::vector<double>& votes = survey.votes;
   const auto peak = std::ranges::max_element(votes) - votes.begin();
   auto low = peak;
@@ -112,19 +130,21 @@ void decide(FringeSurvey& survey) {
   survey.range = {without_ringing(survey.ratios[low]), without_ringing(survey.ratios[high])};
   const double agreeing = std::accumulate(votes.begin() + low, votes.begin() + high + 1, 0.0);
   const double all = std::accumulate(votes.begin(), votes.end(), 0.0);
-  if (agreeing < 100) {
+  if (agreeing < fewest_votes) {
     survey.doubt =
         concat("too few edge fringes stand out from the noise of ", format_number(100 * survey.noise, 2),
                "%; use a frame with sharp edges, or more photons");
-  } else if (survey.ratios[high] > 4 * survey.ratios[low] || agreeing < 0.2 * all || low == 0) {
+  } else if (survey.ratios[high] > widest_peak * survey.ratios[low] || agreeing < least_agreement * all ||
+             low == 0) {
     survey.doubt =
         "the edges do not agree on a value: the frame is too noisy or too crowded, or its materials differ; "
         "--region picks a part";
   } else {
     // Pixels on a slope vote early and none votes late, so in a broad peak the truth lies towards the far
-    // side.
-    const double narrowest = 0.9 * bins_per_step;
-    const double shift = 0.5 * std::max(static_cast<double>(high - peak) - narrowest, 0.0);
+    // side. Smoothing alone gives a half width of √(2 ln 2) · 0.7 = 0.82 steps, which is 0.9 in whole bins.
+    constexpr double narrowest = 0.9 * bins_per_step;
+    constexpr double late_share = 0.5;  // The script fits 0.6, for an RMS error of 6.2% against 6.4%.
+    const double shift = late_share * std::max(static_cast<double>(high - peak) - narrowest, 0.0);
     survey.delta_beta = without_ringing(survey.ratios[peak] * std::pow(ratio_step, shift / bins_per_step));
   }
 }
@@ -138,18 +158,26 @@ double FringeSurvey::fringed_share(double ratio) const {
 }
 
 FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const Retrieval& beam) {
+  // The bounds of the search are chosen, not fitted.
   constexpr int smallest_side = 16;
+  constexpr std::size_t most_levels = 5;
+  constexpr double least_ratio = 3;
+  constexpr double greatest_ratio = 1e5;
+  constexpr double least_decay_px = 0.1;
+  constexpr std::size_t fewest_steps = 8;
   const int side = std::min(transmission.width(), transmission.height());
   std::vector<Image> pyramid{convert(backend, transmission, Precision::float32)};
-  while (pyramid.size() < 5 && side >> pyramid.size() >= smallest_side / 2)
+  while (pyramid.size() < most_levels && side >> pyramid.size() >= smallest_side / 2)
     pyramid.push_back(bin(backend, pyramid.back(), {2, 2}));
   FringeSurvey survey{.noise = noise_level(backend, pyramid[0])};
   std::vector<double> series;
-  const double longest_decay = std::min(std::max(transmission.width(), transmission.height()) / 2, 256);
-  for (double ratio = 3; ratio < 1e5 && decay_px(beam, ratio) < longest_decay; ratio *= ratio_step) {
-    if (decay_px(beam, ratio) > 0.1) series.push_back(ratio);
+  const double longest_decay =
+      std::min(std::max(transmission.width(), transmission.height()) / 2, greatest_decay_px);
+  for (double ratio = least_ratio; ratio < greatest_ratio && decay_px(beam, ratio) < longest_decay;
+       ratio *= ratio_step) {
+    if (decay_px(beam, ratio) > least_decay_px) series.push_back(ratio);
   }
-  if (series.size() < 8 || side < smallest_side) {
+  if (series.size() < fewest_steps || side < smallest_side) {
     survey.doubt =
         side < smallest_side
             ? "the frame is too small"
@@ -160,22 +188,27 @@ FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const R
   std::vector<double> counts(series.size() * bins_per_step);
   for (std::size_t level = 0; level + 1 < pyramid.size(); ++level) {
     const double binning = 1U << level;
-    // A scintillator's noise is blurred, and shows in full only on coarser pixels.
-    const double white = std::max(survey.noise, 2e-4) / binning;
-    const double noise = std::clamp(2 * noise_level(backend, pyramid[level + 1]), white, 6 * white);
+    // A scintillator's noise is blurred, and shows in full only on coarser pixels; but so does fine detail,
+    // hence the cap. The floor keeps the ripples of a noiseless image from voting. Both are chosen.
+    constexpr double least_noise = 2e-4;
+    constexpr double most_over_white = 6;
+    const double white = std::max(survey.noise, least_noise) / binning;
+    const double noise =
+        std::clamp(2 * noise_level(backend, pyramid[level + 1]), white, most_over_white * white);
     poll(backend, pyramid[level], noise,
          {.energy = beam.energy,
           .geometries = beam.geometries,
           .pixel_size = {beam.pixel_size.x * binning, beam.pixel_size.y * binning}},
          series, counts);
   }
-  const std::vector<double> window = sampled_gaussian(0.7 * bins_per_step, 3 * bins_per_step);
+  constexpr int reach = 3 * bins_per_step;
+  const std::vector<double> window = sampled_gaussian(smoothing * bins_per_step, reach);
   const double window_sum = std::accumulate(window.begin(), window.end(), 0.0);
   for (int i = 0; i < std::ssize(counts); ++i) {
     survey.ratios.push_back(series[0] * std::pow(ratio_step, static_cast<double>(i) / bins_per_step));
     double& near = survey.votes.emplace_back();
     for (int k = 0; k < std::ssize(window); ++k) {
-      const int from = i + k - 3 * bins_per_step;
+      const int from = i + k - reach;
       if (from >= 0 && from < std::ssize(counts)) near += window[k] * counts[from] / window_sum;
     }
   }

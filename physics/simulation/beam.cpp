@@ -10,6 +10,14 @@ namespace {
 
 using kernels::pi;
 
+/// The probes' thicknesses as shares of the greatest, and their number of frequencies up to Nyquist's;
+/// chosen.
+constexpr std::array thickness_shares{1.0 / 16, 0.25, 1.0};
+constexpr int probe_frequencies = 12;
+/// A rim that focuses, or several edges in a row, add their ripples. This is chosen, and is no bound: in
+/// scripts/fits/ripple_gain.py PMMA needs at most 1.3, but an aluminium sphere up to 8.5.
+constexpr double ripple_gain = 4;
+
 double relative_flux(const Source& source, Energy energy, Length height) {
   const double on_axis = source.magnet->angular_flux(energy, {});
   return on_axis > 0
@@ -41,22 +49,21 @@ Probes probes_for(const Experiment& experiment) {
       const Material& material = experiment.materials[m].material;
       const kernels::Interaction<double> per_um = interaction_of(material.at(energy), energy);
       const double full = in(thickness[m], units::um);
-      for (const double share : {1.0 / 16, 0.25, 1.0})
+      for (const double share : thickness_shares)
         values.push_back(std::exp2(2 * per_um.log2_amplitude * full * share));
       // A ripple of at most a radian; its contrast is twice its phase times the sine of the propagator's.
       const double ripple = std::min(
           full, 1 / (2 * pi * std::abs(interaction_of(material.at(typical), typical).turns) + 1e-30));
       const double phase =
           std::sin(2 * pi * per_um.turns * ripple) * std::exp2(per_um.log2_amplitude * ripple);
-      for (int step = 1; step <= 12; ++step) {
-        const double cycles = step / 24.0;
+      for (int step = 1; step <= probe_frequencies; ++step) {
+        const double cycles = step / (2.0 * probe_frequencies);
         const double f = cycles / pixel;
         const double passed =
             std::exp(-2 * std::pow(pi * sigma * f, 2)) * std::sin(pi * cycles) / (pi * cycles);
         // An edge has less of each frequency the higher that is, counted from the first fringe.
         const double chi = pi * (wavelength_of(energy) * path).value() * f * f;
-        // A rim that focuses, or several edges in a row, add their ripples: four covers what was measured.
-        values.push_back(4 * passed * phase * std::sin(chi) /
+        values.push_back(ripple_gain * passed * phase * std::sin(chi) /
                          std::sqrt(1 + (wavelength_of(typical) * path).value() * f * f));
       }
     }
@@ -118,7 +125,10 @@ Beam::State Beam::state(int tick) const {
 
 std::vector<double> Beam::vertical_profiles(Length first, Length step, int count) const {
   // Bessel functions are slow and the profile is smooth, so cubics through a coarser grid fill in the rest.
-  const double smooth_over = 0.01 * source_.magnet->opening_angle().value() * in(*source_.distance, step);
+  // Lagrange's cubic is out by at most (3/128) h⁴ f⁗, which for a step h of 1% of the fan is negligible.
+  constexpr double share_of_fan = 0.01;
+  const double smooth_over =
+      share_of_fan * source_.magnet->opening_angle().value() * in(*source_.distance, step);
   const auto stride = static_cast<int>(std::clamp<double>(smooth_over, 1, count));
   std::vector<double> profiles;
   std::vector<double> coarse(count / stride + 4);

@@ -91,12 +91,18 @@ std::vector<Length> greatest_step(const Experiment& experiment, Length step) {
 }
 
 double rim_error(const Experiment& experiment, Energy energy, int supersampling) {
-  // Fitted to spheres of 10 to 100 pixels' radius at Fresnel numbers from 0.02 to 2: the error is in
-  // proportion to the change of the wave across the outermost sample, and to the square root of the share of
-  // the pixels on a rim.
+  // The error is in proportion to the change of the wave across the outermost sample, and to the square root
+  // of the share of the pixels on a rim. On spheres of 10 to 100 pixels' radius at Fresnel numbers from 0.1
+  // to 2, scripts/fits/rim_error.py fits exponents of 1.81 with blur and 1.65 without, and factors of 0.055
+  // (0.024 to 0.12) and 0.16 (0.11 to 0.22). The values below were fitted down to 0.02.
+  constexpr double blurred_factor = 0.08;
+  constexpr double sharp_factor = 0.2;
+  constexpr double exponent = 1.7;
+  constexpr double blurred_from_px = 0.9;  // Just below the default of one pixel.
   const Lengths psf = experiment.detector.psf();
   const Lengths pixel = experiment.detector.pixel_size;
-  const double factor = psf.x < 0.9 * pixel.x || psf.y < 0.9 * pixel.y ? 0.2 : 0.08;
+  const double factor =
+      psf.x < blurred_from_px * pixel.x || psf.y < blurred_from_px * pixel.y ? sharp_factor : blurred_factor;
   const Lengths sample_pixel = experiment.sample_pixel_size();
   const double pixel_um = in(std::max(sample_pixel.x, sample_pixel.y), units::um);
   const Eigen::Vector2d field = 2 * half_field(experiment);
@@ -118,10 +124,16 @@ double rim_error(const Experiment& experiment, Energy energy, int supersampling)
       sum += rim * std::pow(change_per_um * 2 * std::sqrt(2 * radius * pixel_um / supersampling), 2);
     }
   });
-  return factor * std::sqrt(sum * pixel_um / field.prod()) / std::pow(supersampling, 1.7);
+  return factor * std::sqrt(sum * pixel_um / field.prod()) / std::pow(supersampling, exponent);
 }
 
 int supersampling_for_detail(const Experiment& experiment) {
+  // Chosen, not fitted. An edge then lies within 1/16 of a pixel, and a turn of the phase has one sample more
+  // than Nyquist's two.
+  constexpr double for_straight_edges = 8;
+  constexpr double samples_per_feature = 8;
+  constexpr double samples_per_turn = 3;
+  constexpr double most = 64;
   const Lengths pixel = experiment.sample_pixel_size();
   const double pixel_um = in(std::max(pixel.x, pixel.y), units::um);
   double wanted = 1;
@@ -130,25 +142,26 @@ int supersampling_for_detail(const Experiment& experiment) {
       const Kind kind = part.solid.kind;
       // A straight edge is out by up to half a sample along its whole length.
       if (kind == Kind::box || kind == Kind::grating || kind == Kind::star || kind == Kind::aperture)
-        wanted = std::max(wanted, 8.0);
+        wanted = std::max(wanted, for_straight_edges);
       const bool is_sampled = kind == Kind::map || kind == Kind::voxels;
       if (is_sampled) wanted = std::max(wanted, pixel_um / part.scale.head<2>().minCoeff());
       if (kind == Kind::grating || (kind <= Kind::cylinder))
-        wanted = std::max(wanted, 8 * pixel_um / part.scale.x());
+        wanted = std::max(wanted, samples_per_feature * pixel_um / part.scale.x());
     }
     // A lens bends the rays at its rim by δ times its slope, and the grid has to carry that angle.
     if (const auto* lens = std::get_if<Lens>(&body.shape)) {
       const Energy energy = mean_energy(experiment.source.spectrum);
       const double turns_per_um =
           std::abs(interaction_of(experiment.materials[body.material].material.at(energy), energy).turns);
-      wanted = std::max(wanted, 3 * pixel_um * turns_per_um * lens->count * in(lens->aperture, lens->radius));
+      wanted = std::max(wanted, samples_per_turn * pixel_um * turns_per_um * lens->count *
+                                    in(lens->aperture, lens->radius));
     }
   });
-  return static_cast<int>(std::min(std::ceil(wanted - 1e-9), 64.0));
+  return static_cast<int>(std::min(std::ceil(wanted - 1e-9), most));
 }
 
 Length greatest_motion(const Experiment& experiment) {
-  constexpr int pieces = 8;
+  constexpr int pieces = 8;  // Of the exposure, so that a path that returns to its start still counts.
   const int projections = experiment.scan.projections;
   double greatest = 0;
   for_each_body(experiment, [&](const Body& body, bool on_stage) {
