@@ -5,12 +5,19 @@
 
 namespace phaseline::io {
 
+/// The values of NXtomo's image_key.
+namespace image_key {
+inline constexpr int projection = 0;
+inline constexpr int flat = 1;
+inline constexpr int dark = 2;
+}  // namespace image_key
+
 /// Paths within a file. Each may be empty.
 struct Hdf5Paths {
   /// A dataset of frames, or an NXtomo entry. Without it the file must be NXtomo or DXchange, or hold one
   /// stack.
   std::string data;
-  /// 0 for a projection, 1 for a flat, 2 for a dark; anything else is left out.
+  /// A frame with none of the keys above is left out.
   std::string image_key;
   std::string angles;
 };

@@ -99,8 +99,9 @@ class DatasetSource final : public FrameSource {
     std::array<hsize_t, 3> sizes{1, 1, 1};
     H5Sget_simple_extent_dims(space, sizes.end() - rank_, nullptr);
     const Handle stored = H5Dget_type(dataset_);
-    format_ = {checked_extent(sizes[2], sizes[1], sizes[0], name_), pixel_type(stored, name_)};
-    frames_ = static_cast<int>(sizes[0]);
+    const auto [frames, rows, columns] = sizes;
+    format_ = {checked_extent(columns, rows, frames, name_), pixel_type(stored, name_)};
+    frames_ = static_cast<int>(frames);
     type_ = H5Tget_native_type(format_.type == PixelType::float32 ? H5T_NATIVE_FLOAT : hid_t{stored},
                                H5T_DIR_ASCEND);
     if (!type_.valid() || H5Tget_size(type_) != size_of(format_.type))

@@ -1,5 +1,6 @@
 // Finds the frames and their acquisition in NXtomo, DXchange and plain HDF5 files.
 #include <cmath>
+#include <map>
 
 #include "core/error.hpp"
 #include "core/io/hdf5.hpp"
@@ -97,7 +98,7 @@ class LayoutReader {
   /// Sorts the stored frames by their keys, and returns the projections' places among them.
   std::vector<int> sort_frames(const std::string& key_path) {
     const SharedSource& stored = result_.stored;
-    std::vector<double> keys(stored->frames());
+    std::vector<double> keys(stored->frames(), image_key::projection);
     if (!key_path.empty()) keys = file_.numbers(key_path);
     if (std::ssize(keys) != stored->frames()) {
       throw InputError(file_.name_of(key_path), " has ", keys.size(), " keys for ",
@@ -105,14 +106,11 @@ class LayoutReader {
     }
     std::vector<int> projections;
     std::vector<int> darks;
-    std::vector<std::pair<std::size_t, std::vector<int>>> flats;  // After how many projections, and which.
+    std::map<std::size_t, std::vector<int>> flats;  // By the number of projections before them.
     for (int index = 0; index < stored->frames(); ++index) {
-      if (keys[index] == 0) projections.push_back(index);
-      if (keys[index] == 2) darks.push_back(index);
-      if (keys[index] != 1) continue;
-      if (flats.empty() || flats.back().first != projections.size())
-        flats.push_back({projections.size(), {}});
-      flats.back().second.push_back(index);
+      if (keys[index] == image_key::projection) projections.push_back(index);
+      if (keys[index] == image_key::dark) darks.push_back(index);
+      if (keys[index] == image_key::flat) flats[projections.size()].push_back(index);
     }
     const bool all = std::ssize(projections) == stored->frames();
     if (!projections.empty()) result_.scan.projections = all ? stored : select_frames(stored, projections);

@@ -158,8 +158,9 @@ FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const D
 
   file.group(detector, "NXdetector");
   file.stack(detector + "/data", layout.format, layout.frames(), description);
-  std::vector<int> keys(layout.frames(), 0);
-  std::fill_n(std::fill_n(keys.begin(), layout.darks, 2), layout.flats, 1);
+  std::vector<int> keys(layout.darks, image_key::dark);
+  keys.insert(keys.end(), layout.flats, image_key::flat);
+  keys.insert(keys.end(), layout.projections, image_key::projection);
   file.list(detector + "/image_key", keys);
   file.list(detector + "/image_key_control", keys);
   file.quantity(detector + "/distance", acquisition.distance, units::m, "m");

@@ -20,7 +20,7 @@ void close_triangle(TriangleMesh& mesh) {
 std::optional<std::uint32_t> binary_stl_triangles(const std::string& bytes) {
   if (bytes.size() < stl_header_bytes) return std::nullopt;
   std::uint32_t count = 0;
-  std::memcpy(&count, &bytes[80], sizeof count);
+  std::memcpy(&count, &bytes[stl_header_bytes - sizeof count], sizeof count);
   const std::size_t needed = stl_header_bytes + count * stl_record_bytes;
   return count > 0 && bytes.size() >= needed && bytes.size() < needed + stl_record_bytes
              ? std::optional(count)

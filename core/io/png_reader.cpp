@@ -96,7 +96,7 @@ class PngFrame final : public FrameSource {
 
 Recording open_png(const Path& path) {
   const SharedSource frame = std::make_shared<PngFrame>(path);
-  return {"PNG", frame, {frame}};
+  return {.layout = "PNG", .stored = frame, .scan = {frame}};
 }
 
 }  // namespace phaseline::io

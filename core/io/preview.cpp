@@ -10,7 +10,8 @@ namespace phaseline::io {
 namespace {
 
 constexpr int dot = 2;
-constexpr int letter_width = 6 * dot;
+constexpr int letter_dots = 6;
+constexpr int letter_width = letter_dots * dot;
 constexpr int letter_height = 7 * dot;
 constexpr int margin = 14;
 constexpr int bar_width = 16;
@@ -42,7 +43,8 @@ class Canvas {
     for (const char letter : replace_all(replace_all(lowercase(text), " um", " Um"), "(um", "(Um")) {
       const auto* glyph = std::ranges::find(font, letter, &Glyph::letter);
       for (int i = 0; glyph != font.end() && i < std::ssize(glyph->rows); ++i) {
-        if (glyph->rows[i] == '#') fill({{at.x + i % 6 * dot, at.y + i / 6 * dot}, {dot, dot}}, 0);
+        if (glyph->rows[i] == '#')
+          fill({{at.x + i % letter_dots * dot, at.y + i / letter_dots * dot}, {dot, dot}}, 0);
       }
       at.x += letter_width;
     }

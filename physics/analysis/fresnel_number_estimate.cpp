@@ -30,7 +30,12 @@ void average_rings(Backend& backend, const Image& hologram, double aspect, RingS
       to_doubles(download(backend, intensity(backend, fft(backend, Image::from(values, extent)))));
   // Two rings to a step in frequency: the far zeros are hardly more than one apart.
   const int rings = std::min(extent.width, extent.height);
-  std::vector<std::array<double, 3>> sums(rings);
+  struct RingSums {
+    double count = 0;
+    double f2 = 0;
+    double power = 0;
+  };
+  std::vector<RingSums> sums(rings);
   for (int y = 0; y < extent.height; ++y) {
     for (int x = 0; x <= extent.width / 2; ++x) {
       const double f2 =
@@ -38,7 +43,9 @@ void average_rings(Backend& backend, const Image& hologram, double aspect, RingS
           std::pow(static_cast<double>(kernels::folded(y, extent.height)) / extent.height, 2) / aspect;
       const auto ring = std::lround(2 * rings * std::sqrt(f2));
       if (ring >= rings) continue;
-      sums[ring] = {sums[ring][0] + 1, sums[ring][1] + f2, sums[ring][2] + power[extent.index(x, y)]};
+      ++sums[ring].count;
+      sums[ring].f2 += f2;
+      sums[ring].power += power[extent.index(x, y)];
     }
   }
   for (const auto& [count, f2, total] : sums) {

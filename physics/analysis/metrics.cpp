@@ -47,14 +47,17 @@ Yardstick::Yardstick(Backend& backend, const Image& truth_um)
   range_ = greatest - least;
   background_ = least + 0.01 * range_;
   object_ = least + 0.5 * range_;
-  std::array<double, 2> sums{};
-  std::array<double, 2> counts{};
+  struct {
+    double sum = 0;
+    double count = 0;
+  } outside, inside;
   for (const double value : truth) {
     if (value > background_ && value < object_) continue;
-    sums[value > background_ ? 1 : 0] += value;
-    ++counts[value > background_ ? 1 : 0];
+    auto& side = value > background_ ? inside : outside;
+    side.sum += value;
+    ++side.count;
   }
-  contrast_ = sums[1] / counts[1] - sums[0] / counts[0];
+  contrast_ = inside.sum / inside.count - outside.sum / outside.count;
   find_edges(truth);
   if (!edge_points_.empty()) true_profile_ = edge_profile(truth_);
   constexpr int window = kernels::similarity_window;
