@@ -2,3 +2,9 @@
 #pragma once
 
 #include "physics/analysis/metrics.hpp"
+
+namespace phaseline {
+
+using Yardstick = GroundTruth;
+
+}  // namespace phaseline

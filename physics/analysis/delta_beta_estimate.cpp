@@ -115,28 +115,28 @@ double without_ringing(double ratio) {
   return ratio / std::hypot(1, ringing_ratio / ratio);
 }
 
-void decide(FringeSurvey& survey) {
+void decide(DeltaBetaEstimate& estimate) {
   // Chosen thresholds. In scripts/fits/delta_beta.py noise alone casts no vote, and noisy spheres reach 397
   // votes, a width of 3.8 and an agreement of 0.45 at worst.
   constexpr double fewest_votes = 100;
   constexpr double widest_peak = 4;
   constexpr double least_agreement = 0.2;
-  const std::vector<double>& votes = survey.votes;
+  const std::vector<double>& votes = estimate.votes;
   const auto peak = std::ranges::max_element(votes) - votes.begin();
   auto low = peak;
   auto high = peak;
   while (low > 0 && votes[low] > votes[peak] / 2) --low;
   while (high + 1 < std::ssize(votes) && votes[high] > votes[peak] / 2) ++high;
-  survey.range = {without_ringing(survey.ratios[low]), without_ringing(survey.ratios[high])};
+  estimate.range = {without_ringing(estimate.ratios[low]), without_ringing(estimate.ratios[high])};
   const double agreeing = std::accumulate(votes.begin() + low, votes.begin() + high + 1, 0.0);
   const double all = std::accumulate(votes.begin(), votes.end(), 0.0);
   if (agreeing < fewest_votes) {
-    survey.doubt =
-        concat("too few edge fringes stand out from the noise of ", format_number(100 * survey.noise, 2),
+    estimate.doubt =
+        concat("too few edge fringes stand out from the noise of ", format_number(100 * estimate.noise, 2),
                "%; use a frame with sharp edges, or more photons");
-  } else if (survey.ratios[high] > widest_peak * survey.ratios[low] || agreeing < least_agreement * all ||
+  } else if (estimate.ratios[high] > widest_peak * estimate.ratios[low] || agreeing < least_agreement * all ||
              low == 0) {
-    survey.doubt =
+    estimate.doubt =
         "the edges do not agree on a value: the frame is too noisy or too crowded, or its materials differ; "
         "--region picks a part";
   } else {
@@ -145,19 +145,20 @@ void decide(FringeSurvey& survey) {
     constexpr double narrowest = 0.9 * bins_per_step;
     constexpr double late_share = 0.5;  // The script fits 0.6, for an RMS error of 6.2% against 6.4%.
     const double shift = late_share * std::max(static_cast<double>(high - peak) - narrowest, 0.0);
-    survey.delta_beta = without_ringing(survey.ratios[peak] * std::pow(ratio_step, shift / bins_per_step));
+    estimate.delta_beta =
+        without_ringing(estimate.ratios[peak] * std::pow(ratio_step, shift / bins_per_step));
   }
 }
 
 }  // namespace
 
-double FringeSurvey::fringed_share(double ratio) const {
+double DeltaBetaEstimate::fringed_share(double ratio) const {
   const auto first = std::ranges::lower_bound(ratios, ratio) - ratios.begin();
   return std::accumulate(votes.begin() + first, votes.end(), 0.0) /
          std::accumulate(votes.begin(), votes.end(), 0.0);
 }
 
-FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const Retrieval& beam) {
+DeltaBetaEstimate estimate_delta_beta(Backend& backend, const Image& transmission, const Retrieval& beam) {
   // The bounds of the search are chosen, not fitted.
   constexpr int smallest_side = 16;
   constexpr std::size_t most_levels = 5;
@@ -169,7 +170,7 @@ FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const R
   std::vector<Image> pyramid{convert(backend, transmission, Precision::float32)};
   while (pyramid.size() < most_levels && side >> pyramid.size() >= smallest_side / 2)
     pyramid.push_back(bin(backend, pyramid.back(), {2, 2}));
-  FringeSurvey survey{.noise = noise_level(backend, pyramid[0])};
+  DeltaBetaEstimate estimate{.noise = noise_level(backend, pyramid[0])};
   std::vector<double> series;
   const double longest_decay =
       std::min(std::max(transmission.width(), transmission.height()) / 2, greatest_decay_px);
@@ -178,11 +179,11 @@ FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const R
     if (decay_px(beam, ratio) > least_decay_px) series.push_back(ratio);
   }
   if (series.size() < fewest_steps || side < smallest_side) {
-    survey.doubt =
+    estimate.doubt =
         side < smallest_side
             ? "the frame is too small"
             : "at this distance no delta/beta gives a filter between a pixel and the frame in width";
-    return survey;
+    return estimate;
   }
 
   std::vector<double> counts(series.size() * bins_per_step);
@@ -192,7 +193,7 @@ FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const R
     // hence the cap. The floor keeps the ripples of a noiseless image from voting. Both are chosen.
     constexpr double least_noise = 2e-4;
     constexpr double most_over_white = 6;
-    const double white = std::max(survey.noise, least_noise) / binning;
+    const double white = std::max(estimate.noise, least_noise) / binning;
     const double noise =
         std::clamp(2 * noise_level(backend, pyramid[level + 1]), white, most_over_white * white);
     poll(backend, pyramid[level], noise,
@@ -205,15 +206,15 @@ FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const R
   const std::vector<double> window = sampled_gaussian(smoothing * bins_per_step, reach);
   const double window_sum = std::accumulate(window.begin(), window.end(), 0.0);
   for (int i = 0; i < std::ssize(counts); ++i) {
-    survey.ratios.push_back(series[0] * std::pow(ratio_step, static_cast<double>(i) / bins_per_step));
-    double& near = survey.votes.emplace_back();
+    estimate.ratios.push_back(series[0] * std::pow(ratio_step, static_cast<double>(i) / bins_per_step));
+    double& near = estimate.votes.emplace_back();
     for (int k = 0; k < std::ssize(window); ++k) {
       const int from = i + k - reach;
       if (from >= 0 && from < std::ssize(counts)) near += window[k] * counts[from] / window_sum;
     }
   }
-  decide(survey);
-  return survey;
+  decide(estimate);
+  return estimate;
 }
 
 }  // namespace phaseline

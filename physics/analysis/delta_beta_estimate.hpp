@@ -11,7 +11,7 @@
 
 namespace phaseline {
 
-struct FringeSurvey {
+struct DeltaBetaEstimate {
   /// A rising series of δ/β, and the votes near each, smoothed.
   std::vector<double> ratios;
   std::vector<double> votes;
@@ -28,6 +28,6 @@ struct FringeSurvey {
 };
 
 /// `transmission` is one corrected frame. Only the energy, geometry and pixel size of `beam` count.
-FringeSurvey survey_fringes(Backend& backend, const Image& transmission, const Retrieval& beam);
+DeltaBetaEstimate estimate_delta_beta(Backend& backend, const Image& transmission, const Retrieval& beam);
 
 }  // namespace phaseline

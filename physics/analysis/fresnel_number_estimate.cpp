@@ -16,7 +16,7 @@ double taper(int i, int size) {
   return from_border < 0.25 ? std::pow(std::sin(2 * pi * from_border), 2) : 1;
 }
 
-void average_rings(Backend& backend, const Image& hologram, double aspect, RingSurvey& survey) {
+void average_rings(Backend& backend, const Image& hologram, double aspect, FresnelNumberEstimate& estimate) {
   const Extent extent = hologram.extent();
   std::vector<double> values = to_doubles(download(backend, hologram));
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -50,16 +50,16 @@ void average_rings(Backend& backend, const Image& hologram, double aspect, RingS
   }
   for (const auto& [count, f2, total] : sums) {
     if (count == 0 || f2 == 0) continue;
-    survey.squared_frequency.push_back(f2 / count);
-    survey.log_power.push_back(std::log10(total / count + 1e-30));
+    estimate.squared_frequency.push_back(f2 / count);
+    estimate.log_power.push_back(std::log10(total / count + 1e-30));
   }
 }
 
 /// The spectrum, joined by straight lines in f², less its mean over one period.
 class Detrender {
  public:
-  explicit Detrender(const RingSurvey& survey)
-      : f2_(survey.squared_frequency), power_(survey.log_power), integral_(f2_.size()) {
+  explicit Detrender(const FresnelNumberEstimate& estimate)
+      : f2_(estimate.squared_frequency), power_(estimate.log_power), integral_(f2_.size()) {
     for (std::size_t i = 1; i < f2_.size(); ++i)
       integral_[i] = integral_[i - 1] + (f2_[i] - f2_[i - 1]) * (power_[i] + power_[i - 1]) / 2;
   }
@@ -88,9 +88,9 @@ struct Match {
 };
 
 /// Over as many rings as give the best score, since the far ones drown in noise.
-Match match(const RingSurvey& survey, const Detrender& spectrum, double period, int side) {
+Match match(const FresnelNumberEstimate& estimate, const Detrender& spectrum, double period, int side) {
   constexpr double first_ring = 0.6;
-  const std::vector<double>& f2 = survey.squared_frequency;
+  const std::vector<double>& f2 = estimate.squared_frequency;
   // Further out the rings are closer together than a frame of this size can resolve.
   const double last = std::min(std::pow(period * side / 3.4, 2), f2.back() - period / 2);
   double product = 0;
@@ -115,35 +115,35 @@ Match match(const RingSurvey& survey, const Detrender& spectrum, double period, 
 
 }  // namespace
 
-RingSurvey survey_rings(Backend& backend, const Image& hologram, double aspect) {
+FresnelNumberEstimate estimate_fresnel_number(Backend& backend, const Image& hologram, double aspect) {
   const int side = std::min(hologram.width(), hologram.height());
-  RingSurvey survey;
+  FresnelNumberEstimate estimate;
   if (side < 64) {
-    survey.doubt = "the frame is too small to show rings";
-    return survey;
+    estimate.doubt = "the frame is too small to show rings";
+    return estimate;
   }
-  average_rings(backend, hologram, aspect, survey);
-  const Detrender spectrum(survey);
+  average_rings(backend, hologram, aspect, estimate);
+  const Detrender spectrum(estimate);
   Match best;
   double best_period = 0;
   for (double period = std::pow(6.0 / side, 2); period < 0.08; period *= 1.001) {
-    const Match found = match(survey, spectrum, period, side);
-    survey.candidates.push_back(period);
-    survey.scores.push_back(found.score);
+    const Match found = match(estimate, spectrum, period, side);
+    estimate.candidates.push_back(period);
+    estimate.scores.push_back(found.score);
     if (found.score <= best.score) continue;
     best = found;
     best_period = period;
   }
   // Noise, and the rings that a sphere's own spectrum has, reach about 1.8.
   if (best.score < 2) {
-    survey.doubt =
+    estimate.doubt =
         "the power spectrum shows too few rings; that takes a hologram (a Fresnel number below about 0.03) "
         "of a weak object with fine detail, well above the noise";
   } else {
-    survey.fresnel_number = best_period;
-    survey.rings = best.rings;
+    estimate.fresnel_number = best_period;
+    estimate.rings = best.rings;
   }
-  return survey;
+  return estimate;
 }
 
 }  // namespace phaseline

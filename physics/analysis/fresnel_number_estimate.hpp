@@ -8,7 +8,7 @@
 
 namespace phaseline {
 
-struct RingSurvey {
+struct FresnelNumberEstimate {
   /// The mean of log₁₀ of the power over each ring of frequencies.
   std::vector<double> squared_frequency;
   std::vector<double> log_power;
@@ -23,6 +23,6 @@ struct RingSurvey {
 };
 
 /// `aspect` is the pixel's height over its width; F is that of their geometric mean.
-RingSurvey survey_rings(Backend& backend, const Image& hologram, double aspect = 1);
+FresnelNumberEstimate estimate_fresnel_number(Backend& backend, const Image& hologram, double aspect = 1);
 
 }  // namespace phaseline

@@ -11,7 +11,7 @@ constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 /// The full width at half maximum of a profile's slope, in samples.
 double slope_width(const std::vector<double>& profile) {
   // Over a whole pixel, since between pixels the profile is a straight line.
-  constexpr auto span = static_cast<std::size_t>(1 / Yardstick::profile_step);
+  constexpr auto span = static_cast<std::size_t>(1 / GroundTruth::profile_step);
   std::vector<double> slope(profile.size() - span);
   for (std::size_t i = 0; i < slope.size(); ++i) slope[i] = profile[i + span] - profile[i];
   const auto peak = std::ranges::max_element(slope) - slope.begin();
@@ -40,7 +40,7 @@ double deepest_dip(const std::vector<double>& profile) {
 
 }  // namespace
 
-Yardstick::Yardstick(Backend& backend, const Image& truth_um)
+GroundTruth::GroundTruth(Backend& backend, const Image& truth_um)
     : backend_(&backend), truth_(upload(backend, truth_um)) {
   const std::vector<double> truth = to_doubles(download(backend, truth_));
   const auto [least, greatest] = std::ranges::minmax(truth);
@@ -65,7 +65,7 @@ Yardstick::Yardstick(Backend& backend, const Image& truth_um)
     moments_ = backend.allocate({truth_.width(), truth_.height() - window + 1}, PixelType::float64, 4);
 }
 
-void Yardstick::find_edges(const std::vector<double>& truth) {
+void GroundTruth::find_edges(const std::vector<double>& truth) {
   const Extent extent = truth_.extent();
   const auto gradient = [&](int x, int y) {
     const double* at = &truth[extent.index(x, y)];
@@ -103,7 +103,7 @@ void Yardstick::find_edges(const std::vector<double>& truth) {
   edge_sums_ = backend_->allocate({profile_samples, 64}, PixelType::float64, 1);
 }
 
-std::vector<double> Yardstick::edge_profile(const Image& image) {
+std::vector<double> GroundTruth::edge_profile(const Image& image) {
   const int points = edge_points_.width();
   with_real(precision_for(image.type()), [&]<class Real>(Real) {
     backend_->launch({kernels::CrossEdges<Real>{image.data<Real>(), image.extent(),
@@ -117,7 +117,7 @@ std::vector<double> Yardstick::edge_profile(const Image& image) {
   return profile;
 }
 
-double Yardstick::similarity(const Image& image) {
+double GroundTruth::similarity(const Image& image) {
   if (moments_.empty()) return undefined;
   const Extent windows{moments_.width() - kernels::similarity_window + 1, moments_.height()};
   return with_real(precision_for(image.type()), [&]<class Real>(Real) {
@@ -130,7 +130,7 @@ double Yardstick::similarity(const Image& image) {
   });
 }
 
-Metrics Yardstick::measure(const Image& thickness_um) {
+Metrics GroundTruth::measure(const Image& thickness_um) {
   thickness_um.require(backend_->memory(), truth_.extent(), truth_.type());
   using Term = kernels::Differences<float>;
   const kernels::Sums sums = with_real(precision_for(truth_.type()), [&]<class Real>(Real) {

@@ -18,14 +18,14 @@ struct Metrics {
 };
 
 /// What is known of one frame of ground truth, against which any number of results can be measured.
-class Yardstick {
+class GroundTruth {
  public:
   /// The mean profile across the edges has this many samples, `profile_step` pixels apart, from outside to
   /// inside.
   static constexpr int profile_samples = 129;
   static constexpr double profile_step = 0.25;
 
-  Yardstick(Backend& backend, const Image& truth_um);
+  GroundTruth(Backend& backend, const Image& truth_um);
 
   /// The thickness is on the back end, and has the truth's size and type.
   [[nodiscard]] Metrics measure(const Image& thickness_um);

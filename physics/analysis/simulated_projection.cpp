@@ -1,4 +1,4 @@
-#include "physics/analysis/trial.hpp"
+#include "physics/analysis/simulated_projection.hpp"
 
 #include "core/error.hpp"
 #include "core/kernels/pixel_kernel.hpp"
@@ -26,7 +26,8 @@ bool averages_alike(const Corrections& a, const Corrections& b) {
 
 }  // namespace
 
-Trial::Trial(Backend& backend, const SimulationPlan& plan, const std::vector<std::string>& truth_materials) {
+SimulatedProjection::SimulatedProjection(Backend& backend, const SimulationPlan& plan,
+                                         const std::vector<std::string>& truth_materials) {
   Simulator simulator(backend, plan, {}, nullptr);
   const Image projection = expose(backend, simulator, Kind::projection, 1);
   radiograph_ = upload(backend, projection);
@@ -58,21 +59,22 @@ Trial::Trial(Backend& backend, const SimulationPlan& plan, const std::vector<std
   backend.wait();
 }
 
-TrialRetriever::TrialRetriever(Backend& backend, std::vector<Trial> trials)
+SimulationRetriever::SimulationRetriever(Backend& backend, std::vector<SimulatedProjection> projections)
     : backend_(&backend),
-      trials_(std::move(trials)),
-      thickness_(backend.allocate(trials_.at(0).truth().extent(), trials_[0].truth().type(), 1)) {}
+      projections_(std::move(projections)),
+      thickness_(backend.allocate(projections_.at(0).truth().extent(), projections_[0].truth().type(), 1)) {}
 
-const Image& TrialRetriever::run(const Retrieval& retrieval) {
+const Image& SimulationRetriever::run(const Retrieval& retrieval) {
   RetrievalPlan plan(*backend_, retrieval, thickness_.extent());
   if (!corrected_with_ || !averages_alike(*corrected_with_, retrieval.corrections) || retrieval.host) {
     flat_fields_.clear();
-    for (const Trial& trial : trials_) flat_fields_.emplace_back(*backend_, trial.scan(), retrieval);
+    for (const SimulatedProjection& simulated : projections_)
+      flat_fields_.emplace_back(*backend_, simulated.scan(), retrieval);
     corrected_with_ = retrieval.host ? std::nullopt : std::optional(retrieval.corrections);
   }
   plan.flat_fields = flat_fields_;
   std::vector<Image> frames;
-  for (const Trial& trial : trials_) frames.push_back(trial.radiograph());
+  for (const SimulatedProjection& simulated : projections_) frames.push_back(simulated.radiograph());
   Retriever retriever(*backend_, plan, 1);
   retriever.run(frames, 0, thickness_);
   tally_ = retriever.tally();

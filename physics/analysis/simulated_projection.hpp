@@ -7,10 +7,11 @@
 
 namespace phaseline {
 
-class Trial {
+class SimulatedProjection {
  public:
   /// Simulates the first projection, and the flats and darks. The truth is the sum over the named materials.
-  Trial(Backend& backend, const SimulationPlan& plan, const std::vector<std::string>& truth_materials);
+  SimulatedProjection(Backend& backend, const SimulationPlan& plan,
+                      const std::vector<std::string>& truth_materials);
 
   [[nodiscard]] const Image& radiograph() const { return radiograph_; }
   [[nodiscard]] const Image& truth() const { return truth_; }
@@ -22,14 +23,14 @@ class Trial {
   Scan scan_;
 };
 
-/// Retrieves thickness from trials: one for each distance of the retrieval.
-class TrialRetriever {
+/// Retrieves thickness from simulated projections: one for each distance of the retrieval.
+class SimulationRetriever {
  public:
-  TrialRetriever(Backend& backend, std::vector<Trial> trials);
+  SimulationRetriever(Backend& backend, std::vector<SimulatedProjection> projections);
 
-  /// Of the trial that the output is aligned with.
-  [[nodiscard]] const Trial& reference(const Retrieval& retrieval) const {
-    return trials_[retrieval.reference_input()];
+  /// The one that the output is aligned with.
+  [[nodiscard]] const SimulatedProjection& reference(const Retrieval& retrieval) const {
+    return projections_[retrieval.reference_input()];
   }
   /// The result is on the back end, until the next call.
   const Image& run(const Retrieval& retrieval);
@@ -37,7 +38,7 @@ class TrialRetriever {
 
  private:
   Backend* backend_;
-  std::vector<Trial> trials_;
+  std::vector<SimulatedProjection> projections_;
   /// The flats are averaged again only for a retrieval that treats them differently.
   std::optional<Corrections> corrected_with_;
   std::vector<FlatField> flat_fields_;
