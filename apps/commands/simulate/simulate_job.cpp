@@ -4,7 +4,7 @@
 #include "apps/jobs/device.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/retrieval_settings.hpp"
-#include "physics/analysis/trial.hpp"
+#include "physics/analysis/simulated_projection.hpp"
 
 namespace phaseline::app {
 namespace {

@@ -65,7 +65,7 @@ class Tuner {
   }
 
   void estimate_ratio(const std::string& series) {
-    const FringeSurvey survey = survey_fringes(*backend_, frame_, found_);
+    const DeltaBetaEstimate survey = estimate_delta_beta(*backend_, frame_, found_);
     const double own = settings_->knows("material") ? found_.delta_beta : unknown;
     Summary& verdict = report_.verdict;
     verdict.line("delta/beta",
@@ -105,7 +105,8 @@ class Tuner {
   }
 
   void estimate_distance() {
-    const RingSurvey survey = survey_rings(*backend_, frame_, in(found_.pixel_size.y, found_.pixel_size.x));
+    const FresnelNumberEstimate survey =
+        estimate_fresnel_number(*backend_, frame_, in(found_.pixel_size.y, found_.pixel_size.x));
     const double number = survey.fresnel_number.value_or(unknown);
     const bool has_scale = settings_->knows("energy") && settings_->knows("pixel size");
     const double distance = has_scale ? distance_for(number) : unknown;
@@ -182,7 +183,7 @@ class Tuner {
         axis.numbers.begin());
   }
 
-  void add_spectrum(const RingSurvey& survey) {
+  void add_spectrum(const FresnelNumberEstimate& survey) {
     const double period = survey.fresnel_number.value_or(unknown);
     Plot spectrum{"Power spectrum, averaged over rings",
                   survey.fresnel_number ? "f²/F: the contrast vanishes at whole numbers" : "f² (cycles²/px²)",

@@ -173,7 +173,7 @@ void Study::load(Backend& backend, int point) {
   const bool noisy = experiment.counts() && experiment.detector.noise;
   const int seeds = noisy ? validation_.seeds.value_or(3) : 1;
   for (int seed = 0; seed < seeds; ++seed, ++experiment.numerics.seed) {
-    std::vector<Trial> trials;
+    std::vector<SimulatedProjection> trials;
     loaded_.dose_gy = 0;
     for (const SimulationPlan& plan : make_plans(file, simulation_memory(backend))) {
       trials.emplace_back(backend, plan, loaded_.truth);
@@ -186,7 +186,7 @@ void Study::load(Backend& backend, int point) {
 
 std::string Study::draw(Backend& backend, int point, const Image& thickness) const {
   const Retrieval& retrieval = retrieval_at(point);
-  const Trial& trial = loaded_.seeds[0].reference(retrieval);
+  const SimulatedProjection& trial = loaded_.seeds[0].reference(retrieval);
   const Offset centre = loaded_.yardstick->steepest();
   const Viewport view(thickness.extent(), centre, sweep().points(), retrieval.sample_pixel_size());
   const std::vector<double> truth = view.values(backend, trial.truth());
@@ -223,7 +223,7 @@ Outcome Study::run(Backend& backend, int point, Timings* timings) {
     outcome.warnings.emplace_back("the truth is the same everywhere; is the sample in the field of view?");
   std::vector<Metrics> runs;
   kernels::Tally tally;
-  for (TrialRetriever& seed : loaded_.seeds) {
+  for (SimulationRetriever& seed : loaded_.seeds) {
     Image thickness;
     timed(timings, "retrieve", [&] { thickness = seed.run(retrieval); });
     timed(timings, "metrics", [&] { runs.push_back(loaded_.yardstick->measure(thickness)); });
@@ -238,7 +238,7 @@ Outcome Study::run(Backend& backend, int point, Timings* timings) {
 
 std::array<Image, 2> Study::images_at(Backend& backend, int point) {
   load(backend, point);
-  TrialRetriever& first = loaded_.seeds[0];
+  SimulationRetriever& first = loaded_.seeds[0];
   return {download(backend, first.run(retrieval_at(point))),
           download(backend, first.reference(retrieval_at(point)).truth())};
 }

@@ -3,7 +3,7 @@
 
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/sweep.hpp"
-#include "physics/analysis/trial.hpp"
+#include "physics/analysis/simulated_projection.hpp"
 
 namespace phaseline::app {
 
@@ -69,8 +69,8 @@ class Study {
   struct Loaded {
     int first_point = -1;
     Words truth;
-    std::vector<TrialRetriever> seeds;
-    std::optional<Yardstick> yardstick;
+    std::vector<SimulationRetriever> seeds;
+    std::optional<GroundTruth> yardstick;
     double dose_gy = 0;
   };
 
