@@ -31,6 +31,21 @@ std::string as_utf16(const std::string& ascii) {
   return bytes;
 }
 
+/// The text in UTF-8, then in each other form that is read. Its characters are all below U+0100.
+std::vector<std::string> in_every_encoding(const std::string& latin1) {
+  std::string utf8;
+  std::string little;
+  std::string big;
+  for (const char c : latin1) {
+    const auto code = static_cast<unsigned char>(c);
+    if (code >= 0x80) utf8 += static_cast<char>(0xc0U | code >> 6U);
+    utf8 += static_cast<char>(code >= 0x80 ? code & 0xbfU : code);
+    little += {c, '\0'};
+    big += {'\0', c};
+  }
+  return {utf8, "\xef\xbb\xbf" + utf8, little, "\xff\xfe" + little, big, "\xfe\xff" + big, latin1};
+}
+
 /// keV and photons, line after line.
 Values spectrum_in(const std::string& table, const std::string& keys = "") {
   const TemporaryFolder folder;
@@ -57,6 +72,19 @@ TEST_CASE("an experiment file reads the same however it was saved", "[text]") {
     CHECK(to_text(std::get<Sphere>(experiment.sample.at(0).shape).radius) == "40 um");
     CHECK(to_text(experiment.detector.pixel_size.y) == "1 um");
     CHECK(to_text(experiment.source.spectrum.at(0).energy) == "15 keV");
+  }
+}
+
+TEST_CASE("one character beyond ASCII survives every encoding, however short the file", "[text][property]") {
+  std::mt19937 random(1);
+  for (const std::string& ascii : std::vector<std::string>{
+           minimal, "1 2\n", "keV n\n10.5 1500\n20 0.25\n", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n",
+           "# the spectrum of the tube at the end of the window\n10 1\n"}) {
+    // Micro, degree, Ångström and the no-break space, which statistical detectors take for other letters.
+    for (const char sign : {'\xb5', '\xb0', '\xc5', '\xa0'}) {
+      const auto forms = in_every_encoding(std::string(ascii).insert(random() % ascii.size(), 1, sign));
+      for (const std::string& bytes : forms) CHECK(io::normalise_text(bytes) == forms.front());
+    }
   }
 }
 
