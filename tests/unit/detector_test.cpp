@@ -1,5 +1,6 @@
 // Noise and counts against the moments that the models predict.
 #include "core/cpu/cpu_backend.hpp"
+#include "core/kernels/noise.hpp"
 #include "tests/support/experiments.hpp"
 
 namespace phaseline::test {
