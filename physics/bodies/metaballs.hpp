@@ -88,7 +88,7 @@ PHASELINE_HD double chord_of_metaballs(const Ball& ball, int count, const Ray& r
       field = {field[0] + a * a, field[1] + 2 * a * b, field[2] + b * b + 2 * a * c, field[3] + 2 * b * c,
                field[4] + c * c};
     }
-    if (present == 1) sum += inside_ball(own, 0.5).within({begin, end}).length();
+    if (present == 1) sum += solids::Metaball::chord(own, {begin, end});
     if (present > 1) sum += half * length_not_negative(field);
     begin = end;
   }

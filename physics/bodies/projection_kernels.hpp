@@ -4,6 +4,7 @@
 #include "core/kernels/family.hpp"
 #include "core/kernels/tally.hpp"
 #include "physics/bodies/metaballs.hpp"
+#include "physics/bodies/placed_solid.hpp"
 
 namespace phaseline::kernels {
 
@@ -30,7 +31,7 @@ struct Project {
   static constexpr int tile = 32;
 
   RayGrid grid;
-  const Solid* solids;
+  const PlacedSolid* placed;
   Extent tiles;
   const int* list_starts;  ///< [material][tile], and the end of the last list
   const TileEntry* lists;
@@ -49,7 +50,8 @@ struct Project {
     const bool simple_rays =
         grid.divergence == 0 && grid.slab.enter == -infinity && grid.slab.leave == infinity;
     const auto is_simple = [&](TileEntry entry) {
-      return simple_rays && entry.host == TileEntry::adds && solids[entry.solid].kind == Solid::Kind::sphere;
+      return simple_rays && entry.host == TileEntry::adds &&
+             placed[entry.solid].as<solids::Sphere>() != nullptr;
     };
     const Vector first = grid.ray(x, top).origin;
     const double row_step = stride * grid.step_y;
@@ -60,9 +62,10 @@ struct Project {
         has_others = true;
         continue;
       }
-      const Solid& sphere = solids[lists[i].solid];
+      const PlacedSolid& sphere = placed[lists[i].solid];
       const Vector offset = first - sphere.position;
-      const double across = sphere.sizes[0] * sphere.sizes[0] - offset.x * offset.x;
+      const double radius = sphere.as<solids::Sphere>()->radius;
+      const double across = radius * radius - offset.x * offset.x;
       unrolled<Rows>([&](int row) {
         const double dy = offset.y + row * row_step;
         const auto depth2 = static_cast<Real>(across - dy * dy);
@@ -95,22 +98,25 @@ struct Project {
                                                 int end) {
     const Ray ray = self.grid.ray(x, y);
     const TileEntry entry = self.lists[i];
-    const auto solid_at = [&](int index) -> const Solid& { return self.solids[self.lists[index].solid]; };
-    const Solid& solid = solid_at(i);
+    const auto solid_at = [&](int index) -> const PlacedSolid& {
+      return self.placed[self.lists[index].solid];
+    };
+    const PlacedSolid& solid = solid_at(i);
     const Span slab =
-        entry.host >= 0 ? self.solids[entry.host].span(ray).within(self.grid.slab) : self.grid.slab;
+        entry.host >= 0 ? self.placed[entry.host].span(ray).within(self.grid.slab) : self.grid.slab;
     const double sign = entry.host == TileEntry::adds ? 1 : -1;
-    if (solid.is_convex()) return sign * solid.span(ray).within(slab).length();
-    if (solid.kind != Solid::Kind::metaball) return sign * solid.chord(ray, slab);
+    const auto* metaball = solid.as<solids::Metaball>();
+    if (metaball == nullptr) return sign * solid.chord(ray, slab);
     const auto in_run = [&](int index) {
-      return index >= begin && index < end && solid_at(index).kind == Solid::Kind::metaball &&
-             solid_at(index).label == solid.label && self.lists[index].host == entry.host;
+      if (index < begin || index >= end || self.lists[index].host != entry.host) return false;
+      const auto* other = solid_at(index).template as<solids::Metaball>();
+      return other != nullptr && other->body == metaball->body;
     };
     if (in_run(i - 1)) return 0;
     int count = 1;
     while (in_run(i + count)) ++count;
     return sign *
-           chord_of_metaballs([&](int k) -> const Solid& { return solid_at(i + k); }, count, ray, slab);
+           chord_of_metaballs([&](int k) -> const PlacedSolid& { return solid_at(i + k); }, count, ray, slab);
   }
 };
 

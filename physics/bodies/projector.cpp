@@ -10,16 +10,17 @@
 namespace phaseline {
 namespace {
 
-using Eigen::Vector3d;
 using kernels::divide_up;
 using kernels::TileEntry;
 constexpr int tile = kernels::Project<float>::tile;
 /// Stands in for infinity, which times zero is no number.
 constexpr double far_um = 1e15;
 
-kernels::Vector plain(const Vector3d& v) { return {v.x(), v.y(), v.z()}; }
 std::array<kernels::Vector, 3> rows_of(const Eigen::Matrix3d& m) {
   return {plain(m.row(0)), plain(m.row(1)), plain(m.row(2))};
+}
+bool is_convex(const Part& part) {
+  return std::visit([]<class Form>(const Form&) { return kernels::Convex<Form>; }, part.form);
 }
 Extent list_extent(std::int64_t items) {
   return {kernels::list_width, static_cast<int>(divide_up<std::int64_t>(items, kernels::list_width))};
@@ -129,11 +130,8 @@ class Projector::Implementation {
                                     in_um(grid.step.y) * (std::abs(grid.axis_y) + grid.extent.height / 2.0)) /
                          2;
     Eigen::AlignedBox3d all;
-    for (const Staged& staged : view.bodies) {
-      const Eigen::Isometry3d transform = placed(staged, view.time);
-      for (const Part& part : prepared_.at(staged.body).parts)
-        all.extend(placed_bounds(part, transform, reach));
-    }
+    for (const Staged& staged : view.bodies)
+      all.extend(placed_bounds(prepared_.at(staged.body).parts, placed(staged, view.time), reach));
     return all.isEmpty() ? DepthRange{} : DepthRange{all.min().z() * units::um, all.max().z() * units::um};
   }
 
@@ -159,19 +157,21 @@ class Projector::Implementation {
   }
 
   /// The labels of a volume are several bodies with one image.
-  const void* resident(const Image& image) {
+  const Image& resident(const Image& image) {
     Image& copy = uploads_[image.data()];
     if (copy.empty()) copy = upload(*backend_, image);
-    return copy.data();
+    return copy;
   }
 
   Prepared prepare(const Shape& shape, int index) {
     Prepared body{parts_of(shape)};
     if (const auto* map = std::get_if<ThicknessMap>(&shape))
-      body.parts[0].solid.data = resident(map->thickness_um);
-    if (const auto* voxels = std::get_if<Voxels>(&shape)) body.parts[0].solid.data = resident(voxels->labels);
+      std::get<solids::ThicknessMap>(body.parts[0].form).thickness =
+          resident(map->thickness_um).data<double>();
+    if (const auto* voxels = std::get_if<Voxels>(&shape))
+      std::get<solids::Voxels>(body.parts[0].form).labels = resident(voxels->labels).data<std::uint16_t>();
     if (std::holds_alternative<Metaballs>(shape)) {
-      for (Part& part : body.parts) part.solid.label = index;
+      for (Part& part : body.parts) part.form = solids::Metaball{index};
     }
     if (const auto* mesh = std::get_if<Mesh>(&shape)) {
       body.vertices = upload_table(*backend_, mesh->surface().vertices);
@@ -184,30 +184,28 @@ class Projector::Implementation {
 
   void check_placement(int index, const Eigen::Isometry3d& transform, const kernels::RayGrid& rays) const {
     const bool has_slab = std::isfinite(rays.slab.length());
-    for (const Part& part : prepared_[index].parts) {
-      if (std::isinf(part.scale.y()) && transform.linear().col(1).head<2>().isZero(0) && !has_slab) {
-        throw InputError("an endless cylinder lies along the beam; give it a length");
-      }
-      if (rays.divergence != 0 && placed_bounds(part, transform, 0).min().z() * rays.divergence <= -1) {
-        throw InputError("a body reaches the source or lies behind it");
-      }
-    }
+    const std::vector<Part>& parts = prepared_[index].parts;
+    const auto is_endless = [](const Part& part) { return std::isinf(part.outline.scale.y); };
+    if (!has_slab && transform.linear().col(1).head<2>().isZero(0) && std::ranges::any_of(parts, is_endless))
+      throw InputError("an endless cylinder lies along the beam; give it a length");
+    if (rays.divergence != 0 && placed_bounds(parts, transform, 0).min().z() * rays.divergence <= -1)
+      throw InputError("a body reaches the source or lies behind it");
   }
 
   void add_solids(int index, const Eigen::Isometry3d& transform, const kernels::RayGrid& rays, Extent tiles) {
     const Body& body = (*bodies_)[index];
     Prepared& prepared = prepared_[index];
     const std::size_t first = footprints_.size();
-    if (prepared.parts.size() == 1 && prepared.parts[0].solid.is_convex())
+    if (prepared.parts.size() == 1 && is_convex(prepared.parts[0]))
       prepared.convex_solid = static_cast<int>(solids_.size());
     for (const Part& part : prepared.parts) {
-      footprints_.push_back({covered_tiles(placed_bounds(part, transform, far_um), rays, tiles),
+      footprints_.push_back({covered_tiles(placed_bounds({&part, 1}, transform, far_um), rays, tiles),
                              body.material,
                              {static_cast<int>(solids_.size()), TileEntry::adds}});
-      kernels::Solid& solid = solids_.emplace_back(part.solid);
-      solid.position = plain(transform * part.origin);
-      if (solid.kind != kernels::Solid::Kind::sphere)
-        solid.rows = rows_of(part.scale.cwiseInverse().asDiagonal() * transform.linear().transpose());
+      solids_.push_back({plain(transform * to_eigen(part.outline.origin)), part.form});
+      if (!std::holds_alternative<solids::Sphere>(part.form))
+        solids_.back().rows = rows_of(to_eigen(part.outline.scale).cwiseInverse().asDiagonal() *
+                                      transform.linear().transpose());
     }
     for (std::size_t i = 0; body.inside && i < prepared.parts.size(); ++i) {
       const Footprint own = footprints_[first + i];
@@ -280,7 +278,7 @@ class Projector::Implementation {
   Image mesh_depths_;
 
   std::vector<Footprint> footprints_;
-  std::vector<kernels::Solid> solids_;
+  std::vector<kernels::PlacedSolid> solids_;
   std::vector<int> starts_;
   std::vector<TileEntry> entries_;
   ReusedTable solid_table_;

@@ -19,6 +19,10 @@ struct Vector {
 
 PHASELINE_HD Vector operator-(Vector a, Vector b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
 PHASELINE_HD double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+PHASELINE_HD Vector operator*(double factor, Vector v) { return {factor * v.x, factor * v.y, factor * v.z}; }
+PHASELINE_HD Vector operator*(const std::array<Vector, 3>& rows, Vector v) {
+  return {dot(rows[0], v), dot(rows[1], v), dot(rows[2], v)};
+}
 
 /// The points origin + t · direction.
 struct Ray {

@@ -1,98 +1,261 @@
-// The length of a ray inside a body. Lengths are micrometres, in double whatever the precision of the images.
+// The shapes as the kernels see them. Lengths are micrometres, in double whatever the precision of the
+// images.
+//
+// A solid lives in its own coordinates, scaled so that it needs few fields, and offers one of
+//
+//   span(ray)           if it is convex: where the ray is inside it
+//   thickness_at(x, y)  if it is a thin sheet at z = 0
+//   chord(ray, slab)    otherwise: how far the ray's parameter advances inside it, within the slab
+//
+// solid_of() makes it from its description in shapes.hpp, and `Form` lists it.
 #pragma once
 
-#include "core/kernels/extent.hpp"
+#include <concepts>
+#include <optional>
+#include <variant>
+
+#include "core/kernels/bilinear.hpp"
 #include "physics/bodies/rays.hpp"
 
-namespace phaseline::kernels {
+// Only templates read these, so that nvcc need not parse Boost.Units.
+namespace phaseline {
+struct Sphere;
+struct Ellipsoid;
+struct Cylinder;
+struct Box;
+struct Grating;
+struct SiemensStar;
+struct Lens;
+struct Aperture;
+}  // namespace phaseline
 
-/// A body in its own coordinates, scaled so that most shapes need no parameters.
-struct Solid {
-  enum class Kind {
-    sphere,    ///< of radius sizes[0] about `position`; it needs no `rows`
-    ball,      ///< radius 1
-    cylinder,  ///< radius 1, from y = -1 to 1; an endless one has a zero row for y
-    box,       ///< from -1 to 1
-    metaball,  ///< its field reaches to radius 1; it merges with the others of its `label`
-    voxels,    ///< those of `data` (uint16) that equal `label`, each of size 1, from the origin
-    // The rest are thin sheets at z = 0.
-    map,       ///< in the pixels of `data` (double), from the origin
-    grating,   ///< period 1 in x; sizes: thickness, duty cycle, half width, half height
-    star,      ///< radius 1; sizes: thickness, spokes
-    lens,      ///< aperture of radius 1; sizes: thickness on the axis, and more at the rim
-    aperture,  ///< a hole from -1 to 1; sizes: thickness, and 1 if it is round
-  };
+namespace phaseline::kernels::solids {
 
-  Vector position;
-  std::array<double, 4> sizes;
-  Kind kind;
-  int label;
-  std::array<Vector, 3> rows;  ///< own coordinates = rows · (point - position)
-  const void* data;
+double in_um(const auto& length) { return length.value() / 1e-6; }
+Vector point_in_um(const auto& point) { return {in_um(point.x), in_um(point.y), in_um(point.z)}; }
+/// Throws InputError, which names `what`, unless the value is positive.
+double require_positive(double value, const char* what);
+
+/// The curved edge of a shadow: the surface's radius of curvature there, and the length of the edge.
+struct Rim {
+  double radius = 0;
+  double length = 0;
+};
+
+/// What the host knows of a solid, in the coordinates of its body.
+struct Outline {
+  /// Micrometres for each unit of the solid's own coordinates, and where their origin lies.
+  Vector scale;
+  Vector origin = {};
+  /// A box around it. Its sides may be infinite.
+  Vector half_size;
+  Vector centre = {};
+  /// True if the ellipsoid within that box holds it too.
+  bool is_round = false;
+
+  // The rest guides the automatic sampling.
+  bool has_straight_edges = false;
+  /// The largest step between samples that resolves it.
+  double coarsest_step = infinity;
+  Rim rim = {};
+  /// Of a sheet: its greatest thickness, and the steepest slope that is meant to refract.
+  std::optional<double> thickness = {};
+  double slope = 0;
+};
+
+/// Across a radius or a period.
+inline constexpr int samples_per_feature = 8;
+inline constexpr Vector endless_sheet{infinity, infinity, 0};
+
+template <class Form>
+struct Outlined {
+  Form form;
+  Outline outline;
+};
+
+inline Outline round_outline(Vector radii, Vector centre = {}) {
+  const double mean = (radii.x + radii.y + radii.z) / 3;
+  return {.scale = radii,
+          .origin = centre,
+          .half_size = radii,
+          .centre = centre,
+          .is_round = true,
+          .coarsest_step = radii.x / samples_per_feature,
+          .rim = {mean, 2 * pi * mean}};
+}
+
+inline Outline stencil_outline(Vector scale, Vector half_size, double thickness) {
+  return {.scale = scale,
+          .half_size = half_size,
+          .has_straight_edges = true,
+          .thickness = require_positive(thickness, "a body's thickness")};
+}
+
+/// The bars are centred on whole periods, and half open.
+PHASELINE_HD bool in_bar(double periods, double duty_cycle) {
+  return periods + duty_cycle / 2 - std::floor(periods + duty_cycle / 2) < duty_cycle;
+}
+
+/// The commonest solid, and so the only one that is neither scaled nor turned.
+struct Sphere {
+  double radius;
+
+  [[nodiscard]] PHASELINE_HD Span span(const Ray& ray) const { return inside_ball(ray, radius); }
+};
+
+Outlined<Sphere> solid_of(const std::same_as<phaseline::Sphere> auto& sphere, Vector centre = {}) {
+  const double radius = in_um(sphere.radius);
+  return {{radius}, round_outline({radius, radius, radius}, centre)};
+}
+
+/// Of radius 1.
+struct Ellipsoid {
+  PHASELINE_HD static Span span(const Ray& ray) { return inside_ball(ray, 1); }
+};
+
+Outlined<Ellipsoid> solid_of(const std::same_as<phaseline::Ellipsoid> auto& ellipsoid) {
+  return {{}, round_outline(point_in_um(ellipsoid.radii))};
+}
+
+/// Of radius 1, from y = -1 to 1. An endless one has an infinite scale along y.
+struct Cylinder {
+  PHASELINE_HD static Span span(const Ray& ray) {
+    const auto [o, d] = ray;
+    return inside_ball({{o.x, 0, o.z}, {d.x, 0, d.z}}, 1).within(inside_unit_slab(o.y, d.y));
+  }
+};
+
+Outlined<Cylinder> solid_of(const std::same_as<phaseline::Cylinder> auto& cylinder) {
+  const double radius = in_um(cylinder.radius);
+  const double length = cylinder.length ? in_um(*cylinder.length) : infinity;
+  const Vector half{radius, length / 2, radius};
+  return {{},
+          {.scale = half,
+           .half_size = half,
+           .coarsest_step = radius / samples_per_feature,
+           .rim = {radius, 2 * length}}};
+}
+
+/// From -1 to 1.
+struct Box {
+  PHASELINE_HD static Span span(const Ray& ray) {
+    const auto [o, d] = ray;
+    return inside_unit_slab(o.x, d.x).within(inside_unit_slab(o.y, d.y)).within(inside_unit_slab(o.z, d.z));
+  }
+};
+
+Outlined<Box> solid_of(const std::same_as<phaseline::Box> auto& box) {
+  const Vector half = 0.5 * point_in_um(box.size);
+  return {{}, {.scale = half, .half_size = half, .has_straight_edges = true}};
+}
+
+/// Of period 1 along x.
+struct Grating {
+  double thickness;
+  double duty_cycle;
+  double half_width;
+  double half_height;
+
+  [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
+    return std::abs(x) <= half_width && std::abs(y) <= half_height && in_bar(x, duty_cycle) ? thickness : 0;
+  }
+};
+
+Outlined<Grating> solid_of(const std::same_as<phaseline::Grating> auto& grating) {
+  const double period = in_um(grating.period);
+  const double thickness = in_um(grating.thickness);
+  const Vector half =
+      grating.size ? Vector{in_um(grating.size->x) / 2, in_um(grating.size->y) / 2, 0} : endless_sheet;
+  Outline outline = stencil_outline({period, 1, 1}, half, thickness);
+  outline.coarsest_step = period / samples_per_feature;
+  return {{thickness, grating.duty_cycle, half.x / period, half.y}, outline};
+}
+
+/// Of radius 1.
+struct SiemensStar {
+  double thickness;
+  int spokes;
+
+  [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
+    return x * x + y * y < 1 && in_bar(std::atan2(y, x) / (2 * pi) * spokes, 0.5) ? thickness : 0;
+  }
+};
+
+Outlined<SiemensStar> solid_of(const std::same_as<phaseline::SiemensStar> auto& star) {
+  const double radius = in_um(star.radius);
+  const double thickness = in_um(star.thickness);
+  return {{thickness, star.spokes}, stencil_outline({radius, radius, 1}, {radius, radius, 0}, thickness)};
+}
+
+/// With an aperture of radius 1.
+struct Lens {
+  double on_axis;
+  double more_at_rim;
+
+  [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
+    return on_axis + more_at_rim * std::min(x * x + y * y, 1.0);
+  }
+};
+
+Outlined<Lens> solid_of(const std::same_as<phaseline::Lens> auto& lens) {
+  const double radius = require_positive(in_um(lens.radius), "a lens's radius");
+  const double rim = in_um(lens.aperture) / 2;
+  const Lens form{lens.count * in_um(lens.web), lens.count * rim * rim / radius};
+  return {form,
+          {.scale = {rim, rim, 1},
+           .half_size = endless_sheet,
+           .thickness = form.on_axis + form.more_at_rim,
+           .slope = 2 * lens.count * rim / radius}};
+}
+
+/// With a hole from -1 to 1.
+struct Aperture {
+  double thickness;
+  bool round;
+
+  [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
+    return (round ? x * x + y * y < 1 : x >= -1 && x < 1 && y >= -1 && y < 1) ? 0 : thickness;
+  }
+};
+
+Outlined<Aperture> solid_of(const std::same_as<phaseline::Aperture> auto& aperture) {
+  const Vector scale{in_um(aperture.opening.x) / 2, in_um(aperture.opening.y) / 2, 1};
+  const double thickness = in_um(aperture.thickness);
+  return {{thickness, aperture.round}, stencil_outline(scale, endless_sheet, thickness)};
+}
+
+// parts.cpp makes the next three, since their descriptions hold lists and images.
+
+/// Its field reaches to radius 1, and merges with those of the others of its body: see metaballs.hpp.
+struct Metaball {
+  int body;
+
+  /// Where it is alone.
+  PHASELINE_HD static double chord(const Ray& ray, Span slab) {
+    return inside_ball(ray, 0.5).within(slab).length();
+  }
+};
+
+/// With pixels of size 1, from the origin.
+struct ThicknessMap {
+  const double* thickness;
+  Extent extent;
+
+  [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
+    const bool inside = x >= 0 && y >= 0 && x < extent.width && y < extent.height;
+    return inside ? bilinear(thickness, extent, x - 0.5, y - 0.5) : 0;
+  }
+};
+
+/// Those that have one label, each of size 1, from the origin.
+struct Voxels {
+  const std::uint16_t* labels;
   Extent extent;
   int depth;
-
-  [[nodiscard]] PHASELINE_HD bool is_convex() const { return kind <= Kind::box; }
-
-  [[nodiscard]] PHASELINE_HD Ray own_ray(const Ray& world) const {
-    const auto turned = [&](Vector v) { return Vector{dot(rows[0], v), dot(rows[1], v), dot(rows[2], v)}; };
-    return {turned(world.origin - position), turned(world.direction)};
-  }
-
-  /// Where a ray is inside a convex solid.
-  [[nodiscard]] PHASELINE_HD Span span(const Ray& world) const {
-    if (kind == Kind::sphere) return inside_ball({world.origin - position, world.direction}, sizes[0]);
-    const auto [o, d] = own_ray(world);
-    if (kind == Kind::ball) return inside_ball({o, d}, 1);
-    const Span along_y = inside_unit_slab(o.y, d.y);
-    if (kind == Kind::cylinder) return inside_ball({{o.x, 0, o.z}, {d.x, 0, d.z}}, 1).within(along_y);
-    return inside_unit_slab(o.x, d.x).within(along_y).within(inside_unit_slab(o.z, d.z));
-  }
-
-  /// How far the ray's parameter advances inside voxels or a sheet, within `slab`.
-  [[nodiscard]] PHASELINE_HD double chord(const Ray& world, Span slab) const {
-    const Ray ray = own_ray(world);
-    if (kind == Kind::voxels) return chord_of_voxels(ray, slab);
-    const double crossing = -ray.origin.z / ray.direction.z;
-    if (ray.direction.z == 0 || crossing < slab.enter || crossing >= slab.leave) return 0;
-    const Vector hit = ray.at(crossing);
-    return sheet_thickness(hit.x, hit.y) / std::abs(ray.direction.z);
-  }
-
-  [[nodiscard]] PHASELINE_HD double sheet_thickness(double x, double y) const {
-    // Centred on the origin, and half open.
-    const auto in_bar = [](double periods, double duty) {
-      return periods + duty / 2 - std::floor(periods + duty / 2) < duty;
-    };
-    const double radius2 = x * x + y * y;
-    switch (kind) {
-      case Kind::map: return sample_map(x, y);
-      case Kind::grating:
-        return std::abs(x) <= sizes[2] && std::abs(y) <= sizes[3] && in_bar(x, sizes[1]) ? sizes[0] : 0;
-      case Kind::star:
-        return radius2 < 1 && in_bar(std::atan2(y, x) / (2 * pi) * sizes[1], 0.5) ? sizes[0] : 0;
-      case Kind::lens: return sizes[0] + sizes[1] * std::min(radius2, 1.0);
-      default: return (sizes[1] == 1 ? radius2 < 1 : x >= -1 && x < 1 && y >= -1 && y < 1) ? 0 : sizes[0];
-    }
-  }
-
-  /// Interpolated between the centres of the map's pixels; zero outside it.
-  [[nodiscard]] PHASELINE_HD double sample_map(double x, double y) const {
-    if (!(x >= 0 && y >= 0 && x < extent.width && y < extent.height)) return 0;
-    x = clamp(x - 0.5, 0.0, extent.width - 1.0);
-    y = clamp(y - 0.5, 0.0, extent.height - 1.0);
-    const int left = static_cast<int>(x);
-    const int top = static_cast<int>(y);
-    const auto along_row = [&](int row) {
-      const double* pixel = static_cast<const double*>(data) + extent.index(left, row);
-      return x > left ? pixel[0] + (x - left) * (pixel[1] - pixel[0]) : pixel[0];
-    };
-    const double upper = along_row(top);
-    return y > top ? upper + (y - top) * (along_row(top + 1) - upper) : upper;
-  }
+  int label;
 
   /// Steps from face to face (Amanatides and Woo), so the lengths are exact.
-  [[nodiscard]] PHASELINE_HD double chord_of_voxels(const Ray& ray, Span slab) const {
+  [[nodiscard]] PHASELINE_HD double chord(const Ray& ray, Span slab) const {
     const std::array<double, 3> origin{ray.origin.x, ray.origin.y, ray.origin.z};
     const std::array<double, 3> direction{ray.direction.x, ray.direction.y, ray.direction.z};
     const std::array<int, 3> size{extent.width, extent.height, depth};
@@ -114,7 +277,7 @@ struct Solid {
     bool inside = true;
     for (double t = slab.enter; inside;) {
       const double until = std::min(std::min(next_face[0], next_face[1]), next_face[2]);
-      if (static_cast<const std::uint16_t*>(data)[extent.index(cell[0], cell[1], cell[2])] == label)
+      if (labels[extent.index(cell[0], cell[1], cell[2])] == label)
         sum += Span{t, until}.within(slab).length();
       t = until;
       inside = t < slab.leave;
@@ -129,4 +292,7 @@ struct Solid {
   }
 };
 
-}  // namespace phaseline::kernels
+using Form = std::variant<Sphere, Ellipsoid, Cylinder, Box, Grating, SiemensStar, Lens, Aperture, Metaball,
+                          ThicknessMap, Voxels>;
+
+}  // namespace phaseline::kernels::solids

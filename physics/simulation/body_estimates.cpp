@@ -5,8 +5,6 @@
 namespace phaseline {
 namespace {
 
-using Kind = kernels::Solid::Kind;
-
 template <class Visit>
 void for_each_body(const Experiment& experiment, const Visit& visit) {
   for (const Body& body : experiment.sample) visit(body, true);
@@ -20,26 +18,23 @@ Eigen::Vector2d half_field(const Experiment& experiment) {
           in(pixel.y, units::um) * experiment.detector.extent.height / 2};
 }
 
-/// The sides of a part's box, with an endless one as long as the field.
-Eigen::Vector3d finite_half_size(const Part& part, const Experiment& experiment) {
-  const double limit = half_field(experiment).norm();
-  return part.half_size.unaryExpr([limit](double value) { return std::isinf(value) ? limit : value; });
+/// A box around a body's parts, with an endless side as long as the field.
+Eigen::AlignedBox3d own_bounds(const std::vector<Part>& parts, const Experiment& experiment) {
+  return placed_bounds(parts, Eigen::Isometry3d::Identity(), half_field(experiment).norm());
 }
 
 double thickness_um(const Body& body, const Experiment& experiment) {
   if (const auto* map = std::get_if<ThicknessMap>(&body.shape))
     return std::ranges::max(map->thickness_um.pixels<double>());
-  Eigen::AlignedBox3d box;
+  const std::vector<Part> parts = parts_of(body.shape);
   double volume = 0;
   double longest = 0;
-  for (const Part& part : parts_of(body.shape)) {
-    if (part.solid.kind == Kind::lens) return part.solid.sizes[0] + part.solid.sizes[1];
-    if (part.solid.kind > Kind::map) return part.solid.sizes[0];
-    const Eigen::Vector3d half = finite_half_size(part, experiment);
-    longest = std::max(longest, 2 * (part.solid.kind == Kind::cylinder ? half.x() : half.maxCoeff()));
-    volume += 4 * half.prod();
-    box.extend(part.centre - half).extend(part.centre + half);
+  for (const auto& [form, outline] : parts) {
+    if (outline.thickness) return *outline.thickness;
+    longest = std::max(longest, 2 * to_eigen(outline.half_size).maxCoeff());
+    volume += 4 * to_eigen(outline.half_size).prod();
   }
+  const Eigen::AlignedBox3d box = own_bounds(parts, experiment);
   // Many parts lie behind each other: one, and twice their mean thickness.
   return box.isEmpty()
              ? 0
@@ -76,13 +71,11 @@ std::vector<Length> greatest_thickness(const Experiment& experiment) {
 std::vector<Length> greatest_step(const Experiment& experiment, Length step) {
   std::vector<Length> steps(experiment.materials.size());
   for (const Body& body : experiment.sample) {
-    // Any other body is taken for a ball as thick as it is, which a wall along the beam exceeds.
-    double radius = 0;
-    for (const Part& part : parts_of(body.shape)) {
-      if (part.solid.kind == Kind::sphere || part.solid.kind == Kind::ball)
-        radius = std::max(radius, part.half_size.maxCoeff());
-    }
-    if (radius == 0) radius = thickness_um(body, experiment) / 2;
+    // Any body but a pack is taken for a ball as thick as it is, which a wall along the beam exceeds.
+    const auto* pack = std::get_if<Spheres>(&body.shape);
+    const double radius = pack != nullptr && !pack->balls.empty()
+                              ? in_um(std::ranges::max(pack->balls, {}, &Ball::radius).radius)
+                              : thickness_um(body, experiment) / 2;
     const double depth = std::min(in(step, units::um), radius);
     steps[body.material] =
         std::max<Length>(steps[body.material], 2 * std::sqrt(depth * (2 * radius - depth)) * units::um);
@@ -108,13 +101,8 @@ double rim_error(const Experiment& experiment, Energy energy, int supersampling)
         experiment.detector.distance.value() > 0 ? 2 * kernels::pi * std::abs(own.turns) : 0;
     const double change_per_um = std::hypot(radians_per_um, own.log2_amplitude);
     for (const Part& part : parts_of(body.shape)) {
-      const Kind kind = part.solid.kind;
-      if (kind != Kind::sphere && kind != Kind::ball && kind != Kind::cylinder && kind != Kind::metaball)
-        continue;
-      const Eigen::Vector3d half = finite_half_size(part, experiment) / (kind == Kind::metaball ? 2 : 1);
-      const double radius = kind == Kind::cylinder ? half.x() : half.mean();
-      const double rim =
-          std::min(kind == Kind::cylinder ? 4 * half.y() : 2 * kernels::pi * radius, 2 * field.norm());
+      const double radius = part.outline.rim.radius;
+      const double rim = std::min(part.outline.rim.length, 2 * field.norm());
       sum += rim * std::pow(change_per_um * 2 * std::sqrt(2 * radius * pixel_um / supersampling), 2);
     }
   });
@@ -126,22 +114,16 @@ int supersampling_for_detail(const Experiment& experiment) {
   const double pixel_um = in(std::max(pixel.x, pixel.y), units::um);
   double wanted = 1;
   for_each_body(experiment, [&](const Body& body, bool /*on_stage*/) {
-    for (const Part& part : parts_of(body.shape)) {
-      const Kind kind = part.solid.kind;
+    for (const auto& [form, outline] : parts_of(body.shape)) {
       // A straight edge is out by up to half a sample along its whole length.
-      if (kind == Kind::box || kind == Kind::grating || kind == Kind::star || kind == Kind::aperture)
-        wanted = std::max(wanted, 8.0);
-      const bool is_sampled = kind == Kind::map || kind == Kind::voxels;
-      if (is_sampled) wanted = std::max(wanted, pixel_um / part.scale.head<2>().minCoeff());
-      if (kind == Kind::grating || (kind <= Kind::cylinder))
-        wanted = std::max(wanted, 8 * pixel_um / part.scale.x());
-    }
-    // A lens bends the rays at its rim by δ times its slope, and the grid has to carry that angle.
-    if (const auto* lens = std::get_if<Lens>(&body.shape)) {
+      if (outline.has_straight_edges) wanted = std::max(wanted, 8.0);
+      wanted = std::max(wanted, pixel_um / outline.coarsest_step);
+      if (outline.slope == 0) continue;
+      // A lens bends the rays at its rim by δ times its slope, and the grid has to carry that angle.
       const Energy energy = mean_energy(experiment.source.spectrum);
       const double turns_per_um =
           std::abs(interaction_of(experiment.materials[body.material].material.at(energy), energy).turns);
-      wanted = std::max(wanted, 3 * pixel_um * turns_per_um * lens->count * in(lens->aperture, lens->radius));
+      wanted = std::max(wanted, 3 * pixel_um * turns_per_um * outline.slope);
     }
   });
   return static_cast<int>(std::min(std::ceil(wanted - 1e-9), 64.0));
@@ -153,11 +135,7 @@ Length greatest_motion(const Experiment& experiment) {
   double greatest = 0;
   for_each_body(experiment, [&](const Body& body, bool on_stage) {
     if (!body.moves() && !(on_stage && experiment.scan.continuous)) return;
-    Eigen::AlignedBox3d box;
-    for (const Part& part : parts_of(body.shape)) {
-      box.extend(part.centre - finite_half_size(part, experiment))
-          .extend(part.centre + finite_half_size(part, experiment));
-    }
+    const Eigen::AlignedBox3d box = own_bounds(parts_of(body.shape), experiment);
     for (int projection = 0; projection < projections && !box.isEmpty();
          projection += projection_stride(experiment)) {
       const auto at = [&](double share) {
@@ -179,11 +157,11 @@ Length greatest_motion(const Experiment& experiment) {
 
 bool stays_out_of_view(const Body& body, const Experiment& experiment) {
   constexpr double endless_um = 1e12;
-  Eigen::AlignedBox3d own;
-  for (const Part& part : parts_of(body.shape))
-    own.extend(placed_bounds(part, Eigen::Isometry3d::Identity(), endless_um));
+  const Eigen::AlignedBox3d own =
+      placed_bounds(parts_of(body.shape), Eigen::Isometry3d::Identity(), endless_um);
   if (own.isEmpty()) return false;
-  const Part whole{.solid = {.kind = Kind::box}, .centre = own.center(), .half_size = own.sizes() / 2};
+  const std::array whole{
+      Part{solids::Box{}, {.half_size = plain(own.sizes() / 2), .centre = plain(own.center())}}};
   const Eigen::AlignedBox2d field(-half_field(experiment), half_field(experiment));
   // One box around all its places, since a fast body may cross the field between two of them.
   Eigen::AlignedBox2d swept;
