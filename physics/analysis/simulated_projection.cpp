@@ -1,7 +1,7 @@
 #include "physics/analysis/simulated_projection.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/pixel_kernel.hpp"
+#include "core/kernels/image_kernels.hpp"
 #include "physics/simulation/simulate.hpp"
 
 namespace phaseline {
@@ -39,15 +39,15 @@ SimulatedProjection::SimulatedProjection(Backend& backend, const SimulationPlan&
     if (!adds) truth_ = backend.allocate(projection.extent(), projection.type(), 1);
     with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
       const Extent extent = truth_.extent();
-      backend.launch({kernels::Paste<Real>{simulator.truth().frame(layer).data<Real>(),
-                                           extent,
-                                           {},
-                                           truth_.data<Real>(),
-                                           extent,
-                                           {},
-                                           1,
-                                           adds}},
-                     extent, 1);
+      backend.launch(kernels::Paste<Real>{simulator.truth().frame(layer).data<Real>(),
+                                          extent,
+                                          {},
+                                          truth_.data<Real>(),
+                                          extent,
+                                          {},
+                                          1,
+                                          adds},
+                     extent);
     });
   }
   if (truth_.empty()) throw InputError("the sample has none of ", join(truth_materials, ", "));
@@ -69,7 +69,7 @@ const Image& SimulationRetriever::run(const Retrieval& retrieval) {
   if (!corrected_with_ || !averages_alike(*corrected_with_, retrieval.corrections) || retrieval.host) {
     flat_fields_.clear();
     for (const SimulatedProjection& simulated : projections_)
-      flat_fields_.emplace_back(*backend_, simulated.scan(), retrieval);
+      flat_fields_.push_back(flat_field_for(*backend_, simulated.scan(), retrieval));
     corrected_with_ = retrieval.host ? std::nullopt : std::optional(retrieval.corrections);
   }
   plan.flat_fields = flat_fields_;
