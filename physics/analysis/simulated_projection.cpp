@@ -38,16 +38,13 @@ SimulatedProjection::SimulatedProjection(Backend& backend, const SimulationPlan&
     const bool adds = !truth_.empty();
     if (!adds) truth_ = backend.allocate(projection.extent(), projection.type(), 1);
     with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
-      const Extent extent = truth_.extent();
-      backend.launch(kernels::Paste<Real>{simulator.truth().frame(layer).data<Real>(),
-                                          extent,
-                                          {},
-                                          truth_.data<Real>(),
-                                          extent,
-                                          {},
-                                          1,
-                                          adds},
-                     extent);
+      const kernels::Paste<Real> paste{.in = simulator.truth().frame(layer).data<Real>(),
+                                       .in_extent = truth_.extent(),
+                                       .out = truth_.data<Real>(),
+                                       .out_extent = truth_.extent(),
+                                       .weight = 1,
+                                       .add = adds};
+      backend.launch(paste, truth_.extent());
     });
   }
   if (truth_.empty()) throw InputError("the sample has none of ", join(truth_materials, ", "));
