@@ -10,7 +10,7 @@ constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 /// The full width at half maximum of a profile's slope, in samples.
 double slope_width(const std::vector<double>& profile) {
   // Over a whole pixel, since between pixels the profile is a straight line.
-  constexpr auto span = static_cast<std::size_t>(1 / Yardstick::profile_step);
+  constexpr auto span = static_cast<std::size_t>(1 / GroundTruth::profile_step);
   std::vector<double> slope(profile.size() - span);
   for (std::size_t i = 0; i < slope.size(); ++i) slope[i] = profile[i + span] - profile[i];
   const auto peak = std::ranges::max_element(slope) - slope.begin();
@@ -39,21 +39,24 @@ double deepest_dip(const std::vector<double>& profile) {
 
 }  // namespace
 
-Yardstick::Yardstick(Backend& backend, const Image& truth_um)
+GroundTruth::GroundTruth(Backend& backend, const Image& truth_um)
     : backend_(&backend), truth_(upload(backend, truth_um)) {
   const std::vector<double> truth = to_doubles(download(backend, truth_));
   const auto [least, greatest] = std::ranges::minmax(truth);
   range_ = greatest - least;
   background_ = least + 0.01 * range_;
   object_ = least + 0.5 * range_;
-  std::array<double, 2> sums{};
-  std::array<double, 2> counts{};
+  struct {
+    double sum = 0;
+    double count = 0;
+  } outside, inside;
   for (const double value : truth) {
     if (value > background_ && value < object_) continue;
-    sums[value > background_ ? 1 : 0] += value;
-    ++counts[value > background_ ? 1 : 0];
+    auto& side = value > background_ ? inside : outside;
+    side.sum += value;
+    ++side.count;
   }
-  contrast_ = sums[1] / counts[1] - sums[0] / counts[0];
+  contrast_ = inside.sum / inside.count - outside.sum / outside.count;
   find_edges(truth);
   if (!edge_points_.empty()) true_profile_ = edge_profile(truth_);
   constexpr int window = kernels::similarity_window;
@@ -61,7 +64,7 @@ Yardstick::Yardstick(Backend& backend, const Image& truth_um)
     moments_ = backend.allocate({truth_.width(), truth_.height() - window + 1}, PixelType::float64, 4);
 }
 
-void Yardstick::find_edges(const std::vector<double>& truth) {
+void GroundTruth::find_edges(const std::vector<double>& truth) {
   const Extent extent = truth_.extent();
   const auto gradient = [&](int x, int y) {
     const double* at = &truth[extent.index(x, y)];
@@ -99,7 +102,7 @@ void Yardstick::find_edges(const std::vector<double>& truth) {
   edge_sums_ = backend_->allocate({profile_samples, 64}, PixelType::float64, 1);
 }
 
-std::vector<double> Yardstick::edge_profile(const Image& image) {
+std::vector<double> GroundTruth::edge_profile(const Image& image) {
   const int points = edge_points_.width();
   with_real(precision_for(image.type()), [&]<class Real>(Real) {
     backend_->launch(
@@ -113,7 +116,7 @@ std::vector<double> Yardstick::edge_profile(const Image& image) {
   return profile;
 }
 
-double Yardstick::similarity(const Image& image) {
+double GroundTruth::similarity(const Image& image) {
   if (moments_.empty()) return undefined;
   const Extent windows{moments_.width() - kernels::similarity_window + 1, moments_.height()};
   return with_real(precision_for(image.type()), [&]<class Real>(Real) {
@@ -126,7 +129,7 @@ double Yardstick::similarity(const Image& image) {
   });
 }
 
-Metrics Yardstick::measure(const Image& thickness_um) {
+Metrics GroundTruth::measure(const Image& thickness_um) {
   thickness_um.require(backend_->memory(), truth_.extent(), truth_.type());
   using Term = kernels::Differences<float>;
   const kernels::Sums sums = with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
