@@ -1,5 +1,7 @@
 #include "core/filters/steps.hpp"
 
+#include <map>
+
 #include "core/error.hpp"
 
 namespace phaseline {
@@ -123,12 +125,27 @@ struct Reshaper {
   }
 };
 
+template <class... Steps>
+std::vector<std::string> names_of(const std::variant<Steps...>& /*any*/) {
+  return {std::string(Steps::name)...};
+}
+
+const std::map<std::string, std::vector<double>>& named_weights() {
+  static const std::map<std::string, std::vector<double>> weights{
+      {"binomial", {0.0625, 0.125, 0.0625, 0.125, 0.25, 0.125, 0.0625, 0.125, 0.0625}},
+      {"diagonal-edge", {1, 0, -1, 0, 0, 0, -1, 0, 1}},
+      {"laplacian4", {0, 1, 0, 1, -4, 1, 0, 1, 0}},
+      {"laplacian8", {1, 1, 1, 1, -8, 1, 1, 1, 1}},
+      {"sharpen", {0, -1, 0, -1, 5, -1, 0, -1, 0}},
+      {"sobel-x", {1, 0, -1, 2, 0, -2, 1, 0, -1}},
+      {"sobel-y", {1, 2, 1, 0, 0, 0, -1, -2, -1}}};
+  return weights;
+}
+
 }  // namespace
 
 const std::vector<std::string>& step_names() {
-  static const std::vector<std::string> names{
-      "gaussian", "variable-blur", "box",     "convolve", "gray", "channel", "flip", "max-pool", "median",
-      "unsharp",  "butterworth",   "rescale", "stretch",  "pad",  "crop",    "bin",  "decimate", "adaptive"};
+  static const std::vector<std::string> names = names_of(Step{});
   return names;
 }
 
@@ -142,24 +159,18 @@ Planes after_step(const Step& step, Planes planes) {
 }
 
 const std::vector<std::string>& steps::kernel_names() {
-  static const std::vector<std::string> names{"binomial", "diagonal-edge", "laplacian4", "laplacian8",
-                                              "sharpen",  "sobel-x",       "sobel-y"};
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> keys;
+    for (const auto& [name, weights] : named_weights()) keys.push_back(name);
+    return keys;
+  }();
   return names;
 }
 
 Image steps::named_kernel(const std::string& name) {
-  static const std::vector<std::vector<double>> weights{
-      {0.0625, 0.125, 0.0625, 0.125, 0.25, 0.125, 0.0625, 0.125, 0.0625},
-      {1, 0, -1, 0, 0, 0, -1, 0, 1},
-      {0, 1, 0, 1, -4, 1, 0, 1, 0},
-      {1, 1, 1, 1, -8, 1, 1, 1, 1},
-      {0, -1, 0, -1, 5, -1, 0, -1, 0},
-      {1, 0, -1, 2, 0, -2, 1, 0, -1},
-      {1, 2, 1, 0, 0, 0, -1, -2, -1}};
-  const auto found = std::ranges::find(kernel_names(), name);
-  if (found == kernel_names().end())
+  if (!named_weights().contains(name))
     throw InputError(quote(name), " is not one of ", join(kernel_names(), ", "));
-  return Image::from(weights[found - kernel_names().begin()], {3, 3});
+  return Image::from(named_weights().at(name), {3, 3});
 }
 
 }  // namespace phaseline
