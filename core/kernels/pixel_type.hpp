@@ -38,11 +38,10 @@ using PixelTypes =
 
 inline constexpr int pixel_type_count = std::tuple_size_v<PixelTypes>;
 
-inline constexpr std::array<PixelType, pixel_type_count> all_pixel_types = [] {
-  std::array<PixelType, pixel_type_count> types{};
-  for (int index = 0; index < pixel_type_count; ++index) types[index] = static_cast<PixelType>(index);
-  return types;
-}();
+inline constexpr std::array<PixelType, pixel_type_count> all_pixel_types{
+    PixelType::int8,    PixelType::uint8,     PixelType::int16,     PixelType::uint16,  PixelType::int32,
+    PixelType::uint32,  PixelType::int64,     PixelType::uint64,    PixelType::float16, PixelType::float32,
+    PixelType::float64, PixelType::complex64, PixelType::complex128};
 
 /// NumPy's name for the type.
 constexpr std::string_view name_of(PixelType type) {
@@ -70,7 +69,7 @@ constexpr bool is_complex(PixelType type) { return type >= PixelType::complex64;
 template <class T, int Index = 0>
 constexpr PixelType pixel_type_of() {
   if constexpr (std::is_same_v<T, std::tuple_element_t<Index, PixelTypes>>) {
-    return static_cast<PixelType>(Index);
+    return all_pixel_types[Index];
   } else {
     return pixel_type_of<T, Index + 1>();
   }

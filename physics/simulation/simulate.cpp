@@ -72,10 +72,12 @@ class StackSink final : public SimulationSink {
   explicit StackSink(Simulated& stacks) : stacks_(&stacks) {}
 
   void store(const SimulatedFrame& frame) override {
-    const std::array targets{&stacks_->darks, &stacks_->flats, &stacks_->projections};
-    MemoryFrames(*targets[static_cast<int>(frame.exposure.kind)]).write(frame.exposure.index, frame.image);
+    const auto [kind, index] = frame.exposure;
+    const Image& reference = kind == Exposure::Kind::dark ? stacks_->darks : stacks_->flats;
+    MemoryFrames(kind == Exposure::Kind::projection ? stacks_->projections : reference)
+        .write(index, frame.image);
     for (int layer = 0; layer < frame.truth.frames(); ++layer)
-      MemoryFrames(stacks_->truth[layer]).write(frame.exposure.index, frame.truth.frame(layer));
+      MemoryFrames(stacks_->truth[layer]).write(index, frame.truth.frame(layer));
   }
 
  private:
