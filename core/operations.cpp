@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/kernels/image_kernels.hpp"
+#include "core/passes.hpp"
 
 namespace phaseline {
 namespace {
@@ -143,12 +144,7 @@ Image inverse_fft(Backend& backend, const Image& spectrum) {
   };
   const Image along_x = inverse_of(out.width());
   const Image along_y = inverse_of(out.height());
-  with_real(precision, [&]<class Real>(Real) {
-    using Complex = kernels::Complex<Real>;
-    backend.launch(kernels::MultiplySeparable<Real>{out.data<Complex>(), out.extent(),
-                                                    along_x.data<Complex>(), along_y.data<Complex>()},
-                   out.extent(), out.frames());
-  });
+  multiply_separable(backend, out, along_x, along_y);
   return finished(backend, out);
 }
 

@@ -8,6 +8,7 @@
 #include "core/filters/strip_kernels.hpp"
 #include "core/fourier/lengths.hpp"
 #include "core/kernels/image_kernels.hpp"
+#include "core/passes.hpp"
 #include "core/statistics.hpp"
 
 namespace phaseline::stages {
@@ -102,16 +103,9 @@ Stage by_transform(const Site& site, const Weights& along_x, const Weights& alon
     const auto factors = spectrum.pixels<std::complex<double>>();
     return upload_factors(*site.backend, {factors.begin(), factors.end()}, site.precision);
   };
-  return in_fourier_space(
-      site, grid, border,
-      [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](const Image& spectrum) {
-        with_real(site.precision, [&]<class Real>(Real) {
-          using Complex = kernels::Complex<Real>;
-          site.backend->launch(kernels::MultiplySeparable<Real>{spectrum.data<Complex>(), spectrum.extent(),
-                                                                x.data<Complex>(), y.data<Complex>()},
-                               spectrum.extent());
-        });
-      });
+  return in_fourier_space(site, grid, border,
+                          [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](
+                              const Image& spectrum) { multiply_separable(*site.backend, spectrum, x, y); });
 }
 
 bool is_finite(Backend& backend, const Image& planes) {

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/fourier/fourier_kernels.hpp"
 #include "core/kernels/image_kernels.hpp"
+#include "core/passes.hpp"
 
 namespace phaseline {
 namespace {
@@ -41,10 +42,7 @@ class GeneralFormation final : public ImageFormation {
       const Tables& line = lines_[energy];
       transmit(backend(), thickness, line.interactions, wave_, false);
       fft_->forward(wave_, wave_);
-      backend().launch(
-          kernels::MultiplySeparable<Real>{wave_.data<Complex>(), grid, line.along_x.template data<Complex>(),
-                                           line.along_y.template data<Complex>()},
-          grid);
+      multiply_separable(backend(), wave_, line.along_x, line.along_y);
       fft_->inverse(wave_, wave_);
       backend().launch(
           kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),

@@ -1,7 +1,7 @@
 #include "physics/analysis/simulated_projection.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/image_kernels.hpp"
+#include "core/passes.hpp"
 #include "physics/simulation/simulate.hpp"
 
 namespace phaseline {
@@ -37,15 +37,7 @@ SimulatedProjection::SimulatedProjection(Backend& backend, const SimulationPlan&
       continue;
     const bool adds = !truth_.empty();
     if (!adds) truth_ = backend.allocate(projection.extent(), projection.type(), 1);
-    with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
-      const kernels::Paste<Real> paste{.in = simulator.truth().frame(layer).data<Real>(),
-                                       .in_extent = truth_.extent(),
-                                       .out = truth_.data<Real>(),
-                                       .out_extent = truth_.extent(),
-                                       .weight = 1,
-                                       .add = adds};
-      backend.launch(paste, truth_.extent());
-    });
+    paste(backend, simulator.truth().frame(layer), truth_, {.add = adds});
   }
   if (truth_.empty()) throw InputError("the sample has none of ", join(truth_materials, ", "));
   const ScanPlan& scan = plan.experiment.scan;

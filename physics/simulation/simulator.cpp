@@ -1,7 +1,7 @@
 #include "physics/simulation/simulator.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/image_kernels.hpp"
+#include "core/passes.hpp"
 #include "physics/detectors/detection_kernels.hpp"
 
 namespace phaseline {
@@ -89,50 +89,26 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
   if (extras.wavefield) wavefield_ = queue.allocate(fine, complex_type(precision_), 1);
 }
 
-void Simulator::paste(const Image& in, const Image& out, Offset origin, double weight, bool add) {
-  with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch(kernels::Paste<Real>{in.data<Real>(),
-                                        in.extent(),
-                                        {},
-                                        out.data<Real>(),
-                                        out.extent(),
-                                        origin,
-                                        static_cast<Real>(weight),
-                                        add},
-                   in.extent(), in.frames());
-  });
-}
-
 void Simulator::decimate_into(Decimator& decimator, const Image& in, const Image& out, Offset tile,
                               double weight, bool add) {
   if (out.extent() == tile_.extent() && weight == 1) return decimator.run(in, out);
   const Image part = tile_.slice(0, in.frames());
   decimator.run(in, part);
-  paste(part, out, tile, weight, add);
+  paste(*queue_, part, out, {.to = tile, .weight = weight, .add = add});
 }
 
 void Simulator::keep_extras(Offset tile) {
   const Sampling& sampling = plan_->sampling;
   const int factor = sampling.supersampling;
-  // A complex image is copied as a real one of twice the width.
-  const auto keep = [&](const Image& in, Offset from, const Image& out, int parts) {
-    with_real(precision_, [&]<class Real>(Real) {
-      queue_->launch(kernels::Paste<Real>{in.data<Real>(),
-                                          {parts * in.width(), in.height()},
-                                          {parts * from.x, from.y},
-                                          out.data<Real>(),
-                                          {parts * out.width(), out.height()},
-                                          {parts * factor * tile.x, factor * tile.y},
-                                          1,
-                                          false},
-                     {parts * factor * sampling.tile.width, factor * sampling.tile.height});
-    });
+  const auto keep = [&](const Image& in, Offset from, const Image& out) {
+    const Extent samples{factor * sampling.tile.width, factor * sampling.tile.height};
+    paste(*queue_, in, out, {.from = Region{from, samples}, .to = {factor * tile.x, factor * tile.y}});
   };
   const Offset margin = sampling.blur_margin;
-  if (!fine_.empty()) keep(intensity_, margin, fine_, 1);
+  if (!fine_.empty()) keep(intensity_.frame(0), margin, fine_);
   if (!wavefield_.empty())
     keep(imager_.wave(), {sampling.window.origin.x + margin.x, sampling.window.origin.y + margin.y},
-         wavefield_, 2);
+         wavefield_);
 }
 
 void Simulator::expose_tile(Exposure exposure, Offset tile, const Beam::State& beam) {
@@ -143,7 +119,7 @@ void Simulator::expose_tile(Exposure exposure, Offset tile, const Beam::State& b
     imager_.run({tile, has_sample ? std::optional(exposure.index) : std::nullopt, (step + 0.5) / steps,
                  beam.centre.y},
                 steps > 1 ? instant_ : intensity_);
-    if (steps > 1) paste(instant_, intensity_, {}, 1.0 / steps, step > 0);
+    if (steps > 1) paste(*queue_, instant_, intensity_, {.weight = 1.0 / steps, .add = step > 0});
     if (!has_sample || truth_.empty()) continue;
     timed(timings_, "ground truth", *queue_, [&] {
       decimate_into(*truth_to_pixels_, imager_.thickness().slice(0, truth_.frames()), truth_, tile,

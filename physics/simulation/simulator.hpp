@@ -55,7 +55,6 @@ class Simulator {
   /// `per_pixel` samples of the target make a pixel; `level` is its brightness on the axis.
   [[nodiscard]] kernels::Illumination illumination(const Beam::State& beam, int per_pixel,
                                                    double level) const;
-  void paste(const Image& in, const Image& out, Offset origin, double weight, bool add);
   /// Decimates into a tile of `out`.
   void decimate_into(Decimator& decimator, const Image& in, const Image& out, Offset tile, double weight,
                      bool add);
