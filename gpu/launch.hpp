@@ -8,7 +8,7 @@
 
 namespace phaseline::gpu {
 
-/// Instantiated for each pass in a file of its own, so that they compile in parallel.
+/// Instantiated for each pass that CMakeLists.txt names.
 template <class Pass>
 cudaError_t launch_pass(const Pass& pass, kernels::LineLayout layout, Extent blocks, cudaStream_t stream);
 

@@ -1,6 +1,0 @@
-#include "gpu/formation_passes.hpp"
-#include "gpu/launch_pass.cuh"
-
-namespace phaseline::gpu {
-template cudaError_t launch_pass(const PropagateColumns&, kernels::LineLayout, Extent, cudaStream_t);
-}
