@@ -58,10 +58,17 @@ Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const Decimat
 void correlate(Backend& backend, const Image& in, const Image& out, bool vertical, const Taps& taps, int step,
                Border border) {
   with_real(precision_for(in.type()), [&]<class Real>(Real) {
-    backend.launch(
-        kernels::Correlate<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), vertical,
-                                 taps.weights.data<Real>(), taps.count, taps.start, step, border},
-        out.extent(), in.frames());
+    backend.launch(kernels::Correlate<Real>{.in = in.data<Real>(),
+                                            .in_extent = in.extent(),
+                                            .out = out.data<Real>(),
+                                            .out_extent = out.extent(),
+                                            .vertical = vertical,
+                                            .taps = taps.weights.data<Real>(),
+                                            .tap_count = taps.count,
+                                            .start = taps.start,
+                                            .step = step,
+                                            .border = border},
+                   out.extent(), in.frames());
   });
 }
 

@@ -58,13 +58,27 @@ class FusedFilter final : public FourierFilter {
     const Spectra spectra{storage_.data<Value>(), storage_.width() / 2, storage_.height()};
     launch_(ForwardRows{frames, padding, tables_.row_twiddles.get(), spectra}, layout.rows,
             {out.frames() * inputs, spectra.height / 4});
-    launch_(
-        FilterColumns{spectra, spec().frame.height, padding, window, layout.rows,
-                      tables_.column_twiddles.get(), tables_.constant_row, tables_.column_terms.data<float>(),
-                      tables_.row_terms.data<float>(), tables_.gains.data<float>(), inputs, tables_.scale},
-        layout.columns, {spectra.column_pairs, out.frames() * inputs});
-    launch_(InverseRows{spectra, inputs, padding.origin.x + window.origin.x, window.extent,
-                        tables_.row_twiddles.get(), spec().conversion, out.data<float>(), tally},
+    launch_(FilterColumns{.spectra = spectra,
+                          .frame_height = spec().frame.height,
+                          .padding = padding,
+                          .window = window,
+                          .rows = layout.rows,
+                          .twiddles = tables_.column_twiddles.get(),
+                          .constant_row = tables_.constant_row,
+                          .column_terms = tables_.column_terms.data<float>(),
+                          .row_terms = tables_.row_terms.data<float>(),
+                          .gains = tables_.gains.data<float>(),
+                          .inputs = inputs,
+                          .scale = tables_.scale},
+            layout.columns, {spectra.column_pairs, out.frames() * inputs});
+    launch_(InverseRows{.spectra = spectra,
+                        .inputs = inputs,
+                        .left = padding.origin.x + window.origin.x,
+                        .window = window.extent,
+                        .twiddles = tables_.row_twiddles.get(),
+                        .conversion = spec().conversion,
+                        .out = out.data<float>(),
+                        .tally = tally},
             layout.rows, {divide_up(window.extent.height, 4), out.frames()});
   }
 
@@ -102,11 +116,16 @@ class FusedFormation final : public ImageFormation {
                             tables_.row_factors.data<Value>() + wide(first, grid.width),
                             tables_.row_twiddles.get(), waves},
               tables_.layout.rows, {count * PropagateRows::band, grid.height / (2 * PropagateRows::band)});
-      launch_(
-          PropagateColumns{waves, count, tables_.column_factors.data<Value>() + wide(first, grid.height),
-                           tables_.weights.data<float>() + first, profiles.row<float>(first),
-                           tables_.column_twiddles.get(), spec().window, intensity.data<float>(), first > 0},
-          tables_.layout.columns, {waves.extent.width / 2, 1});
+      launch_(PropagateColumns{.waves = waves,
+                               .energies = count,
+                               .factors = tables_.column_factors.data<Value>() + wide(first, grid.height),
+                               .weights = tables_.weights.data<float>() + first,
+                               .profiles = profiles.row<float>(first),
+                               .twiddles = tables_.column_twiddles.get(),
+                               .window = spec().window,
+                               .intensity = intensity.data<float>(),
+                               .add = first > 0},
+              tables_.layout.columns, {waves.extent.width / 2, 1});
     }
   }
 

@@ -54,11 +54,15 @@ class GeneralFilter final : public FourierFilter {
     fft_->forward(padded_, spectrum);
     const auto* table = std::get_if<GainTable>(&spec().response);
     const Image gains = table != nullptr ? table->gains.frame(input) : Image{};
-    backend().launch(
-        kernels::ApplyResponse<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(), spectrum.extent(),
-                                     gains.data<Real>(), along_x_.data<Real>(), along_y_.data<Real>(),
-                                     1 / static_cast<Real>(grid.area()), input > 0},
-        spectrum.extent());
+    backend().launch(kernels::ApplyResponse<Real>{.spectrum = spectrum.data<Complex>(),
+                                                  .sum = spectra_.data<Complex>(),
+                                                  .extent = spectrum.extent(),
+                                                  .table = gains.data<Real>(),
+                                                  .along_x = along_x_.data<Real>(),
+                                                  .along_y = along_y_.data<Real>(),
+                                                  .scale = 1 / static_cast<Real>(grid.area()),
+                                                  .add = input > 0},
+                     spectrum.extent());
   }
 
   std::unique_ptr<Fft> fft_;

@@ -15,10 +15,10 @@ class Occupancy {
  public:
   explicit Occupancy(double largest_radius) : cell_(2 * largest_radius) {}
 
-  void add(const Triple& centre, double radius) { cells_[key(centre, 13)].push_back({centre, radius}); }
+  void add(const Triple& centre, double radius) { cells_[key(centre, own_cell)].push_back({centre, radius}); }
 
   [[nodiscard]] bool is_free(const Triple& centre, double radius) const {
-    for (int neighbour = 0; neighbour < 27; ++neighbour) {
+    for (int neighbour = 0; neighbour < cells_around; ++neighbour) {
       const auto found = cells_.find(key(centre, neighbour));
       if (found == cells_.end()) continue;
       for (const auto& [other, other_radius] : found->second) {
@@ -31,7 +31,9 @@ class Occupancy {
   }
 
  private:
-  /// `neighbour` counts the 3 x 3 x 3 cells around the point; 13 is its own.
+  static constexpr int cells_around = 3 * 3 * 3;
+  static constexpr int own_cell = cells_around / 2;
+
   [[nodiscard]] std::uint64_t key(const Triple& point, int neighbour) const {
     std::uint64_t hash = 0;
     for (const double coordinate : point) {

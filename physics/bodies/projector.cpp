@@ -28,13 +28,13 @@ Extent list_extent(std::int64_t items) {
 
 kernels::RayGrid rays_of(const View& view) {
   const SampleGrid& grid = view.grid;
-  return {grid.extent,
-          grid.axis_x - 0.5,
-          grid.axis_y - 0.5,
-          in_um(grid.step.x),
-          in_um(grid.step.y),
-          view.source_distance ? 1 / in_um(*view.source_distance) : 0,
-          view.slab ? kernels::Span{in_um(view.slab->from), in_um(view.slab->to)} : kernels::Span{}};
+  return {.extent = grid.extent,
+          .axis_x = grid.axis_x - 0.5,
+          .axis_y = grid.axis_y - 0.5,
+          .step_x = in_um(grid.step.x),
+          .step_y = in_um(grid.step.y),
+          .divergence = view.source_distance ? 1 / in_um(*view.source_distance) : 0,
+          .slab = view.slab ? kernels::Span{in_um(view.slab->from), in_um(view.slab->to)} : kernels::Span{}};
 }
 
 /// The tiles that a box may cover; empty if it misses the grid or the slab.

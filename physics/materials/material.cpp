@@ -53,20 +53,14 @@ constexpr std::array<CommonName, 25> common_names{{
 
 /// In the order of their atomic numbers.
 constexpr std::string_view element_names =
-    "hydrogen helium lithium beryllium boron carbon nitrogen oxygen fluorine neon sodium magnesium aluminium "
-    "silicon "
-    "phosphorus sulfur chlorine argon potassium calcium scandium titanium vanadium chromium manganese iron "
-    "cobalt "
-    "nickel copper zinc gallium germanium arsenic selenium bromine krypton rubidium strontium yttrium "
-    "zirconium "
-    "niobium molybdenum technetium ruthenium rhodium palladium silver cadmium indium tin antimony tellurium "
-    "iodine "
-    "xenon caesium barium lanthanum cerium praseodymium neodymium promethium samarium europium gadolinium "
-    "terbium "
-    "dysprosium holmium erbium thulium ytterbium lutetium hafnium tantalum tungsten rhenium osmium iridium "
-    "platinum "
-    "gold mercury thallium lead bismuth polonium astatine radon francium radium actinium thorium "
-    "protactinium uranium";
+    "hydrogen helium lithium beryllium boron carbon nitrogen oxygen fluorine neon sodium magnesium "
+    "aluminium silicon phosphorus sulfur chlorine argon potassium calcium scandium titanium vanadium "
+    "chromium manganese iron cobalt nickel copper zinc gallium germanium arsenic selenium bromine krypton "
+    "rubidium strontium yttrium zirconium niobium molybdenum technetium ruthenium rhodium palladium silver "
+    "cadmium indium tin antimony tellurium iodine xenon caesium barium lanthanum cerium praseodymium "
+    "neodymium promethium samarium europium gadolinium terbium dysprosium holmium erbium thulium ytterbium "
+    "lutetium hafnium tantalum tungsten rhenium osmium iridium platinum gold mercury thallium lead bismuth "
+    "polonium astatine radon francium radium actinium thorium protactinium uranium";
 
 template <auto Free, class T>
 auto owned(T* pointer) {

@@ -35,9 +35,9 @@ struct Axis {
   }
 };
 
-class Chooser {
+class SamplingCriteria {
  public:
-  Chooser(const Experiment& experiment, const Beam& beam)
+  SamplingCriteria(const Experiment& experiment, const Beam& beam)
       : experiment_(&experiment),
         beam_(&beam),
         path_(longest_path(experiment)),
@@ -143,12 +143,12 @@ SampleGrid Sampling::grid_of(Offset tile_origin) const {
 }
 
 Sampling choose_sampling(const Experiment& experiment, const Beam& beam, std::size_t memory) {
-  const Chooser chooser(experiment, beam);
+  const SamplingCriteria criteria(experiment, beam);
   const Numerics& numerics = experiment.numerics;
   const Extent detector = experiment.detector.extent;
-  const int factor = numerics.supersampling ? *numerics.supersampling : chooser.supersampling();
-  const Axis x = chooser.axis(&Lengths::x, factor);
-  const Axis y = chooser.axis(&Lengths::y, factor);
+  const int factor = numerics.supersampling ? *numerics.supersampling : criteria.supersampling();
+  const Axis x = criteria.axis(&Lengths::x, factor);
+  const Axis y = criteria.axis(&Lengths::y, factor);
   const auto grid_length = [&](const Axis& axis, int pixels) {
     const double needed = axis.needed(static_cast<double>(pixels) * factor);
     return numerics.padded && needed <= longest_grid ? fast_length(static_cast<int>(needed)) : needed;
@@ -161,25 +161,25 @@ Sampling choose_sampling(const Experiment& experiment, const Beam& beam, std::si
                       divide_up(detector.height, divide_up(detector.height, side))};
     const double width = grid_length(x, tile.width);
     const double height = grid_length(y, tile.height);
-    const std::size_t bytes = chooser.bytes_for(std::min(width * height, 1e15));
+    const std::size_t bytes = criteria.bytes_for(std::min(width * height, 1e15));
     if (std::max(width, height) <= longest_grid && width * height < 0x1p31 && bytes <= memory) {
       const Offset margin{static_cast<int>(x.blur_margin), static_cast<int>(y.blur_margin)};
       const Extent grid{static_cast<int>(width), static_cast<int>(height)};
       const Extent window{tile.width * factor + 2 * margin.x, tile.height * factor + 2 * margin.y};
       const Offset centre = centred(window, grid);
       const Lengths pixel = experiment.sample_pixel_size();
-      return {factor,
-              count_time_steps(experiment),
-              {pixel.x / static_cast<double>(factor), pixel.y / static_cast<double>(factor)},
-              detector,
-              tile,
-              grid,
-              {{centre.x / 2 * 2, centre.y}, window},  // An even start lets the GPU write pairs.
-              margin,
-              {x.source_sigma, y.source_sigma},
-              {x.psf_sigma, y.psf_sigma},
-              rim_error(experiment, chooser.typical_energy(), factor),
-              bytes};
+      return {.supersampling = factor,
+              .time_steps = count_time_steps(experiment),
+              .step = {pixel.x / static_cast<double>(factor), pixel.y / static_cast<double>(factor)},
+              .detector = detector,
+              .tile = tile,
+              .grid = grid,
+              .window = {{centre.x / 2 * 2, centre.y}, window},  // An even start lets the GPU write pairs.
+              .blur_margin = margin,
+              .source_sigma = {x.source_sigma, y.source_sigma},
+              .psf_sigma = {x.psf_sigma, y.psf_sigma},
+              .expected_error = rim_error(experiment, criteria.typical_energy(), factor),
+              .bytes = bytes};
     }
     if (numerics.tile || !numerics.padded || side <= 16) {
       throw MemoryError("the simulation needs a grid of ", width, " x ", height, " samples and ",

@@ -8,9 +8,8 @@ namespace phaseline {
 
 /// Each tile of the detector has a grid of samples around it:
 ///
-///   | margin for propagation | margin for blur | the tile's pixels | margin for blur | margin for
-///   propagation |
-///                            |<---------------------- window ---------------------->|
+///   | propagation margin | blur margin | the tile's pixels | blur margin | propagation margin |
+///                        |<------------------- window ------------------>|
 struct Sampling {
   int supersampling = 1;
   int time_steps = 1;

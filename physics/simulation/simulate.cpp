@@ -22,12 +22,10 @@ class SimulationWorker final : public Worker {
                  ? image
                  : queue.allocate_staging(image.extent(), image.type(), image.frames());
     };
-    host_ = {0,
-             {},
-             staging_for(simulator_.image()),
-             staging_for(simulator_.truth()),
-             staging_for(simulator_.fine()),
-             staging_for(simulator_.wavefield())};
+    host_.image = staging_for(simulator_.image());
+    host_.truth = staging_for(simulator_.truth());
+    host_.fine = staging_for(simulator_.fine());
+    host_.wavefield = staging_for(simulator_.wavefield());
   }
 
   void process(int first, int count) override {
@@ -64,7 +62,7 @@ class SimulationWorker final : public Worker {
   Timings* timings_;
   SimulationReport* report_;
   Simulator simulator_;
-  SimulatedFrame host_;
+  SimulatedFrame host_{};
 };
 
 class StackSink final : public SimulationSink {

@@ -46,42 +46,29 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
         "a wave field exists for one energy and one moment only, and this experiment has several");
   }
 
-  std::array<double, 2> sigma = sampling.psf_sigma;
-  if (!absorbs_first_) {
-    sigma = {std::hypot(sigma[0], sampling.source_sigma[0]), std::hypot(sigma[1], sampling.source_sigma[1])};
-  } else {
-    absorbed_ = queue.allocate(window, real, 1);
-    if (sampling.source_sigma != std::array<double, 2>{}) {
-      source_blur_.emplace(queue, DecimationSpec{window,
-                                                 window,
-                                                 {1, 0, sampling.source_sigma[0]},
-                                                 {1, 0, sampling.source_sigma[1]},
-                                                 Reduction::mean,
-                                                 border,
-                                                 precision_});
-    }
-  }
+  const auto decimator = [&](DecimationSpec spec) {
+    spec.precision = precision_;
+    return Decimator(queue, spec);
+  };
+  const auto [source_x, source_y] = sampling.source_sigma;
+  const auto [psf_x, psf_y] = sampling.psf_sigma;
+  if (absorbs_first_) absorbed_ = queue.allocate(window, real, 1);
+  if (absorbs_first_ && (source_x != 0 || source_y != 0))
+    source_blur_ =
+        decimator({window, window, {.sigma = source_x}, {.sigma = source_y}, Reduction::mean, border});
   const Offset margin = sampling.blur_margin;
-  to_pixels_.emplace(queue, DecimationSpec{window,
-                                           sampling.tile,
-                                           {factor, margin.x, sigma[0]},
-                                           {factor, margin.y, sigma[1]},
-                                           absorbs_first_ ? Reduction::sum : Reduction::mean,
-                                           border,
-                                           precision_});
+  const DecimationAxis along_x{factor, margin.x, absorbs_first_ ? psf_x : std::hypot(psf_x, source_x)};
+  const DecimationAxis along_y{factor, margin.y, absorbs_first_ ? psf_y : std::hypot(psf_y, source_y)};
+  to_pixels_ = decimator(
+      {window, sampling.tile, along_x, along_y, absorbs_first_ ? Reduction::sum : Reduction::mean, border});
   intensity_ = queue.allocate(window, real, orders);
   if (sampling.time_steps > 1) instant_ = queue.allocate(window, real, orders);
   tile_ = queue.allocate(sampling.tile, real, std::max(plan.truth_layers, 1));
   signal_ = queue.allocate(sampling.detector, real, 1);
   image_ = queue.allocate(sampling.detector, real, 1);
   if (plan.truth_layers > 0) {
-    truth_to_pixels_.emplace(queue, DecimationSpec{sampling.grid,
-                                                   sampling.tile,
-                                                   {factor, sampling.window.origin.x + margin.x},
-                                                   {factor, sampling.window.origin.y + margin.y},
-                                                   Reduction::mean,
-                                                   Border::edge,
-                                                   precision_});
+    const Offset first{sampling.window.origin.x + margin.x, sampling.window.origin.y + margin.y};
+    truth_to_pixels_ = decimator({sampling.grid, sampling.tile, {factor, first.x}, {factor, first.y}});
     truth_ = queue.allocate(sampling.detector, real, plan.truth_layers);
   }
   const Extent fine{sampling.detector.width * factor, sampling.detector.height * factor};
@@ -153,9 +140,14 @@ void Simulator::detect_tile(Offset tile, const Beam::State& beam, kernels::Noise
   with_real(precision_, [&]<class Real>(Real) {
     queue_->launch(
         kernels::AbsorbPhotons<Real>{
-            intensity_.data<Real>(), intensity_.frames() > 1 ? intensity_.frame(1).data<Real>() : nullptr,
-            plan_->mean_quantum(), illumination(beam, factor, plan_->beam.quanta() / (factor * factor)),
-            absorbed_.extent(), origin, key, absorbed_.data<Real>()},
+            .signal = intensity_.data<Real>(),
+            .squares = intensity_.frames() > 1 ? intensity_.frame(1).data<Real>() : nullptr,
+            .quantum = plan_->mean_quantum(),
+            .illumination = illumination(beam, factor, plan_->beam.quanta() / (factor * factor)),
+            .extent = absorbed_.extent(),
+            .origin = origin,
+            .key = key,
+            .out = absorbed_.data<Real>()},
         absorbed_.extent());
   });
   decimate_into(*to_pixels_, absorbed_, signal_, tile, 1, false);

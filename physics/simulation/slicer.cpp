@@ -15,13 +15,11 @@ Slicer::Slicer(Backend& queue, const SimulationPlan& plan)
       thickness_(queue.allocate(square(plan.sampling.detector.width * factor_),
                                 real_type(plan.experiment.numerics.precision), plan.layers())),
       binned_(queue.allocate(square(plan.sampling.detector.width), thickness_.type(), plan.layers())),
-      to_voxels_(queue, {thickness_.extent(),
-                         binned_.extent(),
-                         {factor_},
-                         {factor_},
-                         Reduction::mean,
-                         Border::edge,
-                         plan.experiment.numerics.precision}) {}
+      to_voxels_(queue, {.input = thickness_.extent(),
+                         .output = binned_.extent(),
+                         .x = {factor_},
+                         .y = {factor_},
+                         .precision = plan.experiment.numerics.precision}) {}
 
 Image Slicer::run(int row) {
   const Experiment& experiment = plan_->experiment;
