@@ -1,7 +1,7 @@
 #include "physics/analysis/simulated_projection.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/image_kernels.hpp"
+#include "core/passes.hpp"
 #include "physics/simulation/simulate.hpp"
 
 namespace phaseline {
@@ -37,18 +37,7 @@ SimulatedProjection::SimulatedProjection(Backend& backend, const SimulationPlan&
       continue;
     const bool adds = !truth_.empty();
     if (!adds) truth_ = backend.allocate(projection.extent(), projection.type(), 1);
-    with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
-      const Extent extent = truth_.extent();
-      backend.launch(kernels::Paste<Real>{simulator.truth().frame(layer).data<Real>(),
-                                          extent,
-                                          {},
-                                          truth_.data<Real>(),
-                                          extent,
-                                          {},
-                                          1,
-                                          adds},
-                     extent);
-    });
+    paste(backend, simulator.truth().frame(layer), truth_, {.add = adds});
   }
   if (truth_.empty()) throw InputError("the sample has none of ", join(truth_materials, ", "));
   const ScanPlan& scan = plan.experiment.scan;

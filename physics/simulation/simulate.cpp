@@ -22,12 +22,10 @@ class SimulationWorker final : public Worker {
                  ? image
                  : queue.allocate_staging(image.extent(), image.type(), image.frames());
     };
-    host_ = {0,
-             {},
-             staging_for(simulator_.image()),
-             staging_for(simulator_.truth()),
-             staging_for(simulator_.fine()),
-             staging_for(simulator_.wavefield())};
+    host_.image = staging_for(simulator_.image());
+    host_.truth = staging_for(simulator_.truth());
+    host_.fine = staging_for(simulator_.fine());
+    host_.wavefield = staging_for(simulator_.wavefield());
   }
 
   void process(int first, int count) override {
@@ -64,7 +62,7 @@ class SimulationWorker final : public Worker {
   Timings* timings_;
   SimulationReport* report_;
   Simulator simulator_;
-  SimulatedFrame host_;
+  SimulatedFrame host_{};
 };
 
 class StackSink final : public SimulationSink {
@@ -72,10 +70,12 @@ class StackSink final : public SimulationSink {
   explicit StackSink(Simulated& stacks) : stacks_(&stacks) {}
 
   void store(const SimulatedFrame& frame) override {
-    const std::array targets{&stacks_->darks, &stacks_->flats, &stacks_->projections};
-    MemoryFrames(*targets[static_cast<int>(frame.exposure.kind)]).write(frame.exposure.index, frame.image);
+    const auto [kind, index] = frame.exposure;
+    const Image& reference = kind == Exposure::Kind::dark ? stacks_->darks : stacks_->flats;
+    MemoryFrames(kind == Exposure::Kind::projection ? stacks_->projections : reference)
+        .write(index, frame.image);
     for (int layer = 0; layer < frame.truth.frames(); ++layer)
-      MemoryFrames(stacks_->truth[layer]).write(frame.exposure.index, frame.truth.frame(layer));
+      MemoryFrames(stacks_->truth[layer]).write(index, frame.truth.frame(layer));
   }
 
  private:

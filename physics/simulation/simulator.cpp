@@ -1,7 +1,7 @@
 #include "physics/simulation/simulator.hpp"
 
 #include "core/error.hpp"
-#include "core/kernels/image_kernels.hpp"
+#include "core/passes.hpp"
 #include "physics/detectors/detection_kernels.hpp"
 
 namespace phaseline {
@@ -46,42 +46,29 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
         "a wave field exists for one energy and one moment only, and this experiment has several");
   }
 
-  std::array<double, 2> sigma = sampling.psf_sigma;
-  if (!absorbs_first_) {
-    sigma = {std::hypot(sigma[0], sampling.source_sigma[0]), std::hypot(sigma[1], sampling.source_sigma[1])};
-  } else {
-    absorbed_ = queue.allocate(window, real, 1);
-    if (sampling.source_sigma != std::array<double, 2>{}) {
-      source_blur_.emplace(queue, DecimationSpec{window,
-                                                 window,
-                                                 {1, 0, sampling.source_sigma[0]},
-                                                 {1, 0, sampling.source_sigma[1]},
-                                                 Reduction::mean,
-                                                 border,
-                                                 precision_});
-    }
-  }
+  const auto decimator = [&](DecimationSpec spec) {
+    spec.precision = precision_;
+    return Decimator(queue, spec);
+  };
+  const auto [source_x, source_y] = sampling.source_sigma;
+  const auto [psf_x, psf_y] = sampling.psf_sigma;
+  if (absorbs_first_) absorbed_ = queue.allocate(window, real, 1);
+  if (absorbs_first_ && (source_x != 0 || source_y != 0))
+    source_blur_ =
+        decimator({window, window, {.sigma = source_x}, {.sigma = source_y}, Reduction::mean, border});
   const Offset margin = sampling.blur_margin;
-  to_pixels_.emplace(queue, DecimationSpec{window,
-                                           sampling.tile,
-                                           {factor, margin.x, sigma[0]},
-                                           {factor, margin.y, sigma[1]},
-                                           absorbs_first_ ? Reduction::sum : Reduction::mean,
-                                           border,
-                                           precision_});
+  const DecimationAxis along_x{factor, margin.x, absorbs_first_ ? psf_x : std::hypot(psf_x, source_x)};
+  const DecimationAxis along_y{factor, margin.y, absorbs_first_ ? psf_y : std::hypot(psf_y, source_y)};
+  to_pixels_ = decimator(
+      {window, sampling.tile, along_x, along_y, absorbs_first_ ? Reduction::sum : Reduction::mean, border});
   intensity_ = queue.allocate(window, real, orders);
   if (sampling.time_steps > 1) instant_ = queue.allocate(window, real, orders);
   tile_ = queue.allocate(sampling.tile, real, std::max(plan.truth_layers, 1));
   signal_ = queue.allocate(sampling.detector, real, 1);
   image_ = queue.allocate(sampling.detector, real, 1);
   if (plan.truth_layers > 0) {
-    truth_to_pixels_.emplace(queue, DecimationSpec{sampling.grid,
-                                                   sampling.tile,
-                                                   {factor, sampling.window.origin.x + margin.x},
-                                                   {factor, sampling.window.origin.y + margin.y},
-                                                   Reduction::mean,
-                                                   Border::edge,
-                                                   precision_});
+    const Offset first{sampling.window.origin.x + margin.x, sampling.window.origin.y + margin.y};
+    truth_to_pixels_ = decimator({sampling.grid, sampling.tile, {factor, first.x}, {factor, first.y}});
     truth_ = queue.allocate(sampling.detector, real, plan.truth_layers);
   }
   const Extent fine{sampling.detector.width * factor, sampling.detector.height * factor};
@@ -89,50 +76,26 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
   if (extras.wavefield) wavefield_ = queue.allocate(fine, complex_type(precision_), 1);
 }
 
-void Simulator::paste(const Image& in, const Image& out, Offset origin, double weight, bool add) {
-  with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch(kernels::Paste<Real>{in.data<Real>(),
-                                        in.extent(),
-                                        {},
-                                        out.data<Real>(),
-                                        out.extent(),
-                                        origin,
-                                        static_cast<Real>(weight),
-                                        add},
-                   in.extent(), in.frames());
-  });
-}
-
 void Simulator::decimate_into(Decimator& decimator, const Image& in, const Image& out, Offset tile,
                               double weight, bool add) {
   if (out.extent() == tile_.extent() && weight == 1) return decimator.run(in, out);
   const Image part = tile_.slice(0, in.frames());
   decimator.run(in, part);
-  paste(part, out, tile, weight, add);
+  paste(*queue_, part, out, {.to = tile, .weight = weight, .add = add});
 }
 
 void Simulator::keep_extras(Offset tile) {
   const Sampling& sampling = plan_->sampling;
   const int factor = sampling.supersampling;
-  // A complex image is copied as a real one of twice the width.
-  const auto keep = [&](const Image& in, Offset from, const Image& out, int parts) {
-    with_real(precision_, [&]<class Real>(Real) {
-      queue_->launch(kernels::Paste<Real>{in.data<Real>(),
-                                          {parts * in.width(), in.height()},
-                                          {parts * from.x, from.y},
-                                          out.data<Real>(),
-                                          {parts * out.width(), out.height()},
-                                          {parts * factor * tile.x, factor * tile.y},
-                                          1,
-                                          false},
-                     {parts * factor * sampling.tile.width, factor * sampling.tile.height});
-    });
+  const auto keep = [&](const Image& in, Offset from, const Image& out) {
+    const Extent samples{factor * sampling.tile.width, factor * sampling.tile.height};
+    paste(*queue_, in, out, {.from = Region{from, samples}, .to = {factor * tile.x, factor * tile.y}});
   };
   const Offset margin = sampling.blur_margin;
-  if (!fine_.empty()) keep(intensity_, margin, fine_, 1);
+  if (!fine_.empty()) keep(intensity_.frame(0), margin, fine_);
   if (!wavefield_.empty())
     keep(imager_.wave(), {sampling.window.origin.x + margin.x, sampling.window.origin.y + margin.y},
-         wavefield_, 2);
+         wavefield_);
 }
 
 void Simulator::expose_tile(Exposure exposure, Offset tile, const Beam::State& beam) {
@@ -143,7 +106,7 @@ void Simulator::expose_tile(Exposure exposure, Offset tile, const Beam::State& b
     imager_.run({tile, has_sample ? std::optional(exposure.index) : std::nullopt, (step + 0.5) / steps,
                  beam.centre.y},
                 steps > 1 ? instant_ : intensity_);
-    if (steps > 1) paste(instant_, intensity_, {}, 1.0 / steps, step > 0);
+    if (steps > 1) paste(*queue_, instant_, intensity_, {.weight = 1.0 / steps, .add = step > 0});
     if (!has_sample || truth_.empty()) continue;
     timed(timings_, "ground truth", *queue_, [&] {
       decimate_into(*truth_to_pixels_, imager_.thickness().slice(0, truth_.frames()), truth_, tile,
@@ -177,9 +140,14 @@ void Simulator::detect_tile(Offset tile, const Beam::State& beam, kernels::Noise
   with_real(precision_, [&]<class Real>(Real) {
     queue_->launch(
         kernels::AbsorbPhotons<Real>{
-            intensity_.data<Real>(), intensity_.frames() > 1 ? intensity_.frame(1).data<Real>() : nullptr,
-            plan_->mean_quantum(), illumination(beam, factor, plan_->beam.quanta() / (factor * factor)),
-            absorbed_.extent(), origin, key, absorbed_.data<Real>()},
+            .signal = intensity_.data<Real>(),
+            .squares = intensity_.frames() > 1 ? intensity_.frame(1).data<Real>() : nullptr,
+            .quantum = plan_->mean_quantum(),
+            .illumination = illumination(beam, factor, plan_->beam.quanta() / (factor * factor)),
+            .extent = absorbed_.extent(),
+            .origin = origin,
+            .key = key,
+            .out = absorbed_.data<Real>()},
         absorbed_.extent());
   });
   decimate_into(*to_pixels_, absorbed_, signal_, tile, 1, false);
