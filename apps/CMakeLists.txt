@@ -1,4 +1,6 @@
 find_package(yaml-cpp REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+link_libraries(nlohmann_json::nlohmann_json)
 add_compile_definitions(PHASELINE_VERSION="${PROJECT_VERSION}")
 
 phaseline_folder(apps/settings LIBRARIES $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
@@ -7,7 +9,7 @@ phaseline_folder(apps/jobs LIBRARIES ${CMAKE_DL_LIBS} EXCLUDE mpi_messenger.cpp)
 phaseline_folder(apps/report)
 phaseline_folder(apps/commands)
 phaseline_embed(phaseline_apps_report report/report.html report/report.css report/charts.js report/report.js
-                "${PROJECT_SOURCE_DIR}/configs/starter.yaml" "${PROJECT_SOURCE_DIR}/configs/experiment.schema.json")
+                "${PROJECT_SOURCE_DIR}/configs/starter.yaml")
 phaseline_archive(phaseline_app phaseline_library)
 
 # The program finds the module by this path from its own folder, in the build tree and wherever it is installed.

@@ -2,6 +2,7 @@
 
 if(SKBUILD)
   install(TARGETS phaseline_python DESTINATION phaseline)
+  install(FILES "${PROJECT_BINARY_DIR}/python/phaseline/_keywords.py" DESTINATION phaseline)
   install(TARGETS phaseline DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   install(DIRECTORY configs DESTINATION "${SKBUILD_DATA_DIR}/share/phaseline")
   if(TARGET phaseline_mpi)

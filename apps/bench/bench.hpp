@@ -6,6 +6,7 @@
 #include <functional>
 #include <random>
 
+#include "apps/commands/command.hpp"
 #include "core/backend.hpp"
 
 namespace phaseline::bench {
@@ -61,5 +62,14 @@ void time_mesh(const Setup& setup);
 void time_f1(const Setup& setup);
 void time_filter_stages(const Setup& setup);
 void time_sweep(const Setup& setup);
+
+inline app::Node with_experiment(const std::string& yaml) {
+  app::Node experiment = app::parse_yaml(yaml, {.name = "the benchmark"});
+  experiment.key = "experiment";
+  return {.kind = app::Node::Kind::map, .children = {experiment}};
+}
+/// Runs a command in this process.
+void run_command(const app::CommandKind& command, app::Node arguments, const app::Path& output,
+                 const app::JobOptions& options);
 
 }  // namespace phaseline::bench

@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 
 #include "apps/bench/retrieval.hpp"
-#include "apps/commands/retrieve/retrieve_job.hpp"
 #include "apps/scans/inputs.hpp"
 #include "core/io/tiff.hpp"
 #include "core/operations.hpp"
@@ -70,10 +69,11 @@ class FileBench {
                                   {"distance", "0.5m"},
                                   {"pixel_size", "1um"},
                                   {"delta_beta", "250"}};
-    app::RetrievalRequest request{{folder_ / in}, {}, {}};
+    app::Node arguments;
+    app::Field(arguments)["inputs"].set(folder_ / in);
     app::Words words{"retrieve", folder_ / in, "-o", folder_ / out, "--quiet", "--device", setup_->device};
     for (const auto& [key, value] : settings) {
-      request.flags.put({.kind = app::Node::Kind::scalar, .key = key, .text = value, .origin = "--" + key});
+      app::Field(arguments)[key].set(value);
       words.insert(words.end(), {"--" + replace_all(key, "_", "-"), value});
     }
     std::string note;
@@ -82,7 +82,7 @@ class FileBench {
         [&] {
           as_command
               ? run_program(words)
-              : static_cast<void>(app::run_retrieve(request, folder_ / out, "", {.device = setup_->device}));
+              : run_command(app::commands::retrieve(), arguments, folder_ / out, {.device = setup_->device});
         },
         [&] {
           note = workload_.check(*setup_->backend, (frames_ - 1) % distinct,

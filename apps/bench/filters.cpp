@@ -1,5 +1,5 @@
 #include "apps/bench/bench.hpp"
-#include "apps/settings/step_text.hpp"
+#include "apps/settings/steps.hpp"
 #include "core/operations.hpp"
 
 namespace phaseline::bench {
@@ -27,7 +27,8 @@ class Run {
  public:
   Run(Backend& backend, const std::string& step, const Image& frame, Precision precision = Precision::float32)
       : backend_(&backend),
-        chain_(backend, app::read_chain({step}, "", precision).chain, {frame.extent(), frame.type()}),
+        chain_(backend, app::read_chain({app::Node::scalar(step, {})}, {}, precision).chain,
+               {frame.extent(), frame.type()}),
         in_(upload(backend, frame)),
         out_(backend.allocate(chain_.output_format().extent, chain_.output_format().type, 1)) {}
 

@@ -4,8 +4,6 @@
 #include <map>
 
 #include "apps/bench/bench.hpp"
-#include "apps/jobs/device.hpp"
-#include "apps/jobs/summary.hpp"
 #include "core/error.hpp"
 #include "core/runtime/progress.hpp"
 
@@ -24,11 +22,15 @@ Workspace::~Workspace() {
 }
 
 void report(const std::string& name, double seconds, const std::string& note) {
-  app::Summary row;
-  row.text("name", name);
-  row.raw("us", format_number(1e6 * seconds, 5));
-  row.text("note", note);
-  std::cout << row.to_json() << '\n' << std::flush;
+  const app::Json row{
+      {"name", name}, {"us", to_number(format_number(1e6 * seconds, 5)).value_or(NAN)}, {"note", note}};
+  std::cout << app::to_line(row) << '\n' << std::flush;
+}
+
+void run_command(const app::CommandKind& command, app::Node arguments, const app::Path& output,
+                 const app::JobOptions& options) {
+  app::Field(arguments)["output"].set(output);
+  static_cast<void>(app::Invocation(command, arguments, options).run());
 }
 
 double median_seconds(Backend& backend, int repeats, const std::function<void()>& work) {

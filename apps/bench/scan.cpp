@@ -1,6 +1,5 @@
 // T1, and the projection of a large mesh.
 #include "apps/bench/bench.hpp"
-#include "apps/commands/simulate/simulate_job.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "core/io/file.hpp"
 #include "physics/simulation/simulate.hpp"
@@ -19,8 +18,9 @@ simulation: {supersampling: 4}
 
 int angles_for(const Setup& setup) { return setup.on_gpu() ? 360 : 8; }
 
-app::DocumentSource scan_for(const Setup& setup) {
-  return {"", concat(scan_experiment, "scan: {projections: ", angles_for(setup), ", flats: 0, darks: 0}\n")};
+app::Node scan_for(const Setup& setup) {
+  return with_experiment(
+      concat(scan_experiment, "scan: {projections: ", angles_for(setup), ", flats: 0, darks: 0}\n"));
 }
 
 /// A torus of 2 · around · across triangles.
@@ -45,7 +45,7 @@ TriangleMesh torus(double radius, double tube, int around, int across) {
 void time_scan(const Setup& setup) {
   const Workspace folder(setup);
   const Stopwatch watch;
-  app::run_simulate({scan_for(setup), folder / "out"}, {.device = setup.device});
+  run_command(app::commands::simulate(), scan_for(setup), folder / "out", {.device = setup.device});
   report("T1 file to file", watch.seconds() / angles_for(setup));
 }
 
@@ -53,8 +53,8 @@ void time_scan(const Setup& setup) {
 void time_scan_stages(const Setup& setup) {
   Backend& backend = *setup.backend;
   const int angles = angles_for(setup);
-  app::Node document = scan_for(setup).load();
-  const SimulationPlan plan(app::read_experiment(app::Field(document)).experiment,
+  app::Node document = scan_for(setup);
+  const SimulationPlan plan(app::read_experiment(app::Field(document.children.front())).experiment,
                             simulation_memory(backend));
   Timings timings;
   Simulator simulator(backend, plan, {}, &timings);

@@ -1,5 +1,4 @@
 #include "apps/bench/bench.hpp"
-#include "apps/commands/validate/validate_job.hpp"
 
 namespace phaseline::bench {
 
@@ -15,9 +14,9 @@ validation: {sweep: {retrieval.delta_beta: {from: 300, to: 5000, steps: 100, spa
   for (const bool noisy : {false, true}) {
     Timings timings;
     app::JobOptions options{.device = setup.device, .overwrite = true, .run = {.timings = &timings}};
-    if (noisy) options.overrides = {"detector.photons=10000"};
+    if (noisy) options.overrides = {app::parse_assignment("detector.photons=10000", "--set")};
     const double seconds = median_seconds(*setup.backend, setup.on_gpu() ? 3 : 1, [&] {
-      app::run_validate({{"", experiment}, folder / "out"}, options);
+      run_command(app::commands::validate(), with_experiment(experiment), folder / "out", options);
     });
     double total = 0;
     for (const Timings::Stage& stage : timings.stages()) total += stage.seconds;

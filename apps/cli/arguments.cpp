@@ -1,279 +1,81 @@
 #include "apps/cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
-#include "apps/commands/validate/validate_job.hpp"
-#include "core/io/formats.hpp"
+
+#include "apps/settings/types.hpp"
 
 namespace phaseline::cli {
 namespace {
 
+using app::Form;
 using app::Node;
-using app::SettingHelp;
+using app::Option;
 
-CLI::App& add_command(CLI::App& program, Arguments& arguments, const std::string& name,
-                      const std::string& purpose, const std::string& example) {
-  CLI::App& command = *program.add_subcommand(name, purpose);
-  command.footer("Example:\n  phaseline " + name + " " + example);
-  command.callback([&arguments, name] { arguments.command = name; });
-  return command;
+/// The row's own help, the words that it takes, and its default if that says something.
+std::string help_of(const Option& row) {
+  std::string help = row.help;
+  if (row.form.kind == Form::Kind::word) help += ": " + alternatives(row.form.words);
+  const std::string value = row.show ? row.show() : "";
+  const bool is_plain = row.form.kind != Form::Kind::boolean && row.form.kind != Form::Kind::either;
+  return is_plain && !value.empty() && split(value, ' ')[0] != "0" ? concat(help, " (default ", value, ")")
+                                                                   : help;
 }
 
-/// An option whose value is read, and refused, as one in a file would be.
-CLI::Option* add_value(CLI::App& command, const std::string& flag, const char* placeholder, const char* help,
-                       const std::function<void(const app::Field&)>& read) {
-  const auto store = [flag, read](const std::string& text) {
-    Node node{.kind = Node::Kind::scalar, .text = text, .origin = flag};
-    read(app::Field(node));
-  };
-  return command.add_option_function<std::string>(flag, store, help)->type_name(placeholder);
-}
-
-/// Every command takes these, so that a script can pass them to all; `shown` is false where they do nothing.
-void add_common(CLI::App& command, Arguments& arguments, bool shown) {
-  app::JobOptions& options = arguments.options;
-  const std::string group = shown ? "Running" : "";
-  command.add_option("--device", options.device, "auto (default), cpu, cuda or cuda:N")
-      ->type_name("NAME")
-      ->group(group);
-  add_value(command, "--precision", "NAME", "single (default) or double", [&options](const app::Field& name) {
-    options.precision = static_cast<Precision>(name.choice({"single", "double"}));
-  })->group(group);
-  add_value(command, "--threads", "N", "By default one for each core", [&options](const app::Field& count) {
-    options.threads = count.integer(1, 4096);
-  })->group(group);
-  add_value(command, "--batch", "N", "Frames that a worker takes at a time; changes no value",
-            [&options](const app::Field& count) { options.run.batch = count.integer(1, 4096); })
-      ->group(group);
-  command.add_option("--shard", arguments.shard, "Do share I of N, from 0, as one task of a job array")
-      ->type_name("I/N")
-      ->group(group);
-  command.add_option("--set", options.overrides, "Change a key of the experiment: detector.distance=10cm")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false)
-      ->group(group);
-  command.add_flag("--overwrite", options.overwrite, "Replace an existing output")->group(group);
-  command.add_flag("--resume", options.resume, "Finish a run that was interrupted")->group(group);
-  command.add_flag("--timings", arguments.timings, "Report the time of each stage, summed over the workers")
-      ->group(group);
-  command.add_flag("--quiet", arguments.quiet, "No progress and no summary")->group(group);
-  command.add_flag("--json", arguments.json, "Print the summary as one JSON object")->group("Running");
-}
-
-CLI::Option& add_setting(CLI::App& command, Node& flags, const SettingHelp& setting) {
-  using enum SettingHelp::Form;
-  const std::string flag = app::flag_for(setting);
-  const auto scalar = [flag, key = setting.key](const std::string& text) {
-    return Node{.kind = Node::Kind::scalar, .key = key, .text = text, .origin = flag};
-  };
-  const auto store_one = [&flags, scalar](const std::string& text) { flags.put(scalar(text)); };
-  const auto store_all = [&flags, scalar](const app::Words& texts) {
-    Node list = scalar("");
-    list.kind = Node::Kind::list;
-    for (const std::string& text : texts) list.children.push_back(scalar(text));
-    flags.put(list);
-  };
-  CLI::Option* option = nullptr;
-  if (setting.form == value) {
-    option = command.add_option_function<std::string>(flag, store_one, setting.help);
-  } else if (setting.form == repeatable) {
-    option = command.add_option_function<app::Words>(flag, store_all, setting.help)->allow_extra_args(false);
-  } else {
-    option = command.add_flag_callback(
-        flag, [store_one, on = setting.form == on_switch] { store_one(on ? "true" : "false"); },
-        setting.help);
+/// Gathers the flags as they are parsed, each with its place among the others.
+class Flags {
+ public:
+  void add(CLI::App& command, const Option& row, const std::string& group) {
+    const bool is_switch = row.form.kind == Form::Kind::boolean;
+    const bool turns_off = is_switch && row.show() == "true";
+    const std::string flag =
+        row.flag.empty() ? concat(turns_off ? "--no-" : "--", replace_all(row.name, "_", "-")) : row.flag;
+    const bool is_positional = !flag.starts_with('-');
+    const bool repeats = app::alternatives_of(row.form)[0].kind == Form::Kind::list;
+    const auto store = [this, key = row.name, flag, repeats](const std::string& text) {
+      const Node value =
+          Node::scalar(text, {app::Origin::Kind::flag, split(flag, ',').back(), ++count_}, key);
+      if (!repeats) return void(values_.put(value));
+      if (values_.find(key) == nullptr)
+        values_.put({.kind = Node::Kind::list, .key = key, .origin = value.origin});
+      values_.find(key)->children.push_back(value);
+    };
+    CLI::Option* option = nullptr;
+    if (is_switch) {
+      option = command.add_flag_callback(flag, [store, turns_off] { store(turns_off ? "false" : "true"); });
+    } else if (repeats && is_positional) {
+      option = command.add_option_function<app::Words>(
+          flag, [store](const app::Words& all) { std::ranges::for_each(all, store); });
+    } else {
+      option = command.add_option_function<std::string>(flag, store)->trigger_on_parse(repeats);
+    }
+    option->description((turns_off ? "Turn off: " : "") + help_of(row))
+        ->type_name(is_positional ? "" : row.form.placeholder);
+    option->required(row.presence == Presence::required)->group(group);
   }
-  return *option->type_name(setting.placeholder)->group(setting.group);
-}
 
-void add_experiment(CLI::App& command, Arguments& arguments) {
-  command.add_option("EXPERIMENT", arguments.subject, "The experiment, in YAML")->required()->type_name("");
-}
+  [[nodiscard]] const Node& values() const { return values_; }
 
-CLI::Option* add_inputs(CLI::App& command, Arguments& arguments) {
-  return command
-      .add_option("INPUT", arguments.retrieval.inputs,
-                  io::format_names() + " files, file.h5:/path, a quoted pattern, a folder, or a simulation")
-      ->type_name("");
-}
+ private:
+  Node values_;
+  int count_ = 0;
+};
 
-void add_retrieval_settings(CLI::App& command, Arguments& arguments) {
-  command
-      .add_option("--config", arguments.retrieval.config.path,
-                  "An experiment file, for what the flags leave out")
-      ->type_name("FILE");
-  for (const SettingHelp& setting : app::retrieval_settings())
-    add_setting(command, arguments.retrieval.flags, setting);
-}
+void add_command(CLI::App& program, const app::CommandKind& kind, Flags& flags) {
+  CLI::App& command = *program.add_subcommand(kind.name, kind.purpose);
+  command.footer(concat(kind.notes, "Example:\n  phaseline ", kind.name, " ", kind.example));
+  const std::unique_ptr<app::Command> defaults = kind.make();
+  app::Options rows = defaults->options();
+  std::ranges::stable_partition(rows, [](const Option& row) { return row.group.empty(); });
+  for (const Option& row : rows) flags.add(command, row, row.group.empty() ? "Options" : row.group);
 
-void add_live(CLI::App& command, app::LiveRequest& live) {
-  const auto seconds = [](const app::Field& time) { return time.not_negative<Time>().value(); };
-  command.add_option("--watch", live.watch, "Take frames from this folder as they are written, until Ctrl-C")
-      ->type_name("DIR")
-      ->group("Live");
-  command.add_option("--raw", live.raw, "The frames on standard input, for the INPUT -: 2048x2048:uint16")
-      ->type_name("WxH[xC]:TYPE")
-      ->group("Live");
-  add_value(command, "--settle", "TIME", "How long a watched file must be unchanged (100ms)",
-            [&live, seconds](const app::Field& time) { live.settle_seconds = seconds(time); })
-      ->group("Live");
-  add_value(command, "--idle-timeout", "TIME", "Stop when no frame has come for this long: 30s",
-            [&live, seconds](const app::Field& time) { live.idle_seconds = seconds(time); })
-      ->group("Live");
-  add_value(command, "--stop-after", "N", "Stop after this many frames", [&live](const app::Field& count) {
-    live.stop_after = count.integer(1, 1 << 30);
-  })->group("Live");
-}
-
-void add_simulate(CLI::App& program, Arguments& arguments) {
-  CLI::App& simulate =
-      add_command(program, arguments, "simulate", "Detector images and ground truth from an experiment file",
-                  "configs/sphere.yaml -o sphere/ --set detector.distance=10cm");
-  add_experiment(simulate, arguments);
-  simulate.add_option("-o,--output", arguments.output, "The folder to write")->required()->type_name("DIR");
-  simulate.add_option("--format", arguments.format, "tiff (default), or nxtomo for one scan.nx")
-      ->type_name("NAME");
-  simulate.add_option("--save", arguments.save, "Also write fine, wavefield or slices")
-      ->type_name("NAME,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  simulate.add_flag("--converge", arguments.converge,
-                    "Repeat the first frame on a grid twice as fine, and report the change");
-  add_common(simulate, arguments, true);
-}
-
-void add_retrieve(CLI::App& program, Arguments& arguments) {
-  CLI::App& retrieve = add_command(program, arguments, "retrieve", "Thickness or phase from radiographs",
-                                   "scan/ --flats flats/ --darks darks/ -o thickness/ \\\n"
-                                   "      --energy 20keV --distance 50cm --pixel-size 1.6um --material PMMA");
-  add_inputs(retrieve, arguments);
-  retrieve
-      .add_option("-o,--output", arguments.output, "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames")
-      ->required()
-      ->type_name("OUTPUT");
-  retrieve.add_option("--format", arguments.format, "For an HDF5 output: nxtomo (default) or dxchange")
-      ->type_name("NAME");
-  add_retrieval_settings(retrieve, arguments);
-  add_live(retrieve, arguments.live);
-  retrieve
-      .add_option("--preview", arguments.live.preview,
-                  "A picture to keep fresh; by default in the output folder")
-      ->type_name("FILE.png")
-      ->group("Live");
-  add_common(retrieve, arguments, true);
-}
-
-void add_validation(CLI::App& program, Arguments& arguments) {
-  CLI::App& check =
-      add_command(program, arguments, "check", "Regime, sampling, dose and memory, without running",
-                  "configs/sphere.yaml --set detector.distance=30cm");
-  add_experiment(check, arguments);
-  add_common(check, arguments, false);
-  check.get_option("--set")->group("Running");
-
-  CLI::App& validate =
-      add_command(program, arguments, "validate", "Retrieval against ground truth, over a sweep",
-                  "configs/sphere.yaml -o sweep/ --sweep retrieval.delta_beta=500:5000:25:log");
-  add_experiment(validate, arguments);
-  validate.add_option("-o,--output", arguments.output, "The folder to write")->required()->type_name("DIR");
-  validate
-      .add_option("--sweep", arguments.sweeps,
-                  "Vary a key over a,b,c or FROM:TO:STEPS[:log], besides validation.sweep")
-      ->type_name("KEY=VALUES")
-      ->allow_extra_args(false);
-  add_value(validate, "--seeds", "N", "Repeats of a noisy experiment (3)",
-            [&arguments](const app::Field& count) { arguments.seeds = count.integer(1, 100); });
-  add_value(validate, "--max-rmse", "LENGTH", "Exit with 1 if the best RMS error is above this: 0.5um",
-            [&arguments](const app::Field& limit) { arguments.max_rmse_um = app::read_error_limit(limit); });
-  add_common(validate, arguments, true);
-
-  CLI::App& tune = add_command(program, arguments, "tune", "Delta/beta or the distance from a measured image",
-                               "image.tif -o tuning/ --energy 20keV --distance 10cm --pixel-size 1.6um");
-  add_inputs(tune, arguments)->required();
-  tune.add_option("-o,--output", arguments.output, "The folder for the report; without it, only the estimate")
-      ->type_name("DIR");
-  tune.add_option("--estimate", arguments.estimate, "delta-beta (default), or distance for a hologram")
-      ->type_name("NAME");
-  tune.add_option("--series", arguments.series, "The delta/beta to show: a,b,c or FROM:TO:STEPS[:log]")
-      ->type_name("VALUES");
-  add_retrieval_settings(tune, arguments);
-  add_common(tune, arguments, true);
-}
-
-void add_filter(CLI::App& program, Arguments& arguments) {
-  CLI::App& filter = add_command(program, arguments, "filter", "Image operations, in the order given",
-                                 "scan/ -o small/ --step median:size=3 --step bin:factor=2");
-  filter.footer("Steps and their keys:\n" + app::steps_help() + "\n" + filter.get_footer());
-  add_inputs(filter, arguments);
-  auto& branches = arguments.branches;
-  filter
-      .add_option("-o,--output", arguments.output, "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames")
-      ->type_name("OUTPUT");
-  add_value(filter, "--step", "NAME[:KEY=VALUE,...]", "The next step: gaussian:sigma=1.5,size=9",
-            [&branches](const app::Field& step) { branches.back().steps.push_back(step.text()); })
-      ->trigger_on_parse();
-  add_value(filter, "--branch", "OUTPUT", "The steps after it start from the input again, and go there",
-            [&branches](const app::Field& output) { branches.push_back({output.text()}); })
-      ->trigger_on_parse();
-  filter.add_option("--dtype", arguments.dtype, "Round and saturate to this type: uint8, uint16, int32, ...")
-      ->type_name("TYPE");
-  filter
-      .add_option("--format", arguments.format,
-                  "For a folder, tiff (default) or png; for HDF5, nxtomo or dxchange")
-      ->type_name("NAME");
-  filter.add_option("--preview", arguments.live.preview, "A picture of the input beside every result")
-      ->type_name("FILE.png");
-  add_live(filter, arguments.live);
-  add_common(filter, arguments, true);
-}
-
-void add_lookups(CLI::App& program, Arguments& arguments) {
-  CLI::App& material =
-      add_command(program, arguments, "material", "Delta, beta and mu of a material", "PMMA --energy 15keV");
-  material.add_option("NAME", arguments.subject, "A common name, element, NIST compound or formula")
-      ->required()
-      ->type_name("");
-  add_setting(material, arguments.retrieval.flags, {"Options", "energy", "ENERGY", "Photon energy: 15keV"})
-      .required();
-  add_setting(material, arguments.retrieval.flags,
-              {"Options", "density", "DENSITY", "Needed for a formula: 1.19g/cm3"});
-  add_common(material, arguments, false);
-
-  CLI::App& info =
-      add_command(program, arguments, "info", "What a file holds; with no file, the version and the devices",
-                  "scan.nx --json");
-  info.add_option("FILE", arguments.subject, "Anything that retrieve takes as an input")->type_name("");
-  info.add_option("--compare", arguments.reference, "Also its error against this, such as a ground truth")
-      ->type_name("FILE")
-      ->needs("FILE");
-  add_common(info, arguments, false);
-
-  CLI::App& init =
-      add_command(program, arguments, "init", "A commented experiment file to start from", "beads.yaml");
-  init.add_option("FILE", arguments.subject, "By default experiment.yaml")->type_name("");
-  add_common(init, arguments, false);
-  init.get_option("--overwrite")->group("Running");
-}
-
-/// What CLI11 cannot say of one option alone.
-void check_together(Arguments& arguments) {
-  auto& branches = arguments.branches;
-  const app::LiveRequest& live = arguments.live;
-  if (arguments.command == "filter") {
-    branches[0].output = arguments.output;
-    if (arguments.output.empty() && (branches.size() == 1 || !branches[0].steps.empty()))
-      throw InputError("--output is required; see phaseline filter --help");
-    if (arguments.output.empty()) branches.erase(branches.begin());
-  } else if (arguments.command != "retrieve") {
-    return;
+  // Every command takes these, so that a script can pass them to all; its help shows those that it heeds.
+  app::JobOptions job;
+  Manner manner;
+  for (const Option& row : job.options() + manner.options()) {
+    const bool is_shown =
+        !kind.heeded || std::ranges::count(*kind.heeded, row.name) > 0 || row.name == "json";
+    flags.add(command, row, is_shown ? "Running" : "");
   }
-  if (arguments.retrieval.inputs.empty() && live.watch.empty())
-    throw InputError("INPUT is required, or --watch DIR; see phaseline ", arguments.command, " --help");
-  if (!arguments.is_live() &&
-      (live.idle_seconds || live.stop_after || (arguments.command == "retrieve" && !live.preview.empty())))
-    throw InputError(
-        "--idle-timeout, --stop-after and retrieve's --preview have no effect without --watch or raw frames");
-  if (arguments.is_live() && arguments.command == "retrieve" && !arguments.format.empty())
-    throw InputError("--format has no effect on live frames");
 }
 
 /// Names the first word that nothing claimed, and what it may have been meant to be.
@@ -295,14 +97,21 @@ InputError unexpected(CLI::App& program) {
 
 }  // namespace
 
+app::Options Manner::options() {
+  return {{"shard", shard, app::text("I/N"), "Do share I of N, from 0, as one task of a job array"},
+          {"timings", timings, app::boolean(), "Report the time of each stage, summed over the workers"},
+          {"quiet", quiet, app::boolean(), "No progress and no summary"},
+          {"json", json, app::boolean(), "Print the summary as one JSON object"}};
+}
+
 std::optional<Arguments> parse_arguments(int count, const char* const* words) {
-  Arguments arguments;
+  const std::vector<app::CommandKind> kinds = app::commands::all();
+  Flags flags;
   CLI::App program("X-ray phase-contrast simulation and reconstruction", "phaseline");
   program.get_formatter()->column_width(36);
   program.set_version_flag("--version", "phaseline " PHASELINE_VERSION);
   program.require_subcommand(1);
-  for (const auto add : {add_simulate, add_retrieve, add_validation, add_filter, add_lookups})
-    add(program, arguments);
+  for (const app::CommandKind& kind : kinds) add_command(program, kind, flags);
   program.footer(
       "Example:\n  phaseline simulate configs/sphere.yaml -o sphere/\n  phaseline retrieve sphere/ -o "
       "thickness.tif");
@@ -317,8 +126,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     if (chosen.empty()) throw InputError("name a command; see phaseline --help");
     throw InputError(error.what(), "; see phaseline ", chosen[0]->get_name(), " --help");
   }
-  check_together(arguments);
-  return arguments;
+  const std::string& chosen = program.get_subcommands()[0]->get_name();
+  return Arguments{*std::ranges::find(kinds, chosen, &app::CommandKind::name), flags.values()};
 }
 
 }  // namespace phaseline::cli

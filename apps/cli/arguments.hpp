@@ -1,48 +1,24 @@
-// The command line, parsed. Only arguments.cpp sees CLI11, which is slow to compile.
+// The command line, made from the table of commands. Only arguments.cpp sees CLI11, which is slow to compile.
 #pragma once
 
-#include "apps/jobs/live_job.hpp"
+#include "apps/commands/command.hpp"
 
 namespace phaseline::cli {
 
-struct Arguments {
-  std::string command;
-  app::JobOptions options;
+/// The options that only the command line has.
+struct Manner {
   std::string shard;
-  bool json = false;
-  bool quiet = false;
   bool timings = false;
+  bool quiet = false;
+  bool json = false;
 
-  /// The experiment file, the material or the file to describe.
-  std::string subject;
-  std::string output;
-  std::string reference;
-  std::string format;
-  app::Words save;
-  bool converge = false;
-  /// It also holds the inputs of `filter`, and the energy and density of `material`.
-  app::RetrievalRequest retrieval;
+  app::Options options();
+};
 
-  app::Words sweeps;
-  std::optional<int> seeds;
-  std::optional<double> max_rmse_um;
-  std::string estimate;
-  std::string series;
-
-  std::vector<app::FilterRequest::Branch> branches{1};
-  std::string dtype;
-  app::LiveRequest live;
-
-  [[nodiscard]] bool is_job() const {
-    return command == "simulate" || command == "retrieve" || command == "validate" || command == "filter";
-  }
-  [[nodiscard]] bool writes_raw() const {
-    return (command == "retrieve" && output == "-") ||
-           std::ranges::count(branches, app::Path("-"), &app::FilterRequest::Branch::output) > 0;
-  }
-  [[nodiscard]] bool is_live() const {
-    return !live.watch.empty() || !live.raw.empty() || retrieval.inputs == app::Words{"-"} || writes_raw();
-  }
+struct Arguments {
+  app::CommandKind command;
+  /// By the keys of their rows.
+  app::Node flags;
 };
 
 /// Empty if it has printed help or the version. Throws InputError on bad usage.

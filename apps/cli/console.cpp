@@ -3,12 +3,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <iostream>
-
-#include <cmath>
-#include <filesystem>
-#include "core/error.hpp"
 
 namespace phaseline::cli {
 namespace {
@@ -31,15 +28,18 @@ std::string format_duration(double seconds) {
 
 }  // namespace
 
-Console::Console(Manner manner)
-    : manner_(manner), draws_bar_(!manner.quiet && !manner.silent && has_terminal()) {
+Console::Console(const Manner& manner, bool is_silent, bool output_is_taken)
+    : manner_(manner),
+      is_silent_(is_silent),
+      output_is_taken_(output_is_taken),
+      draws_bar_(!manner.quiet && !is_silent && has_terminal()) {
   // The first signal lets the frames in flight finish; a second one ends the process at once.
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { stop_requested = true; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then fails a write, as a full disk does.
-  if (manner.output_is_taken) std::signal(SIGPIPE, SIG_IGN);
+  if (output_is_taken) std::signal(SIGPIPE, SIG_IGN);
 }
 
 Console::~Console() { clear_bar(); }
@@ -52,7 +52,7 @@ void Console::clear_bar() {
 }
 
 void Console::warn(const std::string& message) {
-  if (manner_.silent) return;
+  if (is_silent_) return;
   const std::scoped_lock lock(mutex_);
   clear_bar();
   warnings_.push_back(message);
@@ -88,12 +88,12 @@ void Console::status(const std::string& line) {
 }
 
 void Console::print(app::Summary summary, bool is_answer) {
-  if (manner_.silent) return;
+  if (is_silent_) return;
   clear_bar();
-  summary.texts("warnings", warnings_);
-  std::ostream& stream = manner_.output_is_taken ? std::cerr : std::cout;
+  summary["warnings"] = warnings_;
+  std::ostream& stream = output_is_taken_ ? std::cerr : std::cout;
   if (manner_.json) {
-    stream << summary.to_json() << '\n';
+    stream << app::to_line(summary.facts) << '\n';
   } else if (is_answer || !manner_.quiet) {
     stream << summary.to_lines();
   }

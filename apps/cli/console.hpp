@@ -1,23 +1,15 @@
 #pragma once
 
-#include "apps/jobs/summary.hpp"
-#include "core/runtime/progress.hpp"
+#include "apps/cli/arguments.hpp"
 
 namespace phaseline::cli {
 
 /// The terminal: warnings and a progress bar on standard error, results on standard output, and Ctrl-C.
 class Console final : public Observer {
  public:
-  struct Manner {
-    bool quiet = false;
-    bool json = false;
-    /// For the ranks that leave the talking to rank 0.
-    bool silent = false;
-    /// True if frames go to standard output, so that the summary must not.
-    bool output_is_taken = false;
-  };
-
-  explicit Console(Manner manner);
+  /// It is silent for the ranks that leave the talking to rank 0. If frames take standard output, the summary
+  /// goes to standard error.
+  Console(const Manner& manner, bool is_silent, bool output_is_taken);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() override;
@@ -34,6 +26,8 @@ class Console final : public Observer {
   void clear_bar();
 
   Manner manner_;
+  bool is_silent_;
+  bool output_is_taken_;
   bool draws_bar_;
   std::mutex mutex_;
   std::vector<std::string> warnings_;

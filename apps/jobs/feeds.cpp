@@ -10,7 +10,7 @@
 #include <utility>
 #include "apps/jobs/sinks.hpp"
 #include "apps/scans/inputs.hpp"
-#include "apps/settings/step_text.hpp"
+#include "apps/settings/types.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -96,8 +96,8 @@ FrameFormat read_raw_format(const std::string& text) {
   const Extent extent = io::checked_extent(sizes[0], sizes[1], 1, "--raw");
   if (const auto known = ffmpeg_names.find(halves[1]); known != ffmpeg_names.end())
     return {extent, known->second.first, known->second.second};
-  Node type{.kind = Node::Kind::scalar, .text = halves[1], .origin = "--raw"};
-  return {extent, read_pixel_type(Field(type)), static_cast<int>(sizes[2])};
+  Node type = Node::scalar(halves[1], {Origin::Kind::flag, "--raw"});
+  return {extent, real_pixel_type().read(Field(type)), static_cast<int>(sizes[2])};
 }
 
 std::unique_ptr<Feed> feed_from_standard_input(const FrameFormat& format) {

@@ -1,120 +1,132 @@
 #include "apps/jobs/job.hpp"
 
 #include <numeric>
+
+#include "apps/settings/types.hpp"
 #include "core/runtime/threads.hpp"
-#include "core/text.hpp"
 #include "physics/optics/optics.hpp"
 
 namespace phaseline::app {
 namespace {
 
-void describe_stages(Summary& summary, const Timings& own, const Team& team) {
-  std::string table;
-  for (const Timings::Stage& stage : own.stages()) table += concat(stage.name, "=", stage.seconds, "\n");
-  const std::vector<std::string> tables = team.exchange(table);
-  Timings total;
-  std::vector<Summary> of_ranks(tables.size());
-  for (std::size_t rank = 0; rank < tables.size(); ++rank) {
-    std::vector<std::string> parts;
-    for (const std::string& line : split(tables[rank], '\n')) {
-      const std::vector<std::string> cells = split(line, '=');
-      if (cells.size() != 2) continue;
-      const double seconds = to_number(cells[1]).value_or(0);
-      total.add(cells[0], seconds);
-      of_ranks[rank].number(cells[0], seconds);
-      parts.push_back(concat(cells[0], " ", format_number(seconds, 3), " s"));
+/// Shows the progress of all that work on an output, in place of this process's own.
+class TeamProgress final : public Observer {
+ public:
+  TeamProgress(Observer& shown, const Staging& staging) : shown_(&shown), staging_(&staging) {}
+
+  void progress(int /*done*/, int /*all*/) override {
+    const std::scoped_lock lock(mutex_);
+    if (since_read_ && since_read_->seconds() < 0.25) return;
+    since_read_.emplace();
+    const auto [done, all] = staging_->progress();
+    shown_->progress(done, all);
+  }
+  [[nodiscard]] bool should_stop() const override { return shown_->should_stop(); }
+
+ private:
+  Observer* shown_;
+  const Staging* staging_;
+  std::mutex mutex_;
+  std::optional<Stopwatch> since_read_;
+};
+
+void describe_stages(Summary& summary, const Timings& timings, const Team& team) {
+  Json own = Json::object();
+  for (const Timings::Stage& stage : timings.stages()) own[stage.name] = stage.seconds;
+  Json total = Json::object();
+  Json of_ranks;
+  const Words tables = team.exchange(own.dump());
+  for (const std::string& table : tables) {
+    Words parts;
+    for (const auto& [stage, seconds] : of_ranks.emplace_back(Json::parse(table)).items()) {
+      total[stage] = total.value(stage, 0.0) + seconds.get<double>();
+      parts.push_back(concat(stage, " ", format_number(seconds, 3), " s"));
     }
-    if (tables.size() > 1) summary.line(concat("  rank ", rank), join(parts, ", "));
+    if (tables.size() > 1) summary.line(concat("  rank ", of_ranks.size() - 1), join(parts, ", "));
   }
-  Summary stages;
-  for (const Timings::Stage& stage : total.stages()) {
-    summary.line("  " + stage.name, format_number(stage.seconds, 3) + " s");
-    stages.number(stage.name, stage.seconds);
-  }
-  summary.object("timings", stages);
-  if (tables.size() > 1) summary.objects("timings_by_rank", of_ranks);
+  for (const auto& [stage, seconds] : total.items())
+    summary.line("  " + stage, format_number(seconds, 3) + " s");
+  summary["timings"] = total;
+  if (tables.size() > 1) summary["timings_by_rank"] = of_ranks;
 }
 
 }  // namespace
 
-void JobOptions::warn(const std::vector<std::string>& messages) const {
-  if (run.observer == nullptr) return;
-  for (const std::string& message : messages) run.observer->warn(message);
+Options JobOptions::options() {
+  constexpr int most = 4096;
+  const auto precisions = one_of<Precision>({{"single", Precision::float32}, {"double", Precision::float64}});
+  return Options{{"device", device, text(), "auto, cpu, cuda or cuda:N"},
+                 {"precision", precision, precisions, "Of the arithmetic"},
+                 {"threads", threads, whole(1, most), "By default one for each core"},
+                 {"set", overrides, assignments("--set", "KEY=VALUE, such as detector.distance=10cm"),
+                  "Change a key of the experiment: detector.distance=10cm"},
+                 {"overwrite", overwrite, boolean(), "Replace an existing output"},
+                 {"resume", resume, boolean(), "Finish a run that was interrupted"}} +
+         command_line_only({{"batch", run.batch, whole(1, most),
+                             "Frames that a worker takes at a time; changes no value"}});
 }
 
-std::future<Device> JobOptions::wake_device() const {
-  const int own_threads = threads > 0 ? threads : std::max(available_threads() / team.sharing_cores, 1);
-  return std::async(std::launch::async, open_device, device, own_threads, team.local_rank);
+Job::Job(JobOptions given) : JobOptions(std::move(given)) {
+  static Observer nobody;
+  if (run.observer == nullptr) run.observer = &nobody;
+  if (threads == 0) threads = std::max(available_threads() / team.sharing_cores, 1);
 }
 
-Destination JobOptions::applied_to(Destination destination) const {
+void Job::warn(const Words& messages) const {
+  for (const std::string& message : messages) observer().warn(message);
+}
+
+void Job::heed_stop() const {
+  if (observer().should_stop()) throw Interrupted("interrupted");
+}
+
+void Job::wake_device() {
+  waking_ = std::async(std::launch::async, open_device, device, threads, team.local_rank);
+}
+
+Backend& Job::backend() {
+  if (!device_.backend && !waking_.valid()) wake_device();
+  if (!device_.backend) timed("start device", [&] { device_ = waking_.get(); });
+  return *device_.backend;
+}
+
+Staging& Job::stage(Destination destination, const io::Parameters& record, int units) {
+  backend();  // A device that fails leaves the output untouched.
   destination.overwrite = overwrite;
   destination.resume = resume;
   destination.team = team;
-  return destination;
+  return outputs_.emplace_back(std::move(destination), record, units);
 }
 
-TeamRun::TeamRun(const JobOptions& job, const Staging& staging)
-    : staging_(&staging), shown_(job.run.observer), options_(job.run) {
-  if (job.team.size > 1 && !job.team.follows() && shown_ != nullptr) options_.observer = this;
+void Job::complete(const std::function<void(const RunOptions&)>& work, const std::function<void()>& finish) {
+  TeamProgress progress(observer(), outputs_.front());
+  RunOptions shared = run;
+  if (team.size > 1 && !team.follows()) shared.observer = &progress;
+  is_complete_ = Staging::complete(
+      outputs_, [&] { work(shared); }, finish);
 }
 
-void TeamRun::progress(int /*done*/, int /*all*/) {
-  const std::scoped_lock lock(mutex_);
-  if (since_read_ && since_read_->seconds() < 0.25) return;
-  since_read_.emplace();
-  const auto [done, all] = staging_->progress();
-  shown_->progress(done, all);
+kernels::Tally Job::total(const kernels::Tally& own) const {
+  kernels::Tally sum;
+  for (const kernels::Tally& one : team.gather(own)) sum.include(one);
+  return sum;
 }
 
-kernels::Tally team_total(const Team& team, const kernels::Tally& own) {
-  kernels::Tally total;
-  for (const kernels::Tally& one : team.gather(own)) total.include(one);
-  return total;
+void Job::describe_device(Summary& summary) const {
+  summary.line("device", concat(device_.description, "; ", name_of(precision), " precision"));
+  summary.add({{"device", device_.backend->memory() == Memory::device ? "cuda" : "cpu"},
+               {"device_description", device_.description},
+               {"precision", name_of(precision)}});
 }
 
-std::string_view name_of(Precision precision) {
-  return precision == Precision::float32 ? "single" : "double";
-}
-
-void describe_device(Summary& summary, const std::string& device, const Backend& backend,
-                     Precision precision) {
-  summary.line("device", concat(device, "; ", name_of(precision), " precision"));
-  summary.text("device", backend.memory() == Memory::device ? "cuda" : "cpu");
-  summary.text("device_description", device);
-  summary.text("precision", name_of(precision));
-}
-
-void describe_regime(Summary& summary, double fresnel_number) {
-  const std::string_view regime = regime_of(fresnel_number);
-  summary.line("regime", std::isfinite(fresnel_number)
-                             ? concat(regime, ", pixel Fresnel number ", format_number(fresnel_number, 3))
-                             : concat(regime, ", absorption only"));
-  summary.text("regime", regime);
-  summary.number("fresnel_number", fresnel_number);
-}
-
-void describe_range(Summary& summary, const std::string& quantity, const std::string& unit,
-                    kernels::Range range) {
-  summary.text("quantity", quantity);
-  summary.text("unit", unit);
-  summary.number("min", range.low);
-  summary.number("max", range.high);
-  if (range.low > range.high) return;
-  summary.line("range", concat(quantity, " from ", format_number(range.low), " to ",
-                               format_number(range.high), unit.empty() ? "" : " ", unit));
-}
-
-void describe_output(Summary& summary, const io::Path& output, const std::string& remark, bool is_named) {
+void Job::describe_output(Summary& summary, const Path& output, const std::string& remark) const {
   summary.line("output",
-               output.string() + (is_named ? remark : " will appear when the last shard has finished"));
-  summary.text("output", output.string());
-  summary.flag("complete", is_named);
+               output.string() + (is_complete_ ? remark : " will appear when the last shard has finished"));
+  summary.add({{"output", output.string()}, {"complete", is_complete_}});
 }
 
-void describe_time(Summary& summary, int made, int all, double seconds, const JobOptions& options,
-                   const std::string& noun) {
-  const Team& team = options.team;
+void Job::describe_time(Summary& summary, int made, int all, const std::string& noun) const {
+  const double seconds = watch_.seconds();
   const std::vector<int> shares = team.gather(made);
   made = std::accumulate(shares.begin(), shares.end(), 0);
   if (team.is_sharded()) {
@@ -127,12 +139,30 @@ void describe_time(Summary& summary, int made, int all, double seconds, const Jo
                concat(format_number(seconds, 3), " s",
                       made > 1 ? concat(", ", format_number(made / seconds, 4), " ", noun, "s/s") : "",
                       shares.size() > 1 ? concat(", on ", shares.size(), " ranks") : ""));
-  summary.number(noun + "s", all);
-  summary.number(noun + "s_made", made);
-  if (!team.is_sharded()) summary.number(noun + "s_resumed", all - made);
-  summary.number("ranks", team.size);
-  summary.number("seconds", seconds);
-  if (options.run.timings != nullptr) describe_stages(summary, *options.run.timings, team);
+  summary.add({{noun + "s", all}, {noun + "s_made", made}});
+  if (!team.is_sharded()) summary[noun + "s_resumed"] = all - made;
+  summary.add({{"ranks", team.size}, {"seconds", seconds}});
+  if (run.timings != nullptr) describe_stages(summary, *run.timings, team);
+}
+
+std::string_view name_of(Precision precision) {
+  return precision == Precision::float32 ? "single" : "double";
+}
+
+void describe_regime(Summary& summary, double fresnel_number) {
+  const std::string_view regime = regime_of(fresnel_number);
+  summary.line("regime", std::isfinite(fresnel_number)
+                             ? concat(regime, ", pixel Fresnel number ", format_number(fresnel_number, 3))
+                             : concat(regime, ", absorption only"));
+  summary.add({{"regime", regime}, {"fresnel_number", fresnel_number}});
+}
+
+void describe_range(Summary& summary, const std::string& quantity, const std::string& unit,
+                    kernels::Range range) {
+  summary.add({{"quantity", quantity}, {"unit", unit}, {"min", range.low}, {"max", range.high}});
+  if (range.low > range.high) return;
+  summary.line("range", concat(quantity, " from ", format_number(range.low), " to ",
+                               format_number(range.high), unit.empty() ? "" : " ", unit));
 }
 
 }  // namespace phaseline::app

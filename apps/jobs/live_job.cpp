@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "apps/jobs/live_outputs.hpp"
+#include "apps/settings/types.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -102,11 +103,11 @@ class Gauge {
                                                      " ms (", std::lround(1000 * longest_latency_),
                                                      " at most), backlog ", largest_backlog_, " at most")
                                             : ""));
-    summary.number("frames", frames_);
-    summary.number("frames_per_second", frames_ > 1 ? rate : 0);
-    summary.number("mean_latency_s", latency_sum_ / frames_);
-    summary.number("max_latency_s", longest_latency_);
-    summary.number("max_backlog", largest_backlog_);
+    summary.add({{"frames", frames_},
+                 {"frames_per_second", frames_ > 1 ? rate : 0},
+                 {"mean_latency_s", latency_sum_ / frames_},
+                 {"max_latency_s", longest_latency_},
+                 {"max_backlog", largest_backlog_}});
   }
 
  private:
@@ -121,18 +122,18 @@ class Gauge {
   Stopwatch recent_;
 };
 
-void check_request(const LiveJob& job, const LiveRequest& request, const JobOptions& options) {
-  const bool reads_raw = job.inputs == Words{"-"};
-  if (options.team.size > 1)
+void check_request(const LiveWork& work, const LiveRequest& request, const Job& job) {
+  const bool reads_raw = work.inputs == Words{"-"};
+  if (job.team.size > 1)
     throw InputError("live frames cannot be shared among ranks or shards; run one process");
-  if (!request.watch.empty() && !job.inputs.empty())
-    throw InputError("--watch names the input, so leave out ", quote(job.inputs[0]));
+  if (!request.watch.empty() && !work.inputs.empty())
+    throw InputError("--watch names the input, so leave out ", quote(work.inputs[0]));
   if (reads_raw && request.raw.empty())
     throw InputError("frames on standard input need their size and type, such as --raw 2048x2048:uint16");
   if (!reads_raw && !request.raw.empty())
     throw InputError("--raw describes standard input, so the input must be -");
-  const bool writes_raw = std::ranges::count(job.outputs, Path("-")) > 0;
-  if (options.resume && (request.watch.empty() || writes_raw))
+  const bool writes_raw = std::ranges::count(work.outputs, Path("-")) > 0;
+  if (job.resume && (request.watch.empty() || writes_raw))
     throw InputError("--resume can only go on with a watch that writes to folders");
   if (writes_raw && isatty(STDOUT_FILENO) == 1)
     throw InputError("standard output is a terminal; pipe the raw frames somewhere");
@@ -140,16 +141,38 @@ void check_request(const LiveJob& job, const LiveRequest& request, const JobOpti
 
 }  // namespace
 
-Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOptions& options) {
-  check_request(job, request, options);
-  Observer nobody;
-  Observer& observer = options.run.observer != nullptr ? *options.run.observer : nobody;
-  LiveOutputs outputs(job, request, options);
+Options LiveRequest::options() {
+  return command_line_only(grouped(
+      "Live",
+      {{"watch", watch, path_as_given("DIR"),
+        "Take frames from this folder as they are written, until Ctrl-C"},
+       {"raw", raw, text("WxH[xC]:TYPE"), "The frames on standard input, for the INPUT -: 2048x2048:uint16"},
+       {"settle", settle, quantity<Time>(not_negative), "How long a watched file must be unchanged (100ms)"},
+       {"idle_timeout", idle_timeout, quantity<Time>(not_negative),
+        "Stop when no frame has come for this long: 30s"},
+       {"stop_after", stop_after, whole(1, 1 << 30), "Stop after this many frames"}}));
+}
+
+bool LiveRequest::is_asked_for(const std::string& command, const Words& inputs, bool writes_raw,
+                               bool needs_live) const {
+  if (inputs.empty() && watch.empty())
+    throw InputError("INPUT is required, or --watch DIR; see phaseline ", command, " --help");
+  if (!watch.empty() || !raw.empty() || inputs == Words{"-"} || writes_raw) return true;
+  if (idle_timeout || stop_after || needs_live)
+    throw InputError(
+        "--idle-timeout, --stop-after and retrieve's --preview have no effect without --watch or raw frames");
+  return false;
+}
+
+Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& job) {
+  check_request(work, request, job);
+  Observer& observer = job.observer();
+  LiveOutputs outputs(work, request, job);
   const std::unique_ptr<Feed> feed =
       !request.watch.empty() ? watch_folder(
-                                   request.watch, request.settle_seconds,
+                                   request.watch, request.settle.value(),
                                    [&](const std::string& stem) { return outputs.has(stem); }, observer)
-                             : (request.raw.empty() ? feed_from_files(job.inputs)
+                             : (request.raw.empty() ? feed_from_files(work.inputs)
                                                     : feed_from_standard_input(read_raw_format(request.raw)));
   Gauge gauge;
   Stopwatch idle;
@@ -164,13 +187,13 @@ Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOption
   bool is_read = true;
   for (Reader reader(*feed, request.stop_after.value_or(std::numeric_limits<int>::max()));
        is_read && !reader.is_drained();) {
-    if (observer.should_stop() ||
-        idle.seconds() > request.idle_seconds.value_or(HUGE_VAL) + request.settle_seconds)
-      reader.stop();
+    const bool has_idled =
+        request.idle_timeout && idle.seconds() * units::s > *request.idle_timeout + request.settle;
+    if (has_idled || observer.should_stop()) reader.stop();
     if (std::optional<LiveFrame> frame = reader.next()) {
       try {
         undrawn.reset();
-        results = &job.processor->run(frame->picture);
+        results = &work.processor->run(frame->picture);
         is_read = outputs.store(*frame, *results);
         gauge.count(frame->age.seconds());
         undrawn = std::move(frame);
@@ -194,14 +217,13 @@ Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOption
   if (!leftovers.empty()) observer.warn(leftovers);
 
   Summary summary;
-  job.processor->summarise(summary);
+  work.processor->summarise(summary);
   gauge.summarise(summary);
-  summary.number("frames_left_out", skipped);
-  describe_output(summary, job.outputs[0],
-                  outputs.preview().empty() || gauge.frames() == 0
-                      ? ""
-                      : ", with the preview " + outputs.preview().string(),
-                  true);
+  summary["frames_left_out"] = skipped;
+  job.describe_output(summary, work.outputs[0],
+                      outputs.preview().empty() || gauge.frames() == 0
+                          ? ""
+                          : ", with the preview " + outputs.preview().string());
   return summary;
 }
 

@@ -1,9 +1,8 @@
 // `filter` and `retrieve`, on frames as they arrive.
 #pragma once
 
-#include "apps/commands/filter/filter_job.hpp"
 #include "apps/jobs/feeds.hpp"
-#include "apps/scans/retrieval_data.hpp"
+#include "apps/jobs/job.hpp"
 
 namespace phaseline::app {
 
@@ -12,12 +11,18 @@ struct LiveRequest {
   Path watch;
   /// For the input "-": the frames' size and type.
   std::string raw;
-  double settle_seconds = 0.1;
+  Time settle = 0.1 * units::s;
   /// It ends once no frame has come for this long, or after this many.
-  std::optional<double> idle_seconds;
+  std::optional<Time> idle_timeout;
   std::optional<int> stop_after;
   /// Kept fresh. By default preview.png in the first output that is a folder.
   Path preview;
+
+  /// All but the preview, which each command describes.
+  Options options();
+  /// True if frames are to be taken as they come. It fails on what has no effect otherwise.
+  [[nodiscard]] bool is_asked_for(const std::string& command, const Words& inputs, bool writes_raw,
+                                  bool needs_live) const;
 };
 
 /// What is done to each frame.
@@ -30,7 +35,7 @@ class Processor {
   virtual void summarise(Summary& summary) const = 0;
 };
 
-struct LiveJob {
+struct LiveWork {
   Words inputs;
   /// Folders, or "-" for standard output.
   std::vector<Path> outputs;
@@ -43,10 +48,6 @@ struct LiveJob {
 };
 
 /// Runs until the feed ends, a limit is reached or the observer says stop; each of those is a success.
-Summary run_live(const LiveJob& job, const LiveRequest& request, const JobOptions& options);
-
-Summary run_live_filter(const FilterRequest& filter, const LiveRequest& request, const JobOptions& options);
-Summary run_live_retrieve(RetrievalRequest retrieval, const Path& output, const LiveRequest& request,
-                          const JobOptions& options);
+Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& job);
 
 }  // namespace phaseline::app

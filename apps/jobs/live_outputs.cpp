@@ -4,7 +4,6 @@
 
 #include "apps/jobs/pictures.hpp"
 #include "apps/jobs/sinks.hpp"
-#include "apps/scans/inputs.hpp"
 #include "core/io/png.hpp"
 #include "core/io/tiff.hpp"
 
@@ -36,39 +35,39 @@ bool write_raw(const Image& pixels) {
 
 }  // namespace
 
-LiveOutputs::LiveOutputs(const LiveJob& job, const LiveRequest& request, const JobOptions& options)
-    : job_(&job), preview_(request.preview) {
+LiveOutputs::LiveOutputs(const LiveWork& work, const LiveRequest& request, const Job& job)
+    : work_(&work), preview_(request.preview) {
   const auto is_preview = [&](const Path& input) { return io::is_same_file(input, preview_); };
-  if (std::ranges::any_of(job.files, is_preview) || std::ranges::any_of(job.inputs, is_preview) ||
+  if (std::ranges::any_of(work.files, is_preview) || std::ranges::any_of(work.inputs, is_preview) ||
       (!preview_.empty() && io::is_image_name(preview_) &&
        io::is_same_file(fs::absolute(preview_).parent_path(), request.watch))) {
     throw InputError("the preview ", preview_.string(), " would be among the inputs; choose another place");
   }
-  if (fs::exists(preview_) && !options.overwrite && !options.resume)
+  if (fs::exists(preview_) && !job.overwrite && !job.resume)
     throw InputError(preview_.string(), " already exists; --overwrite replaces it");
-  for (const Path& path : job.outputs) {
+  for (const Path& path : work.outputs) {
     Output& output = outputs_.emplace_back(Output{path});
     if (path == "-") continue;
-    take_up(output, request, options);
+    take_up(output, request, job);
     if (preview_.empty()) preview_ = path / "preview.png";
   }
 }
 
-void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const JobOptions& options) const {
+void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const Job& job) const {
   const Path& path = folder.path;
   if (form_of(path, "") != StackForm::tiff_folder || (fs::exists(path) && !fs::is_directory(path)))
     throw InputError("live frames go to a folder, or to - for standard output, not to ", path.string());
   if (io::is_same_file(path, request.watch))
     throw InputError("the output folder ", path.string(), " is the one that is watched; choose another");
-  keep_apart(path, job_->files);
+  keep_apart(path, work_->files);
   const auto resolved = [](const Path& name) { return fs::weakly_canonical(fs::absolute(name)) / ""; };
   const Path source =
       request.watch.empty() ? "-" : resolved(request.watch).lexically_relative(resolved(path));
-  folder.heading = concat(job_->recipe, "from ", source.string(), "\n\n");
+  folder.heading = concat(work_->recipe, "from ", source.string(), "\n\n");
   const auto is_image = [](const fs::directory_entry& entry) { return io::is_image_name(entry.path()); };
   if (!fs::exists(path) || std::none_of(fs::directory_iterator(path), {}, is_image)) return;
-  if (!options.resume) {
-    if (options.overwrite) return;
+  if (!job.resume) {
+    if (job.overwrite) return;
     throw InputError(path.string(),
                      " already holds images; --resume goes on with the watch, and --overwrite replaces them "
                      "as frames come");
@@ -110,8 +109,8 @@ bool LiveOutputs::store(const LiveFrame& frame, const std::vector<Picture>& resu
       continue;
     }
     write_whole(outputs_[i].path / name_for(frame.stem), [&](const Path& draft) {
-      if (job_->writes_png) return io::write_png(draft, result.pixels, "", result.channels);
-      io::write_tiff(draft, result.pixels, job_->processor->describe(i, frame), result.channels);
+      if (work_->writes_png) return io::write_png(draft, result.pixels, "", result.channels);
+      io::write_tiff(draft, result.pixels, work_->processor->describe(i, frame), result.channels);
     });
     note_done(outputs_[i], frame.stem);
   }
@@ -123,7 +122,7 @@ void LiveOutputs::draw(const LiveFrame& frame, const std::vector<Picture>& resul
   Words names;
   for (const Output& output : outputs_) names.push_back((output.path / "").parent_path().filename().string());
   const Image picture = results.size() > 1 ? comparison_of(frame.picture, results, names)
-                                           : preview_of(results[0], job_->processor->describe(0, frame));
+                                           : preview_of(results[0], work_->processor->describe(0, frame));
   write_whole(preview_, [&](const Path& draft) { io::write_png(draft, picture); });
 }
 

@@ -13,7 +13,7 @@ namespace phaseline::app {
 class LiveOutputs {
  public:
   /// Throws InputError if an output would replace something that it must not.
-  LiveOutputs(const LiveJob& job, const LiveRequest& request, const JobOptions& options);
+  LiveOutputs(const LiveWork& work, const LiveRequest& request, const Job& job);
 
   /// Empty if there is none.
   [[nodiscard]] const Path& preview() const { return preview_; }
@@ -33,12 +33,12 @@ class LiveOutputs {
   };
 
   [[nodiscard]] std::string name_for(const std::string& stem) const {
-    return stem + (job_->writes_png ? ".png" : ".tif");
+    return stem + (work_->writes_png ? ".png" : ".tif");
   }
-  void take_up(Output& folder, const LiveRequest& request, const JobOptions& options) const;
+  void take_up(Output& folder, const LiveRequest& request, const Job& job) const;
   static void note_done(Output& folder, const std::string& stem);
 
-  const LiveJob* job_;
+  const LiveWork* work_;
   Path preview_;
   std::vector<Output> outputs_;
 };

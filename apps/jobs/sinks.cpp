@@ -103,6 +103,12 @@ Destination destination_for(const io::Path& output, std::optional<StackForm> for
   return destination;
 }
 
+Destination folder_of(const io::Path& output, const std::vector<std::string>& entries,
+                      const std::vector<io::Path>& inputs) {
+  const auto owns = [entries](const std::string& entry) { return std::ranges::count(entries, entry) > 0; };
+  return {.name = output, .is_folder = true, .owns = owns, .preview = entries[0], .inputs = inputs};
+}
+
 std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target) {
   const io::Path path = staging.data() / target.entry;
   if (target.form == StackForm::tiff_folder) return std::make_unique<TiffFolder>(path, target);

@@ -31,6 +31,10 @@ Destination destination_for(const io::Path& output, std::optional<StackForm> for
                             const std::vector<io::Path>& inputs,
                             const std::function<bool(const std::string&)>& is_frame);
 
+/// A folder with entries of these names, the first of which carries the job's signature.
+Destination folder_of(const io::Path& output, const std::vector<std::string>& entries,
+                      const std::vector<io::Path>& inputs);
+
 /// A sink in the staging folder. It can take up a stack that an earlier run began.
 std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target);
 

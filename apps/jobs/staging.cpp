@@ -2,10 +2,10 @@
 
 #include <sys/file.h>
 
-#include <charconv>
 #include <set>
-
 #include <utility>
+
+#include "apps/scans/inputs.hpp"
 #include "core/error.hpp"
 
 namespace phaseline::app {
@@ -16,15 +16,6 @@ using io::Path;
 
 constexpr std::string_view layout_version = "phaseline unfinished output, format 1";
 constexpr std::size_t largest_record = 256U << 20U;
-
-/// FNV-1a, in hexadecimal.
-std::string digest(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325U;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3U;
-  std::string hex(16, '0');
-  std::to_chars(hex.data(), hex.data() + hex.size(), hash | std::uint64_t{1} << 63U, 16);
-  return hex;
-}
 
 void write_whole(const Path& path, std::string_view contents) {
   const Path draft = path.string() + ".new";
@@ -37,15 +28,6 @@ bool lies_in(const Path& path, const Path& folder) {
 }
 
 }  // namespace
-
-std::string identity_of(const std::vector<Path>& files) {
-  std::string text;
-  for (const Path& file : files) {
-    text += concat(file.filename().string(), " ", fs::file_size(file), " ",
-                   fs::last_write_time(file).time_since_epoch().count(), "\n");
-  }
-  return concat(counted(std::ssize(files), "file"), ", ", digest(text));
-}
 
 Staging::Staging(Destination destination, const io::Parameters& job, int units)
     : destination_(std::move(destination)), done_(units, '0') {
@@ -237,14 +219,14 @@ void Staging::commit() {
   for (const Path& entry : entries) fs::rename(entry, folder_ / entry.filename());
 }
 
-bool Staging::complete_all(const std::vector<Staging*>& outputs, const std::function<void()>& work,
-                           const std::function<void()>& finish) {
+bool Staging::complete(std::list<Staging>& outputs, const std::function<void()>& work,
+                       const std::function<void()>& finish) {
   constexpr std::string_view advice =
       "; what is done is kept, and the same command with --resume finishes the rest";
   std::vector<Staging*> fresh;
-  for (Staging* output : outputs) {
+  for (Staging& output : outputs) {
     // Other ranks may still be writing when one fails, so a team's work is always kept.
-    if (!std::exchange(output->keep_, true) && output->destination_.team.size == 1) fresh.push_back(output);
+    if (!std::exchange(output.keep_, true) && output.destination_.team.size == 1) fresh.push_back(&output);
   }
   const auto discard = [&] {
     for (Staging* output : fresh) output->keep_ = false;
@@ -252,7 +234,7 @@ bool Staging::complete_all(const std::vector<Staging*>& outputs, const std::func
   try {
     if (!std::ranges::all_of(outputs, &Staging::is_complete)) work();
     bool named = true;
-    for (Staging* output : outputs) named = output->conclude(finish) && named;
+    for (Staging& output : outputs) named = output.conclude(finish) && named;
     return named;
   } catch (const Interrupted& error) {
     throw Interrupted(error.what(), advice);

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 
 #include "apps/jobs/team.hpp"
 #include "core/io/file.hpp"
@@ -64,16 +65,11 @@ class Staging {
   /// Runs `lay_out` once for the job, and remembers its answer under `name` for a resumed run.
   io::FrameOffsets offsets(const std::string& name, const std::function<io::FrameOffsets()>& lay_out) const;
 
-  /// Runs `work` and gives the output its name. Bad input leaves nothing behind; an interruption or a full
-  /// disk leaves what --resume needs, and the message says so.
-  /// Once the whole team has worked, one of it runs `finish`. False for a shard that leaves that to another.
-  bool complete(
-      const std::function<void()>& work, const std::function<void()>& finish = [] {}) {
-    return complete_all({this}, work, finish);
-  }
-  /// The same for several outputs of one piece of work.
-  static bool complete_all(const std::vector<Staging*>& outputs, const std::function<void()>& work,
-                           const std::function<void()>& finish);
+  /// Runs `work` and gives the outputs their names. Bad input leaves nothing behind; an interruption or a
+  /// full disk leaves what --resume needs, and the message says so. Once the whole team has worked, one of it
+  /// runs `finish`. False for a shard that leaves that to another.
+  static bool complete(std::list<Staging>& outputs, const std::function<void()>& work,
+                       const std::function<void()>& finish);
 
  private:
   enum class State { working, moving, finished };
@@ -106,8 +102,5 @@ class Staging {
   std::unique_ptr<io::File> journal_;
   std::string done_;
 };
-
-/// A short text that changes when a file's name, size or time of change does.
-std::string identity_of(const std::vector<io::Path>& files);
 
 }  // namespace phaseline::app

@@ -1,32 +1,32 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <nlohmann/json.hpp>
+
+#include "core/image.hpp"
 
 namespace phaseline::app {
 
-/// What a command found or did: lines for a person, and the same facts as JSON for a script.
-class Summary {
- public:
-  void line(std::string label, std::string text) { lines_.emplace_back(std::move(label), std::move(text)); }
+using Json = nlohmann::ordered_json;
 
-  void text(const std::string& key, std::string_view value);
-  void number(const std::string& key, double value);
-  void flag(const std::string& key, bool value) { raw(key, value ? "true" : "false"); }
-  void texts(const std::string& key, const std::vector<std::string>& values);
-  void numbers(const std::string& key, const std::vector<double>& values);
-  void object(const std::string& key, const Summary& value) { raw(key, value.to_json()); }
-  void objects(const std::string& key, const std::vector<Summary>& values);
-  /// A value that is JSON already.
-  void raw(const std::string& key, std::string json) { members_.emplace_back(key, std::move(json)); }
-
-  [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& lines() const { return lines_; }
+/// What a command found or did: lines for a person, and the same facts as values for a script.
+struct Summary {
+  void line(std::string label, std::string text) { lines.emplace_back(std::move(label), std::move(text)); }
+  void add(const Json& members) { facts.update(members); }
+  Json& operator[](const std::string& key) { return facts[key]; }
   [[nodiscard]] std::string to_lines() const;
-  [[nodiscard]] std::string to_json() const;
 
- private:
-  std::vector<std::pair<std::string, std::string>> lines_;
-  std::vector<std::pair<std::string, std::string>> members_;
+  std::vector<std::pair<std::string, std::string>> lines;
+  Json facts = Json::object();
+  /// Empty unless the command ran, but a limit that it was given is not met.
+  std::string failure;
+  /// For a caller in the same process: results that are too many to print, and images by their names.
+  Json details = Json::object();
+  std::vector<std::pair<std::string, Image>> images;
 };
+
+/// With whole numbers as integers, null for what is not finite, and all text in UTF-8.
+Json tidy(Json value);
+/// Tidied, on one line.
+std::string to_line(const Json& value);
 
 }  // namespace phaseline::app

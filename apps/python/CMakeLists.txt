@@ -1,7 +1,9 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.10 REQUIRED CONFIG)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 pybind11_add_module(phaseline_python MODULE NO_EXTRAS arrays.cpp calls.cpp module.cpp prepared.cpp)
+target_include_directories(phaseline_python SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
 # Hidden, so that the CUDA runtime in it cannot be mistaken for CuPy's or PyTorch's.
 target_link_libraries(phaseline_python PRIVATE phaseline_app -Wl,--exclude-libs,ALL)
 target_compile_options(phaseline_python PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -15,3 +17,5 @@ foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
 endforeach()
+add_custom_command(TARGET phaseline_python POST_BUILD VERBATIM
+                   COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/write_keywords.py" "${package}")

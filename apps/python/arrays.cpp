@@ -1,5 +1,9 @@
 #include "apps/python/arrays.hpp"
 
+#include <dlpack/dlpack.h>
+
+#include <map>
+
 #include "core/error.hpp"
 
 namespace phaseline::python {
@@ -7,25 +11,20 @@ namespace {
 
 namespace py = pybind11;
 
-/// The layout of DLPack's DLTensor, with which every "dltensor" capsule starts.
-struct DlpackTensor {
-  void* data;
-  std::int32_t device_type;
-  std::int32_t device_index;
-  std::int32_t dimensions;
-  std::uint8_t kind;
-  std::uint8_t bits;
-  std::uint16_t lanes;
-  const std::int64_t* shape;
-  const std::int64_t* strides;
-  std::uint64_t byte_offset;
-};
-
 PixelType type_named(const std::string& name) {
-  for (int type = 0; type < pixel_type_count; ++type) {
-    if (name_of(static_cast<PixelType>(type)) == name) return static_cast<PixelType>(type);
+  for (const PixelType type : all_pixel_types) {
+    if (name_of(type) == name) return type;
   }
   throw InputError("an array of ", name, " cannot be used; convert it to float32");
+}
+
+std::string spelling_of(DLDataType type) {
+  static const std::map<int, std::string> kinds{{kDLInt, "int"},
+                                                {kDLUInt, "uint"},
+                                                {kDLFloat, "float"},
+                                                {kDLBfloat, "bfloat"},
+                                                {kDLComplex, "complex"}};
+  return concat(kinds.contains(type.code) ? kinds.at(type.code) : "type", int{type.bits});
 }
 
 template <class Size>
@@ -48,22 +47,18 @@ Image borrow(py::handle array) {
     return view(buffer.ptr, Memory::host, buffer.shape.data(), buffer.ndim,
                 type_named(py::str(array.attr("dtype"))));
   }
-  const auto& tensor = *static_cast<const DlpackTensor*>(PyCapsule_GetPointer(array.ptr(), "dltensor"));
-  static constexpr std::array kinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
-  return view(static_cast<char*>(tensor.data) + tensor.byte_offset, Memory::device, tensor.shape,
-              tensor.dimensions,
-              type_named(concat(tensor.kind < kinds.size() ? kinds[tensor.kind] : "type", int{tensor.bits})));
+  const DLTensor& tensor =
+      static_cast<DLManagedTensor*>(PyCapsule_GetPointer(array.ptr(), "dltensor"))->dl_tensor;
+  return view(static_cast<char*>(tensor.data) + tensor.byte_offset, Memory::device, tensor.shape, tensor.ndim,
+              type_named(spelling_of(tensor.dtype)));
 }
 
-py::buffer_info buffer_of(const Image& image) {
-  static constexpr std::array formats{"b", "B", "h", "H", "i", "I", "q", "Q", "e", "f", "d", "Zf", "Zd"};
-  const auto item = static_cast<py::ssize_t>(size_of(image.type()));
-  return {image.data(),
-          item,
-          formats[static_cast<int>(image.type())],
-          3,
+py::array to_array(const Image& image) {
+  const py::capsule owner(new Image(image), [](void* pixels) { delete static_cast<Image*>(pixels); });
+  return {py::dtype(std::string(name_of(image.type()))),
           {image.frames(), image.height(), image.width()},
-          {item * image.extent().area(), item * image.width(), item}};
+          image.data(),
+          owner};
 }
 
 }  // namespace phaseline::python

@@ -1,79 +1,89 @@
 #include "apps/python/calls.hpp"
 
+#include <utility>
+
 #include "apps/python/arrays.hpp"
 
 namespace phaseline::python {
 namespace {
 
 namespace py = pybind11;
+using app::Node;
 
-class Listener final : public Observer {
- public:
-  void warn(const std::string& message) override {
-    const std::scoped_lock lock(mutex_);
-    warnings_.push_back(message);
+Node node_from(py::handle value, const app::Origin& origin, std::string key) {
+  Node node = Node::scalar("", origin, std::move(key));
+  if (value.is_none()) {
+    node.kind = Node::Kind::null;
+  } else if (py::isinstance<py::dict>(value)) {
+    node.kind = Node::Kind::map;
+    for (const auto& [name, entry] : value.cast<py::dict>())
+      node.put(node_from(entry, origin, py::str(name)));
+  } else if (py::isinstance<py::list>(value)) {
+    node.kind = Node::Kind::list;
+    for (const py::handle entry : value) node.children.push_back(node_from(entry, origin, ""));
+  } else if (py::isinstance<py::array>(value)) {
+    node.kind = Node::Kind::array;
+    node.array = borrow(value);
+  } else if (py::isinstance<py::bool_>(value)) {
+    node.text = value.cast<bool>() ? "true" : "false";
+  } else {
+    node.text = py::isinstance<py::bytes>(value) ? value.cast<std::string>() : std::string(py::str(value));
   }
-  [[nodiscard]] bool should_stop() const override { return stopped_; }
-  void stop() { stopped_ = true; }
-  [[nodiscard]] const app::Words& warnings() const { return warnings_; }
-
- private:
-  std::mutex mutex_;
-  app::Words warnings_;
-  std::atomic<bool> stopped_ = false;
-};
-
-SharedSource frames_of(py::handle array) {
-  return array.is_none() ? nullptr : std::make_shared<MemoryFrames>(borrow(array));
+  return node;
 }
 
 }  // namespace
 
-void call(app::JobOptions options, const std::function<void(const app::JobOptions&)>& work, bool is_long) {
-  Listener listener;
-  options.run.observer = &listener;
+void Listener::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  warnings_.push_back(message);
+}
+
+void Listener::call(const std::function<void()>& work, bool is_long) {
+  stopped_ = false;
+  warnings_.clear();
   std::optional<py::error_already_set> signal;
   {
     const py::gil_scoped_release released;
-    std::future<void> done = std::async(is_long ? std::launch::async : std::launch::deferred, work, options);
+    std::future<void> done = std::async(is_long ? std::launch::async : std::launch::deferred, work);
     while (!signal && done.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) {
       const py::gil_scoped_acquire held;
       if (PyErr_CheckSignals() != 0) signal.emplace();
     }
-    if (signal) listener.stop();
+    stopped_ = signal.has_value();
     signal ? done.wait() : done.get();
   }
   if (signal) throw std::move(*signal);
-  for (const std::string& message : listener.warnings())
-    py::module_::import("phaseline._translate").attr("warn")(py::bytes(message));
+  for (const std::string& message : warnings_)
+    py::module_::import("phaseline._values").attr("warn")(py::bytes(message));
 }
 
-app::Node flags_from(const std::string& json) {
-  app::Node flags = app::parse_yaml(json, "--settings");
-  const std::function<void(app::Node&, const std::string&)> attribute = [&](app::Node& node,
-                                                                            const std::string& flag) {
-    node.origin = flag;
-    for (app::Node& child : node.children) attribute(child, flag);
-  };
-  for (app::Node& flag : flags.children) attribute(flag, "--" + replace_all(flag.key, "_", "-"));
-  return flags;
-}
-
-app::DocumentSource document_from(const std::pair<std::string, std::string>& path_and_text) {
-  return {path_and_text.first, path_and_text.second};
-}
-
-app::RetrievalRequest request_from(const py::dict& request) {
-  app::RetrievalRequest result{request["inputs"].cast<app::Words>(),
-                               flags_from(request["settings"].cast<std::string>()),
-                               document_from(request["config"].cast<std::pair<std::string, std::string>>())};
-  result.simulated.text = request["simulated"].cast<std::string>();
-  for (const py::handle arrays : request["scans"]) {
-    Scan& scan =
-        result.in_memory.emplace_back(Scan{frames_of(arrays["projections"]), {}, frames_of(arrays["darks"])});
-    if (const SharedSource flats = frames_of(arrays["flats"])) scan.flats = {{flats, 0}};
+Node arguments_from(const py::dict& keywords) {
+  Node arguments;
+  for (const auto& [keyword, value] : keywords) {
+    const std::string name = py::str(keyword);
+    arguments.put(node_from(value, {app::Origin::Kind::keyword, name}, name));
   }
-  return result;
+  return arguments;
+}
+
+py::object to_python(const app::Json& value) {
+  if (value.is_object()) {
+    py::dict members;
+    for (const auto& [key, member] : value.items()) members[py::str(key)] = to_python(member);
+    return std::move(members);
+  }
+  if (value.is_array()) {
+    py::list entries;
+    for (const app::Json& entry : value) entries.append(to_python(entry));
+    return std::move(entries);
+  }
+  if (value.is_string()) return py::str(value.get<std::string>());
+  if (value.is_boolean()) return py::bool_(value.get<bool>());
+  if (value.is_number_float()) return py::float_(value.get<double>());
+  if (value.is_number_unsigned()) return py::int_(value.get<std::uint64_t>());
+  if (value.is_number()) return py::int_(value.get<std::int64_t>());
+  return py::none();
 }
 
 }  // namespace phaseline::python

@@ -5,23 +5,28 @@
 #include <pybind11/stl.h>
 
 #include "apps/jobs/job.hpp"
-#include "apps/scans/retrieval_data.hpp"
 
 namespace phaseline::python {
 
-/// Runs `work` with these options and an observer. Long work gets a thread of its own, so that this one can
-/// answer signals; work that only queues kernels does not.
-void call(app::JobOptions options, const std::function<void(const app::JobOptions&)>& work,
-          bool is_long = true);
+/// Stands between Python and work that runs without the GIL.
+class Listener final : public Observer {
+ public:
+  /// Long work gets a thread of its own, so that this one can answer signals; work that only queues kernels
+  /// does not.
+  void call(const std::function<void()>& work, bool is_long = true);
 
-/// A map in JSON, as if its keys had been flags.
-app::Node flags_from(const std::string& json);
+  void warn(const std::string& message) override;
+  [[nodiscard]] bool should_stop() const override { return stopped_; }
 
-/// From the dict that the Python side builds. It borrows the arrays.
-app::RetrievalRequest request_from(const pybind11::dict& request);
+ private:
+  std::mutex mutex_;
+  app::Words warnings_;
+  std::atomic<bool> stopped_ = false;
+};
 
-/// A path, or the text of an experiment.
-app::DocumentSource document_from(const std::pair<std::string, std::string>& path_and_text);
+/// A map of the keywords. It borrows the arrays among them.
+app::Node arguments_from(const pybind11::dict& keywords);
+pybind11::object to_python(const app::Json& value);
 
 void bind_prepared(pybind11::module_& module);
 

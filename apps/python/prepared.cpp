@@ -1,8 +1,12 @@
 // The operations that keep their plans between calls. On a GPU's arrays they only queue work.
 #include <utility>
+
 #include "apps/python/arrays.hpp"
 #include "apps/python/calls.hpp"
-#include "apps/settings/step_text.hpp"
+#include "apps/scans/retrieval_data.hpp"
+#include "apps/settings/experiment_file.hpp"
+#include "apps/settings/steps.hpp"
+#include "apps/settings/types.hpp"
 #include "core/filters/branches.hpp"
 #include "physics/optics/optics.hpp"
 #include "physics/retrieval/retrieve.hpp"
@@ -11,50 +15,56 @@ namespace phaseline::python {
 namespace {
 
 namespace py = pybind11;
-using app::JobOptions;
 
+void read_keywords(const py::dict& keywords, const app::Options& rows) {
+  app::Node arguments = arguments_from(keywords);
+  app::read_arguments(arguments, rows);
+}
+
+/// The Python side lets one thread in at a time.
 class Prepared {
  public:
-  explicit Prepared(const JobOptions& options) : options_(options) {
-    call(options, [&](const JobOptions& own) { device_ = own.wake_device().get(); });
+  explicit Prepared(const py::dict& keywords) : job_({.run = {.observer = &listener_}}) {
+    read_keywords(keywords, job_.options());
+    call([&] { backend_ = &job_.backend(); });
   }
   Prepared(const Prepared&) = delete;
   Prepared& operator=(const Prepared&) = delete;
 
-  [[nodiscard]] Backend& backend() const { return *device_.backend; }
-  [[nodiscard]] const std::string& description() const { return device_.description; }
+  [[nodiscard]] Backend& backend() const { return *backend_; }
 
  protected:
   ~Prepared() = default;
-  [[nodiscard]] const JobOptions& options() const { return options_; }
+  [[nodiscard]] const app::Job& job() const { return job_; }
+  void call(const std::function<void()>& work, bool is_long = true) { listener_.call(work, is_long); }
 
   /// Calls work(first, count) for runs of frames, between which Ctrl-C is heard.
-  void in_runs(int frames, int run, bool is_long, const std::function<void(int, int)>& work) const {
-    call(
-        options_,
-        [&](const JobOptions& own) {
-          for (int first = 0; first < frames && !own.run.observer->should_stop(); first += run)
-            work(first, std::min(run, frames - first));
-        },
-        is_long);
+  void in_runs(int frames, int run, bool is_long, const std::function<void(int, int)>& work) {
+    const auto all = [&] {
+      for (int first = 0; first < frames && !listener_.should_stop(); first += run)
+        work(first, std::min(run, frames - first));
+    };
+    call(all, is_long);
   }
 
  private:
-  JobOptions options_;
-  app::Device device_;
+  Listener listener_;
+  app::Job job_;
+  Backend* backend_ = nullptr;
 };
 
 class PreparedRetrieval final : public Prepared {
  public:
-  /// The request's projections only give the size of the frames.
-  PreparedRetrieval(const py::dict& arguments, int batch, const JobOptions& options)
-      : Prepared(options), batch_(batch) {
-    call(options, [&, request = request_from(arguments)](const JobOptions& own) {
-      app::RetrievalData data = app::gather(request, own.overrides);
-      data.settings.retrieval.precision = own.precision;
+  /// The inputs only give the size of the frames.
+  PreparedRetrieval(const py::dict& keywords, int batch) : Prepared(keywords), batch_(batch) {
+    app::RetrievalRequest request;
+    read_keywords(keywords, request.options(Presence::required));
+    call([&] {
+      const app::RetrievalData data = app::gather(request, job().overrides, job().precision);
+      app::require_one_for_one(data.settings.retrieval, "a Retriever, or an array on a GPU,");
       plan_.emplace(backend(), data.settings.retrieval, data.scans);
       retriever_.emplace(backend(), *plan_, batch);
-      for (const app::Words& messages : {data.warnings, advice_on(plan_->retrieval)}) own.warn(messages);
+      for (const app::Words& messages : {data.warnings, advice_on(plan_->retrieval)}) job().warn(messages);
     });
   }
 
@@ -67,7 +77,7 @@ class PreparedRetrieval final : public Prepared {
     for (const py::handle array : arrays) inputs.push_back(borrow(array));
     const Image out = borrow(result);
     const bool on_host = out.memory() == Memory::host;
-    const bool refines = plan_->retrieval.method == Method::nonlinear;
+    const bool refines = plan_->method->is_iterative;
     in_runs(out.frames(), on_host || refines ? 1 : batch_, on_host || refines, [&](int first, int count) {
       std::vector<Image> frames(inputs.size());
       std::ranges::transform(inputs, frames.begin(),
@@ -76,14 +86,10 @@ class PreparedRetrieval final : public Prepared {
               : retriever_->run(frames, first, out.slice(first, count));
     });
     if (!refines) return;
-    call(
-        options(),
-        [&](const JobOptions& own) {
-          kernels::Tally tally = retriever_->tally();
-          tally.unrefined -= std::exchange(unrefined_, tally.unrefined);
-          own.warn(advice_on(tally));
-        },
-        false);
+    kernels::Tally tally;
+    call([&] { tally = retriever_->tally(); }, false);
+    tally.unrefined -= std::exchange(unrefined_, tally.unrefined);
+    call([&] { job().warn(advice_on(tally)); }, false);
   }
 
  private:
@@ -95,13 +101,14 @@ class PreparedRetrieval final : public Prepared {
 
 class PreparedFilter final : public Prepared {
  public:
-  PreparedFilter(const app::Words& steps, const py::list& arrays, const std::string& dtype,
-                 const JobOptions& options)
-      : Prepared(options), branches_(backend(), chains_, nullptr) {
-    std::vector<Image> images;
-    for (const py::handle array : arrays)
-      images.push_back(Image::from(to_doubles(borrow(array)), borrow(array).extent()));
-    const app::ReadChain read = app::read_chain(steps, dtype, options.precision, images);
+  explicit PreparedFilter(const py::dict& keywords)
+      : Prepared(keywords), branches_(backend(), chains_, nullptr) {
+    app::Node arguments = arguments_from(keywords);
+    const app::Field dtype = app::Field(arguments)["dtype"];
+    const std::list<app::Node>& steps = arguments.find("steps")->children;
+    const app::ChainSettings read = app::read_chain(
+        {steps.begin(), steps.end()},
+        dtype ? std::optional(app::real_pixel_type().read(dtype)) : std::nullopt, job().precision);
     if (!read.radius_maps.empty())
       throw InputError("radius-map names a file; for an array, use adaptive:output=radius");
     chains_ = {read.chain};
@@ -135,16 +142,16 @@ class PreparedFilter final : public Prepared {
 
 class PreparedPropagator final : public Prepared {
  public:
-  PreparedPropagator(const std::string& settings, const JobOptions& options) : Prepared(options) {
-    app::Node flags = flags_from(settings);
-    pixel_ = app::Field(flags)["pixel_size"].positive_lengths();
-    kind_ = static_cast<Propagator>(app::Field(flags)["propagator"].choice({"fresnel", "angular_spectrum"}));
+  explicit PreparedPropagator(const py::dict& keywords) : Prepared(keywords) {
+    read_keywords(keywords, {{"pixel_size", pixel_, app::lengths(positive), "", Presence::required},
+                             {"propagator", kind_, app::propagator(), ""}});
   }
 
-  void run(py::handle array, py::handle result, const std::string& settings) {
-    app::Node flags = flags_from(settings);
-    const auto energy = app::Field(flags)["energy"].positive<Energy>();
-    const auto distance = app::Field(flags)["distance"].quantity<Length>();
+  void run(py::handle array, py::handle result, const py::dict& keywords) {
+    Energy energy;
+    Length distance;
+    read_keywords(keywords, {{"energy", energy, app::quantity<Energy>(positive), "", Presence::required},
+                             {"distance", distance, app::quantity<Length>(), "", Presence::required}});
     const Image in = borrow(array);
     const Image out = borrow(result);
     in_runs(in.frames(), 1, in.memory() == Memory::host, [&](int index, int /*count*/) {
@@ -162,7 +169,7 @@ class PreparedPropagator final : public Prepared {
 
  private:
   Lengths pixel_;
-  Propagator kind_;
+  Propagator kind_ = Propagator::fresnel;
   std::optional<WavePropagator> propagator_;
   Image wave_;
 };
@@ -173,21 +180,19 @@ py::class_<Operation> bind_operation(py::module_& module, const char* name) {
       .def("run", &Operation::run)
       .def("hand_over",
            [](const Operation& self, std::uintptr_t stream) { self.backend().hand_over(stream); })
-      .def_property_readonly("stream", [](const Operation& self) { return self.backend().stream(); })
-      .def_property_readonly("device", [](const Operation& self) { return self.description(); });
+      .def_property_readonly("stream", [](const Operation& self) { return self.backend().stream(); });
 }
 
 }  // namespace
 
 void bind_prepared(py::module_& module) {
   bind_operation<PreparedRetrieval>(module, "Retrieval")
-      .def(py::init<const py::dict&, int, const JobOptions&>())
+      .def(py::init<const py::dict&, int>())
       .def_property_readonly("output_shape", &PreparedRetrieval::output_shape);
   bind_operation<PreparedFilter>(module, "Filter")
-      .def(py::init<const app::Words&, const py::list&, const std::string&, const JobOptions&>())
+      .def(py::init<const py::dict&>())
       .def("output_format", &PreparedFilter::output_format);
-  bind_operation<PreparedPropagator>(module, "Propagator")
-      .def(py::init<const std::string&, const JobOptions&>());
+  bind_operation<PreparedPropagator>(module, "Propagator").def(py::init<const py::dict&>());
 }
 
 }  // namespace phaseline::python

@@ -10,6 +10,5 @@ extern const std::string_view report_css;
 extern const std::string_view charts_js;
 extern const std::string_view report_js;
 extern const std::string_view starter_yaml;
-extern const std::string_view experiment_schema_json;
 
 }  // namespace phaseline::app::assets

@@ -1,6 +1,7 @@
 #include "apps/report/report.hpp"
 
-#include <cmath>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 
 #include "apps/report/assets.hpp"
 #include "core/io/png.hpp"
@@ -10,53 +11,46 @@
 namespace phaseline::app {
 namespace {
 
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text((bytes.size() + 2) / 3 * 4, '=');
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - i);
-    unsigned group = 0;
-    for (std::size_t k = 0; k < count; ++k)
-      group |= unsigned{static_cast<unsigned char>(bytes[i + k])} << (16 - 8 * k);
-    for (std::size_t k = 0; k <= count; ++k) text[i / 3 * 4 + k] = digits[group >> (18 - 6 * k) & 63U];
-  }
-  return text;
-}
-
-/// To as many digits as a plot can show.
-std::string short_list(const std::vector<double>& values) {
-  Words parts(values.size());
-  std::ranges::transform(values, parts.begin(), [](double value) {
-    return std::isfinite(value) ? format_number(value, 5) : "null";
-  });
-  return concat("[", join(parts, ","), "]");
+std::string base64(const std::string& bytes) {
+  using namespace boost::archive::iterators;
+  using Digits = base64_from_binary<transform_width<const char*, 6, 8>>;
+  const std::string digits(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
+  return digits + std::string((3 - bytes.size() % 3) % 3, '=');
 }
 
 template <class T, class Describe>
-std::vector<Summary> described(const std::vector<T>& items, const Describe& describe) {
-  std::vector<Summary> objects(items.size());
-  for (std::size_t i = 0; i < items.size(); ++i) describe(items[i], objects[i]);
-  return objects;
+Json listed(const std::vector<T>& items, const Describe& describe) {
+  Json list = Json::array();
+  for (const T& item : items) list.push_back(describe(item));
+  return list;
 }
 
-void describe_plot(const Plot& plot, Summary& object) {
-  object.text("title", plot.title);
-  object.text("xLabel", plot.x_label);
-  object.text("yLabel", plot.y_label);
-  object.flag("log", plot.logarithmic_x);
-  object.raw("x", short_list(plot.x));
-  object.objects("lines", described(plot.lines, [](const Plot::Line& line, Summary& own) {
-                   own.text("name", line.name);
-                   own.raw("y", short_list(line.y));
-                 }));
+/// To as many digits as a plot can show.
+Json short_list(const std::vector<double>& values) {
+  return listed(values, [](double value) { return to_number(format_number(value, 5)).value_or(unknown); });
 }
 
-void describe_axis(const Axis& axis, Summary& object) {
-  object.text("key", axis.key);
-  object.texts("labels", axis.labels);
-  object.numbers("numbers", axis.numbers);
-  object.text("unit", axis.unit);
-  object.flag("log", axis.logarithmic);
+Json describe_plot(const Plot& plot) {
+  const auto describe_line = [](const Plot::Line& line) {
+    return Json{{"name", line.name}, {"y", short_list(line.y)}};
+  };
+  return {{"title", plot.title},     {"xLabel", plot.x_label},
+          {"yLabel", plot.y_label},  {"log", plot.logarithmic_x},
+          {"x", short_list(plot.x)}, {"lines", listed(plot.lines, describe_line)}};
+}
+
+Json describe_axis(const Axis& axis) {
+  return {{"key", axis.key},
+          {"labels", axis.labels},
+          {"numbers", axis.numbers},
+          {"unit", axis.unit},
+          {"log", axis.logarithmic}};
+}
+
+Json describe_column(const Report::Column& column) {
+  return {{"label", column.label},
+          {"values", short_list(column.values)},
+          {"spreads", short_list(column.spreads)}};
 }
 
 }  // namespace
@@ -81,35 +75,31 @@ std::vector<double> Viewport::row(const std::vector<double>& values) const {
   return {first, first + region_.extent.width};
 }
 
-Summary Viewport::panel(const std::string& title, const std::string& unit, const std::vector<double>& values,
-                        std::optional<std::array<double, 2>> limits) const {
+Json Viewport::panel(const std::string& title, const std::string& unit, const std::vector<double>& values,
+                     std::optional<std::array<double, 2>> limits) const {
   const auto [low, high] = limits && (*limits)[0] < (*limits)[1] ? *limits : io::grey_limits(values);
   const Image grey(region_.extent, PixelType::uint8);
   std::ranges::transform(
       values, grey.data<std::uint8_t>(), [black = low, gain = 255 / (high - low)](double value) {
         return static_cast<std::uint8_t>(value > black ? std::min((value - black) * gain + 0.5, 255.0) : 0);
       });
-  Summary object;
-  object.text("title", concat(title, unit.empty() ? "" : " (" + unit + ")"));
-  object.text("detail", region_.extent == frame_
-                            ? ""
-                            : concat(to_text(region_.extent), " of ", to_text(frame_), " pixels, from ",
-                                     region_.origin.x, ", ", region_.origin.y));
-  object.numbers("limits", {low, high});
-  object.numbers("size", {static_cast<double>(grey.width()), static_cast<double>(grey.height())});
-  object.numbers("pixel", pixel_ ? std::vector{in(pixel_->x, units::um), in(pixel_->y, units::um)}
-                                 : std::vector<double>{});
-  object.number("row", row_);
-  object.raw("png", concat("\"", base64(io::encode_png(grey)), "\""));
-  return object;
+  const std::string part = concat(to_text(region_.extent), " of ", to_text(frame_), " pixels, from ",
+                                  region_.origin.x, ", ", region_.origin.y);
+  return {{"title", concat(title, unit.empty() ? "" : " (" + unit + ")")},
+          {"detail", region_.extent == frame_ ? "" : part},
+          {"limits", {low, high}},
+          {"size", {grey.width(), grey.height()}},
+          {"pixel", pixel_ ? Json{in(pixel_->x, units::um), in(pixel_->y, units::um)} : Json::array()},
+          {"row", row_},
+          {"png", base64(io::encode_png(grey))}};
 }
 
-Summary Viewport::signed_panel(const std::string& title, const std::string& unit,
-                               const std::vector<double>& values) const {
+Json Viewport::signed_panel(const std::string& title, const std::string& unit,
+                            const std::vector<double>& values) const {
   const auto [low, high] = io::grey_limits(values);
   const double size = std::max(-low, high);
-  Summary object = panel(title, unit, values, {{-size, size}});
-  object.flag("signed", true);
+  Json object = panel(title, unit, values, {{-size, size}});
+  object["signed"] = true;
   return object;
 }
 
@@ -125,48 +115,33 @@ Plot Viewport::profile(const std::string& y_label, std::vector<Plot::Line> lines
   return plot;
 }
 
-Summary borrowed_panel(int scene) {
-  Summary object;
-  object.number("sameAs", scene);
-  return object;
-}
+Json borrowed_panel(int scene) { return {{"sameAs", scene}}; }
 
-std::string Scene::to_json() const {
-  Summary object;
-  object.objects("panels", panels);
-  object.objects("plots", described(plots, describe_plot));
-  return object.to_json();
-}
+Json Scene::to_json() const { return {{"panels", panels}, {"plots", listed(plots, describe_plot)}}; }
 
 std::string Report::to_html(const std::string& signature) const {
-  Summary data;
-  data.text("title", title);
-  data.objects("verdict", described(verdict.lines(), [](const auto& line, Summary& object) {
-                 object.text("label", line.first);
-                 object.text("text", line.second);
-               }));
-  data.texts("warnings", warnings);
-  data.objects("axes", described(axes, describe_axis));
-  data.number("best", best);
-  data.flag("hasBest", has_best);
-  data.objects("columns", described(columns, [](const Column& column, Summary& object) {
-                 object.text("label", column.label);
-                 object.raw("values", short_list(column.values));
-                 object.raw("spreads", short_list(column.spreads));
-               }));
-  data.objects("marks", described(marks, [](const Mark& mark, Summary& object) {
-                 object.text("axis", mark.axis);
-                 object.number("value", mark.value);
-                 object.text("label", mark.label);
-               }));
-  data.objects("plots", described(plots, describe_plot));
-  data.texts("notes", notes);
-  data.raw("scenes", concat("[", join(scenes, ",\n"), "]"));
+  const auto describe_line = [](const auto& line) {
+    return Json{{"label", line.first}, {"text", line.second}};
+  };
+  const auto describe_mark = [](const Mark& mark) {
+    return Json{{"axis", mark.axis}, {"value", mark.value}, {"label", mark.label}};
+  };
+  const Json data{{"title", title},
+                  {"verdict", listed(verdict.lines, describe_line)},
+                  {"warnings", warnings},
+                  {"axes", listed(axes, describe_axis)},
+                  {"best", best},
+                  {"hasBest", has_best},
+                  {"columns", listed(columns, describe_column)},
+                  {"marks", listed(marks, describe_mark)},
+                  {"plots", listed(plots, describe_plot)},
+                  {"notes", notes},
+                  {"scenes", scenes}};
   std::string page = replace_all(std::string(assets::report_html), "@SIGNATURE@", signature);
   page = replace_all(page, "@STYLE@", assets::report_css);
   page = replace_all(page, "@SCRIPT@", concat(assets::charts_js, assets::report_js));
   // Last, so that no name is taken for a placeholder; and without '<', so that none can end the element.
-  return replace_all(page, "@DATA@", replace_all(data.to_json(), "<", "\\u003c"));
+  return replace_all(page, "@DATA@", replace_all(to_line(data), "<", "\\u003c"));
 }
 
 std::string Report::to_csv() const {

@@ -36,11 +36,11 @@ class Viewport {
   [[nodiscard]] std::vector<double> row(const std::vector<double>& values) const;
 
   /// A picture from black to white, by default over all but the outliers; or in two colours about zero.
-  [[nodiscard]] Summary panel(const std::string& title, const std::string& unit,
-                              const std::vector<double>& values,
-                              std::optional<std::array<double, 2>> limits = {}) const;
-  [[nodiscard]] Summary signed_panel(const std::string& title, const std::string& unit,
-                                     const std::vector<double>& values) const;
+  [[nodiscard]] Json panel(const std::string& title, const std::string& unit,
+                           const std::vector<double>& values,
+                           std::optional<std::array<double, 2>> limits = {}) const;
+  [[nodiscard]] Json signed_panel(const std::string& title, const std::string& unit,
+                                  const std::vector<double>& values) const;
   [[nodiscard]] Plot profile(const std::string& y_label, std::vector<Plot::Line> lines) const;
 
  private:
@@ -51,14 +51,14 @@ class Viewport {
 };
 
 /// Stands for the panel in the same place of another scene.
-Summary borrowed_panel(int scene);
+Json borrowed_panel(int scene);
 
 /// What the sliders show for one point.
 struct Scene {
-  std::vector<Summary> panels;
+  std::vector<Json> panels;
   std::vector<Plot> plots;
 
-  [[nodiscard]] std::string to_json() const;
+  [[nodiscard]] Json to_json() const;
 };
 
 struct Report {
@@ -89,7 +89,7 @@ struct Report {
   /// For the report as a whole.
   std::vector<Plot> plots;
   /// For each point: its Scene, and any remark.
-  Words scenes;
+  std::vector<Json> scenes;
   Words notes;
 
   [[nodiscard]] std::string to_html(const std::string& signature) const;

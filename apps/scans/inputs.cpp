@@ -1,5 +1,7 @@
 #include "apps/scans/inputs.hpp"
 
+#include <charconv>
+
 #include "core/text.hpp"
 
 namespace phaseline::app {
@@ -32,6 +34,27 @@ std::vector<std::string> expand_distances(const std::string& name) {
     folders.push_back((Path(name) / concat("distance_", folders.size())).string());
   }
   return folders.empty() ? std::vector{name} : folders;
+}
+
+std::string digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325U;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3U;
+  std::string hex(16, '0');
+  std::to_chars(hex.data(), hex.data() + hex.size(), hash | std::uint64_t{1} << 63U, 16);
+  return hex;
+}
+
+std::string identity_of(const std::vector<Path>& files) {
+  std::string text;
+  for (const Path& file : files) {
+    text += concat(file.filename().string(), " ", std::filesystem::file_size(file), " ",
+                   std::filesystem::last_write_time(file).time_since_epoch().count(), "\n");
+  }
+  return concat(counted(std::ssize(files), "file"), ", ", digest(text));
+}
+
+std::string dataset_of(const std::string& name) {
+  return name.substr(std::min(name.rfind(':'), name.size()));
 }
 
 }  // namespace phaseline::app

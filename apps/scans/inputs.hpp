@@ -20,4 +20,12 @@ io::Path experiment_of(const std::string& name);
 /// `name`.
 std::vector<std::string> expand_distances(const std::string& name);
 
+/// The ":/path" of "file.h5:/path"; otherwise empty.
+std::string dataset_of(const std::string& name);
+
+/// FNV-1a, in hexadecimal.
+std::string digest(std::string_view text);
+/// A short text that changes when a file's name, size or time of change does.
+std::string identity_of(const std::vector<io::Path>& files);
+
 }  // namespace phaseline::app

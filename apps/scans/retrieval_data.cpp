@@ -1,8 +1,9 @@
 #include "apps/scans/retrieval_data.hpp"
 
-#include "apps/jobs/staging.hpp"
 #include "apps/scans/inputs.hpp"
 #include "apps/settings/experiment_file.hpp"
+#include "apps/settings/types.hpp"
+#include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -20,7 +21,7 @@ std::vector<Words> group_inputs(const Words& names, const Field& settings, std::
 
 void record(RetrievalData& data, const std::string& role, const Input& input, const Words& names) {
   std::string datasets;
-  for (const std::string& name : names) datasets += name.substr(std::min(name.rfind(':'), name.size()));
+  for (const std::string& name : names) datasets += dataset_of(name);
   data.sources.emplace_back(role, identity_of(input.files) + datasets);
   data.files.insert(data.files.end(), input.files.begin(), input.files.end());
   data.warnings.insert(data.warnings.end(), input.recording.notes.begin(), input.recording.notes.end());
@@ -95,25 +96,23 @@ void select(RetrievalData& data, const Field& field) {
 /// What the experiment file says wins over what the data's own files do.
 RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vector<Input>& inputs) {
   const io::Acquisition& first = inputs[0].recording.acquisition;
-  RetrievalDefaults defaults = defaults_of(outline);
+  RetrievalDefaults defaults = outline.defaults;
   if (!defaults.pixel_size) defaults.pixel_size = first.pixel_size;
   defaults.notes = inputs[0].recording.notes;
-  defaults.distances.clear();
-  defaults.source_distances.clear();
+  defaults.inputs.resize(inputs.size());
   if (defaults.spectrum.empty() && first.energy) defaults.spectrum = {{*first.energy}};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const io::Acquisition& own = inputs[i].recording.acquisition;
-    defaults.distances.push_back(outline.distances.size() == inputs.size() ? outline.distances[i]
-                                                                           : own.distance);
-    defaults.source_distances.push_back(outline.has_source ? outline.cone_distance : own.source_distance);
+    if (outline.defaults.inputs.size() != inputs.size()) defaults.inputs[i].distance = own.distance;
+    defaults.inputs[i].source_distance = outline.has_source ? outline.cone_distance : own.source_distance;
   }
   return defaults;
 }
 
 /// The experiment that a simulated input came with, under the sections of the config.
-Node load_experiment(const RetrievalRequest& request, const Words& overrides) {
+Node load_experiment(const RetrievalRequest& request, const std::vector<Node>& overrides) {
   const Path own = request.inputs.empty() ? Path() : experiment_of(expand_distances(request.inputs[0])[0]);
-  Node root = own.empty() ? Node{.origin = "--set"} : load_yaml(own);
+  Node root = own.empty() ? Node{.origin = {Origin::Kind::assignment, "--set"}} : load_yaml(own);
   if (!request.simulated.empty()) root = request.simulated.load();
   if (!request.config.empty()) {
     Node config = request.config.load();
@@ -122,22 +121,85 @@ Node load_experiment(const RetrievalRequest& request, const Words& overrides) {
       if (section.has_value()) root.put(std::move(section));
     }
   }
-  for (const std::string& assignment : overrides) apply_override(root, assignment);
+  for (const Node& value : overrides) assign(root, value);
   check_top_level(Field(root));
   return root;
 }
 
+/// Arrays that a caller lends: {scans: [{projections, flats, darks}, ...], experiment}.
+void read_lent_scans(const Field& lent, RetrievalRequest& request) {
+  const auto frames = [](const Field& field) {
+    return field ? std::make_shared<MemoryFrames>(field.node().array) : nullptr;
+  };
+  for (const Field& arrays : lent["scans"].entries()) {
+    Scan& scan =
+        request.in_memory.emplace_back(Scan{frames(arrays["projections"]), {}, frames(arrays["darks"])});
+    if (arrays["flats"]) scan.flats = {{frames(arrays["flats"]), 0}};
+  }
+  if (lent["experiment"])
+    request.simulated.root = parse_yaml(lent["experiment"].text(), {.name = "experiment"});
+}
+
 }  // namespace
 
-RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
+Option inputs_option(Words& names, Presence presence) {
+  const std::string help =
+      io::format_names() + " files, file.h5:/path, a quoted pattern, a folder, or a simulation";
+  return Option("inputs", names, list_of(text()), help, presence).spelt("INPUT");
+}
+
+Options RetrievalRequest::options(Presence inputs_presence) {
+  Option frames = inputs_option(inputs, inputs_presence);
+  frames.read = [this, names = frames.read](const Field& field) {
+    field.is_map() ? read_lent_scans(field, *this) : names(field);
+  };
+  return Options{
+             frames,
+             {"config", config, experiment_source(), "An experiment file, for what the flags leave out"}} +
+         retrieval_arguments(arguments);
+}
+
+std::vector<SharedSource> RetrievalData::projections() const {
+  std::vector<SharedSource> each(scans.size());
+  std::ranges::transform(scans, each.begin(), &Scan::projections);
+  return each;
+}
+
+Words RetrievalData::all_warnings() const {
+  Words all = warnings;
+  for (const Words& more : {inspect_levels(scans[0]), advice_on(settings.retrieval)})
+    all.insert(all.end(), more.begin(), more.end());
+  return all;
+}
+
+std::vector<NamedOutput> RetrievalData::outputs() const {
+  return definition_of(settings.retrieval.method).outputs(settings.retrieval);
+}
+
+io::Parameters RetrievalData::record(Extent padded) const {
+  io::Parameters list = settings.record(padded);
+  list.insert(list.end(), sources.begin(), sources.end());
+  return list;
+}
+
+void require_one_for_one(const Retrieval& retrieval, std::string_view use) {
+  const RetrievalMethod& method = definition_of(retrieval.method);
+  if (method.group(retrieval) > 1 || method.outputs(retrieval).size() > 1)
+    throw InputError(use, " needs one image from each frame, which the method ", method.name,
+                     " does not give");
+}
+
+RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides,
+                     Precision precision) {
   Node root = load_experiment(request, overrides);
   const Field experiment(root);
   const Field settings = experiment["retrieval"];
   check_retrieval_keys(settings);
-  overlay(settings.node(), request.flags);
+  overlay(settings.node(), request.arguments);
 
   RetrievalData data;
   const ExperimentOutline outline = read_outline(experiment);
+  const std::size_t distances_in_file = outline.defaults.inputs.size();
   const Field angles = settings["angles"];
   const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "",
                             angles && !is_quantity(angles) ? angles.text() : ""};
@@ -145,7 +207,7 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
   for (const Scan& scan : request.in_memory) inputs.push_back({{"memory", scan.projections, scan}});
   if (inputs.empty()) {
     for (const Words& names :
-         group_inputs(request.inputs, settings, settings["distance"] ? 0 : outline.distances.size())) {
+         group_inputs(request.inputs, settings, settings["distance"] ? 0 : distances_in_file)) {
       record(data, "input", inputs.emplace_back(open_input(names, paths)), names);
       if (!inputs.back().recording.scan.projections)
         throw InputError(names[0], " holds only flats and darks, and no projection");
@@ -158,14 +220,12 @@ RetrievalData gather(const RetrievalRequest& request, const Words& overrides) {
   defaults.dispensable = request.dispensable;
   // Simulations each know their own geometry.
   for (std::size_t i = 0;
-       i < inputs.size() && outline.distances.size() != inputs.size() && !inputs[i].experiment.empty(); ++i) {
+       i < inputs.size() && distances_in_file != inputs.size() && !inputs[i].experiment.empty(); ++i) {
     Node other = load_yaml(inputs[i].experiment);
-    const RetrievalDefaults own = defaults_from(read_outline(Field(other)), {inputs[i]});
-    defaults.distances[i] = own.distances[0];
-    defaults.source_distances[i] = own.source_distances[0];
+    defaults.inputs[i] = defaults_from(read_outline(Field(other)), {inputs[i]}).inputs[0];
   }
-  if (inputs.size() > 1 && !settings["method"]) settings["method"].set("ctf");
-  data.settings = read_retrieval(settings, experiment["materials"], defaults);
+  data.settings = read_retrieval(settings, defaults);
+  data.settings.retrieval.precision = precision;
 
   const int frames = data.scans[0].projections->frames();
   data.angles_deg = inputs[0].recording.acquisition.angles_deg;

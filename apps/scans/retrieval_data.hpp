@@ -2,25 +2,30 @@
 #pragma once
 
 #include "apps/settings/retrieval_settings.hpp"
+#include "physics/retrieval/method.hpp"
 
 namespace phaseline::app {
 
 struct RetrievalRequest {
   Words inputs;
-  /// A map with keys of retrieval_settings().
-  Node flags;
-  /// An experiment file; may be empty.
-  DocumentSource config;
   /// In place of `inputs`: one for each distance.
   std::vector<Scan> in_memory;
-  /// As in RetrievalDefaults.
-  Words dispensable;
   /// In place of the experiment.yaml of a simulated folder.
   DocumentSource simulated;
+  /// An experiment file; may be empty.
+  DocumentSource config;
+  /// The settings that were given as flags or keywords.
+  Node arguments;
+  std::set<Fact> dispensable;
+
+  Options options(Presence inputs_presence);
 };
 
+/// The positional INPUT of a command.
+Option inputs_option(Words& names, Presence presence);
+
 struct RetrievalData {
-  ReadRetrieval settings;
+  RetrievalSettings settings;
   /// One for each distance, cut to the selected frames.
   std::vector<Scan> scans;
   /// The selection: frame i is projection first_frame + i · frame_step.
@@ -32,10 +37,21 @@ struct RetrievalData {
   std::vector<Path> files;
   io::Parameters sources;
   Words warnings;
-  /// The experiment, with the flags in its `retrieval`.
+  /// The experiment, with the arguments in its `retrieval`.
   Node document;
+
+  [[nodiscard]] std::vector<SharedSource> projections() const;
+  /// Those of the inputs, of their levels and of the method.
+  [[nodiscard]] Words all_warnings() const;
+  [[nodiscard]] std::vector<NamedOutput> outputs() const;
+  /// The settings, and then the sources.
+  [[nodiscard]] io::Parameters record(Extent padded) const;
 };
 
-RetrievalData gather(const RetrievalRequest& request, const Words& overrides);
+/// For a `use` that needs one image from each frame. Throws InputError if the method works otherwise.
+void require_one_for_one(const Retrieval& retrieval, std::string_view use);
+
+RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides,
+                     Precision precision);
 
 }  // namespace phaseline::app

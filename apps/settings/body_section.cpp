@@ -3,46 +3,113 @@
 
 #include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
+#include "apps/settings/types.hpp"
 
 namespace phaseline::app {
 namespace {
 
-Rotation read_rotation(const Field& field) {
-  if (!field) return {};
-  field.allow({"axis", "angle"});
-  Rotation rotation{{}, field["angle"].or_default("0 deg").quantity<Angle>()};
-  const Field axis = field["axis"];
-  if (!axis.is_list()) {
-    rotation.axis[axis.choice({"x", "y", "z"})] = 1;
-    return rotation;
-  }
-  const std::vector<Field> parts = axis.entries();
-  if (parts.size() != 3) axis.fail("expected x, y, z, or three numbers such as [0, 1, 0]");
-  std::ranges::transform(parts, rotation.axis.begin(),
-                         [](const Field& part) { return part.number(-1e100, 1e100); });
-  if (rotation.axis == std::array<double, 3>{}) axis.fail("must not be zero");
-  return rotation;
+using Direction = std::array<double, 3>;
+
+Type<Direction> direction() {
+  static const Type<Direction> axis =
+      one_of<Direction>({{"x", {1, 0, 0}}, {"y", {0, 1, 0}}, {"z", {0, 0, 1}}});
+  const auto read = [](const Field& field) {
+    if (!field.is_list()) return axis.read(field);
+    const std::vector<double> parts = list_of(number({-1e100, 1e100})).read(field);
+    if (parts.size() != 3) field.fail("expected x, y, z, or three numbers such as [0, 1, 0]");
+    const Direction vector{parts[0], parts[1], parts[2]};
+    if (vector == Direction{}) field.fail("must not be zero");
+    return vector;
+  };
+  return {either({axis.form, list_form(number().form)}), read};
 }
 
-Placement read_placement(const Field& body) {
-  Placement placement{{read_point(body["position"]), read_rotation(body["rotation"])}};
+Options rotation_options(Rotation& rotation) {
+  return {{"axis", rotation.axis, direction(), "x, y, z or three numbers", Presence::required},
+          {"angle", rotation.angle, quantity<Angle>(), "Right-handed", Presence::stated}};
+}
+
+Options waypoint_options(Waypoint& waypoint) {
+  return {{"time", waypoint.time, quantity<Time>(), "From the start of the scan", Presence::required},
+          {"shift", waypoint.shift, point(), "Added to the position"},
+          {"turn", waypoint.turn, quantity<Angle>(), "Added to the angle"}};
+}
+
+/// The keys that a body or a group has besides those of its shape.
+struct BodyEntry {
+  const ShapeKind* kind = nullptr;  ///< null for a group
+  std::optional<std::string> name;
+  Placement placement;
+  std::vector<Waypoint> waypoints;
+  std::optional<Field> material;
+  std::optional<Field> inside;
+  std::optional<Field> members;
+
+  static const Type<const ShapeKind*>& kinds();
+  /// `shape` is null for a group.
+  Options options(ShapeReader* shape);
+};
+
+const Type<const ShapeKind*>& BodyEntry::kinds() {
+  static const Type<const ShapeKind*> type = [] {
+    std::vector<Choice<const ShapeKind*>> choices;
+    for (const ShapeKind& one : shape_kinds()) choices.push_back({one.name, &one});
+    choices.push_back({"group", nullptr});
+    return one_of(choices);
+  }();
+  return type;
+}
+
+Form bodies_form() {
+  std::vector<Form> bodies;
+  for (const std::string& word : BodyEntry::kinds().form.words) {
+    const auto keys = [word] {
+      const auto kind = std::ranges::find(shape_kinds(), word, &ShapeKind::name);
+      const auto shape = kind != shape_kinds().end() ? kind->make_reader() : nullptr;
+      std::vector<Key> own = map_form(BodyEntry().options(shape.get())).keys();
+      own.front().form.words = {word};
+      return own;
+    };
+    bodies.push_back({.kind = Form::Kind::map, .keys = keys, .name = word});
+  }
+  return named("bodies", one_or_many(either(bodies)));
+}
+
+Options BodyEntry::options(ShapeReader* shape) {
+  const Options placed{
+      {"shape", kind, kinds(), "What kind of body it is", Presence::required},
+      {"name", name, text(), "By which `inside` and --set know it"},
+      {"position", placement.pose.position, point(), "Of its origin"},
+      {"rotation", placement.pose.rotation, map_of<Rotation>(rotation_options), "About its origin"},
+      {"motion", waypoints, list_of(map_of<Waypoint>(waypoint_options)), "Waypoints, joined by a spline"}};
+  if (shape == nullptr)
+    return placed +
+           Options{{"bodies", members, deferred(bodies_form()), "They move as one", Presence::required}};
+
+  Option made_of("material", material, deferred(text().form), "A name");
+  if (!shape->usual_material().empty()) made_of = std::move(made_of).or_else(shape->usual_material());
+  const Option host("inside", inside, deferred(text().form), "The name of the body that it displaces");
+  return placed + Options{made_of, host} + shape->options();
+}
+
+void add_motion(const Field& body, BodyEntry& entry) {
   const Field motion = body["motion"];
-  if (!motion) return placement;
+  if (!motion) return;
   if (!motion.is_list())
     motion.fail("expected a list of waypoints, such as [{time: 0 s}, {time: 1 s, shift: {x: 5 um}}]");
-  std::vector<Waypoint> waypoints;
-  for (const Field& point : motion.entries()) {
-    point.allow({"time", "shift", "turn"});
-    if (point["turn"] && !body["rotation"])
-      point["turn"].fail("needs an axis to turn about, such as 'rotation: {axis: y}'");
-    waypoints.push_back({point["time"].quantity<Time>(), read_point(point["shift"]),
-                         point["turn"] ? point["turn"].quantity<Angle>() : Angle{}});
+  for (const Field& waypoint : motion.entries()) {
+    if (waypoint["turn"] && !body["rotation"])
+      waypoint["turn"].fail("needs an axis to turn about, such as 'rotation: {axis: y}'");
   }
-  placement.motion = motion.explain([&] { return Trajectory(waypoints); });
-  return placement;
+  entry.placement.motion = motion.explain([&] { return Trajectory(entry.waypoints); });
 }
 
-std::vector<Field> bodies_in(const Field& list) { return list.is_map() ? std::vector{list} : list.entries(); }
+/// For a body with no `shape`, which may only be misspelt.
+void check_keys_of_any_shape(const Field& body) {
+  Options any = BodyEntry().options(nullptr);
+  for (const ShapeKind& kind : shape_kinds()) any = any + BodyEntry().options(kind.make_reader().get());
+  check_keys(body, any);
+}
 
 const std::string& name_of_material(const Field& reference) {
   if (reference.is_map()) reference.fail("define it under 'materials', and give its name here");
@@ -51,14 +118,14 @@ const std::string& name_of_material(const Field& reference) {
 
 class BodyReader {
  public:
-  BodyReader(Field materials, ExperimentFile& file, std::vector<Body>& bodies)
-      : materials_(std::move(materials)), file_(&file), bodies_(&bodies) {}
+  explicit BodyReader(std::vector<NamedMaterial>& materials) : materials_(&materials) {}
 
-  void read(const Field& list) {
-    read_list(list, {});
+  std::vector<Body> read(const Field& list) && {
+    for (const Field& body : list.items()) read_body(body, {});
     // Hosts go first, so that a body may name one that is listed after it.
     std::vector<int> new_index(pending_.size(), unplaced);
     for (std::size_t i = 0; i < pending_.size(); ++i) place(i, new_index, 0);
+    return std::move(bodies_);
   }
 
  private:
@@ -69,38 +136,25 @@ class BodyReader {
     Field inside;
   };
 
-  void read_list(const Field& list, const std::vector<Placement>& groups) {
-    for (const Field& entry : bodies_in(list)) read_entry(entry, groups);
-  }
+  /// `placements` are those of the groups around it.
+  void read_body(const Field& field, std::vector<Placement> placements) {
+    if (!field.is_map() || field.node().find("shape") == nullptr) check_keys_of_any_shape(field);
+    const ShapeKind* kind = BodyEntry::kinds().read(field["shape"]);
+    const std::unique_ptr<ShapeReader> shape = kind != nullptr ? kind->make_reader() : nullptr;
+    BodyEntry entry;
+    read_options(field, entry.options(shape.get()));
+    add_motion(field, entry);
+    placements.insert(placements.begin(), entry.placement);
+    if (!shape) {
+      for (const Field& member : entry.members->items()) read_body(member, placements);
+      return;
+    }
 
-  void read_entry(const Field& entry, std::vector<Placement> placements) {
-    Words kinds;
-    Words keys{"shape", "name", "position", "rotation", "motion"};
-    Words any_key{"material", "inside", "bodies"};
-    for (const ShapeReader& reader : shape_readers()) {
-      kinds.push_back(reader.name);
-      any_key.insert(any_key.end(), reader.keys.begin(), reader.keys.end());
-    }
-    kinds.emplace_back("group");
-    any_key.insert(any_key.end(), keys.begin(), keys.end());
-    if (!entry.is_map() || entry.node().find("shape") == nullptr)
-      entry.allow(any_key);  // It may be "shape" that is misspelt.
-    const int kind = entry["shape"].choice(kinds);
-    const bool is_group = kinds[kind] == "group";
-    const Words own = is_group ? Words{"bodies"} : shape_readers()[kind].keys;
-    keys.insert(keys.end(), own.begin(), own.end());
-    if (!is_group) keys.insert(keys.end(), {"material", "inside"});
-    entry.allow(keys);
-    placements.insert(placements.begin(), read_placement(entry));
-    if (is_group) {
-      if (!entry["bodies"]) entry["bodies"].fail("is missing");
-      return read_list(entry["bodies"], placements);
-    }
-    Body body{shape_readers()[kind].read(entry, *file_), 0, std::move(placements)};
-    if (std::holds_alternative<Voxels>(body.shape)) return add_labels(entry, std::move(body));
-    if (const Field name = entry["name"]; name && !hosts_.emplace(name.text(), pending_.size()).second)
-      name.fail("another body is called ", quote(name.text()));
-    add(std::move(body), entry["material"], entry);
+    Body body{.shape = shape->make(field), .placements = std::move(placements)};
+    if (std::holds_alternative<Voxels>(body.shape)) return add_labels(field, std::move(body));
+    if (entry.name && !hosts_.emplace(*entry.name, pending_.size()).second)
+      field["name"].fail("another body is called ", quote(*entry.name));
+    add(std::move(body), field["material"], field);
   }
 
   /// A volume becomes one body for each of its labels. With `material`, that is all labels but 0.
@@ -131,11 +185,11 @@ class BodyReader {
     }
   }
 
-  void add(Body body, const Field& material, const Field& entry) {
-    std::vector<NamedMaterial>& known = file_->experiment.materials;
-    const std::string& name = name_of_material(material);
+  void add(Body body, const Field& reference, const Field& entry) {
+    std::vector<NamedMaterial>& known = *materials_;
+    const std::string& name = name_of_material(reference);
     body.material = static_cast<int>(std::ranges::find(known, name, &NamedMaterial::name) - known.begin());
-    if (body.material == std::ssize(known)) known.push_back({name, read_material(material, materials_)});
+    if (body.material == std::ssize(known)) known.push_back({name, material().read(reference)});
     pending_.push_back({std::move(body), entry["inside"]});
   }
 
@@ -150,27 +204,25 @@ class BodyReader {
       if (depth > 100) pending.inside.fail("these bodies are inside each other");
       pending.body.inside = place(host->second, new_index, depth + 1);
     }
-    bodies_->push_back(std::move(pending.body));
-    return new_index[index] = static_cast<int>(bodies_->size()) - 1;
+    bodies_.push_back(std::move(pending.body));
+    return new_index[index] = static_cast<int>(bodies_.size()) - 1;
   }
 
-  Field materials_;
-  ExperimentFile* file_;
-  std::vector<Body>* bodies_;
+  std::vector<NamedMaterial>* materials_;
+  std::vector<Body> bodies_;
   std::vector<Pending> pending_;
   std::map<std::string, std::size_t> hosts_;
 };
 
 }  // namespace
 
-void read_bodies(const Field& root, ExperimentFile& file) {
-  BodyReader(root["materials"], file, file.experiment.sample).read(root["sample"]);
-  BodyReader(root["materials"], file, file.experiment.optics).read(root["optics"]);
+Type<std::vector<Body>> body_section(std::vector<NamedMaterial>& materials) {
+  return {bodies_form(), [&materials](const Field& list) { return BodyReader(materials).read(list); }};
 }
 
 Words material_names(const Field& bodies) {
   Words names;
-  for (const Field& body : bodies_in(bodies)) {
+  for (const Field& body : bodies.items()) {
     Words own = material_names(body["bodies"]);
     if (body["material"]) own.push_back(name_of_material(body["material"]));
     for (const Field& label : body["labels"].entries()) {

@@ -1,4 +1,6 @@
+#include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
+#include "apps/settings/types.hpp"
 #include "core/io/table.hpp"
 
 namespace phaseline::app {
@@ -7,8 +9,8 @@ namespace {
 /// A table of wavelength and value, joined by straight lines and zero outside.
 class Curve {
  public:
-  Curve(const Field& field, std::vector<Path>& files) {
-    const Path path = files.emplace_back(field.path());
+  explicit Curve(const Field& field) {
+    const Path path = field.input_file();
     field.explain([&] {
       const io::Table table = io::read_table(path);
       const std::vector<double> x = table.column(0);
@@ -46,109 +48,143 @@ class Curve {
   std::vector<std::pair<double, double>> points_;
 };
 
-double read_quantum_efficiency(const Field& efficiency, const Field& emission, std::vector<Path>& files) {
-  if (to_number(efficiency.or_default("0.6").text())) {
-    if (emission) emission.fail("has no effect unless camera.quantum_efficiency is a table");
-    return efficiency.number(1e-6, 1);
-  }
-  if (!emission)
-    efficiency.fail("is neither a number nor, without scintillator.emission to weigh it by, a table");
-  const double mean = Curve(emission, files).mean_of(Curve(efficiency, files));
-  if (!(mean > 0 && mean <= 1))
-    efficiency.fail("its mean over the emission is ", mean, "; it must be a fraction, above 0 and at most 1");
-  return mean;
-}
+class DetectorSection {
+ public:
+  explicit DetectorSection(bool complete) : complete_(complete) {}
 
-ScintillatorSensor read_scintillator(const Field& section, const Field& materials, std::vector<Path>& files) {
-  const Field crystal = section["scintillator"];
-  const Field objective = section["objective"];
-  const Field camera = section["camera"];
-  objective.allow({"numerical_aperture", "transmission", "magnification"});
-  camera.allow({"pixel_size", "quantum_efficiency", "gain", "dark_level", "dark_current", "read_noise",
-                "full_well", "bits"});
-  ScintillatorSensor sensor{
-      read_absorber(crystal, materials, {"light_yield", "refractive_index", "emission"})};
-  sensor.light_yield_per_kev = crystal["light_yield"].or_default("25").number(1e-3, 500);
-  sensor.refractive_index = crystal["refractive_index"].or_default("1.84").number(1, 5);
-  sensor.numerical_aperture =
-      objective["numerical_aperture"].or_default("0.25").number(1e-4, sensor.refractive_index);
-  sensor.lens_transmission = objective["transmission"].or_default("1").number(1e-6, 1);
-  sensor.quantum_efficiency =
-      read_quantum_efficiency(camera["quantum_efficiency"], crystal["emission"], files);
-  sensor.gain = camera["gain"].or_default("1").positive_number();
-  sensor.dark_level = camera["dark_level"].or_default("0").number(0, 1e9);
-  sensor.dark_current = camera["dark_current"].or_default("0").number(0, 1e12);
-  sensor.read_noise = camera["read_noise"].or_default("0").number(0, 1e6);
-  if (camera["full_well"]) sensor.full_well = camera["full_well"].positive_number();
-  sensor.bits = camera["bits"].or_default("16").integer(1, 24);
-  return sensor;
-}
+  Options options() {
+    using enum Presence;
+    const Presence needed = complete_ ? required : optional;
+    const Presence usual = complete_ ? stated : optional;
+    constexpr int longest_side = 1 << 15;
+    Detector& detector = settings_.detector;
+    const auto kinds = one_of<Sensor>(
+        {{"ideal", Sensor::ideal}, {"counting", Sensor::counting}, {"scintillator", Sensor::scintillator}});
+    const auto read_psf = [this](const Field& field) {
+      settings_.detector.psf_fwhm = lengths(not_negative, pixel_size()).read(field);
+    };
+    const Option psf("psf_fwhm", lengths(not_negative).form, read_psf, "The blur: a length, or 1.5 px");
+
+    return Options{{"type", sensor_, kinds, "By default it follows from the other keys", stated}} +
+           only_if([this] { return sensor_ == Sensor::counting; }, "type: counting", counter_options()) +
+           only_if([this] { return sensor_ == Sensor::scintillator; }, "type: scintillator",
+                   camera_options()) +
+           Options{
+               {"distance", settings_.distances, list_of(quantity<Length>(not_negative)), "From the sample",
+                needed},
+               {"pixel_size", settings_.pixel_size, lengths(positive), "At the detector"},
+               {"width", detector.extent.width, whole(1, longest_side), "In pixels", needed},
+               {"height", detector.extent.height, whole(1, longest_side), "In pixels", needed},
+               complete_ ? Option(psf).or_else("1 px") : psf,
+               {"photons", detector.photons, number({1e-12, 1e18}), "For each pixel of the empty beam"},
+               {"exposure", detector.exposure, quantity<Time>(positive), "Of each frame"},
+               {"noise", detector.noise, boolean(), "False gives the mean of the counts", usual},
+               {"gain_variation", detector.gain_variation, number({0, 1}), "The spread of the pixels' gain"},
+               {"dead_pixels", detector.dead_pixels, number({0, 1}), "The share that see nothing"},
+               {"pattern_seed", detector.pattern_seed, seed(), "Of those two",
+                has_pattern_ ? usual : optional}};
+  }
+
+  DetectorSettings read(const Field& section) && {
+    if (section["sensor"]) sensor_ = Sensor::counting;
+    if (section["scintillator"]) sensor_ = Sensor::scintillator;
+    has_pattern_ = section["gain_variation"] || section["dead_pixels"];
+    section_ = section;
+    read_options(section, options());
+
+    if (sensor_ == Sensor::counting) settings_.detector.sensor = counter_;
+    if (sensor_ == Sensor::scintillator) settings_.detector.sensor = camera_;
+    settings_.pixel_size = pixel_size();
+    if (complete_ && !settings_.pixel_size) section["pixel_size"].fail("is missing");
+    if (complete_ && settings_.distances.empty()) section["distance"].fail("is missing");
+    settings_.detector.pixel_size = settings_.pixel_size.value_or(Lengths{});
+    return std::move(settings_);
+  }
+
+ private:
+  enum class Sensor { ideal, counting, scintillator };
+
+  Options counter_options() {
+    return {
+        {"sensor", counter_.sensor, map_of(absorber_options, no_absorber()), "By default it absorbs all"},
+        {"threshold", counter_.threshold, quantity<Energy>(not_negative), "Photons below it are not counted"},
+        {"bits", counter_.bits, whole(1, 32), "Of the counter"}};
+  }
+
+  Options camera_options() {
+    using enum Presence;
+    const Options crystal{
+        {"light_yield", camera_.light_yield_per_kev, number({1e-3, 500}), "Photons for each keV", stated},
+        {"refractive_index", camera_.refractive_index, number({1, 5}), "For its own light", stated},
+        {"emission", emission_, deferred(path_form()),
+         "A table of wavelengths in nm, and the light at each"}};
+    const auto read_aperture = [this](const Field& field) {
+      camera_.numerical_aperture = field.number({1e-4, camera_.refractive_index});
+    };
+    const Options objective{
+        Option("numerical_aperture", number().form, read_aperture, "At most the refractive index")
+            .or_else(concat(camera_.numerical_aperture)),
+        {"transmission", camera_.lens_transmission, number({1e-6, 1}), "Of its lenses", stated},
+        {"magnification", magnification_, number(positive), "With camera.pixel_size"}};
+    const Type<double> efficiency{either({number().form, path_form()}),
+                                  [this](const Field& field) { return read_efficiency(field); },
+                                  number().show};
+    const Options camera{
+        {"pixel_size", camera_pixel_, lengths(positive), "On its chip"},
+        {"quantum_efficiency", camera_.quantum_efficiency, efficiency, "A fraction, or a table over nm",
+         stated},
+        {"gain", camera_.gain, number(positive), "Counts for each electron", stated},
+        {"dark_level", camera_.dark_level, number({0, 1e9}), "Counts in the dark", stated},
+        {"dark_current", camera_.dark_current, number({0, 1e12}), "Electrons a second", stated},
+        {"read_noise", camera_.read_noise, number({0, 1e6}), "In electrons", stated},
+        {"full_well", camera_.full_well, number(positive), "In electrons"},
+        {"bits", camera_.bits, whole(1, 24), "Of its converter", stated}};
+    return {nested("scintillator", absorber_options(camera_.scintillator) + crystal, "The screen", required),
+            nested("objective", objective, "Between the screen and the camera", stated),
+            nested("camera", camera, "What records the light", stated)};
+  }
+
+  [[nodiscard]] double read_efficiency(const Field& field) const {
+    if (to_number(field.text())) {
+      if (emission_) emission_->fail("has no effect unless camera.quantum_efficiency is a table");
+      return field.number({1e-6, 1});
+    }
+    if (!emission_)
+      field.fail("is neither a number nor, without scintillator.emission to weigh it by, a table");
+    const double mean = Curve(*emission_).mean_of(Curve(field));
+    if (!(mean > 0 && mean <= 1))
+      field.fail("its mean over the emission is ", mean, "; it must be a fraction, above 0 and at most 1");
+    return mean;
+  }
+
+  [[nodiscard]] std::optional<Lengths> pixel_size() const {
+    if (!camera_pixel_ && !magnification_) return settings_.pixel_size;
+    const Field& section = *section_;
+    if (section["pixel_size"])
+      section["pixel_size"].fail(
+          "follows from camera.pixel_size and objective.magnification; give those or this");
+    if (!camera_pixel_) section["camera"]["pixel_size"].fail("is missing");
+    if (!magnification_) section["objective"]["magnification"].fail("is missing");
+    return Lengths{camera_pixel_->x / *magnification_, camera_pixel_->y / *magnification_};
+  }
+
+  bool complete_;
+  bool has_pattern_ = false;
+  std::optional<Field> section_;
+  DetectorSettings settings_;
+  Sensor sensor_ = Sensor::ideal;
+  CountingSensor counter_;
+  ScintillatorSensor camera_{no_absorber()};
+  std::optional<Field> emission_;
+  std::optional<Lengths> camera_pixel_;
+  std::optional<double> magnification_;
+};
 
 }  // namespace
 
-void read_sensor(const Field& section, const Field& materials, Detector& detector, std::vector<Path>& files) {
-  section.allow({"distance", "pixel_size", "width", "height", "psf_fwhm", "photons", "exposure", "noise",
-                 "type", "sensor", "threshold", "bits", "scintillator", "objective", "camera",
-                 "gain_variation", "dead_pixels", "pattern_seed"});
-  const Words types{"ideal", "counting", "scintillator"};
-  const std::vector<Words> own_keys{
-      {}, {"sensor", "threshold", "bits"}, {"scintillator", "objective", "camera"}};
-  const int type =
-      section["type"]
-          .or_default(section["scintillator"] ? "scintillator" : (section["sensor"] ? "counting" : "ideal"))
-          .choice(types);
-  for (int other = 0; other < std::ssize(types); ++other) {
-    for (const std::string& key : own_keys[other]) {
-      if (other != type && section[key])
-        section[key].fail("belongs to a detector of type ", types[other], ", and this one is ", types[type]);
-    }
-  }
-  if (type == 2) detector.sensor = read_scintillator(section, materials, files);
-  if (type != 1) return;
-  CountingSensor counter;
-  if (section["sensor"]) counter.sensor = read_absorber(section["sensor"], materials);
-  if (section["threshold"]) counter.threshold = section["threshold"].not_negative<Energy>();
-  if (section["bits"]) counter.bits = section["bits"].integer(1, 32);
-  detector.sensor = counter;
-}
-
-std::optional<Lengths> read_pixel_size(const Field& section) {
-  const Field camera = section["camera"]["pixel_size"];
-  const Field magnification = section["objective"]["magnification"];
-  if (!camera && !magnification)
-    return section["pixel_size"] ? std::optional(section["pixel_size"].positive_lengths()) : std::nullopt;
-  if (section["pixel_size"])
-    section["pixel_size"].fail(
-        "follows from camera.pixel_size and objective.magnification; give those or this");
-  const Lengths size = camera.positive_lengths();
-  return Lengths{size.x / magnification.positive_number(), size.y / magnification.positive_number()};
-}
-
-std::vector<Length> read_distances(const Field& section) {
-  std::vector<Length> distances;
-  if (section["distance"].is_map()) section["distance"].fail("expected a length, or a list of them");
-  for (const Field& entry : section["distance"].entries()) distances.push_back(entry.not_negative<Length>());
-  return distances;
-}
-
-Detector read_detector(const Field& section, const Field& materials, std::vector<Path>& files) {
-  if (!section) section.fail("is missing; it needs a distance, pixel_size, width and height");
-  Detector detector;
-  read_sensor(section, materials, detector, files);
-  const std::optional<Lengths> pixel = read_pixel_size(section);
-  if (!pixel) section["pixel_size"].fail("is missing");
-  detector.pixel_size = *pixel;
-  constexpr int longest_side = 1 << 15;
-  detector.extent = {section["width"].integer(1, longest_side), section["height"].integer(1, longest_side)};
-  detector.psf_fwhm = section["psf_fwhm"].or_default("1 px").lengths(pixel);
-  if (section["photons"]) detector.photons = section["photons"].number(1e-12, 1e18);
-  if (section["exposure"]) detector.exposure = section["exposure"].positive<Time>();
-  detector.noise = section["noise"].or_default("true").boolean();
-  if (section["gain_variation"]) detector.gain_variation = section["gain_variation"].number(0, 1);
-  if (section["dead_pixels"]) detector.dead_pixels = section["dead_pixels"].number(0, 1);
-  if (section["gain_variation"] || section["dead_pixels"] || section["pattern_seed"])
-    detector.pattern_seed = section["pattern_seed"].or_default("1").seed();
-  return detector;
+Type<DetectorSettings> detector_section(bool complete) {
+  return {{.kind = Form::Kind::map, .keys = [] { return map_form(DetectorSection(true).options()).keys(); }},
+          [complete](const Field& section) { return DetectorSection(complete).read(section); }};
 }
 
 }  // namespace phaseline::app

@@ -13,24 +13,22 @@
 namespace phaseline::app {
 namespace {
 
-using Kind = Node::Kind;
-
 /// Builds the tree from the parser's events, so that the limits apply before any memory is spent.
 class Builder final : public YAML::EventHandler {
  public:
-  Builder(std::string name, Path folder) : name_(std::move(name)), folder_(std::move(folder)) {}
+  explicit Builder(Origin source) : source_(std::move(source)) {}
 
   Node take() { return std::move(root_); }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    finish(start(Kind::null, mark), anchor);
+    finish(start(Node::Kind::null, mark), anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
-    Node node = start(Kind::scalar, mark);
+    Node node = start(Node::Kind::scalar, mark);
     node.text = value;
     finish(std::move(node), anchor);
   }
@@ -38,19 +36,19 @@ class Builder final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end())
-      throw InputError(origin(mark), ": an alias refers to a value that contains it");
+      throw InputError(origin(mark).to_text(), ": an alias refers to a value that contains it");
     charge_for(found->second, origin(mark), static_cast<int>(open_.size()));
     finish(found->second, YAML::NullAnchor);
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open_.push_back({start(Kind::list, mark), anchor});
+    open_.push_back({start(Node::Kind::list, mark), anchor});
   }
 
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open_.push_back({start(Kind::map, mark), anchor});
+    open_.push_back({start(Node::Kind::map, mark), anchor});
   }
 
   void OnSequenceEnd() override { close(); }
@@ -66,33 +64,37 @@ class Builder final : public YAML::EventHandler {
     std::list<Node> merged = {};
   };
 
-  [[nodiscard]] std::string origin(const YAML::Mark& mark) const {
-    return name_.starts_with("--") ? name_ : concat(name_, ":", mark.line + 1);
+  [[nodiscard]] Origin origin(const YAML::Mark& mark) const {
+    Origin place = source_;
+    place.position = mark.line + 1;
+    return place;
   }
 
-  void charge(std::size_t text_bytes, const std::string& where, int depth) {
+  void charge(std::size_t text_bytes, const Origin& where, int depth) {
     if (depth >= deepest_yaml_nesting)
-      throw InputError(where, ": nested too deeply; the limit is ", deepest_yaml_nesting, " levels");
+      throw InputError(where.to_text(), ": nested too deeply; the limit is ", deepest_yaml_nesting,
+                       " levels");
     values_ += 1 + text_bytes / 256;
     if (values_ > most_yaml_values)
-      throw InputError(where, ": too many values, with aliases expanded; the limit is ", most_yaml_values);
+      throw InputError(where.to_text(), ": too many values, with aliases expanded; the limit is ",
+                       most_yaml_values);
   }
 
-  void charge_for(const Node& node, const std::string& where, int depth) {
+  void charge_for(const Node& node, const Origin& where, int depth) {
     charge(node.key.size() + node.text.size(), where, depth);
     for (const Node& child : node.children) charge_for(child, where, depth + 1);
   }
 
-  Node start(Kind kind, const YAML::Mark& mark) {
+  Node start(Node::Kind kind, const YAML::Mark& mark) {
     charge(0, origin(mark), static_cast<int>(open_.size()));
-    return {.kind = kind, .origin = origin(mark), .folder = folder_};
+    return {.kind = kind, .origin = origin(mark)};
   }
 
   void close() {
     Open done = std::move(open_.back());
     open_.pop_back();
     for (Node& map : done.merged) {
-      if (map.kind != Kind::map) throw InputError(map.origin, ": '<<' merges maps only");
+      if (map.kind != Node::Kind::map) throw InputError(map.origin.to_text(), ": '<<' merges maps only");
       for (Node& child : map.children) {
         if (done.keys.insert(child.key).second) done.node.children.push_back(std::move(child));
       }
@@ -106,10 +108,10 @@ class Builder final : public YAML::EventHandler {
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
-      if (root_.kind != Kind::null && node.kind != Kind::null)
-        throw InputError(node.origin, ": a second document; a file holds one experiment");
-      if (node.kind != Kind::null) root_ = std::move(node);
-    } else if (open_.back().node.kind == Kind::list) {
+      if (root_.kind != Node::Kind::null && node.kind != Node::Kind::null)
+        throw InputError(node.origin.to_text(), ": a second document; a file holds one experiment");
+      if (node.kind != Node::Kind::null) root_ = std::move(node);
+    } else if (open_.back().node.kind == Node::Kind::list) {
       open_.back().node.children.push_back(std::move(node));
     } else {
       add_to_map(open_.back(), std::move(node));
@@ -118,9 +120,9 @@ class Builder final : public YAML::EventHandler {
 
   static void add_to_map(Open& map, Node node) {
     if (!map.key) {
-      if (node.kind != Kind::scalar) throw InputError(node.origin, ": a key must be a word");
+      if (node.kind != Node::Kind::scalar) throw InputError(node.origin.to_text(), ": a key must be a word");
       if (!map.keys.insert(node.text).second)
-        throw InputError(node.origin, ": the key ", quote(node.text), " appears twice");
+        throw InputError(node.origin.to_text(), ": the key ", quote(node.text), " appears twice");
       map.key = std::move(node);
       return;
     }
@@ -130,12 +132,12 @@ class Builder final : public YAML::EventHandler {
     if (node.key != "<<") {
       map.node.children.push_back(std::move(node));
     } else {
-      map.merged = node.kind == Kind::list ? std::move(node.children) : std::list<Node>{std::move(node)};
+      map.merged =
+          node.kind == Node::Kind::list ? std::move(node.children) : std::list<Node>{std::move(node)};
     }
   }
 
-  std::string name_;
-  Path folder_;
+  Origin source_;
   Node root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
@@ -153,14 +155,15 @@ void check_brackets(const std::string& text, const std::string& name) {
 }
 
 void emit(YAML::Emitter& out, const Node& node, int depth) {
-  if (node.kind == Kind::scalar || node.kind == Kind::null) {
-    if (node.kind == Kind::null) out << YAML::Null;
-    if (node.kind == Kind::scalar) out << node.text;
+  if (node.kind == Node::Kind::scalar || node.kind == Node::Kind::null) {
+    if (node.kind == Node::Kind::null) out << YAML::Null;
+    if (node.kind == Node::Kind::scalar) out << node.text;
     return;
   }
-  const bool map = node.kind == Kind::map;
-  const bool flat = std::ranges::all_of(
-      node.children, [](const Node& child) { return child.kind == Kind::scalar || !child.has_value(); });
+  const bool map = node.kind == Node::Kind::map;
+  const bool flat = std::ranges::all_of(node.children, [](const Node& child) {
+    return child.kind == Node::Kind::scalar || !child.has_value();
+  });
   if (flat && (depth > 1 || node.children.empty())) out << YAML::Flow;
   out << (map ? YAML::BeginMap : YAML::BeginSeq);
   for (const Node& child : node.children) {
@@ -173,17 +176,30 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
 
 }  // namespace
 
+std::string Origin::to_text() const {
+  // Python's errors are the commands' own.
+  if (kind == Kind::keyword) return "--" + replace_all(name, "_", "-");
+  return kind == Kind::document && position > 0 ? concat(name, ":", position) : name;
+}
+
+Node Node::scalar(std::string text, Origin origin, std::string key) {
+  return {.kind = Node::Kind::scalar,
+          .key = std::move(key),
+          .text = std::move(text),
+          .origin = std::move(origin)};
+}
+
 bool Node::has_value() const {
-  return kind == Kind::map ? std::ranges::any_of(children, &Node::has_value) : kind != Kind::null;
+  return kind == Node::Kind::map ? std::ranges::any_of(children, &Node::has_value) : kind != Node::Kind::null;
 }
 
 Node* Node::find(std::string_view name) {
   const auto found = std::ranges::find(children, name, &Node::key);
-  return kind == Kind::map && found != children.end() ? &*found : nullptr;
+  return kind == Node::Kind::map && found != children.end() ? &*found : nullptr;
 }
 
 Node& Node::put(Node child) {
-  kind = Kind::map;
+  kind = Node::Kind::map;
   Node* existing = find(child.key);
   return existing != nullptr ? *existing = std::move(child) : children.emplace_back(std::move(child));
 }
@@ -192,7 +208,15 @@ void Node::erase(std::string_view name) {
   children.remove_if([&](const Node& child) { return child.key == name; });
 }
 
-Node parse_yaml(const std::string& bytes, const std::string& name, const Path& folder) {
+Node Node::from(const Origin& source) const {
+  Node copy = *this;
+  copy.origin = source;
+  for (Node& child : copy.children) child = child.from(source);
+  return copy;
+}
+
+Node parse_yaml(const std::string& bytes, const Origin& origin) {
+  const std::string& name = origin.name;
   if (bytes.size() > largest_yaml_bytes)
     throw InputError(name, " is beyond the limit of ", format_bytes(largest_yaml_bytes));
   // Text pasted from a web page or a word processor brings no-break spaces.
@@ -200,7 +224,7 @@ Node parse_yaml(const std::string& bytes, const std::string& name, const Path& f
   if (text.find('\0') != std::string::npos) throw InputError(name, " is not a text file");
   check_brackets(text, name);
   std::istringstream stream(text);
-  Builder builder(name, folder);
+  Builder builder(origin);
   try {
     YAML::Parser parser(stream);
     // Bounded, because the parser yields empty documents for ever at some stray tokens.
@@ -212,13 +236,13 @@ Node parse_yaml(const std::string& bytes, const std::string& name, const Path& f
                      text.find("\n\t") != std::string::npos ? " (indent with spaces, not tabs)" : "");
   }
   Node root = builder.take();
-  root.origin = name;
-  root.folder = folder;
+  root.origin = origin;
   return root;
 }
 
 Node load_yaml(const Path& path) {
-  return parse_yaml(io::read_file(path, largest_yaml_bytes), path.string(), path.parent_path());
+  return parse_yaml(io::read_file(path, largest_yaml_bytes),
+                    {.name = path.string(), .folder = path.parent_path()});
 }
 
 std::string to_yaml(const Node& root) {
@@ -227,19 +251,21 @@ std::string to_yaml(const Node& root) {
   return concat(out.c_str(), "\n");
 }
 
-Node DocumentSource::load(const std::vector<std::string>& overrides) const {
-  Node root = text.empty() ? load_yaml(path) : parse_yaml(text, "experiment");
-  for (const std::string& assignment : overrides) apply_override(root, assignment);
-  return root;
+Node DocumentSource::load(const std::vector<Node>& overrides) const {
+  Node loaded = root.kind == Node::Kind::null ? load_yaml(path) : root;
+  for (const Node& value : overrides) assign(loaded, value);
+  return loaded;
 }
 
-Node& locate(Node& root, const std::string& dotted_key, const std::string& origin) {
+void assign(Node& root, Node value) {
+  const std::string dotted_key = value.key;
+  const std::string origin = value.origin.to_text();
   const std::vector<std::string> keys = split(dotted_key, '.');
   if (keys.size() > deepest_yaml_nesting || std::ranges::count(keys, "") > 0)
     throw InputError(origin, ": ", quote(dotted_key), " is not a key such as detector.distance");
   Node* node = &root;
   for (const std::string& key : keys) {
-    if (node->kind == Kind::list) {
+    if (node->kind == Node::Kind::list) {
       // An entry of a list goes by its number or its name.
       const auto index = to_integer(key);
       std::int64_t at = 0;
@@ -253,24 +279,24 @@ Node& locate(Node& root, const std::string& dotted_key, const std::string& origi
       }
       node = &*entry;
     } else {
-      if (node->kind == Kind::scalar)
+      if (node->kind == Node::Kind::scalar)
         throw InputError(origin, " ", quote(dotted_key), ": ", node->key, " is a single value, with no ",
                          quote(key));
       Node* child = node->find(key);
-      node = child != nullptr ? child : &node->put({.key = key, .origin = origin});
+      node = child != nullptr ? child : &node->put({.key = key, .origin = value.origin});
     }
   }
-  return *node;
+  value.key = node->key;
+  *node = std::move(value);
 }
 
-void apply_override(Node& root, const std::string& assignment) {
-  const std::size_t equals = assignment.find('=');
+Node parse_assignment(const std::string& text, const std::string& flag, std::string_view usage) {
+  const std::size_t equals = text.find('=');
   if (equals == std::string::npos || equals == 0)
-    throw InputError("--set takes KEY=VALUE, such as detector.distance=10cm, not ", quote(assignment));
-  Node& node = locate(root, std::string(trim(std::string_view(assignment).substr(0, equals))), "--set");
-  Node value = parse_yaml(assignment.substr(equals + 1), "--set");
-  value.key = node.key;
-  node = std::move(value);
+    throw InputError(flag, " takes ", usage, ", not ", quote(text));
+  Node value = parse_yaml(text.substr(equals + 1), {Origin::Kind::assignment, flag});
+  value.key = trim(std::string_view(text).substr(0, equals));
+  return value;
 }
 
 }  // namespace phaseline::app

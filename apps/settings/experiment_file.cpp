@@ -1,88 +1,143 @@
 #include "apps/settings/experiment_file.hpp"
 
 #include "apps/settings/materials.hpp"
-#include "apps/settings/retrieval_settings.hpp"
 #include "apps/settings/sections.hpp"
+#include "apps/settings/sweep.hpp"
+#include "apps/settings/types.hpp"
 #include "core/io/file.hpp"
 #include "physics/simulation/beam.hpp"
 
 namespace phaseline::app {
 namespace {
 
-constexpr int most_frames = static_cast<int>(io::most_frames);
-
-/// All but the flats and darks.
-ScanPlan read_scan(const Field& section) {
-  const Words types{"radiograph", "time_series", "tomography", "laminography"};
-  const Words turning{"projections", "range", "start", "axis_offset", "continuous", "interval"};
-  const std::vector<Words> own_keys{{"frames"}, {"frames", "interval"}, turning, turning};
-  Words keys{"type", "flats", "darks"};
-  Words any_key = keys;
-  any_key.insert(any_key.end(), turning.begin(), turning.end());
-  any_key.insert(any_key.end(), {"frames", "tilt"});
-  section.allow(any_key);
-  const int type = section["type"]
-                       .or_default(section["projections"] || section["range"] ? "tomography" : "radiograph")
-                       .choice(types);
-  keys.insert(keys.end(), own_keys[type].begin(), own_keys[type].end());
-  if (type == 3) keys.emplace_back("tilt");
-  for (const std::string& key : any_key) {
-    if (section[key] && std::ranges::count(keys, key) == 0)
-      section[key].fail("is not for a scan of type ", types[type], ", which takes ", join(keys, ", "));
+class ScanSection {
+ public:
+  /// Without the `experiment`, the numbers of flats and darks stay unstated.
+  explicit ScanSection(const Experiment* experiment) : is_complete_(experiment != nullptr) {
+    if (experiment == nullptr || !experiment->needs_flats()) return;
+    // Twenty add a fortieth to the noise of a corrected frame; without noise, one is exact.
+    const bool noisy = experiment->counts() && experiment->detector.noise;
+    scan_.flats = noisy ? 20 : 1;
+    scan_.darks = noisy && std::holds_alternative<ScintillatorSensor>(experiment->detector.sensor) ? 20 : 1;
   }
-  ScanPlan scan;
-  if (section["interval"]) scan.interval = section["interval"].positive<Time>();
-  if (type < 2) {
-    scan.projections =
-        (type == 0 ? section["frames"].or_default("1") : section["frames"]).integer(1, most_frames);
-    return scan;
+
+  Options options() {
+    using enum Presence;
+    const Type<int> frames = whole(1, io::most_frames);
+    const Options any{
+        {"type", kind_, kinds(), "By default it follows from the other keys", stated},
+        {"flats", scan_.flats, whole(0, 100000), "Frames of the empty beam",
+         is_complete_ ? stated : optional},
+        {"darks", scan_.darks, whole(0, 100000), "Frames without it", is_complete_ ? stated : optional}};
+    const Option count("frames", scan_.projections, frames, "How many",
+                       kind_ == Kind::radiograph ? stated : required);
+    const Options turning{
+        {"projections", scan_.projections, frames, "How many", required},
+        Option("range", scan_.range, quantity<Angle>(), "Turned through, without its end")
+            .or_else(kind_ == Kind::laminography ? "360 deg" : "180 deg"),
+        {"start", scan_.start, quantity<Angle>(), "Of the first projection", stated},
+        {"axis_offset", scan_.axis_x, quantity<Length>(), "Across the beam", stated},
+        {"continuous", scan_.continuous, boolean(), "True keeps turning during an exposure", stated}};
+    const Option interval("interval", scan_.interval, quantity<Time>(positive), "By default the exposure");
+    const Option tilt("tilt", scan_.tilt, quantity<Angle>(), "Of the axis, towards the beam", required);
+
+    const auto turns = [this] { return kind_ == Kind::tomography || kind_ == Kind::laminography; };
+    return any + only_if(std::not_fn(turns), "type: radiograph or time_series", {count}) +
+           only_if(turns, "type: tomography or laminography", turning) +
+           only_if([this] { return kind_ != Kind::radiograph; }, "a type other than radiograph", {interval}) +
+           only_if([this] { return kind_ == Kind::laminography; }, "type: laminography", {tilt});
   }
-  scan.projections = section["projections"].integer(1, most_frames);
-  scan.range = section["range"].or_default(type == 2 ? "180 deg" : "360 deg").quantity<Angle>();
-  scan.start = section["start"].or_default("0 deg").quantity<Angle>();
-  scan.axis_x = section["axis_offset"].or_default("0 um").quantity<Length>();
-  scan.continuous = section["continuous"].or_default("false").boolean();
-  if (type == 3) scan.tilt = section["tilt"].quantity<Angle>();
-  return scan;
-}
 
-void read_references(const Field& section, Experiment& experiment) {
-  // Twenty add a fortieth to the noise of a corrected frame; without noise, one is exact.
-  const bool noisy = experiment.counts() && experiment.detector.noise;
-  const bool camera = std::holds_alternative<ScintillatorSensor>(experiment.detector.sensor);
-  const auto usual = [&](bool many) { return experiment.needs_flats() ? (many ? "20" : "1") : "0"; };
-  experiment.scan.flats = section["flats"].or_default(usual(noisy)).integer(0, 100000);
-  experiment.scan.darks = section["darks"].or_default(usual(noisy && camera)).integer(0, 100000);
-}
+  ScanPlan read(const Field& section) && {
+    if (section["type"]) {
+      kind_ = kinds().read(section["type"]);
+    } else if (section["projections"] || section.node().find("range") != nullptr) {
+      kind_ = Kind::tomography;
+    }
+    read_options(section, options());
+    return scan_;
+  }
 
-Numerics read_numerics(const Field& section) {
-  section.allow({"supersampling", "padding", "tile", "slices", "propagator", "time_steps",
-                 "spectrum_tolerance", "seed"});
-  const auto automatic = [&](const char* key, int low, int high) {
-    const Field field = section[key].or_default("auto");
-    if (!field.is("auto") && !to_integer(field.text()))
-      field.fail("must be auto or a whole number, not ", quote(field.text()));
-    return field.is("auto") ? std::nullopt : std::optional(field.integer(low, high));
-  };
-  Numerics numerics;
-  numerics.supersampling = automatic("supersampling", 1, 256);
-  const Field padding = section["padding"].or_default("auto");
-  numerics.padded = !padding.is("none");
-  if (numerics.padded && !padding.is("auto")) {
-    const std::string_view text = padding.text();
-    const auto pixels = text.ends_with("px") ? to_integer(text.substr(0, text.size() - 2)) : std::nullopt;
+ private:
+  enum class Kind { radiograph, time_series, tomography, laminography };
+
+  static Type<Kind> kinds() {
+    return one_of<Kind>({{"radiograph", Kind::radiograph},
+                         {"time_series", Kind::time_series},
+                         {"tomography", Kind::tomography},
+                         {"laminography", Kind::laminography}});
+  }
+
+  bool is_complete_;
+  Kind kind_ = Kind::radiograph;
+  ScanPlan scan_;
+};
+
+Options numerics_options(Numerics& numerics) {
+  using enum Presence;
+  const Form padding = either({{.kind = Form::Kind::word, .words = {"auto", "none"}},
+                               {.kind = Form::Kind::text, .pattern = R"(^\s*\d+\s*px$)"}});
+  const auto read_padding = [&numerics](const Field& field) {
+    numerics.padded = !field.is("none");
+    if (!numerics.padded || field.is("auto")) return;
+    const std::string_view written = field.text();
+    const auto pixels =
+        written.ends_with("px") ? to_integer(written.substr(0, written.size() - 2)) : std::nullopt;
     if (!pixels || *pixels < 0 || *pixels > 100000)
-      padding.fail("must be auto, none, or a margin such as 64 px, not ", quote(text));
+      field.fail("must be auto, none, or a margin such as 64 px, not ", quote(written));
     numerics.margin = static_cast<int>(*pixels);
-  }
-  numerics.tile = automatic("tile", 1, 1 << 15);
-  numerics.slices = section["slices"].or_default("1").integer(1, 100000);
-  numerics.propagator = static_cast<Propagator>(
-      section["propagator"].or_default("fresnel").choice({"fresnel", "angular_spectrum"}));
-  numerics.time_steps = automatic("time_steps", 1, 10000);
-  numerics.spectrum_tolerance = section["spectrum_tolerance"].or_default("0.001").number(0, 0.5);
-  numerics.seed = section["seed"].or_default("1").seed();
-  return numerics;
+  };
+  return {
+      {"supersampling", numerics.supersampling, or_word("auto", whole(1, 256)), "Samples across a pixel",
+       stated},
+      Option("padding", padding, read_padding, "The margin; none makes the field periodic").or_else("auto"),
+      {"tile", numerics.tile, or_word("auto", whole(1, 1 << 15)), "Pixels along a tile's side", stated},
+      {"slices", numerics.slices, whole(1, 100000), "Slabs that the sample is cut into", stated},
+      {"propagator", numerics.propagator, propagator(), "The transfer function of free space", stated},
+      {"time_steps", numerics.time_steps, or_word("auto", whole(1, 10000)), "Moments in an exposure", stated},
+      {"spectrum_tolerance", numerics.spectrum_tolerance, number({0, 0.5}),
+       "The error within which the spectrum is reduced", stated},
+      {"seed", numerics.seed, seed(), "Of the noise", stated}};
+}
+
+void check_format_version(const Field& version) {
+  if (version.integer(1, 1000000) > experiment_format_version)
+    version.fail("this file is from a later release of phaseline; this one reads up to version ",
+                 experiment_format_version);
+}
+
+/// A section may depend on those before it.
+Options experiment_options(ExperimentFile& file) {
+  using enum Presence;
+  Experiment& experiment = file.experiment;
+  const auto read_detector = [&file](const Field& section) {
+    const DetectorSettings settings = detector_section(true).read(section);
+    file.experiment.detector = settings.detector;
+    file.distances = settings.distances;
+  };
+  const Type<ScanPlan> scan{map_form(ScanSection(nullptr).options()), [&experiment](const Field& section) {
+                              return ScanSection(&experiment).read(section);
+                            }};
+  const auto retrieval_keys = [] {
+    Node unused;
+    return map_form(retrieval_arguments(unused)).keys();
+  };
+  const auto left_to_validate = [](const Field& /*section*/) {};
+  return {
+      {"format_version", whole(1, experiment_format_version).form, check_format_version, "Of this file"},
+      material_definitions(),
+      {"source", experiment.source, source_section(), "The beam, such as {energy: 15 keV}", required},
+      {"detector", detector_section(true).form, read_detector, "Its distance, pixel_size, width and height",
+       required},
+      {"sample", experiment.sample, body_section(experiment.materials), "Bodies on the stage"},
+      {"optics", experiment.optics, body_section(experiment.materials), "Bodies that stay in the beam"},
+      {"scan", experiment.scan, scan, "The frames that are taken", stated},
+      {"simulation", experiment.numerics, map_of<Numerics>(numerics_options), "Numerical choices", stated},
+      {"retrieval",
+       {.kind = Form::Kind::map, .keys = retrieval_keys},
+       check_retrieval_keys,
+       "The flags of phaseline retrieve"},
+      {"validation", validation_section().form, left_to_validate, "What phaseline validate varies"}};
 }
 
 /// Each distance is simulated on its own, with its own noise.
@@ -95,37 +150,34 @@ Experiment at_distance(const ExperimentFile& file, std::size_t index) {
 
 }  // namespace
 
+Type<Propagator> propagator() {
+  return one_of<Propagator>(
+      {{"fresnel", Propagator::fresnel}, {"angular_spectrum", Propagator::angular_spectrum}});
+}
+
+Form experiment_form() {
+  ExperimentFile unused;
+  return map_form(experiment_options(unused));
+}
+
 void check_top_level(const Field& root) {
-  root.allow({"source", "format_version", "materials", "sample", "optics", "detector", "scan", "simulation",
-              "retrieval", "validation"});
-  if (root["format_version"] && root["format_version"].integer(1, 1000000) > experiment_format_version) {
-    root["format_version"].fail(
-        "this file is from a later release of phaseline; this one reads up to version ",
-        experiment_format_version);
-  }
+  ExperimentFile unused;
+  check_keys(root, experiment_options(unused));
+  if (root["format_version"]) check_format_version(root["format_version"]);
 }
 
 ExperimentFile read_experiment(const Field& root) {
-  check_top_level(root);
   if (!root) root.fail("is empty; an experiment needs a source, a sample and a detector");
   ExperimentFile file;
+  read_options(root, experiment_options(file));
+  file.files = root.reading().files;
+  file.notes = root.reading().notes;
+
   Experiment& experiment = file.experiment;
-  const Field materials = root["materials"];
-  check_materials(materials, file.files);
-  experiment.source = read_source(root["source"], materials, file.files);
-  const Field detector = root["detector"];
-  experiment.detector = read_detector(detector, materials, file.files);
-  file.distances = read_distances(detector);
-  if (file.distances.empty()) detector["distance"].fail("is missing");
-  if (detector["photons"] && root["source"]["flux"])
-    detector["photons"].fail("follows from source.flux and the exposure; give those or this");
-  if (root["source"]["flux"] && !detector["exposure"])
-    root["source"]["flux"].fail("has no effect without detector.exposure");
-  experiment.scan = read_scan(root["scan"]);
-  experiment.numerics = read_numerics(root["simulation"]);
-  check_retrieval_keys(root["retrieval"]);
-  read_bodies(root, file);
-  read_references(root["scan"], experiment);
+  const Field flux = root["source"]["flux"];
+  if (flux && experiment.detector.photons)
+    root["detector"]["photons"].fail("follows from source.flux and the exposure; give those or this");
+  if (flux && !experiment.detector.exposure) flux.fail("has no effect without detector.exposure");
   for (const Length& distance : file.distances) {
     experiment.detector.distance = distance;
     root.explain([&] { validate(experiment); });
@@ -141,36 +193,26 @@ std::vector<double> angles_of(const Experiment& experiment) {
 }
 
 ExperimentOutline read_outline(const Field& root) {
+  const DetectorSettings settings = detector_section(false).read(root["detector"]);
   ExperimentOutline outline{.has_source = static_cast<bool>(root["source"])};
-  std::vector<Path> files;
-  Experiment partial;
-  const Field detector = root["detector"];
-  read_sensor(detector, root["materials"], partial.detector, files);
+  RetrievalDefaults& defaults = outline.defaults;
   if (outline.has_source) {
-    const Source source = read_source(root["source"], root["materials"], files);
-    outline.spectrum = root["source"].explain([&] { return detected_spectrum(source, partial.detector); });
+    const Source source = source_section().read(root["source"]);
+    defaults.spectrum = root["source"].explain([&] { return detected_spectrum(source, settings.detector); });
     outline.cone_distance = source.cone_distance();
-    if (source.distance)
-      outline.source_angle = {in(source.size.x, *source.distance), in(source.size.y, *source.distance)};
+    if (source.distance) {
+      defaults.source_angle_x = in(source.size.x, *source.distance);
+      defaults.source_angle_y = in(source.size.y, *source.distance);
+    }
   }
-  outline.distances = read_distances(detector);
-  outline.pixel_size = read_pixel_size(detector);
-  if (detector["psf_fwhm"]) outline.psf_fwhm = detector["psf_fwhm"].lengths(outline.pixel_size);
-  outline.materials = material_names(root["sample"]);
-  if (detector["exposure"]) partial.detector.exposure = detector["exposure"].positive<Time>();
-  partial.scan = read_scan(root["scan"]);
-  outline.angles_deg = angles_of(partial);
+  for (const Length& distance : settings.distances)
+    defaults.inputs.push_back({distance, outline.cone_distance});
+  defaults.pixel_size = settings.pixel_size;
+  defaults.psf_fwhm = settings.detector.psf_fwhm;
+  defaults.sample_materials = material_names(root["sample"]);
+  outline.angles_deg =
+      angles_of({.detector = settings.detector, .scan = ScanSection(nullptr).read(root["scan"])});
   return outline;
-}
-
-RetrievalDefaults defaults_of(const ExperimentOutline& outline) {
-  return {.spectrum = outline.spectrum,
-          .distances = {outline.distances.begin(), outline.distances.end()},
-          .source_distances = std::vector(outline.distances.size(), outline.cone_distance),
-          .pixel_size = outline.pixel_size,
-          .psf_fwhm = outline.psf_fwhm,
-          .source_angle = outline.source_angle,
-          .sample_materials = outline.materials};
 }
 
 std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory) {
@@ -196,10 +238,9 @@ std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory)
 }
 
 void make_portable(const Field& root) {
-  resolve_retrieval_paths(root["retrieval"]);
+  anchor_retrieval_paths(root["retrieval"]);
   root.node().erase("format_version");
-  root.node().children.push_front(
-      {.kind = Node::Kind::scalar, .key = "format_version", .text = concat(experiment_format_version)});
+  root.node().children.push_front(Node::scalar(concat(experiment_format_version), {}, "format_version"));
 }
 
 }  // namespace phaseline::app

@@ -9,6 +9,10 @@ namespace phaseline::app {
 /// Raised whenever the meaning of a file changes; older versions must then be migrated.
 inline constexpr int experiment_format_version = 1;
 
+/// Of the whole file.
+Form experiment_form();
+Type<Propagator> propagator();
+
 /// Fails on an unknown section, or on a format version from a later release.
 void check_top_level(const Field& root);
 
@@ -27,23 +31,13 @@ ExperimentFile read_experiment(const Field& root);
 /// What a retrieval needs to know of an experiment. Any of it may be absent, and no body is loaded.
 struct ExperimentOutline {
   bool has_source = false;
-  /// As the detector weighs it.
-  Spectrum spectrum;
   std::optional<Length> cone_distance;
-  std::vector<Length> distances;
-  std::optional<Lengths> pixel_size;
-  std::optional<Lengths> psf_fwhm;
-  /// The source's size over its distance, along x and y.
-  std::array<double, 2> source_angle{};
-  /// Those of the sample.
-  Words materials;
+  /// For all of its distances.
+  RetrievalDefaults defaults;
   std::vector<double> angles_deg;
 };
 
 ExperimentOutline read_outline(const Field& root);
-
-/// What the experiment tells a retrieval of all its distances.
-RetrievalDefaults defaults_of(const ExperimentOutline& outline);
 
 /// Of the projections at mid-exposure; empty if the sample does not turn.
 std::vector<double> angles_of(const Experiment& experiment);

@@ -1,30 +1,38 @@
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <memory>
 
 #include "apps/settings/document.hpp"
 #include "core/error.hpp"
-#include "core/units.hpp"
+#include "core/parameter.hpp"
 
 namespace phaseline::app {
 
-using Words = std::vector<std::string>;
+/// What the reading of a document has come across.
+struct Reading {
+  std::vector<Path> files;
+  Words notes;
+};
 
 /// A place in a document, from which a typed value is read. Every failure names the file, the line and the
 /// key. Defaults are written into the document as they are used, so that afterwards it states the whole
 /// experiment.
 class Field {
  public:
-  explicit Field(Node& root) : node_(&root) {}
+  explicit Field(Node& root) : Field(root, "", &root, std::make_shared<Reading>()) {}
 
   /// The value of a key, which may be absent.
   Field operator[](const std::string& key) const;
   /// True if it has a value.
   explicit operator bool() const { return node_->has_value(); }
+
   [[nodiscard]] Node& node() const { return *node_; }
+  [[nodiscard]] Field root() const { return {*root_, "", root_, reading_}; }
+  /// Shared by all fields that come from one root.
+  [[nodiscard]] Reading& reading() const { return *reading_; }
   [[nodiscard]] bool is_map() const { return node_->kind == Node::Kind::map && *this; }
   [[nodiscard]] bool is_list() const { return node_->kind == Node::Kind::list; }
+  [[nodiscard]] bool is_array() const { return node_->kind == Node::Kind::array; }
   [[nodiscard]] bool is(std::string_view word) const {
     return node_->kind == Node::Kind::scalar && lowercase(node_->text) == word;
   }
@@ -33,55 +41,33 @@ class Field {
   void allow(const Words& keys) const;
   /// Fails if more than one of the keys is given.
   void allow_one_of(const Words& keys) const;
-  [[nodiscard]] Field or_default(const std::string& text) const;
+
   void set(const std::string& text) const;
 
   /// The entries of a list or a map. A single value counts as a list of one, and none as an empty one.
   [[nodiscard]] std::vector<Field> entries() const;
-  /// The entries of a list, or the parts of a value between commas.
-  [[nodiscard]] Words parts() const;
+  /// The entries of a list; anything else, a map too, counts as a list of one.
+  [[nodiscard]] std::vector<Field> items() const { return is_map() ? std::vector{*this} : entries(); }
+  /// The entries of a list, or the parts of a value between separators.
+  [[nodiscard]] Words parts(char separator = ',') const;
+
   [[nodiscard]] const std::string& text() const;
-  [[nodiscard]] double number() const;
-  [[nodiscard]] double number(double low, double high) const;
-  [[nodiscard]] double positive_number() const;
+  [[nodiscard]] double number(Bounds bounds = any_value) const;
   [[nodiscard]] int integer(int low, int high) const;
-  [[nodiscard]] std::uint64_t seed() const;
   [[nodiscard]] bool boolean() const;
-  /// The place of the value among the names, which may be written in any case and with '_' for '-'.
-  [[nodiscard]] int choice(const Words& names) const;
   /// Resolved against the folder of its document, and left there as an absolute path.
   [[nodiscard]] Path path() const;
+  /// Likewise, and noted among the files that were read.
+  [[nodiscard]] Path input_file() const { return reading_->files.emplace_back(path()); }
 
   template <class Quantity>
-  [[nodiscard]] Quantity quantity() const {
-    const std::string& value = text();
-    return explain([&] { return parse_quantity<Quantity>(value); });
-  }
-
-  template <class Quantity>
-  [[nodiscard]] Quantity positive() const {
-    const auto value = quantity<Quantity>();
-    if (!(value.value() > 0)) fail("must be positive, not ", quote(text()));
+  [[nodiscard]] Quantity quantity(Bounds bounds = any_value) const {
+    const std::string& written = text();
+    const auto value = explain([&] { return parse_quantity<Quantity>(written); });
+    require_within(bounds, value.value(), written);
     return value;
   }
-
-  template <class Quantity>
-  [[nodiscard]] Quantity not_negative() const {
-    const auto value = quantity<Quantity>();
-    if (value.value() < 0) fail("must not be negative, as ", quote(text()), " is");
-    return value;
-  }
-
-  template <class Quantity>
-  [[nodiscard]] Quantity unit() const {
-    const std::string& value = text();
-    return explain([&] { return parse_unit<Quantity>(value); });
-  }
-
-  /// One length for both axes, "1um,2um", or {x: 1 um, y: 2 um}; none negative. With `pixel`, "1.5 px" works
-  /// too.
-  [[nodiscard]] Lengths lengths(std::optional<Lengths> pixel = {}) const;
-  [[nodiscard]] Lengths positive_lengths() const;
+  void require_within(Bounds bounds, double value, std::string_view written) const;
 
   template <class... Parts>
   [[noreturn]] void fail(const Parts&... parts) const {
@@ -99,12 +85,16 @@ class Field {
   }
 
  private:
-  Field(Node& node, std::string name) : node_(&node), name_(std::move(name)) {}
+  Field(Node& node, std::string name, Node* root, std::shared_ptr<Reading> reading)
+      : node_(&node), name_(std::move(name)), root_(root), reading_(std::move(reading)) {}
+  [[nodiscard]] Field child(Node& node, const std::string& key) const;
   [[nodiscard]] std::string where() const;
 
   Node* node_;
   /// "sample.0.radius"
   std::string name_;
+  Node* root_;
+  std::shared_ptr<Reading> reading_;
 };
 
 }  // namespace phaseline::app

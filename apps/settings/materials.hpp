@@ -1,15 +1,20 @@
 #pragma once
 
-#include "apps/settings/field.hpp"
-#include "physics/materials/material.hpp"
+#include "apps/settings/options.hpp"
+#include "physics/sources/source.hpp"
 
 namespace phaseline::app {
 
-/// The material that `reference` names, among `definitions` (an experiment's `materials`) or the built-in
-/// ones, or that it defines in place.
-Material read_material(const Field& reference, const Field& definitions, std::optional<Density> density = {});
+/// A name among the document's `materials` or the built-in ones, or a definition in place. A `density`
+/// replaces its own.
+Type<Material> material(std::optional<Density> density = {});
 
-/// Checks every definition, used or not, and adds the tables among them to `files`.
-void check_materials(const Field& definitions, std::vector<Path>& files);
+/// The section `materials`. It checks every definition, used or not.
+Option material_definitions();
+
+/// The rows of {material: Al, thickness: 1 mm}.
+Options absorber_options(Absorber& absorber);
+/// An absorber to read into.
+Absorber no_absorber();
 
 }  // namespace phaseline::app

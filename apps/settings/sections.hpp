@@ -1,39 +1,44 @@
-// The readers of an experiment file's larger sections. Each adds the files that it opens to `files`.
+// The larger sections of an experiment file. docs/experiment.md says what each key does.
 #pragma once
 
-#include "apps/settings/experiment_file.hpp"
+#include "apps/settings/options.hpp"
+#include "physics/simulation/experiment.hpp"
 
 namespace phaseline::app {
 
-Source read_source(const Field& section, const Field& materials, std::vector<Path>& files);
+Type<Source> source_section();
 
-/// {material: Al, thickness: 1 mm}; `more_keys` are left to the caller.
-Absorber read_absorber(const Field& field, const Field& materials, Words more_keys = {});
+/// What the section `detector` states; one that only serves a retrieval need not be `complete`.
+struct DetectorSettings {
+  Detector detector;
+  std::vector<Length> distances;
+  std::optional<Lengths> pixel_size;
+};
+Type<DetectorSettings> detector_section(bool complete);
 
-/// Fails on an unknown key, and reads the sensor alone.
-void read_sensor(const Field& section, const Field& materials, Detector& detector, std::vector<Path>& files);
-std::optional<Lengths> read_pixel_size(const Field& section);
-std::vector<Length> read_distances(const Field& section);
-/// All but its distance.
-Detector read_detector(const Field& section, const Field& materials, std::vector<Path>& files);
-
-/// Reads `sample` and `optics`, with the materials that they use.
-void read_bodies(const Field& root, ExperimentFile& file);
+/// A list of bodies. Their materials are added to `materials`.
+Type<std::vector<Body>> body_section(std::vector<NamedMaterial>& materials);
 /// The names of the materials in a list of bodies, without loading anything.
 Words material_names(const Field& bodies);
 
-/// {x: 1 um, z: 2 um} or [1 um, 0 um, 2 um]; what is left out is zero.
-Point read_point(const Field& field);
-/// One positive length for all three axes, or one for each.
-Point read_size(const Field& field);
+/// The keys of one kind of shape, and the shape that they make.
+class ShapeReader {
+ public:
+  virtual ~ShapeReader() = default;
 
-/// The keys that a kind of shape takes, and its reader.
-struct ShapeReader {
-  std::string name;
-  Words keys;
-  Shape (*read)(const Field& body, ExperimentFile& file);
+  virtual Options options() = 0;
+  /// Once the options have been read from `body`.
+  virtual Shape make(const Field& body) = 0;
+  /// Empty if the material has to be given.
+  [[nodiscard]] virtual std::string usual_material() const { return {}; }
 };
 
-const std::vector<ShapeReader>& shape_readers();
+struct ShapeKind {
+  std::string name;
+  std::unique_ptr<ShapeReader> (*make_reader)();
+};
+
+/// One for each alternative of Shape.
+const std::vector<ShapeKind>& shape_kinds();
 
 }  // namespace phaseline::app

@@ -1,198 +1,218 @@
-// The keys of each kind of shape.
+// A shape with parameters() is read from those. The others, which come from files or are built, are read
+// here.
+#include <cmath>
+
 #include "apps/settings/sections.hpp"
+#include "apps/settings/types.hpp"
 #include "core/io/mesh.hpp"
 #include "core/io/stack.hpp"
 
 namespace phaseline::app {
 namespace {
 
-constexpr std::array<Length Point::*, 3> axes{&Point::x, &Point::y, &Point::z};
+using enum Presence;
 
-/// The three entries of a list, or those for x, y and z of a map.
-std::vector<Field> components(const Field& field) {
-  if (!field.is_list()) {
-    field.allow({"x", "y", "z"});
-    return {field["x"], field["y"], field["z"]};
-  }
-  if (field.entries().size() != 3) field.fail("expected three lengths, for x, y and z");
-  return field.entries();
-}
+template <class Described>
+struct Reader final : ShapeReader {
+  Described shape;
 
-SharedSource open_frames(const Field& name, ExperimentFile& file) {
+  Options options() override { return options_from(shape.parameters()); }
+  Shape make(const Field& /*body*/) override { return shape; }
+};
+
+SharedSource open_grey_frames(const Field& name) {
   const Path path = name.path();
   const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
   const FrameFormat format = input.recording.stored->format();
   if (format.channels != 1 || is_complex(format.type))
     name.fail(path.string(), " is ", to_text(format), ", but must hold grey values");
-  file.files.insert(file.files.end(), input.files.begin(), input.files.end());
+  std::ranges::copy(input.files, std::back_inserter(name.reading().files));
   return input.recording.stored;
 }
 
-Shape read_map(const Field& body, ExperimentFile& file) {
-  const double um_per_unit = in(body["unit"].unit<Length>(), units::um);
-  const Lengths pixel = body["pixel_size"].positive_lengths();
-  const Field name = body["file"];
-  const SharedSource source = open_frames(name, file);
-  if (source->frames() != 1) name.fail("a thickness map is one frame, not ", source->frames());
-  std::vector<double> values = to_doubles(source->read(0));
-  const Extent extent = source->format().extent;
-  for (double& value : values) {
-    const std::ptrdiff_t at = &value - values.data();
-    if (!std::isfinite(value))
-      name.fail("the thickness at column ", at % extent.width, ", row ", at / extent.width,
-                " is not a finite number");
-    value *= um_per_unit;
+template <>
+struct Reader<ThicknessMap> final : ShapeReader {
+  std::optional<Field> file;
+  Length value_unit;
+  Lengths pixel;
+
+  Options options() override {
+    return {{"file", file, deferred(path_form()), "One grey frame", required},
+            {"unit", value_unit, unit<Length>(), "Of its values", required},
+            {"pixel_size", pixel, lengths(positive), "Of that frame", required}};
   }
-  if (const double least = std::ranges::min(values); least < 0)
-    file.notes.push_back(concat(name.text(), " has negative thicknesses, down to ", least, " um"));
-  return ThicknessMap{Image::from(values, extent), pixel};
+
+  Shape make(const Field& body) override {
+    const SharedSource source = open_grey_frames(*file);
+    if (source->frames() != 1) file->fail("a thickness map is one frame, not ", source->frames());
+    std::vector<double> values = to_doubles(source->read(0));
+    const Extent frame = source->format().extent;
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      if (!std::isfinite(values[at]))
+        file->fail("the thickness at column ", at % frame.width, ", row ", at / frame.width,
+                   " is not a finite number");
+      values[at] *= in(value_unit, units::um);
+    }
+    if (const double least = std::ranges::min(values); least < 0)
+      body.reading().notes.push_back(
+          concat(file->text(), " has negative thicknesses, down to ", least, " um"));
+    return ThicknessMap{Image::from(values, frame), pixel};
+  }
+};
+
+template <>
+struct Reader<Mesh> final : ShapeReader {
+  std::optional<Field> file;
+  Length coordinate_unit;
+  double scale = 1;
+
+  Options options() override {
+    return {{"file", file, deferred(path_form()), "A closed surface, in OBJ or STL", required},
+            {"unit", coordinate_unit, unit<Length>(), "Of its coordinates", required},
+            {"scale", scale, number(positive), "A factor on its size", stated}};
+  }
+
+  Shape make(const Field& body) override {
+    const Path path = file->input_file();
+    TriangleMesh surface = file->explain([&] { return io::read_mesh(path); });
+    try {
+      Mesh mesh(std::move(surface), coordinate_unit * scale);
+      if (mesh.triangles_turned() > 0)
+        body.reading().notes.push_back(concat("the winding of ", counted(mesh.triangles_turned(), "triangle"),
+                                              " in ", path.string(), " was repaired"));
+      return mesh;
+    } catch (const InputError& error) {
+      file->fail(path.string(), ": ", error.what());
+    }
+  }
+};
+
+template <>
+struct Reader<Voxels> final : ShapeReader {
+  std::optional<Field> file;
+  Point voxel_size;
+  /// The list of bodies makes one body of each.
+  std::optional<Field> labelled_materials;
+
+  Options options() override {
+    return {
+        {"file", file, deferred(path_form()), "A stack of labels, with its frames along z", required},
+        {"voxel_size", voxel_size, box_size(), "The sides of a voxel", required},
+        {"labels", labelled_materials, deferred(dictionary_form(text().form)), "A material for each label"}};
+  }
+
+  Shape make(const Field& /*body*/) override {
+    const SharedSource source = open_grey_frames(*file);
+    const Image labels(source->format().extent, PixelType::uint16, source->frames());
+    if (labels.bytes() > available_host_bytes())
+      throw MemoryError(file->text(), " needs ", format_bytes(static_cast<double>(labels.bytes())),
+                        " of memory");
+    for (int z = 0; z < labels.frames(); ++z) {
+      const auto to_label = [&](double value) {
+        if (!(value >= 0 && value <= 65535 && value == std::floor(value)))
+          file->fail("frame ", z, " holds ", value, ", but labels are whole numbers from 0 to 65535");
+        return static_cast<std::uint16_t>(value);
+      };
+      std::ranges::transform(to_doubles(source->read(z)), labels.frame(z).data<std::uint16_t>(), to_label);
+    }
+    return Voxels{labels, voxel_size};
+  }
+};
+
+Options ball_options(Ball& ball) {
+  return {{"position", ball.centre, point(), "Of its centre"},
+          {"radius", ball.radius, quantity<Length>(positive), "That it would have alone", required}};
 }
 
-Shape read_mesh(const Field& body, ExperimentFile& file) {
-  const Length unit = body["unit"].unit<Length>() * body["scale"].or_default("1").positive_number();
-  const Field name = body["file"];
-  const Path path = file.files.emplace_back(name.path());
-  TriangleMesh surface = name.explain([&] { return io::read_mesh(path); });
-  try {
-    Mesh mesh(std::move(surface), unit);
-    if (mesh.triangles_turned() > 0)
-      file.notes.push_back(concat("the winding of ", counted(mesh.triangles_turned(), "triangle"), " in ",
-                                  path.string(), " was repaired"));
-    return mesh;
-  } catch (const InputError& error) {
-    name.fail(path.string(), ": ", error.what());
-  }
-}
-
-Shape read_voxels(const Field& body, ExperimentFile& file) {
-  const Point size = read_size(body["voxel_size"]);
-  const Field name = body["file"];
-  const SharedSource source = open_frames(name, file);
-  const Image labels(source->format().extent, PixelType::uint16, source->frames());
-  if (labels.bytes() > available_host_bytes())
-    throw MemoryError(name.text(), " needs ", format_bytes(static_cast<double>(labels.bytes())),
-                      " of memory");
-  for (int z = 0; z < labels.frames(); ++z) {
-    std::ranges::transform(
-        to_doubles(source->read(z)), labels.frame(z).data<std::uint16_t>(), [&](double value) {
-          if (!(value >= 0 && value <= 65535 && value == std::floor(value)))
-            name.fail("frame ", z, " holds ", value, ", but labels are whole numbers from 0 to 65535");
-          return static_cast<std::uint16_t>(value);
-        });
-  }
-  return Voxels{labels, size};
-}
-
-Shape read_metaballs(const Field& body, ExperimentFile& /*file*/) {
+template <>
+struct Reader<Metaballs> final : ShapeReader {
   Metaballs shape;
-  for (const Field& ball : body["balls"].entries()) {
-    ball.allow({"position", "radius"});
-    shape.balls.push_back({read_point(ball["position"]), ball["radius"].positive<Length>()});
+
+  Options options() override {
+    return {{"balls", shape.balls, list_of(map_of<Ball>(ball_options)),
+             "A list of {radius: 10 um, position: {x: 5 um}}", required}};
   }
-  if (shape.balls.empty())
-    body["balls"].fail("is missing; list them as {radius: 10 um, position: {x: 5 um}}");
-  return shape;
-}
 
-Shape read_pack(const Field& body, ExperimentFile& /*file*/) {
-  PackingSpec spec{.count = body["count"].integer(1, 10'000'000),
-                   .seed = body["seed"].or_default("1").seed()};
-  const Field radius = body["radius"];
-  if (radius.is_map()) radius.allow({"min", "max"});
-  spec.smallest_radius = (radius.is_map() ? radius["min"] : radius).positive<Length>();
-  spec.largest_radius = (radius.is_map() ? radius["max"] : radius).positive<Length>();
-  const Field container = body["container"];
-  container.allow({"size", "radius", "length"});
-  container.allow_one_of({"size", "radius"});
-  container.allow_one_of({"size", "length"});
-  if (!container)
-    container.fail(
-        "is missing; give a box {size: ...}, a cylinder {radius: ..., length: ...} or a sphere {radius: "
-        "...}");
-  if (container["size"]) {
-    spec.container = Box{read_size(container["size"])};
-  } else if (container["length"]) {
-    spec.container = Cylinder{container["radius"].positive<Length>(), container["length"].positive<Length>()};
-  } else {
-    spec.container = Sphere{container["radius"].positive<Length>()};
+  Shape make(const Field& body) override {
+    if (shape.balls.empty()) body["balls"].fail("is empty");
+    return shape;
   }
-  return body.explain([&] { return pack_spheres(spec); });
-}
+};
 
-Shape read_cylinder(const Field& body, ExperimentFile& /*file*/) {
-  Cylinder cylinder{body["radius"].positive<Length>()};
-  if (body["length"]) cylinder.length = body["length"].positive<Length>();
-  return cylinder;
-}
+template <>
+struct Reader<Spheres> final : ShapeReader {
+  PackingSpec spec;
+  std::optional<Point> size;
+  std::optional<Length> radius;
+  std::optional<Length> length;
 
-Shape read_grating(const Field& body, ExperimentFile& /*file*/) {
-  Grating grating{body["period"].positive<Length>(), body["thickness"].positive<Length>(),
-                  body["duty_cycle"].or_default("0.5").number(0, 1)};
-  if (body["size"]) grating.size = body["size"].positive_lengths();
-  return grating;
-}
+  Options options() override {
+    const Type<Length> extent = quantity<Length>(positive);
+    const Options range{{"min", spec.smallest_radius, extent, "The least radius", required},
+                        {"max", spec.largest_radius, extent, "The greatest radius", required}};
+    const auto read_radii = [this, range](const Field& radii) {
+      if (radii.is_map()) return read_options(radii, range);
+      spec.smallest_radius = spec.largest_radius = radii.quantity<Length>(positive);
+    };
+    const Options container{{"size", size, box_size(), "Of a box"},
+                            {"radius", radius, extent, "Of a sphere or a cylinder"},
+                            {"length", length, extent, "Of a cylinder"}};
+    return {{"count", spec.count, whole(1, 10'000'000), "The number of spheres", required},
+            {"radius", either({extent.form, map_form(range)}), read_radii, "One, or {min, max}", required},
+            nested("container", container, "A box {size}, a cylinder {radius, length} or a sphere {radius}",
+                   required),
+            {"seed", spec.seed, seed(), "Of their places and radii", stated}};
+  }
 
-Shape read_aperture(const Field& body, ExperimentFile& /*file*/) {
-  body.allow_one_of({"radius", "size"});
-  static_cast<void>(body["material"].or_default("W"));
-  const auto thickness = body["thickness"].or_default("1 mm").positive<Length>();
-  if (!body["radius"]) return Aperture{body["size"].positive_lengths(), thickness, false};
-  const Length diameter = 2.0 * body["radius"].positive<Length>();
-  return Aperture{{diameter, diameter}, thickness, true};
+  Shape make(const Field& body) override {
+    body["container"].allow_one_of({"size", "radius"});
+    body["container"].allow_one_of({"size", "length"});
+    if (!size && !radius) body["container"]["radius"].fail("is missing");
+    if (size) {
+      spec.container = Box{*size};
+    } else if (length) {
+      spec.container = Cylinder{*radius, length};
+    } else {
+      spec.container = Sphere{*radius};
+    }
+    return body.explain([&] { return pack_spheres(spec); });
+  }
+};
+
+template <>
+struct Reader<Aperture> final : ShapeReader {
+  std::optional<Lengths> size;
+  std::optional<Length> radius;
+  Length thickness = units::mm;
+
+  Options options() override {
+    return {{"size", size, lengths(positive), "Of a rectangular hole"},
+            {"radius", radius, quantity<Length>(positive), "Of a round hole"},
+            {"thickness", thickness, quantity<Length>(positive), "Of the plate", stated}};
+  }
+
+  Shape make(const Field& body) override {
+    body.allow_one_of({"radius", "size"});
+    if (!size && !radius) body["size"].fail("is missing");
+    return Aperture{.opening = size ? *size : Lengths{2.0 * *radius, 2.0 * *radius},
+                    .thickness = thickness,
+                    .round = radius.has_value()};
+  }
+
+  [[nodiscard]] std::string usual_material() const override { return "W"; }
+};
+
+template <class... Described>
+std::vector<ShapeKind> kinds_of(const std::variant<Described...>* /*tag*/) {
+  return {{std::string(Described::name),
+           []() -> std::unique_ptr<ShapeReader> { return std::make_unique<Reader<Described>>(); }}...};
 }
 
 }  // namespace
 
-Point read_point(const Field& field) {
-  Point point;
-  const std::vector<Field> parts = components(field);
-  for (std::size_t i = 0; i < axes.size(); ++i)
-    point.*axes[i] = parts[i] && !parts[i].is("0") ? parts[i].quantity<Length>() : Length{};
-  return point;
-}
-
-Point read_size(const Field& field) {
-  Point size;
-  const bool each = field.is_map() || field.is_list();
-  for (std::size_t i = 0; i < axes.size(); ++i)
-    size.*axes[i] = (each ? components(field)[i] : field).positive<Length>();
-  return size;
-}
-
-const std::vector<ShapeReader>& shape_readers() {
-  static const std::vector<ShapeReader> readers{
-      {"sphere",
-       {"radius"},
-       [](const Field& body, ExperimentFile&) -> Shape { return Sphere{body["radius"].positive<Length>()}; }},
-      {"ellipsoid",
-       {"radii"},
-       [](const Field& body, ExperimentFile&) -> Shape { return Ellipsoid{read_size(body["radii"])}; }},
-      {"cylinder", {"radius", "length"}, read_cylinder},
-      {"box",
-       {"size"},
-       [](const Field& body, ExperimentFile&) -> Shape { return Box{read_size(body["size"])}; }},
-      {"thickness_map", {"file", "unit", "pixel_size"}, read_map},
-      {"mesh", {"file", "unit", "scale"}, read_mesh},
-      {"metaballs", {"balls"}, read_metaballs},
-      {"voxels", {"file", "voxel_size", "labels"}, read_voxels},
-      {"sphere_pack", {"count", "radius", "container", "seed"}, read_pack},
-      {"grating", {"period", "thickness", "duty_cycle", "size"}, read_grating},
-      {"siemens_star",
-       {"radius", "thickness", "spokes"},
-       [](const Field& body, ExperimentFile&) -> Shape {
-         return SiemensStar{body["radius"].positive<Length>(), body["thickness"].positive<Length>(),
-                            body["spokes"].or_default("36").integer(1, 10000)};
-       }},
-      {"lens",
-       {"radius", "aperture", "count", "web"},
-       [](const Field& body, ExperimentFile&) -> Shape {
-         return Lens{body["radius"].positive<Length>(), body["aperture"].positive<Length>(),
-                     body["count"].or_default("1").integer(1, 10000),
-                     body["web"].or_default("0 um").not_negative<Length>()};
-       }},
-      {"aperture", {"size", "radius", "thickness"}, read_aperture},
-  };
-  return readers;
+const std::vector<ShapeKind>& shape_kinds() {
+  static const std::vector<ShapeKind> kinds = kinds_of(static_cast<const Shape*>(nullptr));
+  return kinds;
 }
 
 }  // namespace phaseline::app

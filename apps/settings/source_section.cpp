@@ -1,139 +1,160 @@
-#include <utility>
+#include <cmath>
 
 #include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
+#include "apps/settings/types.hpp"
 
 namespace phaseline::app {
 namespace {
 
-Spectrum read_band(const Field& section) {
-  const Field wavelength = section["wavelength"];
-  const Energy energy =
-      wavelength ? energy_of(wavelength.positive<Length>()) : section["energy"].positive<Energy>();
-  const Field bandwidth = section["bandwidth"];
-  if (!bandwidth) return {{energy}};
-  std::string_view text = trim(bandwidth.text());
-  const auto percent = text.ends_with('%') ? to_number(text.substr(0, text.size() - 1)) : std::nullopt;
-  if (!percent && to_number(text))
-    bandwidth.fail(quote(text), " has no unit; write a full width such as 2 % or 300 eV");
-  const Energy width = percent ? Energy(*percent / 100 * energy) : bandwidth.positive<Energy>();
-  return bandwidth.explain([&] { return gaussian_band(energy, width); });
+Options line_options(Line& line) {
+  return {{"energy", line.energy, quantity<Energy>(positive), "Of the line", Presence::required},
+          {"photons", line.photons, number(positive), "Relative to the other lines", Presence::stated}};
 }
 
-Spectrum read_table(const Field& field, std::vector<Path>& files) {
-  if (field.is_list()) {
-    Spectrum lines;
-    for (const Field& line : field.entries()) {
-      line.allow({"energy", "photons"});
-      lines.push_back({line["energy"].positive<Energy>(), line["photons"].or_default("1").positive_number()});
+Type<Spectrum> lines_or_file() {
+  const Type<Line> line = map_of<Line>(line_options);
+  return {either({spectrum_file().form, list_form(line.form)}), [line](const Field& field) {
+            return field.is_list() ? list_of(line).read(field) : spectrum_file().read(field);
+          }};
+}
+
+Options vector_options(Lengths& vector) {
+  return {{"x", vector.x, quantity<Length>(), "Along a row"},
+          {"y", vector.y, quantity<Length>(), "Along a column"}};
+}
+
+Options drift_options(Drift& drift) {
+  return {{"per_frame", drift.per_frame, map_of<Lengths>(vector_options), "How far the profile moves"},
+          {"jitter", drift.jitter, map_of<Lengths>(vector_options), "The standard deviation of its place"},
+          {"intensity_jitter", drift.intensity_jitter, number({0, 1}), "That of its brightness"}};
+}
+
+/// In photons/s/m².
+double read_flux(const Field& flux) {
+  std::string_view unit = flux.text();
+  const auto value = consume_number(unit);
+  const std::string plain = replace_all(replace_all(std::string(trim(unit)), "^", ""), "\u00b2", "2");
+  if (!value || *value <= 0 || std::ranges::count(Words{"/s/mm2", "ph/s/mm2", "photons/s/mm2"}, plain) == 0)
+    flux.fail(quote(flux.text()), " is not a flux, such as 1e12 photons/s/mm2");
+  return *value * 1e6;
+}
+
+class SourceSection {
+ public:
+  Options options() {
+    const auto read_wavelength = [](const Field& field) {
+      return energy_of(field.quantity<Length>(positive));
+    };
+    const Type<Energy> wavelength{quantity<Length>().form, read_wavelength};
+    const Options beam{
+        {"distance", source_.distance, quantity<Length>(positive), "To the sample; without it, a plane wave"},
+        {"geometry", source_.cone, one_of<bool>({{"cone", true}, {"parallel", false}}),
+         "A parallel beam keeps only the flux and the blur of that distance",
+         has_distance_ ? Presence::stated : Presence::optional},
+        {"energy", energy_, quantity<Energy>(positive), "Of a line, or of the centre of a band"},
+        {"wavelength", energy_, wavelength, "In place of the energy"},
+        {"bandwidth", bandwidth_, deferred(text().form), "A Gaussian band's FWHM: 2 % or 300 eV"},
+        {"spectrum", source_.spectrum, lines_or_file(), "A table's file, or a list of lines"},
+        nested("bending_magnet", magnet_options(false), "With a distance"),
+        nested("wiggler", magnet_options(true), "With a distance"),
+        {"flux", flux_, Type<double>{text().form, read_flux}, "At the sample: 1e12 photons/s/mm2"},
+        {"filters", source_.filters, list_of(map_of(absorber_options, no_absorber())), "They fill the beam"},
+        {"profile", source_.profile, lengths(not_negative), "The FWHM of a Gaussian beam"},
+        {"drift", source_.drift, map_of<Drift>(drift_options), "How the beam changes from frame to frame"}};
+    return beam + only_if([this] { return has_distance_; }, "source.distance",
+                          {{"size", source_.size, lengths(not_negative), "The source's FWHM"}});
+  }
+
+  Source read(const Field& section) && {
+    const Words kinds{"energy", "wavelength", "spectrum", "bending_magnet", "wiggler"};
+    section.allow_one_of(kinds);
+    section.allow_one_of({"spectrum", "bending_magnet", "wiggler", "bandwidth"});
+    section.allow_one_of({"bending_magnet", "wiggler", "flux"});
+    has_distance_ = static_cast<bool>(section["distance"]);
+    read_options(section, options());
+    if (std::ranges::none_of(kinds,
+                             [&](const std::string& kind) { return section[kind].node().has_value(); }))
+      section.fail("needs one of ", join(kinds, ", "), ", such as 'energy: 15 keV'");
+    if (section["geometry"] && source_.cone && !has_distance_)
+      section["geometry"].fail("a cone needs source.distance");
+
+    if (energy_) source_.spectrum = bandwidth_ ? band() : Spectrum{{*energy_}};
+    if (flux_) {
+      const double scale = *flux_ / total_photons(source_.spectrum);
+      for (Line& line : source_.spectrum) line.photons *= scale;
+      source_.absolute = true;
     }
-    return lines;
+    for (std::size_t i = 0; i < source_.filters.size(); ++i) {
+      if (source_.spectrum.size() > 1 && !source_.filters[i].material.varies_with_energy())
+        section["filters"].items()[i].fail("delta and beta hold for one energy only");
+    }
+    return std::move(source_);
   }
-  if (!field.is_map()) {
-    const std::string name = std::exchange(field.node().text, "");
-    field.node().kind = Node::Kind::null;
-    field["file"].set(name);
+
+ private:
+  struct EnergyGrid {
+    Energy from = units::keV;
+    Energy to;
+    Energy step = 0.1 * units::keV;
+
+    Options options() {
+      return {{"from", from, quantity<Energy>(positive), "The lowest", Presence::stated},
+              {"to", to, quantity<Energy>(positive), "The highest", Presence::stated},
+              {"step", step, quantity<Energy>(positive), "Between them", Presence::stated}};
+    }
+  };
+
+  Options magnet_options(bool has_poles) {
+    using enum Presence;
+    Options rows{
+        {"electron_energy", magnet_.electron_energy, quantity<Energy>(positive), "Of the ring", required},
+        {"current", magnet_.current, quantity<Current>(positive), "Of the ring", required},
+        {"field", magnet_.field, quantity<MagneticField>(positive), "At its peak", required}};
+    if (has_poles) rows.emplace_back("poles", magnet_.poles, whole(1, 10000), "Two in each period", required);
+    rows.emplace_back(
+        "energies", map_of<EnergyGrid>(&EnergyGrid::options).form,
+        [this](const Field& field) { read_energies(field); }, "Where its spectrum is taken", stated);
+    return rows;
   }
-  field.allow({"file", "energy_unit", "weights"});
-  Spectrum spectrum = read_spectrum(field["file"], field);
-  files.push_back(field["file"].path());
-  return spectrum;
-}
 
-void read_magnet(const Field& field, bool is_wiggler, Source& source) {
-  Words keys{"electron_energy", "current", "field", "energies"};
-  if (is_wiggler) keys.emplace_back("poles");
-  field.allow(keys);
-  if (!source.distance) field.fail("needs source.distance, which sets its flux");
-  const Magnet magnet{field["electron_energy"].positive<Energy>(), field["current"].positive<Current>(),
-                      field["field"].positive<MagneticField>(),
-                      is_wiggler ? field["poles"].integer(1, 10000) : 1};
-  const Field energies = field["energies"];
-  energies.allow({"from", "to", "step"});
-  // By default all that carries flux and gets through a window.
-  const double highest_kev = std::clamp(std::ceil(16 * in(magnet.critical_energy(), units::keV)), 2.0, 800.0);
-  const auto lowest = energies["from"].or_default("1 keV").positive<Energy>();
-  const auto highest = energies["to"].or_default(concat(highest_kev, " keV")).positive<Energy>();
-  const auto step = energies["step"].or_default("0.1 keV").positive<Energy>();
-  source.spectrum =
-      energies.explain([&] { return magnet.spectrum(*source.distance, lowest, highest, step); });
-  source.magnet = magnet;
-  source.absolute = true;
-}
+  void read_energies(const Field& field) {
+    if (!source_.distance) field.fail("a magnet needs source.distance, which sets its flux");
+    // By default all that carries flux: Schwinger's spectrum falls as exp(-E/Ec).
+    const double highest_kev =
+        std::clamp(std::ceil(16 * in(magnet_.critical_energy(), units::keV)), 2.0, 800.0);
+    EnergyGrid grid{.to = highest_kev * units::keV};
+    read_options(field, grid.options());
+    source_.spectrum =
+        field.explain([&] { return magnet_.spectrum(*source_.distance, grid.from, grid.to, grid.step); });
+    source_.magnet = magnet_;
+    source_.absolute = true;
+  }
 
-/// {x: ..., y: ...} of either sign, with zero for what is left out.
-Lengths read_vector(const Field& field) {
-  field.allow({"x", "y"});
-  return {field["x"] ? field["x"].quantity<Length>() : Length{},
-          field["y"] ? field["y"].quantity<Length>() : Length{}};
-}
+  [[nodiscard]] Spectrum band() const {
+    const std::string_view written = trim(bandwidth_->text());
+    const auto percent =
+        written.ends_with('%') ? to_number(written.substr(0, written.size() - 1)) : std::nullopt;
+    if (!percent && to_number(written))
+      bandwidth_->fail(quote(written), " has no unit; write a full width such as 2 % or 300 eV");
+    const Energy width = percent ? Energy(*percent / 100 * *energy_) : bandwidth_->quantity<Energy>(positive);
+    return bandwidth_->explain([&] { return gaussian_band(*energy_, width); });
+  }
 
-Drift read_drift(const Field& field) {
-  field.allow({"per_frame", "jitter", "intensity_jitter"});
-  return {read_vector(field["per_frame"]), read_vector(field["jitter"]),
-          field["intensity_jitter"] ? field["intensity_jitter"].number(0, 1) : 0};
-}
+  bool has_distance_ = false;
+  Source source_;
+  Magnet magnet_;
+  std::optional<Energy> energy_;
+  std::optional<Field> bandwidth_;
+  std::optional<double> flux_;
+};
 
 }  // namespace
 
-Absorber read_absorber(const Field& field, const Field& materials, Words more_keys) {
-  more_keys.insert(more_keys.begin(), {"material", "thickness"});
-  field.allow(more_keys);
-  return {read_material(field["material"], materials), field["thickness"].positive<Length>()};
-}
-
-Source read_source(const Field& section, const Field& materials, std::vector<Path>& files) {
-  const Words kinds{"energy", "wavelength", "spectrum", "bending_magnet", "wiggler"};
-  Words keys = kinds;
-  keys.insert(keys.end(),
-              {"bandwidth", "flux", "filters", "distance", "geometry", "size", "profile", "drift"});
-  section.allow(keys);
-  section.allow_one_of(kinds);
-  section.allow_one_of({"spectrum", "bending_magnet", "wiggler", "bandwidth"});
-  section.allow_one_of({"bending_magnet", "wiggler", "flux"});
-  if (std::ranges::none_of(kinds,
-                           [&](const std::string& kind) { return static_cast<bool>(section[kind]); })) {
-    section.fail("needs one of ", join(kinds, ", "), ", such as 'energy: 15 keV'");
-  }
-  Source source;
-  if (section["distance"]) source.distance = section["distance"].positive<Length>();
-  const Field geometry = section["geometry"];
-  if (source.distance || geometry)
-    source.cone = geometry.or_default("cone").choice({"parallel", "cone"}) == 1;
-  if (geometry && source.cone && !source.distance) geometry.fail("a cone needs source.distance");
-  if (section["bending_magnet"] || section["wiggler"]) {
-    read_magnet(section[section["wiggler"] ? "wiggler" : "bending_magnet"],
-                static_cast<bool>(section["wiggler"]), source);
-  } else {
-    source.spectrum = section["spectrum"] ? read_table(section["spectrum"], files) : read_band(section);
-  }
-  if (const Field flux = section["flux"]) {
-    std::string_view unit = flux.text();
-    const auto value = consume_number(unit);
-    const Words spellings{"/s/mm2", "ph/s/mm2", "photons/s/mm2"};
-    if (!value || *value <= 0 ||
-        std::ranges::count(spellings,
-                           replace_all(replace_all(std::string(trim(unit)), "^", ""), "\u00b2", "2")) == 0) {
-      flux.fail(quote(flux.text()), " is not a flux, such as 1e12 photons/s/mm2");
-    }
-    const double scale = *value * 1e6 / total_photons(source.spectrum);
-    for (Line& line : source.spectrum) line.photons *= scale;
-    source.absolute = true;
-  }
-  const Field filters = section["filters"];
-  for (const Field& filter : filters.is_map() ? std::vector{filters} : filters.entries()) {
-    source.filters.push_back(read_absorber(filter, materials));
-    if (source.spectrum.size() > 1 && !source.filters.back().material.varies_with_energy())
-      filter.fail("delta and beta hold for one energy only");
-  }
-  if (const Field size = section["size"]) {
-    if (!source.distance) size.fail("blurs the image only if source.distance is given");
-    source.size = size.lengths();
-  }
-  if (section["profile"]) source.profile = section["profile"].lengths();
-  source.drift = read_drift(section["drift"]);
-  return source;
+Type<Source> source_section() {
+  return {{.kind = Form::Kind::map, .keys = [] { return map_form(SourceSection().options()).keys(); }},
+          [](const Field& section) { return SourceSection().read(section); }};
 }
 
 }  // namespace phaseline::app

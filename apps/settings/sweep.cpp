@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "apps/settings/experiment_file.hpp"
+#include "apps/settings/types.hpp"
+
 namespace phaseline::app {
 namespace {
 
@@ -37,49 +40,58 @@ std::optional<double> number_in(const std::string& text, const std::string& unit
              : convert<Length, Energy, Angle, Time, Density, Current, MagneticField>(*amount, unit);
 }
 
+/// Evenly spaced values, of which `from` gives the unit.
+struct Progression {
+  std::string from;
+  std::string to;
+  int steps = 0;
+  bool logarithmic = false;
+
+  Options options() {
+    const Type<std::string> amount{{}, &Field::text};
+    return {{"from", from, amount, "The first value", Presence::required},
+            {"to", to, amount, "The last value", Presence::required},
+            {"steps", steps, whole(2, most_points), "How many values", Presence::required},
+            {"spacing", logarithmic, one_of<bool>({{"linear", false}, {"log", true}}), "By default linear"}};
+  }
+};
+
 /// Turns the short forms of a flag into those of a file.
 void spell_out(Node& node) {
   const Words range = split(node.text, ':');
   const bool is_range = range.size() >= 3 && range.size() <= 4 && amount_of(range[0]);
   const Words words = is_range ? range : split(node.text, ',');
-  const Words keys{"from", "to", "steps", "spacing"};
+  const Options keys = Progression().options();
   node.kind = is_range ? Node::Kind::map : Node::Kind::list;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    node.children.push_back({.kind = Node::Kind::scalar,
-                             .key = is_range ? keys[i] : "",
-                             .text = std::string(trim(words[i])),
-                             .origin = node.origin,
-                             .folder = node.folder});
-  }
+  for (std::size_t i = 0; i < words.size(); ++i)
+    node.children.push_back(
+        Node::scalar(std::string(trim(words[i])), node.origin, is_range ? keys[i].name : ""));
 }
 
 bool takes_whole_numbers(const std::string& key) {
-  const Words whole{"bits",       "count",         "darks", "flats",       "frames", "height",
-                    "iterations", "pattern_seed",  "poles", "projections", "seed",   "slices",
-                    "spokes",     "supersampling", "tile",  "time_steps",  "width"};
-  return std::ranges::count(whole, key.substr(key.rfind('.') + 1)) > 0;
+  return std::ranges::any_of(forms_at(experiment_form(), key), [](const Form& form) {
+    return form.kind == Form::Kind::whole && form.bounds.high > 0;  // A coordinate takes a bare 0 alone.
+  });
 }
 
-void read_range(const Field& range, Axis& axis) {
-  range.allow({"from", "to", "steps", "spacing"});
-  const auto from = amount_of(range["from"].text());
-  if (!from) range["from"].fail(quote(range["from"].text()), " is not a number, with or without a unit");
-  const auto to = number_in(range["to"].text(), from->unit);
-  if (!to)
-    range["to"].fail(quote(range["to"].text()), " is not of the same kind as ", quote(range["from"].text()));
-  const int steps = range["steps"].integer(2, most_points);
-  axis.logarithmic = range["spacing"].or_default("linear").choice({"linear", "log"}) == 1;
+void read_range(const Field& field, Axis& axis) {
+  Progression range;
+  read_options(field, range.options());
+  const auto from = amount_of(range.from);
+  if (!from) field["from"].fail(quote(range.from), " is not a number, with or without a unit");
+  const auto to = number_in(range.to, from->unit);
+  if (!to) field["to"].fail(quote(range.to), " is not of the same kind as ", quote(range.from));
+  axis.logarithmic = range.logarithmic;
   if (axis.logarithmic && !(from->number * *to > 0))
-    range["spacing"].fail("log needs both ends on one side of zero");
-  for (int step = 0; step < steps; ++step) {
-    const double share = static_cast<double>(step) / (steps - 1);
+    field["spacing"].fail("log needs both ends on one side of zero");
+  const bool is_whole = takes_whole_numbers(axis.key);
+  for (int step = 0; step < range.steps; ++step) {
+    const double share = static_cast<double>(step) / (range.steps - 1);
     const double value = axis.logarithmic ? from->number * std::pow(*to / from->number, share)
                                           : std::lerp(from->number, *to, share);
-    axis.values.push_back({.kind = Node::Kind::scalar,
-                           .text = takes_whole_numbers(axis.key)
-                                       ? concat(std::llround(value))
-                                       : concat(value, from->unit.empty() ? "" : " ", from->unit),
-                           .origin = range.node().origin});
+    const std::string written =
+        is_whole ? concat(std::llround(value)) : concat(value, from->unit.empty() ? "" : " ", from->unit);
+    axis.values.push_back(Node::scalar(written, field.node().origin));
   }
 }
 
@@ -108,6 +120,25 @@ void collect_axes(const Field& map, const std::string& prefix, std::vector<Axis>
     const auto same = std::ranges::find(axes, key, &Axis::key);
     (same != axes.end() ? *same : axes.emplace_back()) = read_axis(key, entry);
   }
+}
+
+Sweep read_sweep(const Field& field) {
+  if (!field.is_map())
+    field.fail("expected keys and their values, such as 'detector.distance: [2 cm, 5 cm]'");
+  Sweep sweep;
+  collect_axes(field, "", sweep.axes);
+  double points = 1;
+  for (const Axis& axis : sweep.axes) points *= axis.size();
+  if (points > most_points) field.fail("has ", points, " points; the limit is ", most_points);
+  return sweep;
+}
+
+Options validation_options(Validation& validation) {
+  const Form axes = dictionary_form(either({map_form(Progression().options()), {Form::Kind::anything}}));
+  return {
+      {"sweep", validation.sweep, Type<Sweep>{axes, read_sweep}, "Dotted keys, each with a list or a range"},
+      {"truth", validation.truth, list_of(text()), "The materials to compare with"},
+      seeds_option(validation.seeds)};
 }
 
 }  // namespace
@@ -164,32 +195,10 @@ Axis read_axis(const std::string& key, const Field& values) {
   return axis;
 }
 
-Validation read_validation(const Field& section) {
-  section.allow({"sweep", "truth", "seeds"});
-  Validation validation;
-  const Field sweep = section["sweep"];
-  if (sweep && !sweep.is_map())
-    sweep.fail("expected keys and their values, such as 'detector.distance: [2 cm, 5 cm]'");
-  collect_axes(sweep, "", validation.sweep.axes);
-  double points = 1;
-  for (const Axis& axis : validation.sweep.axes) points *= axis.size();
-  if (points > most_points) sweep.fail("has ", points, " points; the limit is ", most_points);
-  for (const Field& name : section["truth"].entries()) validation.truth.push_back(name.text());
-  if (section["seeds"]) validation.seeds = section["seeds"].integer(1, 100);
-  return validation;
+Option seeds_option(std::optional<int>& seeds) {
+  return {"seeds", seeds, whole(1, 100), "Repeats of a noisy experiment (3)"};
 }
 
-void add_to_sweep(const Field& root, const std::string& assignment) {
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string::npos)
-    throw InputError(
-        "--sweep takes KEY=VALUES, such as detector.distance=2cm,5cm or "
-        "retrieval.delta_beta=300:5000:25:log, not ",
-        quote(assignment));
-  Node values = parse_yaml(assignment.substr(equals + 1), "--sweep");
-  values.key = trim(std::string_view(assignment).substr(0, equals));
-  const Field sweep = root["validation"]["sweep"];
-  sweep[values.key].node() = values;
-}
+Type<Validation> validation_section() { return map_of<Validation>(validation_options); }
 
 }  // namespace phaseline::app

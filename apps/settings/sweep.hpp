@@ -1,7 +1,7 @@
 // The section `validation`: which keys to vary, and over what.
 #pragma once
 
-#include "apps/settings/field.hpp"
+#include "apps/settings/options.hpp"
 
 namespace phaseline::app {
 
@@ -41,12 +41,10 @@ struct Validation {
   std::optional<int> seeds;
 };
 
-Validation read_validation(const Field& section);
+Type<Validation> validation_section();
+Option seeds_option(std::optional<int>& seeds);
 
 /// A list, one value, {from, to, steps, spacing}, or the text "a,b,c" or "FROM:TO:STEPS[:log]".
 Axis read_axis(const std::string& key, const Field& values);
-
-/// Applies "KEY=VALUES" to the document's sweep.
-void add_to_sweep(const Field& root, const std::string& assignment);
 
 }  // namespace phaseline::app

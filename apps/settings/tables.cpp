@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apps/settings/types.hpp"
 #include "core/io/table.hpp"
 
 namespace phaseline::app {
@@ -56,7 +57,7 @@ std::vector<Energy> read_energies(io::Table& table, const Field& file, const Fie
                 more_advice);
     unit_field.set(unit);
   }
-  const auto unit = unit_field.unit<Energy>();
+  const auto unit = app::unit<Energy>().read(unit_field);
   std::vector<double> values = file.explain([&] { return table.column(energy_column(table)); });
   if (values.front() > values.back()) {
     std::ranges::reverse(values);
@@ -76,22 +77,31 @@ std::vector<Energy> read_energies(io::Table& table, const Field& file, const Fie
 
 enum class Weights { photons, per_kev, per_bandwidth, power };
 
+Type<Weights> weights_type() {
+  return one_of<Weights>({{"photons", Weights::photons},
+                          {"per_kev", Weights::per_kev},
+                          {"per_0.1%bw", Weights::per_bandwidth},
+                          {"power", Weights::power}});
+}
+
 Weights read_weights(const io::Table& table, const Field& file, const Field& settings) {
-  const Words names{"photons", "per_kev", "per_0.1%bw", "power"};
+  const Type<Weights> type = weights_type();
   const Field weights = settings["weights"];
   if (!weights) {
     std::string unit;
     std::string line = unit_line(table, unit);
     for (const std::string& label : table.labels) line += " " + label;
     if (mentions(line, {"power", "watt", "w/", "[w]", "(w)"})) {
-      file.fail(table.name, " seems to hold power, not photons; set weights to one of ", join(names, ", "));
+      file.fail(table.name, " seems to hold power, not photons; set weights to one of ",
+                join(type.form.words, ", "));
     }
     line =
         replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");  // That is the energy's unit.
     const bool per_kev = mentions(line, {"/kev", "kev^-1", "*kev)", "per kev", "]^-1"});
-    weights.set(names[mentions(line, {"0.1%", "0.1 %"}) ? 2 : (per_kev ? 1 : 0)]);
+    const Weights density = per_kev ? Weights::per_kev : Weights::photons;
+    weights.set(type.show(mentions(line, {"0.1%", "0.1 %"}) ? Weights::per_bandwidth : density));
   }
-  return static_cast<Weights>(weights.choice(names));
+  return type.read(weights);
 }
 
 /// The photons in one row, given the keV that it spans.
@@ -100,8 +110,9 @@ double photons_in(Weights weights, double value, Energy energy, double width_kev
     case Weights::per_kev: return value * width_kev;
     case Weights::per_bandwidth: return value * width_kev / (1e-3 * in(energy, units::keV));
     case Weights::power: return value * 1e3 * width_kev / energy.value();  // Watts for each eV.
-    default: return value;
+    case Weights::photons: break;
   }
+  return value;
 }
 
 io::Table open_table(const Field& file) {
@@ -145,6 +156,30 @@ Spectrum read_spectrum(const Field& file, const Field& settings) {
   if (spectrum.empty() || !std::isfinite(total_photons(spectrum)))
     file.fail(table.name, " holds no photons, or too many to count");
   return spectrum;
+}
+
+Options spectrum_layout_options() {
+  const auto with_the_table = [](const Field& /*field*/) {};
+  return {{"energy_unit", unit<Energy>().form, with_the_table,
+           "Of the spectrum, if its header does not say: eV or keV"},
+          {"weights", weights_type().form, with_the_table, "What the spectrum's rows hold"}};
+}
+
+Type<Spectrum> spectrum_file() {
+  const Option file("file", path_form(), nullptr, "A table of energies and photons");
+  const Options keys = Options{file} + spectrum_layout_options();
+  const auto read = [keys](const Field& field) {
+    if (!field.is_map()) {
+      const std::string name = field.text();
+      field.node().kind = Node::Kind::null;
+      field["file"].set(name);
+    }
+    check_keys(field, keys);
+    Spectrum spectrum = read_spectrum(field["file"], field);
+    static_cast<void>(field["file"].input_file());
+    return spectrum;
+  };
+  return {either({path_form(), map_form(keys)}), read};
 }
 
 Material read_material_table(const Field& file, const Field& settings) {

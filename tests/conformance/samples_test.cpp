@@ -128,7 +128,8 @@ TEST_CASE("spectra are read right, or the message names the key that settles it"
 }
 
 TEST_CASE("a CXRO table gives the constants that xraylib does", "[samples]") {
-  app::Node settings = app::parse_yaml("table: cxro_SiO2.txt", "test.yaml", samples() / "tables");
+  app::Node settings =
+      app::parse_yaml("table: cxro_SiO2.txt", {.name = "test.yaml", .folder = samples() / "tables"});
   const OpticalConstants table =
       app::read_material_table(app::Field(settings)["table"], app::Field(settings)).at(8.0 * keV);
   const OpticalConstants quartz = Material::named("quartz").at(8.0 * keV);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "apps/settings/experiment_file.hpp"
-#include "apps/settings/step_text.hpp"
+#include "apps/settings/steps.hpp"
 #include "apps/settings/sweep.hpp"
 #include "apps/settings/tables.hpp"
 #include "core/io/edf.hpp"
@@ -36,10 +36,10 @@ void read_frames(const io::Recording& recording) {
 void read_experiment(const std::string& bytes) {
   // Paths lead nowhere, and packing many spheres is slow by design.
   if (bytes.find("count") != std::string::npos || bytes.find("file") != std::string::npos) return;
-  app::Node document = app::parse_yaml(bytes, "fuzz.yaml", "/nonexistent");
+  app::Node document = app::parse_yaml(bytes, {.name = "fuzz.yaml", .folder = "/nonexistent"});
   app::read_experiment(app::Field(document));
   app::read_outline(app::Field(document));
-  app::read_validation(app::Field(document)["validation"]);
+  app::validation_section().read(app::Field(document)["validation"]);
   static_cast<void>(app::to_yaml(document));
 }
 
@@ -73,6 +73,12 @@ scan: {type: laminography, projections: 9, tilt: 5 deg}
 simulation: {supersampling: 2, padding: 4 px}
 validation: {seeds: 2, sweep: {detector.distance: {from: 1 cm, to: 0.1 m, steps: 3, spacing: log}, retrieval: {method: "ctf,paganin"}}}
 )";
+
+std::vector<app::Node> steps_in(const std::string& bytes) {
+  std::vector<app::Node> steps;
+  for (const std::string& step : split(bytes, ' ')) steps.push_back(app::Node::scalar(step, {}));
+  return steps;
+}
 
 }  // namespace
 
@@ -109,7 +115,7 @@ const std::vector<Target>& targets() {
        [](const std::string& bytes) {
          // Kernels and maps are paths, which lead nowhere.
          if (bytes.find_first_of("./") == std::string::npos)
-           static_cast<void>(app::read_chain(split(bytes, ' '), "", Precision::float32)
+           static_cast<void>(app::read_chain(steps_in(bytes), {}, Precision::float32)
                                  .chain.output_format({{40, 30}, PixelType::uint8, 3}));
        },
        {"gaussian:sigma=2,size=9x3,border=reflect gray pad:margin=3,value=2 max-pool:size=6,stride=5 "

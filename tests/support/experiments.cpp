@@ -5,7 +5,7 @@
 namespace phaseline::test {
 
 Experiment experiment_from(const std::string& yaml, const Path& folder) {
-  app::Node document = app::parse_yaml(yaml, "test.yaml", folder);
+  app::Node document = app::parse_yaml(yaml, {.name = "test.yaml", .folder = folder});
   return app::read_experiment(app::Field(document)).experiment;
 }
 

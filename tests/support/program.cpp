@@ -25,7 +25,7 @@ std::vector<char*> pointers_to(Words& words) {
 }  // namespace
 
 std::string Outcome::text(const std::string& key) const {
-  app::Node object = app::parse_yaml(out, "standard output");
+  app::Node object = app::parse_yaml(out, {.name = "standard output"});
   return app::Field(object)[key].text();
 }
 

@@ -50,7 +50,8 @@ std::vector<std::string> in_every_encoding(const std::string& latin1) {
 Values spectrum_in(const std::string& table, const std::string& keys = "") {
   const TemporaryFolder folder;
   folder.write("s.txt", table);
-  app::Node settings = app::parse_yaml("{file: s.txt, " + keys + "}", "test.yaml", folder.path());
+  app::Node settings =
+      app::parse_yaml("{file: s.txt, " + keys + "}", {.name = "test.yaml", .folder = folder.path()});
   Values values;
   for (const Line& line : app::read_spectrum(app::Field(settings)["file"], app::Field(settings)))
     values.insert(values.end(), {in(line.energy, keV), line.photons});
@@ -116,25 +117,26 @@ TEST_CASE("YAML that is huge, deep or multiplied by aliases is refused", "[text]
   for (int level = 1; level < 12; ++level)
     bomb +=
         concat("a", level, ": &a", level, " [", join(app::Words(10, concat("*a", level - 1)), ", "), "]\n");
-  CHECK_REFUSED(app::parse_yaml(bomb, "f"), "too many values");
-  CHECK_REFUSED(app::parse_yaml("a: &a [*a]", "f"), "contains it");
-  CHECK_REFUSED(app::parse_yaml(std::string(1'000'000, '['), "f"), "nested too deeply");
-  CHECK_REFUSED(app::parse_yaml(join(app::Words(100'000, "-"), " "), "f"), "nested too deeply");
-  CHECK_REFUSED(app::parse_yaml(std::string(5U << 20U, '#'), "f"), "limit of 4 MiB");
-  CHECK_REFUSED(app::parse_yaml(",", "f"), "not valid YAML");
+  CHECK_REFUSED(app::parse_yaml(bomb, {.name = "f"}), "too many values");
+  CHECK_REFUSED(app::parse_yaml("a: &a [*a]", {.name = "f"}), "contains it");
+  CHECK_REFUSED(app::parse_yaml(std::string(1'000'000, '['), {.name = "f"}), "nested too deeply");
+  CHECK_REFUSED(app::parse_yaml(join(app::Words(100'000, "-"), " "), {.name = "f"}), "nested too deeply");
+  CHECK_REFUSED(app::parse_yaml(std::string(5U << 20U, '#'), {.name = "f"}), "limit of 4 MiB");
+  CHECK_REFUSED(app::parse_yaml(",", {.name = "f"}), "not valid YAML");
 }
 
 TEST_CASE("overrides reach keys, list entries and named bodies", "[text]") {
-  app::Node document = app::parse_yaml(replace_all(minimal, "{shape", "{name: ball, shape"), "f");
+  app::Node document = app::parse_yaml(replace_all(minimal, "{shape", "{name: ball, shape"), {.name = "f"});
   for (const char* assignment :
        {"sample.0.radius=3um", "sample.ball.position={x: 1 um}", "simulation.seed=7"})
-    app::apply_override(document, assignment);
+    app::assign(document, app::parse_assignment(assignment, "--set"));
   const Experiment experiment = experiment_from(app::to_yaml(document));
   CHECK(to_text(std::get<Sphere>(experiment.sample[0].shape).radius) == "3 um");
   CHECK(to_text(experiment.sample[0].placements[0].pose.position.x) == "1 um");
   CHECK(experiment.numerics.seed == 7);
-  CHECK_REFUSED(app::apply_override(document, "sample.3.radius=1um"), "has no entry '3'");
-  CHECK_REFUSED(app::apply_override(document, "detector.distance"), "KEY=VALUE");
+  CHECK_REFUSED(app::assign(document, app::parse_assignment("sample.3.radius=1um", "--set")),
+                "has no entry '3'");
+  CHECK_REFUSED(app::parse_assignment("detector.distance", "--set"), "KEY=VALUE");
 }
 
 TEST_CASE("a spectrum reads the same in every dialect", "[text][pitfall]") {

@@ -72,9 +72,10 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
                                 {{detector.extent, stored_type_}, scan.projections, scan.flats, scan.darks},
                                 with_angles});
   } else {
-    by_kind_ = {open_folder("darks", "dark", scan.darks, description_),
-                open_folder("flats", "flat", scan.flats, description_),
-                open_folder("projections", "projection", scan.projections, description_)};
+    by_kind_[Exposure::Kind::dark] = open_folder("darks", "dark", scan.darks, description_);
+    by_kind_[Exposure::Kind::flat] = open_folder("flats", "flat", scan.flats, description_);
+    by_kind_[Exposure::Kind::projection] =
+        open_folder("projections", "projection", scan.projections, description_);
   }
   for (const std::string& name : truth_names(plan)) {
     truth_.push_back(open_folder(io::Path("truth") / name, "thickness", scan.projections,
@@ -110,7 +111,7 @@ void SimulationOutput::store(const SimulatedFrame& frame) {
   if (scan_) {
     scan_->write(frame.number, stored);
   } else {
-    by_kind_[static_cast<int>(frame.exposure.kind)]->write(index, stored);
+    by_kind_.at(frame.exposure.kind)->write(index, stored);
   }
   for (int layer = 0; layer < frame.truth.frames(); ++layer)
     truth_[layer]->write(index, frame.truth.frame(layer));
@@ -135,11 +136,11 @@ void SimulationOutput::write_slices(Backend& backend, const RunOptions& options)
   Slicer slicer(backend, *plan_);
   for (int row = 0; row < rows; ++row) {
     if (staging_->is_done(first + row)) continue;
-    if (options.observer != nullptr && options.observer->should_stop()) throw Interrupted("interrupted");
+    if (options.observer->should_stop()) throw Interrupted("interrupted");
     const Image slice = slicer.run(row);
     for (int part = 0; part < slice.frames(); ++part) sinks[part]->write(row, slice.frame(part));
     staging_->mark_done(first + row);
-    if (options.observer != nullptr) options.observer->progress(row + 1, rows);
+    options.observer->progress(row + 1, rows);
   }
 }
 

@@ -1,6 +1,8 @@
 // The folder that `simulate` writes for one distance.
 #pragma once
 
+#include <map>
+
 #include "apps/jobs/sinks.hpp"
 #include "physics/simulation/simulate.hpp"
 
@@ -37,7 +39,7 @@ class SimulationOutput final : public SimulationSink {
   PixelType stored_type_;
   /// All frames; or null, and then a sink for each kind of exposure that there is.
   std::unique_ptr<FrameSink> scan_;
-  std::array<std::unique_ptr<FrameSink>, 3> by_kind_;
+  std::map<Exposure::Kind, std::unique_ptr<FrameSink>> by_kind_;
   std::vector<std::unique_ptr<FrameSink>> truth_;
   std::unique_ptr<FrameSink> fine_;
   std::unique_ptr<FrameSink> wavefield_;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "apps/report/report.hpp"
+#include "apps/scans/retrieval_data.hpp"
 #include "core/operations.hpp"
 #include "physics/retrieval/retrieve.hpp"
 #include "physics/simulation/assessment.hpp"
@@ -28,13 +29,13 @@ std::string Outcome::to_text() const {
   Words numbers{concat(seeds), format_exact(dose_gy), format_exact(delta_beta), format_exact(own_delta_beta)};
   for (const MetricInfo& info : metric_infos)
     numbers.insert(numbers.end(), {format_exact(mean.*info.value), format_exact(spread.*info.value)});
-  return concat(join(numbers, " "), "\n", join(warnings, "\t"), "\n", scene);
+  return concat(join(numbers, " "), "\n", join(warnings, "\t"), "\n", to_line(scene));
 }
 
 Outcome Outcome::from_text(const std::string& text) {
   const Words lines = split(text, '\n');
   const Words numbers = split(lines[0], ' ');
-  if (lines.size() != 3 || numbers.size() != 4 + 2 * metric_infos.size())
+  if (lines.size() != 3 || numbers.size() != 4 + 2 * metric_infos.size() || !Json::accept(lines[2]))
     throw InputError("the record of a point is damaged; --overwrite without --resume starts again");
   auto next = [&numbers, index = 0]() mutable { return to_number(numbers[index++]).value_or(unknown); };
   Outcome outcome{.seeds = static_cast<int>(next()),
@@ -42,7 +43,7 @@ Outcome Outcome::from_text(const std::string& text) {
                   .delta_beta = next(),
                   .own_delta_beta = next(),
                   .warnings = lines[1].empty() ? Words{} : split(lines[1], '\t'),
-                  .scene = lines[2]};
+                  .scene = Json::parse(lines[2])};
   for (const MetricInfo& info : metric_infos) {
     outcome.mean.*info.value = next();
     outcome.spread.*info.value = next();
@@ -52,7 +53,7 @@ Outcome Outcome::from_text(const std::string& text) {
 
 Study::Study(Node document, Precision precision) : document_(std::move(document)), precision_(precision) {
   check_top_level(Field(document_));
-  validation_ = read_validation(Field(document_)["validation"]);
+  validation_ = validation_section().read(Field(document_)["validation"]);
   document_.erase("validation");
   points_.resize(sweep().points());
   int first = -1;
@@ -65,7 +66,8 @@ Study::Study(Node document, Precision precision) : document_(std::move(document)
         first = sweep().first_of_simulation(point);
         simulated = simulation_document(point);
         file = read_experiment(Field(simulated));
-        defaults = defaults_of(read_outline(Field(simulated)));
+        defaults = read_outline(Field(simulated)).defaults;
+        defaults.is_swept = true;
         files_.insert(files_.end(), file.files.begin(), file.files.end());
       }
       points_[point] = read_point(Field(simulated), file.experiment, defaults, point);
@@ -91,15 +93,13 @@ Node Study::simulation_document(int point) const {
     const Axis& axis = sweep().axes[i];
     if (axis.is_retrieval()) continue;
     Node value = axis.values[at[i]];
-    Node& place = locate(root, axis.key, value.origin);
-    value.key = place.key;
-    place = std::move(value);
+    value.key = axis.key;
+    assign(root, std::move(value));
   }
   return root;
 }
 
 void Study::apply_retrieval(Node& settings, int point) const {
-  const Field own(settings);
   Node swept;
   const std::vector<int> at = sweep().coordinates(point);
   for (std::size_t i = 0; i < at.size(); ++i) {
@@ -107,25 +107,19 @@ void Study::apply_retrieval(Node& settings, int point) const {
     if (!axis.is_retrieval()) continue;
     Node value = axis.values[at[i]];
     value.key = axis.key.substr(axis.key.find('.') + 1);
-
     swept.put(value);
   }
   overlay_holding_beta(settings, swept);
-  // A flag for one method is refused with another, but a sweep may go through both.
-  for (Node& setting : settings.children) {
-    if (setting.origin.starts_with("--")) setting.origin = "the flag " + setting.origin;
-  }
-  check_retrieval_keys(own);
+  check_retrieval_keys(Field(settings));
 }
 
 Study::Point Study::read_point(const Field& root, const Experiment& experiment,
                                const RetrievalDefaults& defaults, int point) {
   Node copy;
+  copy.put(root["materials"].node());
+  apply_retrieval(copy.put(root["retrieval"].node()), point);
   const Field settings = Field(copy)["retrieval"];
-  settings.node() = root["retrieval"].node();
-  apply_retrieval(settings.node(), point);
-  if (defaults.distances.size() > 1 && !settings["method"]) settings["method"].set("ctf");
-  const ReadRetrieval read = read_retrieval(settings, root["materials"], defaults);
+  const RetrievalSettings read = read_retrieval(settings, defaults);
   files_.insert(files_.end(), read.files.begin(), read.files.end());
   Point result{read.retrieval, validation_.truth};
   Retrieval& retrieval = result.retrieval;
@@ -133,6 +127,7 @@ Study::Point Study::read_point(const Field& root, const Experiment& experiment,
   retrieval.region.reset();
   retrieval.precision = precision_;
   validate(retrieval, experiment.detector.extent);
+  require_one_for_one(retrieval, "validate");
 
   const Words& known = defaults.sample_materials;
   const std::string named = settings["material"].node().text;
@@ -184,7 +179,7 @@ void Study::load(Backend& backend, int point) {
   loaded_.yardstick.emplace(backend, loaded_.seeds[0].reference(retrieval_at(point)).truth());
 }
 
-std::string Study::draw(Backend& backend, int point, const Image& thickness) const {
+Json Study::draw(Backend& backend, int point, const Image& thickness) const {
   const Retrieval& retrieval = retrieval_at(point);
   const SimulatedProjection& trial = loaded_.seeds[0].reference(retrieval);
   const Offset centre = loaded_.yardstick->steepest();

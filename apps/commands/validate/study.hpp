@@ -1,6 +1,7 @@
 // An experiment with its sweep: what each point simulates and retrieves, and how that turns out.
 #pragma once
 
+#include "apps/jobs/summary.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/sweep.hpp"
 #include "physics/analysis/simulated_projection.hpp"
@@ -31,8 +32,8 @@ struct Outcome {
   double delta_beta = 0;
   double own_delta_beta = 0;
   Words warnings;
-  /// The report's pictures of the first seed, as JSON.
-  std::string scene;
+  /// The report's pictures of the first seed.
+  Json scene;
 
   /// As a note in an unfinished output.
   [[nodiscard]] std::string to_text() const;
@@ -79,7 +80,7 @@ class Study {
   [[nodiscard]] Point read_point(const Field& root, const Experiment& experiment,
                                  const RetrievalDefaults& defaults, int point);
   void load(Backend& backend, int point);
-  [[nodiscard]] std::string draw(Backend& backend, int point, const Image& thickness) const;
+  [[nodiscard]] Json draw(Backend& backend, int point, const Image& thickness) const;
 
   Node document_;
   Validation validation_;

@@ -20,8 +20,13 @@ void for_each_column(SomeOutcome& outcome, const Visit& visit) {
   visit("delta_beta_of_material", outcome.own_delta_beta);
 }
 
-void judge_axis(const Sweep& sweep, const std::vector<Outcome>& outcomes, std::size_t index, Verdict& verdict,
-                Summary& values, Summary& ranges) {
+template <class T>
+T from_cell(const std::string& cell) {
+  return static_cast<T>(to_number(cell).value_or(std::numeric_limits<T>::quiet_NaN()));
+}
+
+void judge_axis(const Sweep& sweep, const std::vector<Outcome>& outcomes, std::size_t index,
+                Verdict& verdict) {
   const Axis& axis = sweep.axes[index];
   const int best = sweep.coordinates(verdict.best)[index];
   const auto error_at = [&](int position) {
@@ -47,12 +52,9 @@ void judge_axis(const Sweep& sweep, const std::vector<Outcome>& outcomes, std::s
   verdict.summary.line(axis.key,
                        concat(axis.labels[best], alone ? "; no other value stays within 10% of its error"
                                                        : "; within 10% of its error " + range));
-  if (axis.numbers.empty() || !axis.unit.empty()) {
-    values.text(axis.key, axis.labels[best]);
-  } else {
-    values.number(axis.key, axis.numbers[best]);
-  }
-  ranges.texts(axis.key, good);
+  verdict.summary["best"][axis.key] =
+      axis.numbers.empty() || !axis.unit.empty() ? Json(axis.labels[best]) : Json(axis.numbers[best]);
+  verdict.summary["within_10_percent"][axis.key] = good;
   if (axis.size() > 1 && !matters) {
     verdict.warnings.push_back(concat(axis.key, " has no effect on the error"));
   } else if (is_ordered && axis.size() > 2 && (best == 0 || best == axis.size() - 1) &&
@@ -72,12 +74,8 @@ Verdict judge(const Sweep& sweep, const std::vector<Outcome>& outcomes) {
   Verdict verdict{static_cast<int>(std::ranges::min_element(outcomes, {}, error_of) - outcomes.begin())};
   const Outcome& best = outcomes[verdict.best];
   Summary& summary = verdict.summary;
-  Summary values;
-  Summary ranges;
-  for (std::size_t index = 0; index < sweep.axes.size(); ++index)
-    judge_axis(sweep, outcomes, index, verdict, values, ranges);
-  summary.object("best", values);
-  summary.object("within_10_percent", ranges);
+  summary.add({{"best", Json::object()}, {"within_10_percent", Json::object()}});
+  for (std::size_t index = 0; index < sweep.axes.size(); ++index) judge_axis(sweep, outcomes, index, verdict);
   const auto stated = [&](double Metrics::*metric, const std::string& unit = "") -> std::string {
     if (!std::isfinite(best.mean.*metric)) return "undefined";
     return concat(format_number(best.mean.*metric, 3),
@@ -95,8 +93,29 @@ Verdict judge(const Sweep& sweep, const std::vector<Outcome>& outcomes) {
     summary.line("delta/beta", concat(format_number(best.delta_beta, 4), " here; the material's own is ",
                                       format_number(best.own_delta_beta, 4)));
   }
-  for_each_column(best, [&](const std::string& key, double value) { summary.number(key, value); });
+  for_each_column(best, [&](const std::string& key, double value) { summary[key] = value; });
   return verdict;
+}
+
+void round_as_tabulated(std::vector<Outcome>& outcomes) {
+  for (Outcome& outcome : outcomes)
+    for_each_column(outcome, []<class T>(const std::string& /*key*/, T& value) {
+      value = from_cell<T>(csv_number(value));
+    });
+}
+
+Json to_rows(const Sweep& sweep, const std::vector<Outcome>& outcomes) {
+  Json rows;
+  for (int point = 0; point < sweep.points(); ++point) {
+    Json& row = rows.emplace_back();
+    for (const int index : sweep.coordinates(point)) {
+      const Axis& axis = sweep.axes[row.size()];
+      const auto number = to_number(axis.labels[index]);
+      row[axis.key] = number ? Json(*number) : Json(axis.labels[index]);
+    }
+    for_each_column(outcomes[point], [&](const std::string& key, double value) { row[key] = value; });
+  }
+  return rows;
 }
 
 std::string to_csv(const Sweep& sweep, const std::vector<Outcome>& outcomes) {
@@ -126,7 +145,7 @@ std::vector<Outcome> read_outcomes(const Path& csv, const Sweep& sweep) {
       throw InputError(csv.string(), " has changed since it was written; --overwrite makes it again");
     std::size_t next = cells.size() - columns;  // Counted from the end, since a swept value may hold commas.
     for_each_column(outcomes[point], [&]<class T>(const std::string& /*key*/, T& value) {
-      value = static_cast<T>(to_number(cells[next++]).value_or(std::numeric_limits<T>::quiet_NaN()));
+      value = from_cell<T>(cells[next++]);
     });
   }
   return outcomes;

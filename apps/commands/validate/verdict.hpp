@@ -2,7 +2,6 @@
 #pragma once
 
 #include "apps/commands/validate/study.hpp"
-#include "apps/jobs/summary.hpp"
 
 namespace phaseline::app {
 
@@ -16,7 +15,10 @@ struct Verdict {
 Verdict judge(const Sweep& sweep, const std::vector<Outcome>& outcomes);
 
 /// A row for each point: the swept values, then the numbers of an Outcome.
+Json to_rows(const Sweep& sweep, const std::vector<Outcome>& outcomes);
 std::string to_csv(const Sweep& sweep, const std::vector<Outcome>& outcomes);
+/// So that a summary is the same whether it comes from these or from the table.
+void round_as_tabulated(std::vector<Outcome>& outcomes);
 /// The numbers again, with no warnings or scenes.
 std::vector<Outcome> read_outcomes(const Path& csv, const Sweep& sweep);
 

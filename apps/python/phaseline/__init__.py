@@ -8,7 +8,7 @@ from ._core import DeviceError, InputError, OutputError
 from ._core import version as __version__
 from ._jobs import Simulation, check, filter, info, material, read, retrieve, schema, simulate, tune, validate
 from ._prepared import Filter, Propagator, Retriever, propagate
-from ._translate import PhaselineWarning
+from ._values import PhaselineWarning
 
 __all__ = [
     "DeviceError",

@@ -1,34 +1,23 @@
 """The commands. Each takes `device`, `precision`, `threads`, `overwrite`, `resume`, and `set` with a dict of
 dotted keys. With an `output` it writes what the command does, and returns what `--json` prints."""
 
-import csv
-import json
-import os
-import tempfile
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, overload
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._arrays import Array, host_stack, is_array, place_of
+from ._arrays import Array, is_array, place_of
+from ._keywords import CheckKeywords, FilterKeywords, InfoKeywords, MaterialKeywords, RetrieveKeywords, SimulateKeywords, TuneKeywords, ValidateKeywords
 from ._prepared import Filter, Retriever
-from ._translate import (
-    Experiment,
-    Path,
-    Running,
-    Step,
-    as_json,
-    assignments,
-    document,
-    encoded,
-    names_of,
-    plain,
-    retrieval_request,
-    step_texts,
-)
+from ._values import Experiment, Path, Step, arguments, names_of, steps_of, takes, type_name, with_scans
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Summary: TypeAlias = dict[str, Any]
 
@@ -47,89 +36,52 @@ class Simulation:
     summary: Summary
 
 
-def _summary(text: str) -> Summary:
-    summary: Summary = json.loads(text)
-    return summary
-
-
-def _stacked(images: Sequence[Any]) -> NDArray[Any]:
-    return np.asarray(images[0]) if len(images) == 1 else np.stack([np.asarray(image) for image in images])
+def _summary(command: str, keywords: Mapping[str, Any], **more: Any) -> Summary:
+    return _core.run(command, arguments(keywords, **more))[0]
 
 
 @overload
-def simulate(experiment: Experiment, *, converge: bool = False, **running: Any) -> Simulation: ...
+def simulate(experiment: Experiment, **keywords: Unpack[SimulateKeywords]) -> Simulation: ...
 @overload
-def simulate(
-    experiment: Experiment,
-    output: Path,
-    *,
-    format: str = "",
-    save: Sequence[str] = (),
-    converge: bool = False,
-    **running: Any,
-) -> Summary: ...
-def simulate(
-    experiment: Experiment,
-    output: Path | None = None,
-    *,
-    format: str = "",
-    save: Sequence[str] = (),
-    converge: bool = False,
-    **running: Any,
-) -> Simulation | Summary:
+def simulate(experiment: Experiment, output: Path, **keywords: Unpack[SimulateKeywords]) -> Summary: ...
+@takes(SimulateKeywords)
+def simulate(experiment: Experiment, output: Path | None = None, **keywords: Unpack[SimulateKeywords]) -> Simulation | Summary:
     """Detector images and ground truth, from an experiment file or a dict with the same keys."""
-    options = Running.taken_from(running).options()
+    summary, details, images = _core.run("simulate", arguments(keywords, experiment=experiment, output=output))
     if output is not None:
-        extras = save.split(",") if isinstance(save, str) else list(save)
-        return _summary(
-            _core.simulate(document(experiment), encoded(output), format, extras, converge, options)
-        )
-    if format or save:
-        raise _core.InputError("format and save have no effect without an output")
-    result = _core.simulate_arrays(document(experiment), converge, options)
-    projections, flats, darks, truth = zip(*result["distances"], strict=True)
-    return Simulation(
-        _stacked(projections),
-        None if flats[0] is None else _stacked(flats),
-        None if darks[0] is None else _stacked(darks),
-        {name: _stacked([layers[i] for layers in truth]) for i, name in enumerate(result["materials"])},
-        result["experiment"],
-        _summary(result["summary"]),
-    )
+        return summary
+    stacks = {}
+    for name in dict(images):
+        distances = [image for other, image in images if other == name]
+        stacks[name] = distances[0] if len(distances) == 1 else np.stack(distances)
+    truth = {name.removeprefix("truth/"): stacks[name] for name in stacks if name.startswith("truth/")}
+    return Simulation(stacks["projections"], stacks.get("flats"), stacks.get("darks"), truth, details["experiment"], summary)
 
 
 def _arrays_in(inputs: Any) -> list[Array]:
     return list(inputs) if isinstance(inputs, list | tuple) and is_array(inputs[0]) else [inputs]
 
 
-def _request(inputs: Any, config: Experiment | None, settings: dict[str, Any]) -> dict[str, Any]:
+def _with_inputs(inputs: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(inputs, Simulation):
 
         def each(stack: NDArray[Any] | None) -> list[NDArray[Any]] | None:
             return None if stack is None else list(stack.reshape(-1, *stack.shape[-3:]))
 
         own = {"flats": each(inputs.flats), "darks": each(inputs.darks), **settings}
-        return retrieval_request(each(inputs.projections) or [], config, own, inputs.experiment)
+        return with_scans(each(inputs.projections) or [], own, inputs.experiment)
     names = names_of(inputs)
     if names == []:
         raise _core.InputError("no input was named")
-    return retrieval_request(names or [host_stack(array) for array in _arrays_in(inputs)], config, settings)
+    return with_scans(names or _arrays_in(inputs), settings)
 
 
 @overload
-def retrieve(
-    inputs: Any, output: Path, *, format: str = "", config: Experiment | None = None, **settings: Any
-) -> Summary: ...
+def retrieve(inputs: Any, output: Path, **keywords: Unpack[RetrieveKeywords]) -> Summary: ...
 @overload
-def retrieve(inputs: Any, *, config: Experiment | None = None, **settings: Any) -> Array: ...
-def retrieve(
-    inputs: Any,
-    output: Path | None = None,
-    *,
-    format: str = "",
-    config: Experiment | None = None,
-    **settings: Any,
-) -> Array | Summary:
+def retrieve(inputs: Any, **keywords: Unpack[RetrieveKeywords]) -> Array: ...
+@takes(RetrieveKeywords)
+def retrieve(inputs: Any, output: Path | None = None, **keywords: Unpack[RetrieveKeywords]) -> Array | Summary:
     """Thickness or phase from radiographs.
 
     `inputs` is a `Simulation`, anything that the command takes, an array, or a list with an array for each
@@ -138,137 +90,83 @@ def retrieve(
     """
     has_arrays = not isinstance(inputs, Simulation) and names_of(inputs) is None
     if output is None and has_arrays and place_of(_arrays_in(inputs)[0]).gpu is not None:
-        return Retriever(config=config, **settings)(inputs)
-    options = Running.taken_from(settings, _core.retrieval_keys()).options()
-    request = _request(inputs, config, settings)
+        keywords.pop("format", None)
+        return Retriever(**keywords)(inputs)
+    summary, details, images = _core.run("retrieve", arguments(_with_inputs(inputs, keywords), output=output))
     if output is not None:
-        return _summary(_core.retrieve(request, encoded(output), format, options))
-    result = np.asarray(_core.retrieve_array(request, options))
-    if has_arrays and settings.get("frames") is None:
+        return summary
+    result, names = images[0][1], details["outputs"]
+    if len(names) > 1:
+        return {name: result[i :: len(names)] for i, name in enumerate(names)}
+    if has_arrays and keywords.get("frames") is None and details["group"] == 1:
         return result.reshape(*np.shape(_arrays_in(inputs)[0])[:-2], *result.shape[1:])
     return result
 
 
-def _cell(text: str) -> float | str:
-    try:
-        return float(text or "nan")
-    except ValueError:
-        return text
-
-
-def validate(
-    experiment: Experiment,
-    output: Path | None = None,
-    *,
-    sweep: Mapping[str, Any] | None = None,
-    seeds: int | None = None,
-    max_rmse: Any = None,
-    **running: Any,
-) -> Summary:
+@takes(ValidateKeywords)
+def validate(experiment: Experiment, output: Path | None = None, **keywords: Unpack[ValidateKeywords]) -> Summary:
     """Retrieval against ground truth, over a sweep.
 
     `sweep` adds dotted keys, each with a list or a range, to the experiment's own. The summary has the best
     point, "passed" for `max_rmse`, and under "results" a dict for each row of results.csv.
     """
-    options = Running.taken_from(running).options()
-    limit = "" if max_rmse is None else str(plain(max_rmse))
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = os.path.join(scratch, "validation") if output is None else output
-        summary = _summary(
-            _core.validate(document(experiment), encoded(folder), assignments(sweep), seeds, limit, options)
-        )
-        with open(os.path.join(folder, "results.csv"), encoding="utf-8", newline="") as table:
-            rows = [{key: _cell(text) for key, text in row.items()} for row in csv.DictReader(table)]
-    return {**summary, "output": None if output is None else summary["output"], "results": rows}
+    summary, details, _ = _core.run("validate", arguments(keywords, experiment=experiment, output=output))
+    return summary | details
 
 
-def tune(
-    inputs: Any,
-    output: Path | None = None,
-    *,
-    estimate: str = "delta-beta",
-    series: str | Sequence[float] = "",
-    config: Experiment | None = None,
-    **settings: Any,
-) -> Summary:
+@takes(TuneKeywords)
+def tune(inputs: Any, output: Path | None = None, **keywords: Unpack[TuneKeywords]) -> Summary:
     """δ/β, or with estimate="distance" a hologram's distance, from the first frame of what `retrieve` takes.
 
     If the image cannot tell, the estimate is None and "reason" says why.
     """
-    options = Running.taken_from(settings, _core.retrieval_keys()).options()
-    values = series if isinstance(series, str) else ",".join(map(str, series))
-    return _summary(
-        _core.tune(_request(inputs, config, settings), encoded(output), estimate, values, options)
-    )
+    return _summary("tune", _with_inputs(inputs, keywords), output=output)
 
 
-def check(experiment: Experiment, **running: Any) -> Summary:
+@takes(CheckKeywords)
+def check(experiment: Experiment, **keywords: Unpack[CheckKeywords]) -> Summary:
     """The regime, sampling, dose and memory of an experiment, and what to change, without simulating it."""
-    return _summary(_core.check(document(experiment), Running.taken_from(running).options()))
+    return _summary("check", keywords, experiment=experiment)
+
+
+def _refuse_array(_: Any) -> NoReturn:
+    raise _core.InputError("with an output, the inputs, kernels and maps must be files")
 
 
 @overload
-def filter(
-    inputs: Any,
-    steps: Step | Sequence[Step],
-    output: Path,
-    *,
-    dtype: DTypeLike | None = None,
-    format: str = "",
-    **running: Any,
-) -> Summary: ...
+def filter(inputs: Any, steps: Step | Sequence[Step], output: Path, *, dtype: DTypeLike | None = None, **keywords: Unpack[FilterKeywords]) -> Summary: ...
 @overload
-def filter(
-    inputs: Any,
-    steps: Step | Sequence[Step],
-    *,
-    dtype: DTypeLike | None = None,
-    color: bool | None = None,
-    **running: Any,
-) -> Array: ...
-def filter(
-    inputs: Any,
-    steps: Step | Sequence[Step],
-    output: Path | None = None,
-    *,
-    dtype: DTypeLike | None = None,
-    format: str = "",
-    color: bool | None = None,
-    **running: Any,
-) -> Array | Summary:
+def filter(inputs: Any, steps: Step | Sequence[Step], *, dtype: DTypeLike | None = None, color: bool | None = None, **keywords: Unpack[FilterKeywords]) -> Array: ...
+@takes(FilterKeywords)
+def filter(inputs: Any, steps: Step | Sequence[Step], output: Path | None = None, *, dtype: DTypeLike | None = None, color: bool | None = None, **keywords: Unpack[FilterKeywords]) -> Array | Summary:
     """Image operations, on an array or on files; see `Filter`. Only files can go to an `output`."""
     names = names_of(inputs)
-    if output is None:
-        images = inputs if names is None else read(inputs)
-        return Filter(steps, dtype=dtype, color=color if names is None else images.ndim == 4, **running)(
-            images
-        )
-    texts, arrays = step_texts(steps)
-    if names is None or arrays:
-        raise _core.InputError("with an output, the inputs, kernels and maps must be files")
-    type_name = "" if dtype is None else np.dtype(dtype).name
-    return _summary(
-        _core.filter(names, encoded(output), texts, type_name, format, Running.taken_from(running).options())
-    )
+    if output is not None:
+        files = {"inputs": names or _refuse_array(inputs), "steps": steps_of(steps, _refuse_array)}
+        return _summary("filter", keywords, **files, output=output, dtype=type_name(dtype))
+    images = inputs if names is None else read(inputs)
+    running: Any = {key: value for key, value in keywords.items() if key != "format"}
+    return Filter(steps, dtype=dtype, color=color if names is None else images.ndim == 4, **running)(images)
 
 
-def material(name: str, *, energy: Any, density: Any = None) -> Summary:
-    """The "delta", "beta", "delta_beta" and "mu_per_m" of a name, an element or a formula."""
-    return _summary(_core.material(name, as_json({"energy": energy, "density": density})))
+@takes(MaterialKeywords)
+def material(name: str, **keywords: Unpack[MaterialKeywords]) -> Summary:
+    """The "delta", "beta", "delta_beta" and "mu_per_m" of a name, an element or a formula at an `energy`."""
+    return _summary("material", keywords, name=name)
 
 
-def info(file: Path | None = None, *, compare: Path | None = None) -> Summary:
+@takes(InfoKeywords)
+def info(file: Path | None = None, **keywords: Unpack[InfoKeywords]) -> Summary:
     """What a file holds; with no file, the version and the devices."""
-    return _summary(_core.info(encoded(file), encoded(compare)))
+    return _summary("info", keywords, file=file)
 
 
 def read(inputs: Path | Sequence[Path]) -> NDArray[Any]:
     """The stored values of any input, as (frames, rows, columns), and with colour a last axis of channels."""
-    image, channels = _core.read(names_of(inputs) or [])
-    stack = np.asarray(image)
+    stack, channels = _core.read(names_of(inputs) or [])
     return stack if channels == 1 else stack.reshape(*stack.shape[:2], -1, channels)
 
 
 def schema() -> dict[str, Any]:
     """The JSON Schema of an experiment file."""
-    return _summary(_core.schema())
+    return _core.schema()

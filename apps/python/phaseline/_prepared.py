@@ -1,15 +1,21 @@
 """Operations that keep their plans between calls. A result is of its input's kind, on its device."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
 from ._arrays import Array, as_stack, dtype_of, is_array, place_of
-from ._translate import Experiment, Running, Step, as_json, retrieval_request, step_texts
+from ._keywords import RetrieveKeywords, RunningKeywords
+from ._values import Step, arguments, plain, steps_of, takes, type_name, with_scans
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _LARGEST_BATCH = 64
 
@@ -25,12 +31,9 @@ class Retriever:
     (64, 64)
     """
 
-    def __init__(self, *, config: Experiment | None = None, **settings: Any) -> None:
-        self._running = Running.taken_from(
-            settings, [key for key in _core.retrieval_keys() if key != "frames"]
-        )
-        self._config = config
-        self._settings = settings
+    @takes(RetrieveKeywords, but=("frames", "format"))
+    def __init__(self, **keywords: Unpack[RetrieveKeywords]) -> None:
+        self._keywords = keywords
         self._lock = threading.Lock()
         self._prepared: _core.Retrieval | None = None
         self._prepared_for: tuple[object, ...] = ()
@@ -48,7 +51,7 @@ class Retriever:
         stacks = [as_stack(array) for array in inputs]
         with self._lock:
             prepared = self._prepare(place.gpu, len(stacks), *stacks[0].shape)
-            dtype = "float64" if self._running.precision == "double" else "float32"
+            dtype = "float64" if self._keywords.get("precision") == "double" else "float32"
             result = place.result(out, (*inputs[0].shape[:-2], *prepared.output_shape), dtype)
             lent = [place.lend(stack, prepared.stream) for stack in (*stacks, as_stack(result))]
             prepared.run(lent[:-1], lent[-1])
@@ -64,11 +67,9 @@ class Retriever:
             or self._prepared_for != (gpu, distances, height, width)
             or batch > self._batch
         ):
-            request = retrieval_request(
-                [np.empty((1, height, width), np.uint8)] * distances, self._config, self._settings
-            )
+            keywords = with_scans([np.empty((1, height, width), np.uint8)] * distances, self._keywords)
             self._prepared = None  # Its memory goes first.
-            self._prepared = _core.Retrieval(request, batch, self._running.options(gpu))
+            self._prepared = _core.Retrieval(arguments(keywords, gpu), batch)
             self._prepared_for, self._batch = (gpu, distances, height, width), batch
         return self._prepared
 
@@ -84,17 +85,16 @@ class Filter:
     (4, 3)
     """
 
+    @takes(RunningKeywords)
     def __init__(
         self,
         steps: Step | Sequence[Step],
         *,
         dtype: DTypeLike | None = None,
         color: bool | None = None,
-        **running: Any,
+        **running: Unpack[RunningKeywords],
     ) -> None:
-        self._running = Running.taken_from(running)
-        self._texts, self._arrays = step_texts(steps)
-        self._dtype = "" if dtype is None else np.dtype(dtype).name
+        self._keywords = {**running, "steps": steps_of(steps), "dtype": type_name(dtype)}
         self._color = color
         self._lock = threading.Lock()
         self._prepared: dict[int | None, _core.Filter] = {}
@@ -113,9 +113,7 @@ class Filter:
         stack = as_stack(rows)
         with self._lock:
             if place.gpu not in self._prepared:
-                self._prepared[place.gpu] = _core.Filter(
-                    self._texts, self._arrays, self._dtype, self._running.options(place.gpu)
-                )
+                self._prepared[place.gpu] = _core.Filter(arguments(self._keywords, place.gpu))
             prepared = self._prepared[place.gpu]
             height, width, left, dtype = prepared.output_format(
                 stack.shape[1], stack.shape[2] // channels, channels
@@ -135,9 +133,9 @@ class Propagator:
     `propagator` is "fresnel" or "angular_spectrum". The precision is double for complex128 and float64.
     """
 
-    def __init__(self, *, pixel_size: Any, propagator: str = "fresnel", **running: Any) -> None:
-        self._running = Running.taken_from(running)
-        self._settings = as_json({"pixel_size": pixel_size, "propagator": propagator})
+    @takes(RunningKeywords)
+    def __init__(self, *, pixel_size: Any, propagator: str = "fresnel", **running: Unpack[RunningKeywords]) -> None:
+        self._keywords = {**running, "pixel_size": pixel_size, "propagator": propagator}
         self._lock = threading.Lock()
         self._prepared: dict[int | None, _core.Propagator] = {}
 
@@ -145,15 +143,15 @@ class Propagator:
         """The wave after `distance`, which may be negative."""
         place = place_of(wave)
         wave = place.adopt(wave)
-        is_double = self._running.precision == "double" or dtype_of(wave) in ("float64", "complex128")
+        is_double = self._keywords.get("precision") == "double" or dtype_of(wave) in ("float64", "complex128")
         wave = place.adopt(wave, "complex128" if is_double else "complex64")
         with self._lock:
             if place.gpu not in self._prepared:
-                self._prepared[place.gpu] = _core.Propagator(self._settings, self._running.options(place.gpu))
+                self._prepared[place.gpu] = _core.Propagator(arguments(self._keywords, place.gpu))
             prepared = self._prepared[place.gpu]
             result = place.result(out, tuple(wave.shape), dtype_of(wave))
             lent = [place.lend(as_stack(array), prepared.stream) for array in (wave, result)]
-            prepared.run(lent[0], lent[1], as_json({"energy": energy, "distance": distance}))
+            prepared.run(lent[0], lent[1], plain({"energy": energy, "distance": distance}))
             prepared.hand_over(place.current_stream())
         return result
 

@@ -1,7 +1,9 @@
-#include "apps/commands/tune/tune_job.hpp"
-
+#include "apps/commands/command.hpp"
+#include "apps/jobs/sinks.hpp"
 #include "apps/report/report.hpp"
+#include "apps/scans/retrieval_data.hpp"
 #include "apps/settings/experiment_file.hpp"
+#include "apps/settings/types.hpp"
 #include "core/operations.hpp"
 #include "core/statistics.hpp"
 #include "physics/analysis/delta_beta_estimate.hpp"
@@ -51,12 +53,12 @@ Offset strongest_feature(Backend& backend, const Image& frame) {
 /// One frame, and what has been found out about it.
 class Tuner {
  public:
-  Tuner(Backend& backend, const RetrievalData& data, const JobOptions& options)
-      : backend_(&backend),
+  Tuner(Job& job, const RetrievalData& data)
+      : backend_(&job.backend()),
         settings_(&data.settings),
         document_(&data.document),
-        options_(&options),
-        frame_(corrected_frame(backend, data)),
+        job_(&job),
+        frame_(corrected_frame(*backend_, data)),
         found_(data.settings.retrieval) {
     found_.region.reset();
     found_.corrections = {};
@@ -66,7 +68,7 @@ class Tuner {
 
   void estimate_ratio(const std::string& series) {
     const DeltaBetaEstimate survey = estimate_delta_beta(*backend_, frame_, found_);
-    const double own = settings_->knows("material") ? found_.delta_beta : unknown;
+    const double own = settings_->knows(Fact::material) ? found_.delta_beta : unknown;
     Summary& verdict = report_.verdict;
     verdict.line("delta/beta",
                  survey.delta_beta
@@ -77,10 +79,9 @@ class Tuner {
       verdict.line("given", concat(format_number(own, 4),
                                    settings_->material.empty() ? "" : " for " + settings_->material));
     verdict.line("noise", concat(format_number(100 * survey.noise, 2), "% of the beam"));
-    verdict.number("delta_beta", survey.delta_beta.value_or(unknown));
-    verdict.number("noise", survey.noise);
+    verdict.add({{"delta_beta", survey.delta_beta.value_or(unknown)}, {"noise", survey.noise}});
     conclude(survey.doubt);
-    options_->warn(advice_on(found_));
+    job_->warn(advice_on(found_));
     found_.delta_beta = survey.delta_beta.value_or(300);
     const double span = survey.delta_beta ? 8 : 30;
     set_series(
@@ -108,7 +109,7 @@ class Tuner {
     const FresnelNumberEstimate survey =
         estimate_fresnel_number(*backend_, frame_, in(found_.pixel_size.y, found_.pixel_size.x));
     const double number = survey.fresnel_number.value_or(unknown);
-    const bool has_scale = settings_->knows("energy") && settings_->knows("pixel size");
+    const bool has_scale = settings_->knows(Fact::energy) && settings_->knows(Fact::pixel_size);
     const double distance = has_scale ? distance_for(number) : unknown;
     Summary& verdict = report_.verdict;
     verdict.line("Fresnel number", survey.fresnel_number ? concat(format_number(number, 4), ", from ",
@@ -120,12 +121,11 @@ class Tuner {
                                    : (has_scale ? "none gives this number with that source distance and pixel"
                                                 : "needs --energy and --pixel-size"));
     }
-    if (settings_->knows("distance")) verdict.line("given", to_text(found_.geometries[0].distance));
-    verdict.number("fresnel_number", number);
-    verdict.number("distance_m", distance);
+    if (settings_->knows(Fact::distance)) verdict.line("given", to_text(found_.geometries[0].distance));
+    verdict.add({{"fresnel_number", number}, {"distance_m", distance}});
     conclude(survey.doubt);
     found_.method = Method::ctf;
-    if (!settings_->knows("material")) found_.delta_beta = 1000;
+    if (!settings_->knows(Fact::material)) found_.delta_beta = 1000;
     if (!found_.beta) found_.quantity = Quantity::phase;
     const double centre = survey.fresnel_number.value_or(0.005);
     const double span = survey.fresnel_number ? 1.5 : 10;
@@ -160,7 +160,7 @@ class Tuner {
  private:
   void conclude(const std::string& doubt) {
     has_config_ = report_.has_best = doubt.empty();
-    if (!doubt.empty()) report_.verdict.text("reason", doubt);
+    if (!doubt.empty()) report_.verdict["reason"] = doubt;
   }
 
   /// In a cone beam F = p²R/(λz(R + z)), with the detector's pixel.
@@ -171,7 +171,7 @@ class Tuner {
   }
 
   void set_series(const std::string& key, const std::string& values, double best) {
-    Node node{.kind = Node::Kind::scalar, .text = values, .origin = "--series"};
+    Node node = Node::scalar(values, {Origin::Kind::flag, "--series"});
     const Axis axis = read_axis(key, Field(node));
     if (axis.numbers.empty() || !axis.unit.empty() || std::ranges::min(axis.numbers) <= 0 ||
         axis.size() > 200)
@@ -206,14 +206,13 @@ class Tuner {
 
   void draw_series() {
     const std::optional<Lengths> pixel =
-        settings_->knows("pixel size") ? std::optional(shown_[0].sample_pixel_size()) : std::nullopt;
+        settings_->knows(Fact::pixel_size) ? std::optional(shown_[0].sample_pixel_size()) : std::nullopt;
     const Viewport view(frame_.extent(), strongest_feature(*backend_, frame_), report_.axes[0].size(), pixel);
     const std::vector<double> measured = view.values(*backend_, frame_);
     const Image result = backend_->allocate(frame_.extent(), PixelType::float32, 1);
     Report::Column noise{"Noise from pixel to pixel", "noise"};
     for (const Retrieval& retrieval : shown_) {
-      Observer* observer = options_->run.observer;
-      if (observer != nullptr && observer->should_stop()) throw Interrupted("interrupted");
+      job_->heed_stop();
       const RetrievalPlan plan(*backend_, retrieval, frame_.extent());
       Retriever retriever(*backend_, plan, 1);
       retriever.run({frame_}, 0, result);
@@ -238,7 +237,7 @@ class Tuner {
     root.erase("validation");
     const Field settings = Field(root)["retrieval"];
     for (const char* key : {"frames", "region", "flats", "flats_after", "darks"}) {
-      if (settings[key].node().origin.starts_with("--")) settings.node().erase(key);
+      if (settings[key].node().origin.is_argument()) settings.node().erase(key);
     }
     Node estimate;
     if (report_.axes[0].key == "delta_beta") {
@@ -253,9 +252,9 @@ class Tuner {
   }
 
   Backend* backend_;
-  const ReadRetrieval* settings_;
+  const RetrievalSettings* settings_;
   const Node* document_;
-  const JobOptions* options_;
+  const Job* job_;
   Image frame_;
   /// The settings with the estimate, and those of each point of the report.
   Retrieval found_;
@@ -265,49 +264,74 @@ class Tuner {
   Report report_;
 };
 
+/// Estimates a parameter from the first of the selected frames. If that cannot tell, the summary says why.
+class Tune final : public Command {
+ public:
+  Options options() override {
+    const auto read_series = [this](const Field& values) { series_ = join(values.parts(), ","); };
+    const auto read_estimate = [this](const Field& name) {
+      if (!name.text().empty()) seeks_distance_ = estimates().read(name);
+    };
+    return request_.options(Presence::required) +
+           Options{output_option(output_, "DIR", "The folder for the report; without it, only the estimate",
+                                 Presence::optional),
+                   {"estimate", estimates().form, read_estimate,
+                    "By default the ratio; the distance is for a hologram"},
+                   {"series", either({text("VALUES").form, list_form(number().form)}), read_series,
+                    "The delta/beta to show: a,b,c or FROM:TO:STEPS[:log]"}};
+  }
+
+  Summary run(Job& job) override {
+    if (seeks_distance_ && !series_.empty())
+      throw InputError("--series has no effect with --estimate distance");
+    job.precision = Precision::float32;
+    job.wake_device();
+    request_.dispensable = {Fact::material};
+    if (seeks_distance_) request_.dispensable.insert({Fact::distance, Fact::energy, Fact::pixel_size});
+    const RetrievalData data = gather(request_, job.overrides, job.precision);
+    const RetrievalMethod& method = definition_of(data.settings.retrieval.method);
+    if (data.scans.size() > 1) throw InputError("tune takes one distance at a time, not ", data.scans.size());
+    if (method.takes_host)
+      throw InputError("tune cannot estimate for the method ", method.name, "; leave the method out");
+    require_one_for_one(data.settings.retrieval, "tune");
+    for (const Words& messages : {data.warnings, inspect_levels(data.scans[0])}) job.warn(messages);
+
+    Tuner tuner(job, data);
+    seeks_distance_ ? tuner.estimate_distance() : tuner.estimate_ratio(series_);
+    Summary summary = tuner.verdict();
+    if (data.scans[0].projections->frames() > 1)
+      summary.line("frame", concat(data.first_frame, "; --frames N picks another"));
+    job.describe_device(summary);
+    if (output_.value_or("").empty()) return summary;
+
+    io::Parameters record = data.record({});
+    record.emplace_back("tune", concat(estimates().show(seeks_distance_), " ", series_));
+    const Staging& staging =
+        job.stage(folder_of(*output_, {"report.html", "results.csv", "best.yaml"}, data.files), record, 1);
+    const Path input = request_.inputs.empty() ? "an array" : request_.inputs[0];
+    job.complete(
+        [&](const RunOptions& /*run*/) { tuner.write(staging, (input / "").parent_path().filename()); });
+    job.describe_output(summary, *output_, ", with the report " + (*output_ / "report.html").string());
+    return summary;
+  }
+
+ private:
+  static Type<bool> estimates() { return one_of<bool>({{"delta-beta", false}, {"distance", true}}); }
+
+  RetrievalRequest request_;
+  std::optional<Path> output_;
+  bool seeks_distance_ = false;
+  std::string series_;
+};
+
 }  // namespace
 
-Summary run_tune(const TuneRequest& request, const JobOptions& options) {
-  Node estimate{.kind = Node::Kind::scalar,
-                .text = request.estimate.empty() ? "delta-beta" : request.estimate,
-                .origin = "--estimate"};
-  const bool seeks_distance = Field(estimate).choice({"delta-beta", "distance"}) == 1;
-  if (seeks_distance && !request.series.empty())
-    throw InputError("--series has no effect with --estimate distance");
-  std::future<Device> waking = options.wake_device();
-  RetrievalRequest lenient = request.retrieval;
-  lenient.dispensable =
-      seeks_distance ? Words{"material", "distance", "energy", "pixel size"} : Words{"material"};
-  const RetrievalData data = gather(lenient, options.overrides);
-  if (data.scans.size() > 1) throw InputError("tune takes one distance at a time, not ", data.scans.size());
-  if (data.settings.retrieval.method == Method::two_material)
-    throw InputError("tune cannot estimate for the method two-material; leave the method out");
-  const Device device = waking.get();
-  for (const Words& messages : {data.warnings, inspect_levels(data.scans[0])}) options.warn(messages);
-
-  Tuner tuner(*device.backend, data, options);
-  seeks_distance ? tuner.estimate_distance() : tuner.estimate_ratio(request.series);
-  Summary summary = tuner.verdict();
-  if (data.scans[0].projections->frames() > 1)
-    summary.line("frame", concat(data.first_frame, "; --frames N picks another"));
-  describe_device(summary, device.description, *device.backend, Precision::float32);
-  if (request.output.empty()) return summary;
-
-  io::Parameters job = parameters_of(data.settings.retrieval, {});
-  job.insert(job.end(), data.sources.begin(), data.sources.end());
-  job.emplace_back("tune", concat(estimate.text, " ", request.series));
-  const auto owns = [](const std::string& name) {
-    return name == "report.html" || name == "results.csv" || name == "best.yaml";
-  };
-  Staging staging(options.applied_to({request.output, true, owns, "report.html", data.files}), job, 1);
-  staging.complete([&] {
-    tuner.write(staging, lenient.inputs.empty()
-                             ? "an array"
-                             : (Path(lenient.inputs[0]) / "").parent_path().filename().string());
-  });
-  describe_output(summary, request.output, ", with the report " + (request.output / "report.html").string(),
-                  true);
-  return summary;
+CommandKind commands::tune() {
+  return {.name = "tune",
+          .purpose = "Delta/beta or the distance from a measured image",
+          .example = "image.tif -o tuning/ --energy 20keV --distance 10cm --pixel-size 1.6um",
+          .make = make<Tune>,
+          .role = CommandKind::Role::alone};
 }
 
 }  // namespace phaseline::app

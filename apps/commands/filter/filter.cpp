@@ -1,34 +1,32 @@
-#include "apps/commands/filter/filter_job.hpp"
+#include "apps/commands/filter/filter.hpp"
 
 #include <set>
 
+#include "apps/commands/command.hpp"
 #include "apps/jobs/pictures.hpp"
 #include "apps/jobs/sinks.hpp"
 #include "apps/scans/inputs.hpp"
+#include "apps/scans/retrieval_data.hpp"
+#include "apps/settings/types.hpp"
 #include "core/io/png.hpp"
 #include "core/io/tiff.hpp"
 
 namespace phaseline::app {
 namespace {
 
-void forget_quantity(io::Description& description) {
-  description.quantity = "filtered";
-  description.unit.clear();
-}
-
 /// The frames of all inputs, numbered through.
 struct Frames {
-  Frames(const Words& names, const JobOptions& options) : input(io::open_separately(names)) {
-    options.warn(input.notes);
+  Frames(const Words& names, const Job& job) : input(io::open_separately(names)) {
+    job.warn(input.notes);
     for (const std::string& name : names) {
       if (!experiment_of(name).empty() && std::filesystem::exists(Path(name) / "flats"))
-        options.warn({concat("only the projections of ", name, " are filtered, not its flats and darks")});
+        job.warn({concat("only the projections of ", name, " are filtered, not its flats and darks")});
     }
     for (std::size_t file = 0; file < input.files.size(); ++file) {
       const io::Recording& recording = input.recordings[file];
       const SharedSource& source = sources.emplace_back(recording.images());
       if (recording.scan.projections && (!recording.scan.flats.empty() || recording.scan.darks))
-        options.warn(
+        job.warn(
             {concat("only the projections of ", input.files[file].string(),
                     " are filtered, not its flats and darks; FILE:/path/to/data takes any stack whole")});
       const std::string stem = input.files[file].stem().string();
@@ -68,7 +66,7 @@ struct Output {
   bool holds_values = true;
   std::string extension = ".tif";
   std::string preview = {};
-  std::unique_ptr<Staging> staging = {};
+  const Staging* staging = nullptr;
   std::unique_ptr<FrameSink> stack = {};
 };
 
@@ -116,13 +114,12 @@ Output plan_output(const Path& name, const std::string& format, const Frames& fr
 }
 
 void warn_of_strangers(const Path& folder, const std::function<bool(const std::string&)>& is_frame,
-                       const JobOptions& options) {
+                       const Job& job) {
   std::error_code absent;
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename().string();
     if (io::is_image_name(name) && !is_frame(name))
-      return options.warn(
-          {concat(folder.string(), " also holds other images, such as ", name, ", which stay")});
+      return job.warn({concat(folder.string(), " also holds other images, such as ", name, ", which stay")});
   }
 }
 
@@ -137,20 +134,18 @@ bool clears_alpha(const Chain& chain, const FrameFormat& input) {
 
 class FilterOutputs final : public FilterSink {
  public:
-  FilterOutputs(const FilterRequest& request, const Frames& frames, FilterPlan& plan,
-                const JobOptions& options)
+  FilterOutputs(const FilterRequest& request, const Frames& frames, FilterPlan& plan, Job& job)
       : frames_(&frames), plan_(&plan) {
     for (std::size_t i = 0; i < plan.chains.size(); ++i)
       outputs_.push_back(plan_output(plan.outputs[i], request.format, frames, plan.chains[i]));
-    if (!request.preview.empty()) outputs_.push_back({request.preview});
+    if (!request.live.preview.empty()) outputs_.push_back({request.live.preview});
     std::vector<Path> inputs = frames.input.files;
     inputs.insert(inputs.end(), plan.files.begin(), plan.files.end());
-    io::Parameters job{
+    io::Parameters record{
         {"inputs", identity_of(inputs)},
-        {"output", concat(name_of(options.precision), " precision ", request.dtype, " ", request.format)}};
-    for (const std::string& name : request.inputs)
-      job.emplace_back("dataset", name.substr(std::min(name.rfind(':'), name.size())));
-    for (const std::string& recipe : plan.recipes) job.emplace_back("steps", recipe);
+        {"output", concat(name_of(job.precision), " precision ", request.dtype_name, " ", request.format)}};
+    for (const std::string& name : request.inputs) record.emplace_back("dataset", dataset_of(name));
+    for (const std::string& recipe : plan.recipes) record.emplace_back("steps", recipe);
     // A stack's series counts as a whole, so that a shorter one leaves nothing of the last behind.
     const auto stems = std::make_shared<std::set<std::string>>(frames.stems.begin(), frames.stems.end());
     for (const Path& file : frames.input.files) stems->insert(file.stem().string());
@@ -161,12 +156,11 @@ class FilterOutputs final : public FilterSink {
         return entry.ends_with(extension) &&
                (stems->contains(stem) || (stems->contains(series) && is_frame_name(stem + ".tif", series)));
       };
-      Destination destination =
-          options.applied_to(destination_for(output.name, output.form, inputs, is_frame));
-      if (destination.is_folder) warn_of_strangers(output.name, is_frame, options);
-      destination.owners = share_by_cost(frames.costs, options.team.size);
+      Destination destination = destination_for(output.name, output.form, inputs, is_frame);
+      if (destination.is_folder) warn_of_strangers(output.name, is_frame, job);
+      destination.owners = share_by_cost(frames.costs, job.team.size);
       output.preview = destination.preview;
-      output.staging = std::make_unique<Staging>(destination, job, frames.count());
+      output.staging = &job.stage(destination, record, frames.count());
     }
   }
 
@@ -236,79 +230,26 @@ class FilterOutputs final : public FilterSink {
   std::vector<Output> outputs_;
 };
 
-}  // namespace
-
-FilterPlan::FilterPlan(const FilterRequest& request, Precision precision) {
-  if (request.branches.empty()) throw InputError("name an output with -o");
-  if (!request.preview.empty() && lowercase(request.preview.extension().string()) != ".png")
-    throw InputError("--preview: the picture must end in .png");
-  std::set<Path> taken{
-      request.preview.empty() ? Path() : std::filesystem::absolute(request.preview / "").lexically_normal()};
-  const auto add = [&](const Path& output, const Chain& chain, const std::string& recipe) {
-    if (output.empty() || !taken.insert(std::filesystem::absolute(output / "").lexically_normal()).second)
-      throw InputError("each output needs a name of its own, and ", quote(output.string()), " is not");
-    chains.push_back(chain);
-    outputs.push_back(output);
-    recipes.push_back(recipe);
-    names.push_back((output / "").parent_path().stem().string());
-  };
-  for (const FilterRequest::Branch& branch : request.branches) {
-    const ReadChain read = read_chain(branch.steps, request.dtype, precision);
-    add(branch.output, read.chain, join(branch.steps, " "));
-    for (const auto& [output, chain] : read.radius_maps)
-      add(output, chain, "the radius map of " + join(branch.steps, " "));
-    files.insert(files.end(), read.files.begin(), read.files.end());
-  }
-}
-
-io::Description FilterPlan::describe(std::size_t branch, const FrameFormat& input,
-                                     io::Description description) const {
-  Planes planes{input.extent, input.channels};
-  for (const Step& step : chains[branch].steps) {
-    if (!std::holds_alternative<steps::VariableBlur>(step))
-      planes = after_step(step, planes);  // Its check reads the whole map.
-  }
-  if (auto& pixel = description.acquisition.pixel_size)
-    pixel = {pixel->x * planes.pixel_x, pixel->y * planes.pixel_y};
-  description.parameters = {{"steps", recipes[branch]}};
-  if (!planes.keeps_quantity || description.quantity.empty()) forget_quantity(description);
-  return description;
-}
-
-void describe_saturation(Summary& summary, const kernels::Tally& tally, const JobOptions& options) {
-  summary.number("saturated_pixels", static_cast<double>(tally.saturated));
-  if (tally.saturated > 0)
-    options.warn(
-        {concat(tally.saturated,
-                " values lie beyond the output's type and were clipped; a last step stretch fits them in")});
-}
-
-Summary run_filter(const FilterRequest& request, const JobOptions& options) {
-  const Stopwatch watch;
-  FilterPlan plan(request, options.precision);
-  std::future<Device> waking = options.wake_device();
-  const Frames frames(request.inputs, options);
-  const Device device = waking.get();
-  FilterOutputs sink(request, frames, plan, options);
+Summary filter_files(const FilterRequest& request, Job& job) {
+  FilterPlan plan(request, job.precision);
+  job.wake_device();
+  const Frames frames(request.inputs, job);
+  FilterOutputs sink(request, frames, plan, job);
   if (std::ranges::any_of(
           plan.chains, [&](const Chain& chain) { return clears_alpha(chain, frames.sources[0]->format()); }))
-    options.warn(
+    job.warn(
         {"the alpha channel is filtered too, which an edge filter makes transparent; a first step gray drops "
          "it"});
-  std::vector<Staging*> stagings;
-  for (const Output& output : sink.outputs()) stagings.push_back(output.staging.get());
   int made = 0;
   for (int index = 0; index < frames.count(); ++index) made += sink.has(index) ? 0 : 1;
   kernels::Tally tally;
-  const auto work = [&] {
+  job.complete([&](const RunOptions& run) {
     sink.open_stacks();
-    tally =
-        filter(*device.backend, plan.chains, frames.sources, sink, TeamRun(options, *stagings[0]).options());
-  };
-  const bool is_named = Staging::complete_all(stagings, work, [] {});
+    tally = filter(job.backend(), plan.chains, frames.sources, sink, run);
+  });
 
   Summary summary;
-  describe_device(summary, device.description, *device.backend, options.precision);
+  job.describe_device(summary);
   const FrameFormat first = frames.sources[0]->format();
   const bool alike = std::ranges::all_of(
       frames.sources, [&](const SharedSource& source) { return source->format() == first; });
@@ -322,13 +263,84 @@ Summary run_filter(const FilterRequest& request, const JobOptions& options) {
       remark = output.holds_values ? ", " + to_text(plan.chains[i].output_format(first))
                                    : ", a picture; with --dtype it holds the values";
     outputs.push_back(output.name.string());
-    i == 0 ? describe_output(summary, output.name, remark, is_named)
+    i == 0 ? job.describe_output(summary, output.name, remark)
            : summary.line("output", outputs.back() + remark);
   }
-  summary.texts("outputs", outputs);
-  describe_saturation(summary, team_total(options.team, tally), options);
-  describe_time(summary, made, frames.count(), watch.seconds(), options);
+  summary["outputs"] = outputs;
+  describe_saturation(summary, job.total(tally), job);
+  job.describe_time(summary, made, frames.count());
   return summary;
+}
+
+class Filter final : public Command {
+ public:
+  Options options() override {
+    const Type<std::vector<Node>> in_order{
+        one_or_many(text("NAME[:KEY=VALUE,...]").form), [](const Field& list) {
+          return std::vector<Node>(list.node().children.begin(), list.node().children.end());
+        }};
+    const auto read_type = [this](const Field& name) {
+      request_.dtype_name = name.text();
+      if (!name.text().empty()) request_.dtype = real_pixel_type().read(name);
+    };
+    return Options{
+               inputs_option(request_.inputs, Presence::optional),
+               output_option(output_, "OUTPUT", "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames",
+                             Presence::optional),
+               Option("steps", steps_, in_order, "The next step: gaussian:sigma=1.5,size=9").spelt("--step"),
+               Option("branches", branches_,
+                      Type<std::vector<Node>>{one_or_many(path_form("OUTPUT")), in_order.read},
+                      "The steps after it start from the input again, and go there")
+                   .spelt("--branch"),
+               Option("dtype", text("TYPE").form, read_type,
+                      "Round and saturate to this type: uint8, uint16, int32, ...")
+                   .spelt("--dtype"),
+               {"format", request_.format, text(),
+                "For a folder, tiff (default) or png; for HDF5, nxtomo or dxchange"}} +
+           command_line_only({{"preview", request_.live.preview, path_as_given("FILE.png"),
+                               "A picture of the input beside every result"}}) +
+           request_.live.options();
+  }
+
+  [[nodiscard]] bool writes_raw() const override {
+    return output_ == "-" || std::ranges::count(branches_, "-", &Node::text) > 0;
+  }
+
+  Summary run(Job& job) override {
+    std::vector<FilterRequest::Branch>& branches = request_.branches;
+    branches = {{output_.value_or("")}};
+    for (const Node& branch : branches_) branches.push_back({branch.text});
+    for (const Node& step : steps_) {
+      const auto is_earlier = [&](const Node& branch) {
+        return branch.origin.position < step.origin.position;
+      };
+      branches[std::ranges::count_if(branches_, is_earlier)].steps.push_back(step);
+    }
+    if (branches[0].output.empty()) {
+      if (branches_.empty() || !branches[0].steps.empty())
+        throw InputError("--output is required; see phaseline filter --help");
+      branches.erase(branches.begin());
+    }
+    const bool is_live =
+        job.has_streams && request_.live.is_asked_for("filter", request_.inputs, writes_raw(), false);
+    return is_live ? filter_live(request_, job) : filter_files(request_, job);
+  }
+
+ private:
+  FilterRequest request_;
+  std::optional<Path> output_;
+  std::vector<Node> steps_;
+  std::vector<Node> branches_;
+};
+
+}  // namespace
+
+CommandKind commands::filter() {
+  return {.name = "filter",
+          .purpose = "Image operations, in the order given",
+          .example = "scan/ -o small/ --step median:size=3 --step bin:factor=2",
+          .make = make<Filter>,
+          .notes = "Steps and their keys:\n" + steps_help() + "\n"};
 }
 
 }  // namespace phaseline::app

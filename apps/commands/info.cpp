@@ -1,11 +1,9 @@
-#include "apps/commands/lookups.hpp"
-
+#include "apps/commands/command.hpp"
 #include "apps/scans/inputs.hpp"
-#include "core/error.hpp"
+#include "apps/settings/types.hpp"
 #include "core/kernels/pixels.hpp"
 #include "core/runtime/threads.hpp"
 #include "gpu/cuda_backend.hpp"
-#include "physics/materials/material.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -40,16 +38,14 @@ Statistics statistics_of(const Image& frame) {
   return result;
 }
 
-Statistics statistics_of(const FrameSource& source, const JobOptions& options) {
+Statistics statistics_of(const FrameSource& source, const Job& job) {
   std::vector<Statistics> frames(source.frames());
   std::atomic<int> done = 0;
-  ThreadPool(options.threads > 0 ? options.threads : available_threads())
-      .for_each(source.frames(), [&](int index, int /*thread*/) {
-        Observer* observer = options.run.observer;
-        if (observer != nullptr && observer->should_stop()) throw Interrupted("interrupted");
-        frames[index] = statistics_of(source.read(index));
-        if (observer != nullptr) observer->progress(++done, source.frames());
-      });
+  ThreadPool(job.threads).for_each(source.frames(), [&](int index, int /*thread*/) {
+    job.heed_stop();
+    frames[index] = statistics_of(source.read(index));
+    job.observer().progress(++done, source.frames());
+  });
   Statistics total;
   for (const Statistics& frame : frames) total.include(frame);
   return total;
@@ -74,8 +70,7 @@ void describe_error(Summary& summary, const FrameSource& source, const FrameSour
   const double rms =
       std::sqrt(squares / static_cast<double>(source.format().stored_extent().area()) / source.frames());
   summary.line("error", concat(format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most"));
-  summary.number("rms_error", rms);
-  summary.number("max_error", largest);
+  summary.add({{"rms_error", rms}, {"max_error", largest}});
 }
 
 void describe_acquisition(Summary& summary, const io::Recording& recording) {
@@ -87,13 +82,10 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   if (flats + darks > 0)
     summary.line("scan", concat(counted(projections, "projection"), ", ", counted(flats, "flat"), ", ",
                                 counted(darks, "dark")));
-  summary.number("projections", projections);
-  summary.number("flats", flats);
-  summary.number("darks", darks);
+  summary.add({{"projections", projections}, {"flats", flats}, {"darks", darks}});
   if (!recording.quantity.empty()) {
     summary.line("quantity", recording.quantity + (recording.unit.empty() ? "" : " in " + recording.unit));
-    summary.text("quantity", recording.quantity);
-    summary.text("unit", recording.unit);
+    summary.add({{"quantity", recording.quantity}, {"unit", recording.unit}});
   }
   const io::Acquisition& acquisition = recording.acquisition;
   if (!acquisition.angles_deg.empty())
@@ -101,63 +93,30 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
                  concat(acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg"));
   if (acquisition.energy) {
     summary.line("energy", to_text(*acquisition.energy));
-    summary.number("energy_kev", in(*acquisition.energy, units::keV));
+    summary["energy_kev"] = in(*acquisition.energy, units::keV);
   }
   const auto add = [&](const char* label, const char* key, std::optional<Length> length) {
     if (!length) return;
     summary.line(label, to_text(*length));
-    summary.number(key, length->value());
+    summary[key] = length->value();
   };
   add("distance", "distance_m", acquisition.distance);
   add("source distance", "source_distance_m", acquisition.source_distance);
   if (const auto pixel = acquisition.pixel_size) {
     summary.line("pixel size", concat(to_text(pixel->x), " by ", to_text(pixel->y)));
-    summary.numbers("pixel_size_m", {pixel->x.value(), pixel->y.value()});
+    summary["pixel_size_m"] = {pixel->x.value(), pixel->y.value()};
   }
 }
 
-}  // namespace
-
-Summary describe_material(const std::string& name, Node settings) {
-  const Field density = Field(settings)["density"];
-  const auto energy = Field(settings)["energy"].positive<Energy>();
-  const Material material =
-      Material::named(name, density ? std::optional(density.positive<Density>()) : std::nullopt);
-  const OpticalConstants constants = material.at(energy);
-  const double mu = attenuation_coefficient(constants.beta, energy).value();
-  const double grams = in(material.density().value_or(Density{}), units::g_per_cm3);
-  Summary summary;
-  summary.line("material",
-               concat(name, material.composition() == name ? "" : " (" + material.composition() + ")", ", ",
-                      grams, " g/cm3"));
-  summary.line("energy", concat(to_text(energy), ", wavelength ", to_text(wavelength_of(energy))));
-  summary.line("delta", format_number(constants.delta));
-  summary.line("beta", format_number(constants.beta));
-  summary.line("delta/beta", format_number(constants.delta / constants.beta));
-  summary.line("mu", concat(mu, " /m, attenuation length ", to_text(1 / mu * units::m)));
-  summary.text("material", name);
-  summary.text("composition", material.composition());
-  summary.number("density_g_cm3", grams);
-  summary.number("energy_kev", in(energy, units::keV));
-  summary.number("wavelength_m", wavelength_of(energy).value());
-  summary.number("delta", constants.delta);
-  summary.number("beta", constants.beta);
-  summary.number("delta_beta", constants.delta / constants.beta);
-  summary.number("mu_per_m", mu);
-  return summary;
-}
-
-Summary describe_input(const std::string& name, const std::string& reference, const JobOptions& options) {
+Summary describe_input(const std::string& name, const std::string& reference, const Job& job) {
   const Input input = open_input({name});
   const FrameSource& source = *input.recording.stored;
   const FrameFormat format = source.format();
-  const Statistics statistics = statistics_of(source, options);
-  options.warn(input.recording.notes);
-  const auto exact = [&](long double value) -> std::string {
-    if (!std::isfinite(static_cast<double>(value))) return "null";
-    if (!is_integer(format.type) || std::abs(value) >= 0x1p64L)
-      return format_exact(static_cast<double>(value));
-    return concat(value < 0 ? "-" : "", static_cast<std::uint64_t>(std::abs(value)));
+  const Statistics statistics = statistics_of(source, job);
+  job.warn(input.recording.notes);
+  const auto exact = [&](long double value) -> Json {
+    if (!is_integer(format.type) || value >= 0x1p64L || value < -0x1p63L) return static_cast<double>(value);
+    return value < 0 ? Json(static_cast<std::int64_t>(value)) : Json(static_cast<std::uint64_t>(value));
   };
   Summary summary;
   summary.line("format", concat(input.recording.layout,
@@ -165,18 +124,19 @@ Summary describe_input(const std::string& name, const std::string& reference, co
   summary.line("frames", concat(source.frames(), " of ", to_text(format)));
   summary.line(
       "values",
-      concat(exact(statistics.low), " to ", exact(statistics.high), ", sum ", exact(statistics.sum),
+      concat(to_line(exact(statistics.low)), " to ", to_line(exact(statistics.high)), ", sum ",
+             to_line(exact(statistics.sum)),
              statistics.not_finite > 0 ? concat(", and ", statistics.not_finite, " not finite") : ""));
-  summary.text("format", input.recording.layout);
-  summary.number("frames", source.frames());
-  summary.number("height", format.extent.height);
-  summary.number("width", format.extent.width);
-  summary.number("channels", format.channels);
-  summary.text("dtype", phaseline::name_of(format.type));
-  summary.raw("min", exact(statistics.low));
-  summary.raw("max", exact(statistics.high));
-  summary.raw("sum", exact(statistics.sum));
-  summary.number("not_finite", static_cast<double>(statistics.not_finite));
+  summary.add({{"format", input.recording.layout},
+               {"frames", source.frames()},
+               {"height", format.extent.height},
+               {"width", format.extent.width},
+               {"channels", format.channels},
+               {"dtype", phaseline::name_of(format.type)}});
+  summary.add({{"min", exact(statistics.low)},
+               {"max", exact(statistics.high)},
+               {"sum", exact(statistics.sum)},
+               {"not_finite", statistics.not_finite}});
   describe_acquisition(summary, input.recording);
   if (!reference.empty()) describe_error(summary, source, *open_input({reference}).recording.stored);
   return summary;
@@ -185,9 +145,9 @@ Summary describe_input(const std::string& name, const std::string& reference, co
 Summary describe_installation() {
   Summary summary;
   summary.line("phaseline", PHASELINE_VERSION);
-  summary.text("version", PHASELINE_VERSION);
+  summary["version"] = PHASELINE_VERSION;
   summary.line("cpu", counted(available_threads(), "thread"));
-  summary.number("threads", available_threads());
+  summary["threads"] = available_threads();
   std::vector<std::string> devices{"cpu"};
   try {
     for (const CudaDevice& device : cuda_devices()) {
@@ -198,10 +158,39 @@ Summary describe_installation() {
     }
   } catch (const DeviceError& error) {
     summary.line("cuda", concat("not available: ", error.what()));
-    summary.text("cuda_unavailable", error.what());
+    summary["cuda_unavailable"] = error.what();
   }
-  summary.texts("devices", devices);
+  summary["devices"] = devices;
   return summary;
+}
+
+class Info final : public Command {
+ public:
+  Options options() override {
+    return {Option("file", file_, text(), "Anything that retrieve takes as an input").spelt("FILE"),
+            {"compare", reference_, text("FILE"), "Also its error against this, such as a ground truth"}};
+  }
+
+  Summary run(Job& job) override {
+    if (file_.empty() && !reference_.empty())
+      throw InputError("--compare requires FILE; see phaseline info --help");
+    return file_.empty() ? describe_installation() : describe_input(file_, reference_, job);
+  }
+
+ private:
+  std::string file_;
+  std::string reference_;
+};
+
+}  // namespace
+
+CommandKind commands::info() {
+  return {.name = "info",
+          .purpose = "What a file holds; with no file, the version and the devices",
+          .example = "scan.nx --json",
+          .make = make<Info>,
+          .role = CommandKind::Role::answer,
+          .heeded = Words{}};
 }
 
 }  // namespace phaseline::app

@@ -1,30 +1,31 @@
 #pragma once
 
-#include "apps/jobs/job.hpp"
-#include "apps/settings/step_text.hpp"
+#include "apps/jobs/live_job.hpp"
+#include "apps/settings/steps.hpp"
 
 namespace phaseline::app {
 
 struct FilterRequest {
   struct Branch {
     Path output;
-    Words steps = {};
+    std::vector<Node> steps = {};
   };
 
   Words inputs;
   /// Each starts from the input.
   std::vector<Branch> branches;
   /// Empty for floating point.
-  std::string dtype = {};
+  std::optional<PixelType> dtype;
+  std::string dtype_name;
   /// Empty; "nxtomo" or "dxchange" for an HDF5 file; or "tiff" or "png" for a folder.
-  std::string format = {};
-  /// If not empty, a picture of the first frame beside all its results.
-  Path preview = {};
+  std::string format;
+  /// Its preview, if there is one, shows a frame beside all its results.
+  LiveRequest live;
 };
 
 /// The branches of a request, and one more for each radius map.
 struct FilterPlan {
-  explicit FilterPlan(const FilterRequest& request, Precision precision);
+  FilterPlan(const FilterRequest& request, Precision precision);
 
   /// What the output of a branch records about itself, given what its input does.
   [[nodiscard]] io::Description describe(std::size_t branch, const FrameFormat& input,
@@ -38,9 +39,12 @@ struct FilterPlan {
   std::vector<Path> files;
 };
 
-Summary run_filter(const FilterRequest& request, const JobOptions& options);
+/// For values that no longer are what their input was.
+void forget_quantity(io::Description& description);
+
+Summary filter_live(const FilterRequest& filter, Job& job);
 
 /// Warns of the pixels that an integer type could not hold, and counts them.
-void describe_saturation(Summary& summary, const kernels::Tally& tally, const JobOptions& options);
+void describe_saturation(Summary& summary, const kernels::Tally& tally, const Job& job);
 
 }  // namespace phaseline::app

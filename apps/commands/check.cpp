@@ -1,8 +1,7 @@
-#include "apps/commands/check_job.hpp"
-
-#include "apps/commands/simulate/simulate_job.hpp"
+#include "apps/commands/command.hpp"
+#include "apps/commands/simulate/simulate.hpp"
 #include "apps/commands/validate/study.hpp"
-#include "apps/settings/experiment_file.hpp"
+#include "apps/settings/types.hpp"
 #include "physics/retrieval/method.hpp"
 #include "physics/simulation/assessment.hpp"
 
@@ -34,15 +33,15 @@ void describe_optics(Summary& summary, const Assessment& found, Length pixel) {
                                                   : "its assumptions fail: " + join(failures, ", and "),
                                  "; delta/beta ", format_number(least, 4),
                                  greatest > least ? " to " + format_number(greatest, 4) : ""));
-  summary.number("fringe_width_m", found.fringe_width.value());
-  summary.number("detector_blur_m", found.detector_blur.value());
-  summary.number("source_blur_m", found.source_blur.value());
-  summary.number("least_transmission", found.least_transmission);
-  summary.number("greatest_phase_rad", found.greatest_phase_rad);
-  summary.number("largest_phase_step_rad", found.largest_phase_step_rad);
-  summary.number("deflection_px", found.deflection_px);
-  summary.numbers("delta_beta", {least, greatest});
-  summary.flag("paganin_holds", failures.empty());
+  summary.add({{"fringe_width_m", found.fringe_width.value()},
+               {"detector_blur_m", found.detector_blur.value()},
+               {"source_blur_m", found.source_blur.value()},
+               {"least_transmission", found.least_transmission},
+               {"greatest_phase_rad", found.greatest_phase_rad},
+               {"largest_phase_step_rad", found.largest_phase_step_rad},
+               {"deflection_px", found.deflection_px},
+               {"delta_beta", {least, greatest}},
+               {"paganin_holds", failures.empty()}});
 }
 
 void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, const SimulationPlan& plan,
@@ -57,18 +56,14 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
   const Extent padded = padded_size(paganin, sampling.detector);
   summary.line("padding",
                concat(margin, " px on each side to simulate, and to ", to_text(padded), " to retrieve"));
-  summary.number("margin_px", margin);
-  summary.numbers("padded_size", {static_cast<double>(padded.width), static_cast<double>(padded.height)});
+  summary.add({{"margin_px", margin}, {"padded_size", {padded.width, padded.height}}});
 
   const ScanPlan& scan = experiment.scan;
   const auto distances = static_cast<double>(plans.size());
-  const double frames = distances * (scan.darks + scan.flats + scan.projections * (1.0 + plan.truth_layers));
-  const double disk = frames * static_cast<double>(Image::bytes_for(
-                                   sampling.detector, real_type(experiment.numerics.precision), 1));
+  const double disk = output_bytes(plans);
   summary.line("memory", concat(format_bytes(static_cast<double>(sampling.bytes)),
                                 " for each worker, and up to ", format_bytes(disk), " on disk"));
-  summary.number("memory_bytes", static_cast<double>(sampling.bytes));
-  summary.number("output_bytes", disk);
+  summary.add({{"memory_bytes", sampling.bytes}, {"output_bytes", disk}});
 
   if (!found.dose) return summary.line("dose", "unknown without detector.photons, or a flux and an exposure");
   const double whole = found.dose->gray * scan.projections * distances;
@@ -77,32 +72,38 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
       concat("about ", format_number(found.dose->gray, 3), " Gy a projection at the surface of ",
              found.dose->material,
              whole > found.dose->gray ? concat(", and ", format_number(whole, 3), " Gy in all") : ""));
-  summary.number("dose_gy", found.dose->gray);
-  summary.number("scan_dose_gy", whole);
+  summary.add({{"dose_gy", found.dose->gray}, {"scan_dose_gy", whole}});
 }
 
-}  // namespace
+/// What an experiment's regime is, what its simulation will need, and what to change.
+class Check final : public Command {
+ public:
+  Options options() override { return {experiment_option(experiment_)}; }
+  Summary run(Job& job) override;
 
-Summary run_check(const DocumentSource& experiment, const JobOptions& options) {
-  const Node as_written = experiment.load(options.overrides);
+ private:
+  DocumentSource experiment_;
+};
+
+Summary Check::run(Job& job) {
+  const Node as_written = experiment_.load(job.overrides);
   Node document = as_written;  // Reading fills in its defaults.
   const Field root(document);
   ExperimentFile file = read_experiment(root);
   if (root["validation"]) {
-    static_cast<void>(Study(as_written, options.precision));
+    static_cast<void>(Study(as_written, job.precision));
   } else if (root["retrieval"]) {
-    RetrievalDefaults defaults = defaults_of(read_outline(root));
-    defaults.dispensable = {"material"};
-    static_cast<void>(read_retrieval(root["retrieval"], root["materials"], defaults));
+    RetrievalDefaults defaults = read_outline(root).defaults;
+    defaults.dispensable = {Fact::material};
+    static_cast<void>(read_retrieval(root["retrieval"], defaults));
   }
-  file.experiment.numerics.precision = options.precision;
+  file.experiment.numerics.precision = job.precision;
   // Waking a GPU to ask for its memory would take longer than all the rest.
   const std::vector<SimulationPlan> plans =
       root.explain([&] { return make_plans(file, available_host_bytes() / 4 * 3); });
-  const SimulationPlan& farthest = *std::ranges::max_element(
-      plans, {}, [](const SimulationPlan& plan) { return plan.experiment.detector.distance; });
+  const SimulationPlan& farthest = farthest_of(plans);
   const Assessment found = assess(farthest.experiment, farthest.beam, farthest.sampling);
-  options.warn(file.notes);
+  job.warn(file.notes);
 
   Summary summary;
   describe_plan(summary, plans);
@@ -110,8 +111,19 @@ Summary run_check(const DocumentSource& experiment, const JobOptions& options) {
   describe_needs(summary, plans, farthest, found);
   for (const std::string& advice : found.advice) summary.line("advice", advice);
   if (found.advice.empty()) summary.line("advice", "nothing to change");
-  summary.texts("advice", found.advice);
+  summary["advice"] = found.advice;
   return summary;
+}
+
+}  // namespace
+
+CommandKind commands::check() {
+  return {.name = "check",
+          .purpose = "Regime, sampling, dose and memory, without running",
+          .example = "configs/sphere.yaml --set detector.distance=30cm",
+          .make = make<Check>,
+          .role = CommandKind::Role::answer,
+          .heeded = Words{"set"}};
 }
 
 }  // namespace phaseline::app

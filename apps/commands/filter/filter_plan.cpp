@@ -1,0 +1,57 @@
+#include <set>
+
+#include "apps/commands/filter/filter.hpp"
+
+namespace phaseline::app {
+
+void forget_quantity(io::Description& description) {
+  description.quantity = "filtered";
+  description.unit.clear();
+}
+
+FilterPlan::FilterPlan(const FilterRequest& request, Precision precision) {
+  if (!request.live.preview.empty() && lowercase(request.live.preview.extension().string()) != ".png")
+    throw InputError("--preview: the picture must end in .png");
+  std::set<Path> taken{request.live.preview.empty()
+                           ? Path()
+                           : std::filesystem::absolute(request.live.preview / "").lexically_normal()};
+  const auto add = [&](const Path& output, const Chain& chain, const std::string& recipe) {
+    if (output.empty() || !taken.insert(std::filesystem::absolute(output / "").lexically_normal()).second)
+      throw InputError("each output needs a name of its own, and ", quote(output.string()), " is not");
+    chains.push_back(chain);
+    outputs.push_back(output);
+    recipes.push_back(recipe);
+    names.push_back((output / "").parent_path().stem().string());
+  };
+  for (const FilterRequest::Branch& branch : request.branches) {
+    const ChainSettings read = read_chain(branch.steps, request.dtype, precision);
+    add(branch.output, read.chain, read.recipe);
+    for (const auto& [output, chain] : read.radius_maps)
+      add(output, chain, "the radius map of " + read.recipe);
+    files.insert(files.end(), read.files.begin(), read.files.end());
+  }
+}
+
+io::Description FilterPlan::describe(std::size_t branch, const FrameFormat& input,
+                                     io::Description description) const {
+  Planes planes{input.extent, input.channels};
+  for (const Step& step : chains[branch].steps) {
+    if (!std::holds_alternative<steps::VariableBlur>(step))
+      planes = after_step(step, planes);  // Its check reads the whole map.
+  }
+  if (auto& pixel = description.acquisition.pixel_size)
+    pixel = {pixel->x * planes.pixel_x, pixel->y * planes.pixel_y};
+  description.parameters = {{"steps", recipes[branch]}};
+  if (!planes.keeps_quantity || description.quantity.empty()) forget_quantity(description);
+  return description;
+}
+
+void describe_saturation(Summary& summary, const kernels::Tally& tally, const Job& job) {
+  summary["saturated_pixels"] = tally.saturated;
+  if (tally.saturated > 0)
+    job.warn(
+        {concat(tally.saturated,
+                " values lie beyond the output's type and were clipped; a last step stretch fits them in")});
+}
+
+}  // namespace phaseline::app

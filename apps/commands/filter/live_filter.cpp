@@ -1,0 +1,64 @@
+#include "apps/commands/filter/filter.hpp"
+#include "apps/scans/inputs.hpp"
+
+namespace phaseline::app {
+namespace {
+
+class LiveFilter final : public Processor {
+ public:
+  LiveFilter(const FilterPlan& plan, Job& job)
+      : plan_(&plan), job_(&job), branches_(job.backend(), plan.chains, nullptr) {}
+
+  const std::vector<Picture>& run(const Picture& input) override {
+    const std::vector<Picture>& results = branches_.run(input);
+    const auto raw =
+        static_cast<std::size_t>(std::ranges::find(plan_->outputs, Path("-")) - plan_->outputs.begin());
+    if (raw == results.size()) return results;
+    if (raw_format_.value_or(results[raw].format()) != results[raw].format())
+      throw InputError("it gives ", to_text(results[raw].format()),
+                       ", and the frames on standard output are ", to_text(*raw_format_));
+    raw_format_ = results[raw].format();
+    return results;
+  }
+
+  [[nodiscard]] io::Description describe(std::size_t output, const LiveFrame& frame) const override {
+    return plan_->describe(output, frame.picture.format(), frame.description);
+  }
+
+  void summarise(Summary& summary) const override {
+    job_->describe_device(summary);
+    if (raw_format_) summary.line("raw frames", to_text(*raw_format_));
+    describe_saturation(summary, branches_.tally(), *job_);
+  }
+
+ private:
+  const FilterPlan* plan_;
+  Job* job_;
+  Branches branches_;
+  std::optional<FrameFormat> raw_format_;
+};
+
+}  // namespace
+
+Summary filter_live(const FilterRequest& filter, Job& job) {
+  if (!filter.format.empty() && filter.format != "tiff" && filter.format != "png")
+    throw InputError("--format: live frames are written as tiff or png");
+  FilterPlan plan(filter, job.precision);
+  const bool writes_png = filter.format == "png";
+  for (Chain& chain : plan.chains) {
+    if (writes_png && !chain.output_type) chain.output_type = PixelType::uint8;
+  }
+  LiveFilter processor(plan, job);
+  const std::string recipe =
+      concat("filter, format 1\n", join(plan.recipes, "\n"), "\n", identity_of(plan.files), "\n",
+             name_of(job.precision), " ", filter.dtype_name, "\n");
+  return run_live({.inputs = filter.inputs,
+                   .outputs = plan.outputs,
+                   .writes_png = writes_png,
+                   .recipe = recipe,
+                   .processor = &processor,
+                   .files = plan.files},
+                  filter.live, job);
+}
+
+}  // namespace phaseline::app

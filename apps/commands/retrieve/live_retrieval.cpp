@@ -1,0 +1,89 @@
+#include "apps/commands/retrieve/retrieve.hpp"
+#include "physics/retrieval/retrieve.hpp"
+
+namespace phaseline::app {
+namespace {
+
+/// It prepares anew when the size of the frames changes.
+class LiveRetrieval final : public Processor {
+ public:
+  LiveRetrieval(RetrievalData data, Job& job, bool writes_raw)
+      : data_(std::move(data)), job_(&job), writes_raw_(writes_raw) {
+    job.backend();  // Awake before the first frame comes.
+  }
+
+  const std::vector<Picture>& run(const Picture& input) override {
+    if (input.channels != 1)
+      throw InputError("it is ", to_text(input.format()), "; retrieval needs grey values");
+    if (!retriever_ || input.pixels.extent() != plan_->filter.frame) prepare(input.pixels);
+    retriever_->run_from_host({input.pixels}, 0, results_[0].pixels);
+    return results_;
+  }
+
+  [[nodiscard]] io::Description describe(std::size_t /*output*/, const LiveFrame& /*frame*/) const override {
+    return description_of(data_, plan_->filter.padding.grid, plan_->outputs[0]);
+  }
+
+  void summarise(Summary& summary) const override {
+    job_->describe_device(summary);
+    if (!retriever_) return;
+    kernels::Tally tally = earlier_;
+    tally.include(retriever_->tally());
+    describe_retrieval(summary, data_, plan_->filter.padding.grid, tally);
+    job_->warn(advice_on(tally));
+  }
+
+ private:
+  void prepare(const Image& first) {
+    if (retriever_ && writes_raw_)
+      throw InputError("it is ", to_text(first.extent()), ", and the first frame was ",
+                       to_text(plan_->filter.frame));
+    const Retrieval& retrieval = data_.settings.retrieval;
+    data_.scans[0].projections = std::make_shared<MemoryFrames>(first);
+    auto plan = std::make_unique<RetrievalPlan>(job_->backend(), retrieval, data_.scans);
+    const bool is_first = !retriever_;
+    if (retriever_) earlier_.include(retriever_->tally());
+    retriever_.reset();
+    plan_ = std::move(plan);
+    retriever_.emplace(job_->backend(), *plan_, 1);
+    results_ = {{job_->backend().allocate_staging(plan_->window.extent, real_type(retrieval.precision), 1)}};
+    if (is_first) job_->warn(data_.all_warnings());
+  }
+
+  RetrievalData data_;
+  Job* job_;
+  bool writes_raw_;
+  std::unique_ptr<RetrievalPlan> plan_;
+  kernels::Tally earlier_;
+  std::optional<Retriever> retriever_;
+  std::vector<Picture> results_;
+};
+
+}  // namespace
+
+Summary retrieve_live(RetrievalRequest retrieval, const Path& output, const LiveRequest& live, Job& job) {
+  for (const char* key : {"frames", "flats_after"}) {
+    if (Node* flag = retrieval.arguments.find(key)) Field(*flag).fail("cannot be used on live frames");
+  }
+  const Words inputs = retrieval.inputs;
+  if (!live.watch.empty() || !live.raw.empty()) {
+    // The settings are read before any frame comes, so that a mistake in them shows at once.
+    retrieval.inputs.clear();
+    retrieval.in_memory = {{std::make_shared<MemoryFrames>(Image({1, 1}, PixelType::float32))}};
+  }
+
+  RetrievalData data = gather(retrieval, job.overrides, job.precision);
+  if (data.scans.size() > 1 || data.scans[0].flats.size() > 1)
+    throw InputError("live frames take one distance, and one series of flats");
+  require_one_for_one(data.settings.retrieval, "live work");
+  std::string recipe =
+      concat("retrieve, format 1\n", name_of(job.precision), " ", data.outputs()[0].name, "\n");
+  for (const auto& [key, value] : data.record(data.settings.retrieval.padded_size.value_or(Extent{})))
+    recipe += concat(key, " = ", value, "\n");
+  LiveRetrieval processor(data, job, output == "-");
+  return run_live(
+      {.inputs = inputs, .outputs = {output}, .recipe = recipe, .processor = &processor, .files = data.files},
+      live, job);
+}
+
+}  // namespace phaseline::app

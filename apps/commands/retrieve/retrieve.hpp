@@ -1,0 +1,16 @@
+#pragma once
+
+#include "apps/jobs/live_job.hpp"
+#include "apps/scans/retrieval_data.hpp"
+
+namespace phaseline::app {
+
+/// What an output of this retrieval records about itself.
+io::Description description_of(const RetrievalData& data, Extent padded, const NamedOutput& output);
+
+void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padded,
+                        const kernels::Tally& tally);
+
+Summary retrieve_live(RetrievalRequest retrieval, const Path& output, const LiveRequest& live, Job& job);
+
+}  // namespace phaseline::app

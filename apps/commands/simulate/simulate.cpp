@@ -1,0 +1,244 @@
+#include "apps/commands/simulate/simulate.hpp"
+
+#include "apps/commands/command.hpp"
+#include "apps/commands/simulate/simulation_output.hpp"
+#include "apps/scans/inputs.hpp"
+#include "apps/settings/experiment_file.hpp"
+#include "apps/settings/types.hpp"
+#include "physics/analysis/simulated_projection.hpp"
+
+namespace phaseline::app {
+namespace {
+
+/// Writes what was chosen automatically into the document.
+void record_choices(const Field& root, const SimulationPlan& plan) {
+  const Sampling& sampling = plan.sampling;
+  const Field section = root["simulation"];
+  section["supersampling"].set(concat(sampling.supersampling));
+  section["time_steps"].set(concat(sampling.time_steps));
+  if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector) {
+    section["tile"].set(concat(tile.value_or(std::max(sampling.tile.width, sampling.tile.height))));
+  }
+  make_portable(root);
+}
+
+std::string document_for_distance(Node root, const SimulationPlan& plan, std::size_t index) {
+  const Field distance = Field(root)["detector"]["distance"];
+  distance.set(std::string(distance.entries()[index].text()));
+  Field(root)["simulation"]["seed"].set(concat(plan.experiment.numerics.seed));
+  return to_yaml(root);
+}
+
+void describe_convergence(Summary& summary, Backend& backend, const std::vector<SimulationPlan>& plans) {
+  Convergence worst;
+  for (const SimulationPlan& plan : plans) {
+    const Convergence own = measure_convergence(backend, plan);
+    if (own.rms >= worst.rms) worst = own;
+  }
+  summary.line("discretisation", concat("supersampling ", worst.supersampling, " changes the first frame by ",
+                                        format_number(worst.rms, 2), " of the beam (RMS), and ",
+                                        format_number(worst.largest, 2), " at most"));
+  summary.add({{"discretisation_error_rms", worst.rms}, {"discretisation_error_max", worst.largest}});
+}
+
+class Simulate final : public Command {
+ public:
+  Options options() override {
+    const auto read_extras = [this](const Field& list) {
+      for (const Field& entry : list.items()) std::ranges::copy(entry.parts(), std::back_inserter(save_));
+      std::erase(save_, "");
+      if (saves("fine") + saves("wavefield") + saves("slices") != std::ssize(save_))
+        list.fail(quote(join(save_, ",")), " is not a list of fine, wavefield, slices");
+    };
+    return {experiment_option(experiment_),
+            output_option(output_, "DIR", "The folder to write", Presence::required),
+            {"format", format_, word({"tiff", "nxtomo"}), "Folders of frames by default, or one scan.nx"},
+            {"save", one_or_many(text("NAME,...").form), read_extras, "Also write fine, wavefield or slices"},
+            {"converge", converge_, boolean(),
+             "Repeat the first frame on a grid twice as fine, and report the change"}};
+  }
+
+  Summary run(Job& job) override {
+    if (output_ == Path()) throw InputError("the output folder has no name");
+    if (!output_ && !(format_.empty() && save_.empty()))
+      throw InputError("format and save have no effect without an output");
+    job.wake_device();
+    document_ = experiment_.load(job.overrides);
+    const Field root(document_);
+    job.timed("read experiment", [&] { file_ = read_experiment(root); });
+    file_.experiment.numerics.precision = job.precision;
+    const std::size_t memory = std::ranges::min(job.team.gather(simulation_memory(job.backend())));
+    plans_ = root.explain([&] { return make_plans(file_, memory); });
+    record_choices(root, plans_[0]);
+    reports_.resize(plans_.size());
+    return output_ ? into_folder(job) : into_memory(job);
+  }
+
+ private:
+  [[nodiscard]] std::ptrdiff_t saves(const char* extra) const { return std::ranges::count(save_, extra); }
+
+  Summary into_folder(Job& job) {
+    const SimulationFormat format{.nxtomo = format_ == "nxtomo",
+                                  .extras = {.fine = saves("fine") > 0, .wavefield = saves("wavefield") > 0},
+                                  .slices = saves("slices") > 0};
+    const std::string stated = to_yaml(document_);
+    io::Parameters record{{"files", identity_of(file_.files)},
+                          {"output", concat(name_of(job.precision), " precision",
+                                            format.nxtomo ? " in NXtomo" : "", " with ", join(save_, ","))}};
+    for (const std::string& line : split(stated, '\n')) record.emplace_back("experiment", trim(line));
+    if (!experiment_.path.empty()) file_.files.push_back(experiment_.path);
+    const int distances = static_cast<int>(plans_.size());
+    const int units = SimulationOutput::units_for(file_.experiment, format);
+    const Staging& staging = job.stage({.name = *output_,
+                                        .is_folder = true,
+                                        .owns = is_simulation_entry,
+                                        .preview = "preview.png",
+                                        .inputs = file_.files},
+                                       record, units * distances);
+    const auto work = [&](const RunOptions& run) {
+      for (int i = 0; i < distances; ++i) {
+        SimulationOutput output(staging, distances > 1 ? concat("distance_", i) : "", units * i, plans_[i],
+                                format);
+        reports_[i] = simulate(job.backend(), plans_[i], output, format.extras, run);
+        if (format.slices) job.timed("slices", [&] { output.write_slices(job.backend(), run); });
+      }
+    };
+    job.complete(work, [&] {
+      io::write_file(staging.data() / "experiment.yaml", stated);
+      if (distances == 1) return;
+      for (int i = 0; i < distances; ++i)
+        io::write_file(staging.data() / concat("distance_", i) / "experiment.yaml",
+                       document_for_distance(document_, plans_[i], i));
+      io::write_file(staging.data() / "preview.png",
+                     io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
+    });
+
+    Summary summary = describe(job);
+    const std::string preview = *output_ / "preview.png";
+    job.describe_output(summary, *output_, ", with the preview " + preview);
+    summary.add({{"preview", preview}, {"fused", reports_[0].fused}});
+    int made = 0;
+    for (const SimulationReport& report : reports_) made += report.frames_made;
+    job.describe_time(summary, made, SimulationOutput::units_for(file_.experiment, {}) * distances);
+    return summary;
+  }
+
+  /// Each name has an image for each distance.
+  Summary into_memory(Job& job) {
+    if (const double bytes = output_bytes(plans_); bytes > static_cast<double>(available_host_bytes()))
+      throw MemoryError("the scan needs ", format_bytes(bytes), " of memory; name an output folder");
+    std::vector<std::pair<std::string, Image>> images;
+    for (std::size_t i = 0; i < plans_.size(); ++i) {
+      const SimulationPlan& plan = plans_[i];
+      const Simulated scan = simulate(job.backend(), plan, job.run);
+      reports_[i] = scan.report;
+      images.insert(images.end(),
+                    {{"projections", scan.projections}, {"flats", scan.flats}, {"darks", scan.darks}});
+      for (int layer = 0; layer < plan.truth_layers; ++layer)
+        images.emplace_back("truth/" + plan.experiment.materials[plan.layer_materials[layer]].name,
+                            scan.truth[layer]);
+    }
+    Summary summary = describe(job);
+    summary.images = images;
+    summary.details["experiment"] = to_yaml(document_);
+    return summary;
+  }
+
+  /// Sums the reports over distances and ranks, and warns of what they show.
+  Summary describe(Job& job) const {
+    kernels::Tally tally;
+    double largest_phase_step = 0;
+    Words advice = file_.notes;
+    for (std::size_t i = 0; i < plans_.size(); ++i) {
+      const SimulationReport report{job.total(reports_[i].tally),
+                                    std::ranges::max(job.team.gather(reports_[i].largest_phase_step))};
+      std::ranges::copy_if(advice_on(plans_[i], report), std::back_inserter(advice),
+                           [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
+      tally.include(report.tally);
+      largest_phase_step = std::max(largest_phase_step, report.largest_phase_step);
+    }
+    job.warn(advice);
+    Summary summary;
+    job.describe_device(summary);
+    describe_plan(summary, plans_);
+    describe_range(summary, file_.experiment.counts() ? "counts" : "intensity", "", tally.range());
+    summary.add({{"largest_phase_step_rad", largest_phase_step}, {"saturated_pixels", tally.saturated}});
+    if (converge_ && job.team.rank == 0) describe_convergence(summary, job.backend(), plans_);
+    return summary;
+  }
+
+  DocumentSource experiment_;
+  std::optional<Path> output_;
+  std::string format_;
+  Words save_;
+  bool converge_ = false;
+
+  Node document_;
+  ExperimentFile file_;
+  std::vector<SimulationPlan> plans_;
+  std::vector<SimulationReport> reports_;
+};
+
+}  // namespace
+
+CommandKind commands::simulate() {
+  return {.name = "simulate",
+          .purpose = "Detector images and ground truth from an experiment file",
+          .example = "configs/sphere.yaml -o sphere/ --set detector.distance=10cm",
+          .make = make<Simulate>};
+}
+
+const SimulationPlan& farthest_of(const std::vector<SimulationPlan>& plans) {
+  return *std::ranges::max_element(
+      plans, {}, [](const SimulationPlan& plan) { return plan.experiment.detector.distance; });
+}
+
+double output_bytes(const std::vector<SimulationPlan>& plans) {
+  const SimulationPlan& plan = plans[0];
+  const ScanPlan& scan = plan.experiment.scan;
+  const double frames = scan.darks + scan.flats + scan.projections * (1.0 + plan.truth_layers);
+  return frames * static_cast<double>(plans.size() *
+                                      Image::bytes_for(plan.sampling.detector,
+                                                       real_type(plan.experiment.numerics.precision), 1));
+}
+
+void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
+  const SimulationPlan& plan = farthest_of(plans);
+  const Experiment& experiment = plan.experiment;
+  const Sampling& sampling = plan.sampling;
+  const Spectrum& lines = plan.beam.lines();
+  const Energy energy = mean_energy(lines);
+  std::string beam = to_text(energy, 5);
+  if (experiment.source.spectrum.size() > 1)
+    beam += concat(" on average, ", experiment.source.spectrum.size(), " energies");
+  if (plan.beam.reduction_error() > 0)
+    beam +=
+        concat(" reduced to ", lines.size(), " (error ", format_number(plan.beam.reduction_error(), 2), ")");
+  if (experiment.counts()) beam += concat("; ", format_number(plan.beam.photons(), 6), " photons a pixel");
+  if (experiment.source.cone_distance())
+    beam += concat("; magnification ", format_number(experiment.geometry().magnification(), 5));
+  summary.line("beam", beam);
+  const ScanPlan& scan = experiment.scan;
+  summary.line("scan", concat(counted(scan.projections, "projection"), " of ", to_text(sampling.detector),
+                              ", ", counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
+                              plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : ""));
+  const std::size_t tiles = sampling.tiles().size();
+  summary.line(
+      "grid",
+      concat(to_text(sampling.grid), ", supersampling ", sampling.supersampling,
+             experiment.numerics.padded ? "" : ", periodic",
+             tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
+             sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : ""));
+  summary.add({{"energy_kev", in(energy, units::keV)},
+               {"energies", lines.size()},
+               {"spectrum_error", plan.beam.reduction_error()}});
+  if (experiment.counts()) summary["photons"] = plan.beam.photons();
+  summary.add({{"supersampling", sampling.supersampling},
+               {"grid", {sampling.grid.width, sampling.grid.height}},
+               {"tiles", tiles},
+               {"time_steps", sampling.time_steps}});
+  describe_regime(summary, fresnel_number(experiment.sample_pixel_size(), energy,
+                                          experiment.geometry().effective_distance()));
+}
+
+}  // namespace phaseline::app

@@ -1,0 +1,266 @@
+#include "apps/settings/retrieval_table.hpp"
+
+#include "apps/settings/materials.hpp"
+#include "apps/settings/tables.hpp"
+#include "apps/settings/types.hpp"
+#include "core/io/stack.hpp"
+#include "physics/retrieval/method.hpp"
+
+namespace phaseline::app {
+namespace {
+
+Image read_grey_frame(const Field& field) {
+  const Path path = field.path();
+  const io::GreyFrame grey = field.explain([&] { return io::read_grey_frame(path.string()); });
+  field.reading().files.push_back(grey.file);
+  return grey.frame;
+}
+
+Type<Method> method_type() {
+  std::vector<Choice<Method>> choices;
+  for (const Method method : all_methods()) choices.push_back({name_of(method), method});
+  choices.push_back({"generalised-paganin", Method::generalized_paganin});
+  return one_of(choices);
+}
+
+/// `rows`, for the methods that `takes`.
+Options for_methods(const Retrieval& retrieval, const std::function<bool(const RetrievalMethod&)>& takes,
+                    Options rows) {
+  Words names;
+  for (const Method method : all_methods()) {
+    if (takes(definition_of(method))) names.push_back(name_of(method));
+  }
+  for (Option& row : rows) row.help = concat(alternatives(names), ": ", row.help);
+  return only_if([&retrieval, takes] { return takes(definition_of(retrieval.method)); },
+                 "the method " + alternatives(names), std::move(rows));
+}
+
+Options geometry_options(GivenRetrieval& given) {
+  Retrieval& retrieval = given.retrieval;
+  const auto of_each_input = [&retrieval](std::optional<Length> (*length)(const Geometry&)) {
+    return [&retrieval, length] {
+      Words values;
+      for (const Geometry& geometry : retrieval.geometries)
+        values.push_back(length(geometry) ? to_text(*length(geometry), shown_digits) : "none");
+      return join(values, ",");
+    };
+  };
+  return {
+      Option("energy", retrieval.energy, quantity<Energy>(positive), "Photon energy: 20keV", Presence::stated)
+          .displacing({"spectrum", "energy_unit", "weights"}),
+      Option("distance", given.distances, list_of(quantity<Length>(not_negative)),
+             "Sample to detector: 50cm. Repeat it, with one INPUT each, for ctf")
+          .recorded_as("distance",
+                       of_each_input([](const Geometry& one) { return std::optional(one.distance); })),
+      Option("source_distance", given.source_distances, list_of(or_word("none", quantity<Length>(positive))),
+             "Source to sample, for a cone beam. Once, or once for each distance")
+          .recorded_as("source_distance",
+                       of_each_input([](const Geometry& one) { return one.source_distance; })),
+      Option("pixel_size", retrieval.pixel_size, lengths(positive), "At the detector: 1.6um")
+          .recorded_as("detector_pixel_size",
+                       [&retrieval] { return lengths(positive).show(retrieval.pixel_size); })};
+}
+
+Options material_options(GivenRetrieval& given) {
+  Retrieval& retrieval = given.retrieval;
+  const Words ratio{"delta", "delta_beta", "alpha", "regularization_rate"};
+  return {
+      Option("material", given.material, deferred(material().form),
+             "A common name (PMMA), element, NIST compound or formula")
+          .unrecorded()
+          .displacing({"density", "beta", "delta", "delta_beta", "alpha", "regularization_rate"}),
+      Option("density", given.density, quantity<Density>(positive), "Needed for a formula: 1.19g/cm3")
+          .unrecorded(),
+      Option("delta", given.delta, number(positive), "With beta, in place of a material")
+          .unrecorded()
+          .displacing({"material", "density", "delta_beta", "alpha", "regularization_rate"}),
+      Option("delta_beta", retrieval.delta_beta, number(positive),
+             "The ratio. Alone it fixes no thickness; with a material it replaces delta", Presence::stated)
+          .displacing(ratio),
+      Option("beta", retrieval.beta, number(positive), "With delta or the ratio", Presence::stated)
+          .displacing({"material", "density"}),
+      Option("alpha", given.tomopy_alpha, number(positive), "tomopy's parameter, in place of the ratio")
+          .unrecorded()
+          .displacing(ratio),
+      Option("regularization_rate", given.ufo_rate, number({-10, 10}),
+             "ufo's and tofu's parameter, in place of the ratio")
+          .unrecorded()
+          .displacing(ratio)};
+}
+
+Options spectrum_options(GivenRetrieval& given) {
+  const auto read = [&given](const Field& field) {
+    given.spectrum =
+        field.is_map() ? spectrum_file().read(field) : read_spectrum(field, field.root()["retrieval"]);
+    if (!field.is_map()) static_cast<void>(field.input_file());
+  };
+  const auto hardening = [&lines = given.retrieval.hardening] {
+    return lines.empty() ? "" : number().show(linear_attenuation(lines, 1));
+  };
+  Options rows{Option("spectrum", spectrum_file().form, read,
+                      "A table of energies and photons, for a polychromatic beam")
+                   .recorded_as("linear_attenuation_at_1", hardening)
+                   .displacing({"energy", "energy_unit", "weights"})};
+  for (Option& row : spectrum_layout_options()) rows.push_back(std::move(row).unrecorded());
+  return rows;
+}
+
+Options padding_options(Retrieval& retrieval) {
+  const auto modes = one_of<Border>({{"edge", Border::edge},
+                                     {"reflect", Border::reflect},
+                                     {"symmetric", Border::symmetric},
+                                     {"zeros", Border::constant},
+                                     {"none", Border::periodic}});
+  const auto read = [&retrieval, modes](const Field& field) {
+    constexpr std::string_view constant = "constant=";
+    const std::string_view written = field.text();
+    retrieval.padding = written.starts_with("constant") ? Border::constant : modes.read(field);
+    if (!written.starts_with("constant")) return;
+    const auto value =
+        written.starts_with(constant) ? to_number(written.substr(constant.size())) : std::nullopt;
+    if (!value || *value < 0 || *value > 1e18)
+      field.fail("write a transmission after the '=', as in constant=1");
+    retrieval.padding_value = *value;
+  };
+  const auto show = [&retrieval, modes] {
+    return retrieval.padding == Border::constant ? "constant=" + number().show(retrieval.padding_value)
+                                                 : modes.show(retrieval.padding);
+  };
+  const Form form = either({modes.form, {.kind = Form::Kind::text, .pattern = "^constant="}});
+  return {Option("padding", form, read, "edge (default), reflect, symmetric, zeros, constant=V or none")
+              .recorded_as("padding", show),
+          Option("padded_size", retrieval.padded_size, extent(false),
+                 "By default the next fast size that covers the filter's reach")
+              .recorded_as("padded_size", [] { return "unknown"; })};
+}
+
+Options host_options(GivenRetrieval& given) {
+  Image& total = given.host.total_thickness_um;
+  const auto read_total = [&given, &total](const Field& field) {
+    if (!definition_of(given.retrieval.method).takes_host) return;
+    total = is_quantity(field)
+                ? Image::from(std::vector{in(field.quantity<Length>(not_negative), units::um)}, {1, 1})
+                : read_grey_frame(field);
+  };
+  const auto show_total = [&total] {
+    return total.size() == 1 ? number().show(to_doubles(total)[0]) + " um" : "image";
+  };
+  Form length_or_file = either({quantity<Length>().form, path_form()});
+  length_or_file.placeholder = "LENGTH|FILE";
+  const Words name{"host_material", "host_density"};
+  return {Option("host_material", given.host_material, deferred(material().form), "What the material lies in")
+              .unrecorded()
+              .displacing({"host_density", "host_delta", "host_beta"}),
+          Option("host_density", given.host_density, quantity<Density>(positive), "Its density").unrecorded(),
+          Option("host_delta", given.host.constants.delta, number({0, 1}),
+                 "With its beta, in place of its name", Presence::stated)
+              .displacing(name),
+          Option("host_beta", given.host.constants.beta, number({0, 1}), "With its delta", Presence::stated)
+              .displacing(name),
+          Option("total_thickness", length_or_file, read_total, "Of both together, or an image of it in um")
+              .recorded_as("total_thickness", show_total)};
+}
+
+/// Methods that share a key bind it to the same member.
+Options method_options(Retrieval& retrieval) {
+  Options rows;
+  for (const Method method : all_methods()) {
+    for (const Parameter& parameter : definition_of(method).parameters(retrieval)) {
+      if (std::ranges::count(rows, parameter.key, &Key::name) > 0) continue;
+      const auto takes = [&retrieval, key = parameter.key](const RetrievalMethod& other) {
+        return std::ranges::count(other.parameters(retrieval), key, &Parameter::key) > 0;
+      };
+      rows = std::move(rows) + for_methods(retrieval, takes, {Option(parameter)});
+    }
+  }
+  return rows;
+}
+
+Options blur_options(Retrieval& retrieval) {
+  const auto if_modelled = [&retrieval](const Lengths& fwhm) {
+    return [&retrieval, &fwhm] { return retrieval.models_blur() ? lengths(not_negative).show(fwhm) : ""; };
+  };
+  const auto read_psf = [&retrieval](const Field& field) {
+    retrieval.psf_fwhm = lengths(not_negative, retrieval.pixel_size).read(field);
+  };
+  return {Option("psf_fwhm", lengths(not_negative).form, read_psf,
+                 "The detector's blur, which ctf and nonlinear model: 2um or 1.5px")
+              .recorded_as("psf_fwhm", if_modelled(retrieval.psf_fwhm)),
+          Option("source_size", retrieval.source_size, lengths(not_negative),
+                 "The source's FWHM, which they model too")
+              .recorded_as("source_size", if_modelled(retrieval.source_size))};
+}
+
+Options unsharp_options(GivenRetrieval& given) {
+  Unsharp& mask = given.unsharp;
+  const auto forms =
+      one_of<Unsharp::Form>({{"gaussian", Unsharp::Form::gaussian}, {"imagej", Unsharp::Form::imagej}});
+  const auto show = [&given, &mask, forms] {
+    const Words parts{forms.show(mask.form), number().show(mask.sigma_px), number().show(mask.coefficient)};
+    return given.retrieval.unsharp ? join(parts, ",") : "";
+  };
+  return {Option("unsharp_sigma", mask.sigma_px, number(positive),
+                 "Apply an unsharp mask of this sigma, in pixels")
+              .recorded_as("unsharp", show),
+          Option("unsharp_coefficient", mask.coefficient, number({0, 1e6}), "Its strength").unrecorded(),
+          Option("unsharp_form", mask.form, forms, "Its form").unrecorded()};
+}
+
+Options correction_options(Corrections& corrections) {
+  const Type<Image> mask{path_form(), read_grey_frame,
+                         [](const Image& image) { return image.empty() ? "" : "image"; }};
+  return {{"average", corrections.average,
+           one_of<Average>({{"mean", Average::mean}, {"median", Average::median}}), "Of flats and darks",
+           Presence::stated},
+          {"interpolate_flats", corrections.interpolate_flats, boolean(),
+           "Interpolate between flats from several points of the scan"},
+          {"mask", corrections.mask, mask, "Pixels that are not zero here are filled from their neighbours"},
+          {"dead_pixels", corrections.dead_pixel_fraction, number({0, 0.99}),
+           "So are those whose flat is below this fraction of their neighbours': 0.5"},
+          {"zingers", corrections.zinger_threshold, number(positive),
+           "Replace transmissions this far from the median around them: 0.2"},
+          {"empty_beam", corrections.empty_beam, region(), "Divide each frame by its mean over this region"}};
+}
+
+/// These say which frames to take, so they are read where those are opened. A job records the files and the
+/// frames that they stand for.
+Options scan_options() {
+  const auto row = [](const char* key, const Form& form, const char* help) {
+    return Option(
+               key, form, [](const Field& /*field*/) {}, help)
+        .unrecorded();
+  };
+  const Form inputs = one_or_many(path_form("INPUT"));
+  return {row("flats", inputs, "Images of the empty beam. Repeat it to add more, or once for each distance")
+              .displacing({"flats_after"}),
+          row("flats_after", inputs, "Those taken after the scan; each frame's flat is interpolated"),
+          row("darks", inputs, "Images without the beam"),
+          row("frames", either({text("FIRST:END:STEP").form, {Form::Kind::whole}}),
+              "Counted from 0 and without END, as in Python; or one number"),
+          row("image_key", text("PATH").form,
+              "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"),
+          row("angles", text("PATH|RANGE").form,
+              "The HDF5 dataset of angles, or the range of an even scan: 180deg")};
+}
+
+}  // namespace
+
+Options retrieval_options(GivenRetrieval& given) {
+  Retrieval& retrieval = given.retrieval;
+  const Option method("method", retrieval.method, method_type(), "How to retrieve", Presence::stated);
+  const Option output("quantity", retrieval.quantity, one_named<Quantity>(all_quantities),
+                      "What to give; by default thickness in um, and phase is in rad");
+  const Option window("region", retrieval.region, region(), "The part of each frame to keep");
+  return grouped("Method", {method, Option(output).unrecorded()}) +
+         grouped("Beam and geometry", geometry_options(given)) +
+         grouped("Material", material_options(given)) +
+         grouped("Beam and geometry", spectrum_options(given)) +
+         grouped("Method", padding_options(retrieval)) + grouped("Frames", {window}) +
+         grouped("Material", for_methods(retrieval, &RetrievalMethod::takes_host, host_options(given))) +
+         grouped("Method", method_options(retrieval)) +
+         grouped("Beam and geometry", blur_options(retrieval)) + grouped("Method", unsharp_options(given)) +
+         grouped("Corrections", correction_options(retrieval.corrections)) +
+         grouped("Frames", scan_options());
+}
+
+}  // namespace phaseline::app
