@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <uniconv.h>
 #include <unistd.h>
 
-#include <bit>
+#include <cstdlib>
 #include <utility>
 
 #include "core/error.hpp"
@@ -19,33 +20,11 @@ int flags_for(File::Mode mode) {
   return O_RDWR | O_CLOEXEC | O_CREAT | (mode == File::Mode::create ? O_TRUNC : 0);
 }
 
-void append_utf8(std::string& text, unsigned code) {
-  if (code >= 0x800) text += static_cast<char>(0xe0U | code >> 12U);
-  if (code >= 0x80)
-    text += static_cast<char>(code >= 0x800 ? 0x80U | (code >> 6U & 0x3fU) : 0xc0U | code >> 6U);
-  text += static_cast<char>(code >= 0x80 ? 0x80U | (code & 0x3fU) : code);
-}
-
-std::string from_utf16(std::string_view bytes, bool little_endian) {
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto byte = [&](bool second) {
-      return unsigned{static_cast<unsigned char>(bytes[second ? i + 1 : i])};
-    };
-    const unsigned code = byte(little_endian) << 8U | byte(!little_endian);
-    append_utf8(text, code >= 0xd800 && code < 0xe000 ? '?' : code);
-  }
-  return text;
-}
-
-bool is_utf8(std::string_view bytes) {
-  int owed = 0;
-  for (const unsigned char byte : bytes) {
-    const int leading_ones = std::countl_one(byte);
-    if ((leading_ones == 1) != (owed > 0) || leading_ones > 4) return false;
-    owed = leading_ones > 1 ? leading_ones - 1 : std::max(owed - 1, 0);
-  }
-  return owed == 0;
+/// No library knows UTF-16 without a mark, so the first two bytes tell it, as in YAML 1.2, section 5.2.
+const char* encoding_of(std::string_view bytes) {
+  if (bytes.starts_with("\xff\xfe") || bytes.find('\0') == 1) return "UTF-16LE";
+  if (bytes.starts_with("\xfe\xff") || bytes.find_first_not_of('\0') == 1) return "UTF-16BE";
+  return "autodetect_utf8";  // UTF-8, or else Latin-1.
 }
 
 }  // namespace
@@ -123,17 +102,18 @@ void write_file(const Path& path, std::string_view contents) {
 
 std::string normalise_text(std::string bytes) {
   constexpr std::string_view mark = "\xef\xbb\xbf";
-  if (bytes.size() >= 2) {
-    const bool little = bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0);
-    if (little || bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0))
-      bytes = from_utf16(bytes, little);
-  }
+  const std::string encoding = encoding_of(bytes);
   if (bytes.starts_with(mark)) bytes.erase(0, mark.size());
-  if (!is_utf8(bytes)) {
-    std::string text;
-    for (const unsigned char byte : bytes) append_utf8(text, byte);
-    bytes = std::move(text);
-  }
+  // With the closing zero, a last letter of Latin-1 does not pass for UTF-8 that was cut short.
+  const std::size_t zeros = encoding.starts_with("UTF-16") ? 0 : 1;
+  std::size_t length = 0;
+  const std::unique_ptr<std::uint8_t, void (*)(void*)> text(
+      u8_conv_from_encoding(encoding.c_str(), iconveh_question_mark, bytes.c_str(), bytes.size() + zeros,
+                            nullptr, nullptr, &length),
+      std::free);
+  if (!text) throw InputError("cannot decode text as ", encoding, ": ", last_cause());
+  bytes.assign(text.get(), text.get() + length - zeros);
+  if (bytes.starts_with(mark)) bytes.erase(0, mark.size());
   if (bytes.ends_with('\x1a')) bytes.pop_back();  // The end-of-file mark of DOS.
   return replace_all(replace_all(replace_all(std::move(bytes), "\r\r\n", "\n"), "\r\n", "\n"), "\r", "\n");
 }
