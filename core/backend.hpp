@@ -64,10 +64,24 @@ class Backend {
   void launch(const Kernel& kernel, Extent extent, int frames = 1) {
     run(kernels::Launch::of(kernel, extent, frames));
   }
+  /// Launches Kernel<Real>{image, fields...} over all of the image, in its precision.
+  template <template <class> class Kernel, class... Fields>
+  void launch(const Image& image, const Fields&... fields) {
+    with_real(precision_for(image.type()), [&]<class Real>(Real) {
+      launch(Kernel<Real>{image, AsField<Fields>{fields}...}, image.extent(), image.frames());
+    });
+  }
   /// Waits for its result.
   template <kernels::SumKernel Kernel>
   kernels::Sums sum(const Kernel& kernel, Extent extent) {
     return total_of(partial_sums(kernels::Launch::of(kernel, extent, 1)));
+  }
+  /// Of Kernel<Real>{image, fields...}, in the image's precision.
+  template <template <class> class Kernel, class... Fields>
+  kernels::Sums sum(Extent extent, const Image& image, const Fields&... fields) {
+    return with_real(precision_for(image.type()), [&]<class Real>(Real) {
+      return sum(Kernel<Real>{image, AsField<Fields>{fields}...}, extent);
+    });
   }
   /// Replaces each entry of a float64 or uint64 frame by the sum of those up to its column and its row.
   virtual void accumulate(const Image& table) = 0;
@@ -79,6 +93,17 @@ class Backend {
   virtual std::unique_ptr<ImageFormation> fuse(const FormationSpec& spec) = 0;
 
  private:
+  /// A double that takes the precision of the field that it fills.
+  struct Narrowing {
+    template <std::floating_point Real>
+    operator Real() const {
+      return static_cast<Real>(value);
+    }
+    double value;
+  };
+  template <class T>
+  using AsField = std::conditional_t<std::is_same_v<T, double>, Narrowing, const T&>;
+
   virtual void copy_bytes(const void* from, void* to, std::size_t bytes) = 0;
   virtual void run(const kernels::Launch& launch) = 0;
   virtual std::vector<kernels::Sums> partial_sums(kernels::Launch launch) = 0;

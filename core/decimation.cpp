@@ -58,10 +58,8 @@ Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const Decimat
 void correlate(Backend& backend, const Image& in, const Image& out, bool vertical, const Taps& taps, int step,
                Border border) {
   with_real(precision_for(in.type()), [&]<class Real>(Real) {
-    backend.launch(kernels::Correlate<Real>{.in = in.data<Real>(),
-                                            .in_extent = in.extent(),
-                                            .out = out.data<Real>(),
-                                            .out_extent = out.extent(),
+    backend.launch(kernels::Correlate<Real>{.out = out,
+                                            .in = in,
                                             .vertical = vertical,
                                             .taps = taps.weights.data<Real>(),
                                             .tap_count = taps.count,

@@ -2,7 +2,6 @@
 
 #include "core/error.hpp"
 #include "core/kernels/image_kernels.hpp"
-#include "core/passes.hpp"
 
 namespace phaseline {
 namespace {
@@ -46,11 +45,7 @@ Image converted(Backend& backend, const Image& image, PixelType type) {
   if (is_complex(image.type())) throw InputError("expected a real image, not ", name_of(image.type()));
   const Image in = upload(backend, image);
   const Image out = backend.allocate(in.extent(), type, in.frames());
-  with_real(precision_for(type), [&]<class Real>(Real) {
-    backend.launch(
-        kernels::Convert<Real>{in.data(), in.type(), out.data<Real>(), in.extent(), is_complex(type)},
-        in.extent(), in.frames());
-  });
+  backend.launch<kernels::Convert>(out, in.data(), in.type(), is_complex(type));
   return finished(backend, out);
 }
 
@@ -85,12 +80,10 @@ Image transform(Backend& backend, const Image& image, void (Fft::*direction)(con
 void reframe_into(Backend& backend, const Image& in, const Image& out, Offset origin, Border border,
                   double value) {
   const kernels::Word128 bytes = encode(value, in.type());
-  const Extent extent = out.extent();
+
   const auto move_as = [&]<class Word>(Word constant) {
     std::memcpy(&constant, bytes.data(), sizeof constant);
-    backend.launch(kernels::Reframe<Word>{in.data<Word>(), in.extent(), out.data<Word>(), extent, origin,
-                                          border, constant},
-                   extent, in.frames());
+    backend.launch(kernels::Reframe<Word>{out, in, origin, border, constant}, out.extent(), in.frames());
   };
   switch (size_of(in.type())) {
     case 1: move_as(std::uint8_t{}); break;
@@ -99,6 +92,21 @@ void reframe_into(Backend& backend, const Image& in, const Image& out, Offset or
     case 8: move_as(std::uint64_t{}); break;
     default: move_as(kernels::Word128{});
   }
+}
+
+void paste(Backend& backend, const Image& in, const Image& out, const PasteOptions& options) {
+  const Region from = options.from.value_or(Region{{}, in.extent()});
+  // A complex image is a real one of twice the width.
+  const int parts = is_complex(in.type()) ? 2 : 1;
+  with_real(precision_for(in.type()), [&]<class Real>(Real) {
+    backend.launch(kernels::Paste<Real>{.in = {in.data<Real>(), {parts * in.width(), in.height()}},
+                                        .from = {parts * from.origin.x, from.origin.y},
+                                        .out = {out.data<Real>(), {parts * out.width(), out.height()}},
+                                        .origin = {parts * options.to.x, options.to.y},
+                                        .weight = static_cast<Real>(options.weight),
+                                        .add = options.add},
+                   {parts * from.extent.width, from.extent.height}, in.frames());
+  });
 }
 
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options) {
@@ -144,22 +152,16 @@ Image inverse_fft(Backend& backend, const Image& spectrum) {
   };
   const Image along_x = inverse_of(out.width());
   const Image along_y = inverse_of(out.height());
-  multiply_separable(backend, out, along_x, along_y);
+  backend.launch<kernels::MultiplySeparable>(out, along_x, along_y);
   return finished(backend, out);
 }
 
 Image intensity(Backend& backend, const Image& wave) {
   if (!is_complex(wave.type()))
     throw InputError("intensity needs a complex image, not ", name_of(wave.type()));
-  const Precision precision = precision_for(wave.type());
   const Image in = upload(backend, wave);
-  const Image out = backend.allocate(in.extent(), real_type(precision), in.frames());
-  with_real(precision, [&]<class Real>(Real) {
-    backend.launch(
-        kernels::Intensity<Real>{
-            in.data<kernels::Complex<Real>>(), in.extent(), {{}, in.extent()}, out.data<Real>(), 1, false},
-        in.extent(), in.frames());
-  });
+  const Image out = backend.allocate(in.extent(), real_type(precision_for(in.type())), in.frames());
+  backend.launch<kernels::Intensity>(out, in);
   return finished(backend, out);
 }
 

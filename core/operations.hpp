@@ -25,6 +25,18 @@ Image crop(Backend& backend, const Image& image, Region region);
 void reframe_into(Backend& backend, const Image& in, const Image& out, Offset origin,
                   Border border = Border::edge, double value = 0);
 
+struct PasteOptions {
+  /// By default the whole of each frame.
+  std::optional<Region> from = {};
+  Offset to = {};
+  double weight = 1;
+  /// True adds to what is there.
+  bool add = false;
+};
+
+/// Queues a copy between floating-point images on the back end, real or complex. It checks nothing.
+void paste(Backend& backend, const Image& in, const Image& out, const PasteOptions& options);
+
 /// Any real pixel type to floating point.
 Image convert(Backend& backend, const Image& image, Precision precision);
 

@@ -5,11 +5,9 @@
 namespace phaseline {
 
 Census census_of(Backend& backend, const Image& frame) {
-  return with_real(precision_for(frame.type()), [&]<class Real>(Real) {
-    using Kernel = kernels::Moments<Real>;
-    const kernels::Sums sums = backend.sum(Kernel{frame.data<Real>(), frame.extent()}, frame.extent());
-    return Census{sums[Kernel::total], std::isfinite(sums[Kernel::total]), sums[Kernel::negatives] > 0};
-  });
+  using Term = kernels::Moments<float>;
+  const kernels::Sums sums = backend.sum<kernels::Moments>(frame.extent(), frame);
+  return {sums[Term::total], std::isfinite(sums[Term::total]), sums[Term::negatives] > 0};
 }
 
 double noise_level(Backend& backend, const Image& frame) {
@@ -17,13 +15,10 @@ double noise_level(Backend& backend, const Image& frame) {
   constexpr double mean_size_within_3_sigma = 0.7912;
   double sigma = 1e18;
   for (int pass = 0; pass < 7; ++pass) {
-    with_real(precision_for(frame.type()), [&]<class Real>(Real) {
-      using Kernel = kernels::Roughness<Real>;
-      const kernels::Sums sums =
-          backend.sum(Kernel{frame.data<Real>(), frame.extent(), static_cast<Real>(3 * sigma)},
-                      {frame.width() - 2, frame.height() - 2});
-      sigma = sums[Kernel::total] / std::max(sums[Kernel::count], 1.0) / mean_size_within_3_sigma;
-    });
+    using Term = kernels::Roughness<float>;
+    const kernels::Sums sums =
+        backend.sum<kernels::Roughness>({frame.width() - 2, frame.height() - 2}, frame, 3 * sigma);
+    sigma = sums[Term::total] / std::max(sums[Term::count], 1.0) / mean_size_within_3_sigma;
   }
   return sigma;
 }

@@ -10,11 +10,10 @@ namespace phaseline::kernels {
 template <class Real>
 struct Moments {
   enum Term { total, negatives, terms };
-  const Real* image;
-  Extent extent;
+  Pixels<const Real> image;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
-    const Real value = image[extent.index(x, y)];
+    const Real value = image(x, y);
     sums[total] += value;
     sums[negatives] += value < 0 ? 1 : 0;
   }
@@ -25,13 +24,12 @@ struct Moments {
 template <class Real>
 struct Roughness {
   enum Term { total, count, terms };
-  const Real* image;
-  Extent extent;
+  Pixels<const Real> image;
   Real limit;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
     const auto along_x = [&](int row) {
-      const Real* pixel = image + extent.index(x, row);
+      const Real* pixel = &image(x, row);
       return pixel[0] - 2 * pixel[1] + pixel[2];
     };
     const Real size = std::abs(along_x(y) - 2 * along_x(y + 1) + along_x(y + 2)) / 6;

@@ -37,63 +37,53 @@ using Share = Tally::Count;
 inline constexpr double whole_share = 0x1p55;
 
 struct ClearTable {
-  Share* table;
-  Extent extent;
+  Pixels<Share> table;
 
-  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const { table[extent.index(x, y)] = 0; }
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const { table(x, y) = 0; }
 };
 
 /// What Backend::accumulate turns into the table of a frame, or of the frame divided by its shares. Runs over
 /// the table.
 template <class Real>
 struct FillTable {
-  const Real* image;
-  Extent extent;
-  const Share* shares;
-  double* table;
+  Pixels<const Real> image;
+  Pixels<const Share> shares;
+  Pixels<double> table;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Extent size = table_extent(extent);
-    double value = 0;
-    if (x > 0 && y > 0) {
-      value = image[extent.index(x - 1, y - 1)];
-      if (shares != nullptr && value != 0)
-        value *= whole_share / static_cast<double>(shares[size.index(x - 1, y - 1)]);
-    }
-    table[size.index(x, y)] = value;
+    double value = x > 0 && y > 0 ? image(x - 1, y - 1) : 0;
+    if (shares.data != nullptr && value != 0)
+      value *= whole_share / static_cast<double>(shares(x - 1, y - 1));
+    table(x, y) = value;
   }
 };
 
-/// The mean over the clipped square around each pixel, whose radius is in `radii` or else is `radius`.
+/// The mean over the clipped square around each pixel, whose radius is `radius` or else the pixel itself.
 template <class Real>
 struct SquareMean {
+  Pixels<Real> out;
   const double* table;
-  const Real* radii;
-  int radius;
-  Real* out;
-  Extent extent;
+  int radius = -1;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const std::int64_t at = extent.index(x, y);
     const auto square =
-        ClippedSquare::around(x, y, radii != nullptr ? static_cast<int>(radii[at]) : radius, extent);
+        ClippedSquare::around(x, y, radius < 0 ? static_cast<int>(out(x, y)) : radius, out.extent);
     const double sum = square.sum(table);
     // What the table's rounding leaves of an empty square must not show as a negative count.
     const bool is_empty = std::abs(sum) < 0x1p-47 * std::abs(table[square.bottom_left + square.width]);
-    out[at] = is_empty ? 0 : static_cast<Real>(sum / square.area());
+    out(x, y) = is_empty ? 0 : static_cast<Real>(sum / square.area());
   }
 };
 
 /// Divides sums over clipped squares by their areas, in place.
 template <class Real>
 struct SumToMean {
-  Real* image;
-  Extent extent;
+  Pixels<Real> image;
   int radius;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const auto square = ClippedSquare::around(x, y, radius, extent);
-    image[extent.index(x, y, frame)] /= static_cast<Real>(square.width) * static_cast<Real>(square.height);
+    const auto square = ClippedSquare::around(x, y, radius, image.extent);
+    image(x, y, frame) /= static_cast<Real>(square.width) * static_cast<Real>(square.height);
   }
 };
 
@@ -101,18 +91,17 @@ struct SumToMean {
 /// that accumulating those spreads 1/k over it.
 template <class Real>
 struct ChooseRadius {
+  Pixels<Real> radii;
   const double* table;
-  Extent extent;
   double threshold;
   int largest;
   /// With no negative pixel a larger square holds no less, which allows a search by halves.
   bool monotonic;
-  Real* radii;
   Share* shares;
 
   [[nodiscard]] PHASELINE_HD int radius_at(int x, int y) const {
     const auto holds = [&](int radius) {
-      return radius >= largest || ClippedSquare::around(x, y, radius, extent).sum(table) >= threshold;
+      return radius >= largest || ClippedSquare::around(x, y, radius, radii.extent).sum(table) >= threshold;
     };
     int too_small = 0;
     int enough = 1;
@@ -129,8 +118,8 @@ struct ChooseRadius {
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     const int radius = radius_at(x, y);
-    radii[extent.index(x, y)] = static_cast<Real>(radius);
-    const auto square = ClippedSquare::around(x, y, radius, extent);
+    radii(x, y) = static_cast<Real>(radius);
+    const auto square = ClippedSquare::around(x, y, radius, radii.extent);
     const auto share = static_cast<Share>(whole_share / square.area());
     Tally::add(shares[square.top_left], share);
     Tally::add(shares[square.top_left + square.width], 0 - share);

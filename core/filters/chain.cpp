@@ -49,13 +49,10 @@ FilterChain::FilterChain(Backend& backend, const Chain& chain, const FrameFormat
       site.out.channels = 1;
       steps = steps.subspan(1);
     }
-    add("unpack", site.in_precision([&backend, to_gray, channels = input.channels,
-                                     from = channel != nullptr ? channel->index : 0]<class Real>(
-                                        Real, const Image& in, const Image& out) {
-      backend.launch(kernels::Unpack<Real>{in.data(), in.type(), channels, from, to_gray, out.data<Real>(),
-                                           out.extent()},
-                     out.extent(), out.frames());
-    }));
+    const int from = channel != nullptr ? channel->index : 0;
+    add("unpack", [&backend, channels = input.channels, from, to_gray](const Image& in, const Image& out) {
+      backend.launch<kernels::Unpack>(out, in.data(), in.type(), channels, from, to_gray);
+    });
   }
   for (const Step& step : steps) {
     site.out = after_step(step, site.in);
@@ -63,12 +60,9 @@ FilterChain::FilterChain(Backend& backend, const Chain& chain, const FrameFormat
         std::visit([&](const auto& one) { return stages::prepare(site, one); }, step));
   }
   if (!is_plain(output_)) {
-    add("pack", site.in_precision([&backend, tally = tally_.get()]<class Real>(Real, const Image& in,
-                                                                               const Image& out) {
-      backend.launch(
-          kernels::Pack<Real>{in.data<Real>(), in.extent(), in.frames(), out.data(), out.type(), tally},
-          in.extent(), in.frames());
-    }));
+    add("pack", [&backend, tally = tally_.get()](const Image& in, const Image& out) {
+      backend.launch<kernels::Pack>(in, in.frames(), out.data(), out.type(), tally);
+    });
   }
 }
 

@@ -22,13 +22,12 @@ PHASELINE_HD Real luminance(Real red, Real green, Real blue) {
 /// luminance.
 template <class Real>
 struct Unpack {
+  Pixels<Real> out;
   const void* in;
   PixelType type;
   int channels;
   int first;
   bool to_gray;
-  Real* out;
-  Extent extent;
 
   template <class Pixel>
   PHASELINE_HD static Real gray_of(const Pixel* colour) {
@@ -36,18 +35,18 @@ struct Unpack {
   }
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const std::int64_t at = extent.index(x, y) * channels + first + frame;
-    out[extent.index(x, y, frame)] = with_pixels(in, type, [&](const auto* typed) {
+    const std::int64_t at = out.extent.index(x, y) * channels + first + frame;
+    out(x, y, frame) = with_pixels(in, type, [&](const auto* typed) {
       return to_gray ? gray_of(typed + at) : to_real<Real>(typed[at]);
     });
   }
 
   void row(int y, int frame) const {
     with_pixels(in, type, [&](const auto* typed) {
-      typed += extent.index(0, y) * channels + first + frame;
-      Real* to = out + extent.index(0, y, frame);
-      for (int x = 0; to_gray && x < extent.width; ++x) to[x] = gray_of(typed + wide(x, channels));
-      for (int x = 0; !to_gray && x < extent.width; ++x) to[x] = to_real<Real>(typed[wide(x, channels)]);
+      typed += out.extent.index(0, y) * channels + first + frame;
+      Real* to = &out(0, y, frame);
+      for (int x = 0; to_gray && x < out.extent.width; ++x) to[x] = gray_of(typed + wide(x, channels));
+      for (int x = 0; !to_gray && x < out.extent.width; ++x) to[x] = to_real<Real>(typed[wide(x, channels)]);
     });
   }
 };
@@ -55,13 +54,11 @@ struct Unpack {
 /// Of three frames.
 template <class Real>
 struct Luminance {
-  const Real* in;
-  Real* out;
-  Extent extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    out[extent.index(x, y)] =
-        luminance(in[extent.index(x, y, 0)], in[extent.index(x, y, 1)], in[extent.index(x, y, 2)]);
+    out(x, y) = luminance(in(x, y, 0), in(x, y, 1), in(x, y, 2));
   }
 };
 
@@ -87,8 +84,7 @@ PHASELINE_HD Pixel rounded_to(Real value, bool& saturated) {
 /// The reverse of Unpack.
 template <class Real>
 struct Pack {
-  const Real* in;
-  Extent extent;
+  Pixels<const Real> in;
   int channels;
   void* out;
   PixelType type;
@@ -98,8 +94,8 @@ struct Pack {
     bool saturated = false;
     with_pixels(nullptr, type, [&](const auto* tag) {
       using Pixel = std::remove_cvref_t<decltype(*tag)>;
-      static_cast<Pixel*>(out)[extent.index(x, y) * channels + channel] =
-          rounded_to<Pixel>(in[extent.index(x, y, channel)], saturated);
+      static_cast<Pixel*>(out)[in.extent.index(x, y) * channels + channel] =
+          rounded_to<Pixel>(in(x, y, channel), saturated);
     });
     if (saturated) Tally::add(tally->saturated);
   }
@@ -107,24 +103,23 @@ struct Pack {
 
 template <class Real>
 struct Flip {
-  const Real* in;
-  Real* out;
-  Extent extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   bool along_x;
   bool along_y;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    out[extent.index(x, y, frame)] =
-        in[extent.index(along_x ? extent.width - 1 - x : x, along_y ? extent.height - 1 - y : y, frame)];
+    out(x, y, frame) =
+        in(along_x ? in.extent.width - 1 - x : x, along_y ? in.extent.height - 1 - y : y, frame);
   }
 
   void row(int y, int frame) const {
-    const Real* from = in + extent.index(0, along_y ? extent.height - 1 - y : y, frame);
-    Real* to = out + extent.index(0, y, frame);
+    const auto [width, height] = in.extent;
+    const Real* from = &in(0, along_y ? height - 1 - y : y, frame);
     if (along_x) {
-      for (int x = 0; x < extent.width; ++x) to[x] = from[extent.width - 1 - x];
+      std::reverse_copy(from, from + width, &out(0, y, frame));
     } else {
-      memcpy(to, from, extent.width * sizeof(Real));
+      std::copy_n(from, width, &out(0, y, frame));
     }
   }
 };
@@ -132,12 +127,11 @@ struct Flip {
 /// Of the finite pixels.
 template <class Real>
 struct FindRange {
-  const Real* image;
-  Extent extent;
+  Pixels<const Real> image;
   Tally* tally;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const auto value = static_cast<float>(image[extent.index(x, y, frame)]);
+    const auto value = static_cast<float>(image(x, y, frame));
     if (std::isfinite(value)) tally->include(Range{value, value});
   }
 
@@ -148,9 +142,9 @@ struct FindRange {
     std::array<float, lanes> high;
     low.fill(Range{}.low);
     high.fill(Range{}.high);
-    const int whole = extent.width / lanes * lanes;
+    const int whole = image.extent.width / lanes * lanes;
     for (int x = 0; x < whole; x += lanes) {
-      const Real* pixels = image + extent.index(x, y, frame);
+      const Real* pixels = &image(x, y, frame);
       for (int lane = 0; lane < lanes; ++lane) {
         const auto value = static_cast<float>(pixels[lane]);
         const float finite = value + 0 * value;  // NaN for an infinity, and NaN loses both comparisons.
@@ -158,7 +152,7 @@ struct FindRange {
         high[lane] = finite > high[lane] ? finite : high[lane];
       }
     }
-    for (int x = whole; x < extent.width; ++x) (*this)(x, y, frame);
+    for (int x = whole; x < image.extent.width; ++x) (*this)(x, y, frame);
     tally->include(
         Range{*std::min_element(low.begin(), low.end()), *std::max_element(high.begin(), high.end())});
   }
@@ -167,16 +161,14 @@ struct FindRange {
 /// (in - low) · gain, kept within 0 and `top`.
 template <class Real>
 struct Stretch {
-  const Real* in;
-  Real* out;
-  Extent extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   Real low;
   Real gain;
   Real top;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const std::int64_t at = extent.index(x, y, frame);
-    out[at] = clamp<Real>((in[at] - low) * gain, 0, top);
+    out(x, y, frame) = clamp<Real>((in(x, y, frame) - low) * gain, 0, top);
   }
 };
 
@@ -184,7 +176,7 @@ struct Stretch {
 /// normalises.
 template <class Real>
 struct ButterworthGain {
-  Complex<Real>* spectrum;
+  Pixels<Complex<Real>> spectrum;
   Extent grid;
   Real cutoff;
   int order;
@@ -196,8 +188,8 @@ struct ButterworthGain {
     Real power = 1;
     for (int i = 0; i < order; ++i) power *= fx * fx + fy * fy;
     const Real low_pass = 1 / (1 + power);
-    Complex<Real>& value = spectrum[wide(y, grid.width / 2 + 1) + x];
-    value = scaled(value, (high_pass ? 1 - low_pass : low_pass) / static_cast<Real>(grid.area()));
+    spectrum(x, y) =
+        scaled(spectrum(x, y), (high_pass ? 1 - low_pass : low_pass) / static_cast<Real>(grid.area()));
   }
 };
 

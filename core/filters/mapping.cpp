@@ -7,10 +7,7 @@ namespace phaseline::stages {
 
 Stage prepare(const Site& site, const steps::Gray& /*step*/) {
   if (site.in.channels < 3) return prepare(site, steps::Channel{0});
-  return site.in_precision([site]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->launch(kernels::Luminance<Real>{in.data<Real>(), out.data<Real>(), out.extent()},
-                         out.extent());
-  });
+  return site.launching<kernels::Luminance>();
 }
 
 Stage prepare(const Site& site, const steps::Channel& step) {
@@ -18,37 +15,24 @@ Stage prepare(const Site& site, const steps::Channel& step) {
 }
 
 Stage prepare(const Site& site, const steps::Flip& step) {
-  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->launch(
-        kernels::Flip<Real>{in.data<Real>(), out.data<Real>(), in.extent(), step.along_x, step.along_y},
-        in.extent(), in.frames());
-  });
+  return site.launching<kernels::Flip>(step.along_x, step.along_y);
 }
 
-Stage prepare(const Site& site, const steps::Rescale& /*step*/) {
-  return site.in_precision([site]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->launch(kernels::Zoom<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(), 1},
-                         out.extent(), out.frames());
-  });
-}
+Stage prepare(const Site& site, const steps::Rescale& /*step*/) { return site.launching<kernels::Zoom>(); }
 
 Stage prepare(const Site& site, const steps::Stretch& step) {
-  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+  return [=](const Image& in, const Image& out) {
     kernels::Range own;
     if (!step.low || !step.high) {
       const DeviceTally tally(*site.backend);
-      site.backend->launch(kernels::FindRange<Real>{in.data<Real>(), in.extent(), tally.get()}, in.extent(),
-                           in.frames());
+      site.backend->launch<kernels::FindRange>(in, tally.get());
       own = tally.read().range();
     }
     const double top = step.top.value_or(site.full_scale);
     const double low = step.low.value_or(own.low);
     const double span = step.high.value_or(own.high) - low;
-    site.backend->launch(
-        kernels::Stretch<Real>{in.data<Real>(), out.data<Real>(), in.extent(), static_cast<Real>(low),
-                               static_cast<Real>(span > 0 ? top / span : 0), static_cast<Real>(top)},
-        in.extent(), in.frames());
-  });
+    site.backend->launch<kernels::Stretch>(out, in, low, span > 0 ? top / span : 0, top);
+  };
 }
 
 Stage prepare(const Site& site, const steps::Pad& step) {

@@ -8,7 +8,6 @@
 #include "core/filters/strip_kernels.hpp"
 #include "core/fourier/lengths.hpp"
 #include "core/kernels/image_kernels.hpp"
-#include "core/passes.hpp"
 #include "core/statistics.hpp"
 
 namespace phaseline::stages {
@@ -103,9 +102,11 @@ Stage by_transform(const Site& site, const Weights& along_x, const Weights& alon
     const auto factors = spectrum.pixels<std::complex<double>>();
     return upload_factors(*site.backend, {factors.begin(), factors.end()}, site.precision);
   };
-  return in_fourier_space(site, grid, border,
-                          [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](
-                              const Image& spectrum) { multiply_separable(*site.backend, spectrum, x, y); });
+  return in_fourier_space(
+      site, grid, border,
+      [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](const Image& spectrum) {
+        site.backend->launch<kernels::MultiplySeparable>(spectrum, x, y);
+      });
 }
 
 bool is_finite(Backend& backend, const Image& planes) {
@@ -123,11 +124,10 @@ Stage unless_not_finite(const Site& site, const Stage& fast, const std::function
   };
 }
 
-template <class Real>
 void make_table(Backend& backend, const Image& plane, const Image& shares, const Image& table) {
-  backend.launch(kernels::FillTable<Real>{plane.data<Real>(), plane.extent(), shares.data<kernels::Share>(),
-                                          table.data<double>()},
-                 table.extent());
+  with_real(precision_for(plane.type()), [&]<class Real>(Real) {
+    backend.launch(kernels::FillTable<Real>{plane, shares, table}, table.extent());
+  });
   backend.accumulate(table);
 }
 
@@ -157,34 +157,27 @@ Stage prepare(const Site& site, const steps::Box& step) {
   const auto direct = [=] {
     const auto ones = [&](int length) { return Weights(2 * std::min(radius, length - 1) + 1, 1); };
     const Stage sum = in_two_passes(site, ones(extent.width), ones(extent.height), Border::constant);
-    return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+    return Stage([=](const Image& in, const Image& out) {
       sum(in, out);
-      site.backend->launch(kernels::SumToMean<Real>{out.data<Real>(), extent, radius}, extent, out.frames());
+      site.backend->launch<kernels::SumToMean>(out, radius);
     });
   };
   if (radius <= 8) return direct();
   const Image table = site.backend->allocate(kernels::table_extent(extent), PixelType::float64, 1);
-  const Stage from_table = site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+  const Stage from_table = [=](const Image& in, const Image& out) {
     for (int channel = 0; channel < in.frames(); ++channel) {
-      make_table<Real>(*site.backend, in.frame(channel), {}, table);
-      site.backend->launch(kernels::SquareMean<Real>{table.data<double>(), nullptr, radius,
-                                                     out.frame(channel).data<Real>(), extent},
-                           extent);
+      make_table(*site.backend, in.frame(channel), {}, table);
+      site.backend->launch<kernels::SquareMean>(out.frame(channel), table.data<double>(), radius);
     }
-  });
+  };
   return unless_not_finite(site, from_table, direct);
 }
 
 Stage prepare(const Site& site, const steps::Unsharp& step) {
-  return site.in_precision([site, blur = prepare(site, step.blur), amount = step.amount]<class Real>(
-                               Real, const Image& in, const Image& out) {
+  return [site, blur = prepare(site, step.blur), amount = step.amount](const Image& in, const Image& out) {
     blur(in, out);
-    const Extent all{in.width(), in.height() * in.frames()};
-    site.backend->launch(
-        kernels::Combine<Real>{static_cast<Real>(1 + amount), in.data<Real>(), static_cast<Real>(-amount),
-                               out.data<Real>(), out.data<Real>(), all},
-        all);
-  });
+    site.backend->launch<kernels::Combine>(out, 1 + amount, in, -amount, out);
+  };
 }
 
 Stage prepare(const Site& site, const steps::Butterworth& step) {
@@ -197,12 +190,7 @@ Stage prepare(const Site& site, const steps::Butterworth& step) {
   };
   const Extent grid{padded(site.in.extent.width), padded(site.in.extent.height)};
   const Stage filter = in_fourier_space(site, grid, step.border, [=](const Image& spectrum) {
-    with_real(site.precision, [&]<class Real>(Real) {
-      site.backend->launch(
-          kernels::ButterworthGain<Real>{spectrum.data<kernels::Complex<Real>>(), grid,
-                                         static_cast<Real>(step.cutoff), step.order, step.high_pass},
-          spectrum.extent());
-    });
+    site.backend->launch<kernels::ButterworthGain>(spectrum, grid, step.cutoff, step.order, step.high_pass);
   });
   return unless_not_finite(site, filter, []() -> Stage {
     throw InputError(
@@ -216,25 +204,23 @@ Stage prepare(const Site& site, const steps::Adaptive& step) {
   const Extent extent = site.in.extent;
   const Image table = backend->allocate(kernels::table_extent(extent), PixelType::float64, 1);
   const Image shares = backend->allocate(table.extent(), PixelType::uint64, 1);
-  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+  return [=](const Image& in, const Image& out) {
     for (int channel = 0; channel < in.frames(); ++channel) {
       const Image counts = in.frame(channel);
-      Real* result = out.frame(channel).data<Real>();  // It holds each radius until the mean replaces it.
+      const Image result = out.frame(channel);  // It holds each radius until the mean replaces it.
       const Census census = census_of(*backend, counts);
       if (!census.is_finite)
         throw InputError("adaptive: the image has NaN or infinite pixels, so it has no total to keep");
-      make_table<Real>(*backend, counts, {}, table);
-      backend->launch(kernels::ClearTable{shares.data<kernels::Share>(), shares.extent()}, shares.extent());
-      backend->launch(
-          kernels::ChooseRadius<Real>{table.data<double>(), extent, step.threshold, step.max_radius,
-                                      !census.has_negatives, result, shares.data<kernels::Share>()},
-          extent);
+      make_table(*backend, counts, {}, table);
+      backend->launch(kernels::ClearTable{shares}, shares.extent());
+      backend->launch<kernels::ChooseRadius>(result, table.data<double>(), step.threshold, step.max_radius,
+                                             !census.has_negatives, shares.data<kernels::Share>());
       if (step.radius_map) continue;
       backend->accumulate(shares);
-      make_table<Real>(*backend, counts, shares, table);
-      backend->launch(kernels::SquareMean<Real>{table.data<double>(), result, 0, result, extent}, extent);
+      make_table(*backend, counts, shares, table);
+      backend->launch<kernels::SquareMean>(result, table.data<double>());
     }
-  });
+  };
 }
 
 }  // namespace phaseline::stages

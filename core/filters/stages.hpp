@@ -24,11 +24,11 @@ struct Site {
   [[nodiscard]] Image table(const std::vector<double>& values, Extent extent) const {
     return upload(*backend, from_doubles(values, extent, precision));
   }
-  /// A stage from body(Real{}, in, out).
-  template <class Body>
-  [[nodiscard]] Stage in_precision(Body body) const {
-    return [body, own = precision](const Image& from, const Image& to) {
-      with_real(own, [&](auto real) { body(real, from, to); });
+  /// A stage that launches Kernel{out, in, fields...}.
+  template <template <class> class Kernel, class... Fields>
+  [[nodiscard]] Stage launching(Fields... fields) const {
+    return [=, queue = backend](const Image& from, const Image& to) {
+      queue->launch<Kernel>(to, from, fields...);
     };
   }
 };

@@ -13,32 +13,29 @@ namespace phaseline::kernels {
 /// out(x, y) = Σ weights(i, j) · in(x + i, y + j), on an input that has been padded to fit.
 template <class Real>
 struct Correlate2d {
-  const Real* in;
-  Extent in_extent;
-  const Real* weights;
-  Extent window;
-  Real* out;
-  Extent out_extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
+  Pixels<const Real> weights;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     Real sum = 0;
-    for (int j = 0; j < window.height; ++j) {
-      for (int i = 0; i < window.width; ++i) {
-        const Real weight = weights[window.index(i, j)];
-        if (weight != 0) sum += weight * in[in_extent.index(x + i, y + j, frame)];
+    for (int j = 0; j < weights.extent.height; ++j) {
+      for (int i = 0; i < weights.extent.width; ++i) {
+        const Real weight = weights(i, j);
+        if (weight != 0) sum += weight * in(x + i, y + j, frame);
       }
     }
-    out[out_extent.index(x, y, frame)] = sum;
+    out(x, y, frame) = sum;
   }
 
   void row(int y, int frame) const {
-    Real* sums = out + out_extent.index(0, y, frame);
-    std::fill_n(sums, out_extent.width, Real{0});
-    for (int j = 0; j < window.height; ++j) {
-      for (int i = 0; i < window.width; ++i) {
-        const Real weight = weights[window.index(i, j)];
-        const Real* from = in + in_extent.index(i, y + j, frame);
-        for (int x = 0; weight != 0 && x < out_extent.width; ++x) sums[x] += weight * from[x];
+    Real* sums = &out(0, y, frame);
+    std::fill_n(sums, out.extent.width, Real{0});
+    for (int j = 0; j < weights.extent.height; ++j) {
+      for (int i = 0; i < weights.extent.width; ++i) {
+        const Real weight = weights(i, j);
+        const Real* from = &in(i, y + j, frame);
+        for (int x = 0; weight != 0 && x < out.extent.width; ++x) sums[x] += weight * from[x];
       }
     }
   }
@@ -50,11 +47,9 @@ template <class Real>
 struct Median {
   using Key = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
   using Bits = std::make_unsigned_t<Key>;
-  const Real* in;
-  Extent in_extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   Extent window;
-  Real* out;
-  Extent out_extent;
 
   /// Between a number's bits and an integer that sorts as it does, either way.
   PHASELINE_HD static Key reordered(Key bits) {
@@ -70,7 +65,7 @@ struct Median {
       std::array<Key, Lanes> below{};
       for (int j = 0; j < window.height; ++j) {
         for (int i = 0; i < window.width; ++i) {
-          const Real* pixels = in + in_extent.index(x + i, y + j, frame);
+          const Real* pixels = &in(x + i, y + j, frame);
           for (int lane = 0; lane < Lanes; ++lane) {
             Key bits = 0;
             memcpy(&bits, pixels + lane, sizeof bits);
@@ -82,7 +77,7 @@ struct Median {
     }
     for (int lane = 0; lane < Lanes; ++lane) {
       const Key bits = reordered(static_cast<Key>(found[lane] ^ sign));
-      memcpy(out + out_extent.index(x + lane, y, frame), &bits, sizeof bits);
+      memcpy(&out(x + lane, y, frame), &bits, sizeof bits);
     }
   }
 
@@ -98,8 +93,7 @@ struct Median {
     for (int k = 0; k <= middle; ++k) least[k].fill(std::numeric_limits<Key>::max());
     std::array<Key, lanes> keys;
     for (int i = 0; i < window.area(); ++i) {
-      memcpy(keys.data(), in + in_extent.index(x + i % window.width, y + i / window.width, frame),
-             sizeof keys);
+      memcpy(keys.data(), &in(x + i % window.width, y + i / window.width, frame), sizeof keys);
       for (Key& key : keys) key = reordered(key);
       for (int k = 0; k <= std::min(i, middle); ++k) {
         for (int lane = 0; lane < lanes; ++lane) {
@@ -111,11 +105,11 @@ struct Median {
       }
     }
     for (int lane = 0; lane < lanes; ++lane) keys[lane] = reordered(least[middle][lane]);
-    memcpy(out + out_extent.index(x, y, frame), keys.data(), sizeof keys);
+    memcpy(&out(x, y, frame), keys.data(), sizeof keys);
   }
 
   void row(int y, int frame) const {
-    const int width = out_extent.width;
+    const int width = out.extent.width;
     for (int x = 0; width < lanes && x < width; ++x) select<1>(x, y, frame);
     for (int x = 0; width >= lanes && x < width; x += lanes) {
       const int left = std::min(x, width - lanes);
@@ -127,25 +121,23 @@ struct Median {
 /// NaN wins, so that it is not hidden.
 template <class Real>
 struct MaxPool {
-  const Real* in;
-  Extent in_extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   Extent window;
   Extent stride;
-  Real* out;
-  Extent out_extent;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const Real* corner = in + in_extent.index(x * stride.width, y * stride.height, frame);
+    const Real* corner = &in(x * stride.width, y * stride.height, frame);
     Real greatest = *corner;
     bool unordered = false;
     for (int j = 0; j < window.height; ++j) {
       for (int i = 0; i < window.width; ++i) {
-        const Real value = corner[in_extent.index(i, j)];
+        const Real value = corner[in.extent.index(i, j)];
         greatest = value > greatest ? value : greatest;
         unordered |= std::isnan(value);
       }
     }
-    out[out_extent.index(x, y, frame)] = unordered ? std::numeric_limits<Real>::quiet_NaN() : greatest;
+    out(x, y, frame) = unordered ? std::numeric_limits<Real>::quiet_NaN() : greatest;
   }
 };
 
@@ -153,20 +145,18 @@ struct MaxPool {
 /// `widths`. The input has been padded by `margin`, which covers the widest.
 template <class Real>
 struct VariableBlur {
-  const Real* in;
-  Extent in_extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   int margin;
-  const Real* widths;
+  Pixels<const Real> widths;
   bool disk;
-  Real* out;
-  Extent out_extent;
 
   [[nodiscard]] PHASELINE_HD Real over_disk(const Real* centre, double radius) const {
     double sum = 0;
     int count = 0;
     for (int j = -static_cast<int>(radius); j <= radius; ++j) {
       const auto reach = static_cast<int>(std::sqrt(radius * radius - j * j));
-      for (int i = -reach; i <= reach; ++i) sum += centre[in_extent.index(i, j)];
+      for (int i = -reach; i <= reach; ++i) sum += centre[in.extent.index(i, j)];
       count += 2 * reach + 1;
     }
     return static_cast<Real>(sum / count);
@@ -190,15 +180,15 @@ struct VariableBlur {
     };
     const double total = weighted([](int /*k*/) { return 1.0; });
     const double sum = weighted([&](int j) {
-      return weighted([&](int i) { return static_cast<double>(centre[in_extent.index(i, j)]); });
+      return weighted([&](int i) { return static_cast<double>(centre[in.extent.index(i, j)]); });
     });
     return static_cast<Real>(sum / (total * total));
   }
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const Real* centre = in + in_extent.index(x + margin, y + margin, frame);
-    const double width = widths[out_extent.index(x, y)];
-    out[out_extent.index(x, y, frame)] = disk ? over_disk(centre, width) : over_gaussian(centre, width);
+    const Real* centre = &in(x + margin, y + margin, frame);
+    const double width = widths(x, y);
+    out(x, y, frame) = disk ? over_disk(centre, width) : over_gaussian(centre, width);
   }
 };
 

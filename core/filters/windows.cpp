@@ -6,16 +6,15 @@
 namespace phaseline::stages {
 namespace {
 
-/// `make` gives the kernel from (Real{}, padded input, output).
-template <class Make>
-Stage on_padded(const Site& site, Extent window, Offset centre, Border border, double value, Make make) {
+Stage on_padded(const Site& site, Extent window, Offset centre, Border border, double value,
+                const Stage& visit) {
   const Extent extent = site.in.extent;
   const Image padded =
       site.scratch({extent.width + window.width - 1, extent.height + window.height - 1}, site.in.channels);
-  return site.in_precision([=](auto real, const Image& in, const Image& out) {
+  return [=](const Image& in, const Image& out) {
     reframe_into(*site.backend, in, padded, centre, border, value);
-    site.backend->launch(make(real, padded, out), extent, out.frames());
-  });
+    visit(padded, out);
+  };
 }
 
 }  // namespace
@@ -23,13 +22,9 @@ Stage on_padded(const Site& site, Extent window, Offset centre, Border border, d
 Stage prepare(const Site& site, const steps::VariableBlur& step) {
   const std::vector<double> values = to_doubles(step.widths);
   const int margin = static_cast<int>(std::ranges::max(values) * (step.disk ? 1 : 4)) + 2;
-  return on_padded(site, {2 * margin + 1, 2 * margin + 1}, {margin, margin}, step.border, 0,
-                   [margin, disk = step.disk, widths = site.table(values, site.in.extent)]<class Real>(
-                       Real, const Image& in, const Image& out) {
-                     return kernels::VariableBlur<Real>{in.data<Real>(),     in.extent(), margin,
-                                                        widths.data<Real>(), disk,        out.data<Real>(),
-                                                        out.extent()};
-                   });
+  return on_padded(
+      site, {2 * margin + 1, 2 * margin + 1}, {margin, margin}, step.border, 0,
+      site.launching<kernels::VariableBlur>(margin, site.table(values, site.in.extent), step.disk));
 }
 
 Stage prepare(const Site& site, const steps::Convolve& step) {
@@ -40,28 +35,17 @@ Stage prepare(const Site& site, const steps::Convolve& step) {
     std::ranges::reverse(values);
     centre = {window.width - 1 - centre.x, window.height - 1 - centre.y};
   }
-  return on_padded(
-      site, window, centre, step.border, step.value,
-      [weights = site.table(values, window)]<class Real>(Real, const Image& in, const Image& out) {
-        return kernels::Correlate2d<Real>{in.data<Real>(),  in.extent(),      weights.data<Real>(),
-                                          weights.extent(), out.data<Real>(), out.extent()};
-      });
+  return on_padded(site, window, centre, step.border, step.value,
+                   site.launching<kernels::Correlate2d>(site.table(values, window)));
 }
 
 Stage prepare(const Site& site, const steps::Median& step) {
-  return on_padded(
-      site, step.size, {step.size.width / 2, step.size.height / 2}, step.border, step.value,
-      [size = step.size]<class Real>(Real, const Image& in, const Image& out) {
-        return kernels::Median<Real>{in.data<Real>(), in.extent(), size, out.data<Real>(), out.extent()};
-      });
+  return on_padded(site, step.size, {step.size.width / 2, step.size.height / 2}, step.border, step.value,
+                   site.launching<kernels::Median>(step.size));
 }
 
 Stage prepare(const Site& site, const steps::MaxPool& step) {
-  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
-    site.backend->launch(kernels::MaxPool<Real>{in.data<Real>(), in.extent(), step.size, step.stride,
-                                                out.data<Real>(), out.extent()},
-                         out.extent(), out.frames());
-  });
+  return site.launching<kernels::MaxPool>(step.size, step.stride);
 }
 
 }  // namespace phaseline::stages

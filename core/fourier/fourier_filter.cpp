@@ -32,18 +32,14 @@ class GeneralFilter final : public FourierFilter {
   void filter(const Image& frames, const Image& calibration, const Image& out,
               kernels::Tally* tally) override {
     const kernels::Padding& padding = spec().padding;
-    const Region window{
-        {padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y},
-        spec().window.extent};
+    const Offset origin{padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y};
     for (int output = 0; output < out.frames(); ++output) {
       for (int input = 0; input < spec().inputs(); ++input) {
         add_filtered(as_radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally),
                      input);
       }
       fft_->inverse(spectra_.frame(0), padded_);
-      backend().launch(kernels::Finish<Real>{padded_.data<Real>(), padding.grid, window, spec().conversion,
-                                             out.frame(output).data<Real>(), tally},
-                       window.extent);
+      backend().launch<kernels::Finish>(out.frame(output), padded_, origin, spec().conversion, tally);
     }
   }
 
@@ -54,9 +50,8 @@ class GeneralFilter final : public FourierFilter {
     fft_->forward(padded_, spectrum);
     const auto* table = std::get_if<GainTable>(&spec().response);
     const Image gains = table != nullptr ? table->gains.frame(input) : Image{};
-    backend().launch(kernels::ApplyResponse<Real>{.spectrum = spectrum.data<Complex>(),
-                                                  .sum = spectra_.data<Complex>(),
-                                                  .extent = spectrum.extent(),
+    backend().launch(kernels::ApplyResponse<Real>{.sum = spectra_,
+                                                  .spectrum = spectrum.data<Complex>(),
                                                   .table = gains.data<Real>(),
                                                   .along_x = along_x_.data<Real>(),
                                                   .along_y = along_y_.data<Real>(),

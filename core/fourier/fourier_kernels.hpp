@@ -30,41 +30,37 @@ struct Correct {
 /// scale/(1 + along_x[kx] + along_y[|ky|]) if there is no table.
 template <class Real>
 struct ApplyResponse {
+  Pixels<Complex<Real>> sum;
   const Complex<Real>* spectrum;
-  Complex<Real>* sum;
-  Extent extent;
   const Real* table;
-  const Real* along_x;
-  const Real* along_y;
+  const Real* along_x = nullptr;
+  const Real* along_y = nullptr;
   Real scale;
-  bool add;
+  bool add = false;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const int ky = folded(y, extent.height);
-    const Real gain = table != nullptr ? scale * table[wide(x, extent.height / 2 + 1) + ky]
+    const int ky = folded(y, sum.extent.height);
+    const Real gain = table != nullptr ? scale * table[wide(x, sum.extent.height / 2 + 1) + ky]
                                        : scale / (1 + along_x[x] + along_y[ky]);
-    const std::int64_t at = extent.index(x, y);
-    const Complex<Real> filtered = scaled(spectrum[at], gain);
-    sum[at] = add ? sum[at] + filtered : filtered;
+    const Complex<Real> filtered = scaled(spectrum[sum.extent.index(x, y)], gain);
+    sum(x, y) = add ? sum(x, y) + filtered : filtered;
   }
 };
 
-/// Crops filtered contrast to a window and converts it. Runs over the window.
+/// Crops filtered contrast to the window that starts at `origin`, and converts it.
 template <class Real>
 struct Finish {
-  const Real* contrast;
-  Extent extent;
-  Region window;
+  Pixels<Real> out;
+  Pixels<const Real> contrast;
+  Offset origin;
   Conversion conversion;
-  Real* out;
   Tally* tally;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
     unsigned clamped = 0;
-    const Real value =
-        Conversion::apply(conversion.kind, static_cast<Real>(conversion.scale),
-                          contrast[extent.index(x + window.origin.x, y + window.origin.y, frame)], clamped);
-    out[window.extent.index(x, y, frame)] = value;
+    const Real value = Conversion::apply(conversion.kind, static_cast<Real>(conversion.scale),
+                                         contrast(x + origin.x, y + origin.y, frame), clamped);
+    out(x, y, frame) = value;
     if (clamped > 0) Tally::add(tally->clamped);
     tally->include(Range{static_cast<float>(value), static_cast<float>(value)});
   }
@@ -73,17 +69,16 @@ struct Finish {
 /// Thickness maps, one for each material, at one energy.
 template <class Real>
 struct Layers {
-  const Real* thickness;
-  Extent extent;
+  Pixels<const Real> thickness;
+  Pixels<const Interaction<Real>> interactions;
   int materials;
-  const Interaction<Real>* interactions;
 
   [[nodiscard]] PHASELINE_HD Interaction<Real> at(int x, int y) const {
     Interaction<Real> sum{0, 0};
     for (int material = 0; material < materials; ++material) {
-      const Real t = thickness[extent.index(x, y, material)];
-      sum.log2_amplitude += interactions[material].log2_amplitude * t;
-      sum.turns += interactions[material].turns * t;
+      const Real t = thickness(x, y, material);
+      sum.log2_amplitude += interactions.data[material].log2_amplitude * t;
+      sum.turns += interactions.data[material].turns * t;
     }
     return sum;
   }
@@ -92,15 +87,14 @@ struct Layers {
 /// The wave behind the layers: of a plane wave, or of the one that is there.
 template <class Real>
 struct Transmit {
+  Pixels<Complex<Real>> wave;
   Layers<Real> layers;
-  Complex<Real>* wave;
   bool multiply;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     const Interaction<Real> sum = layers.at(x, y);
     const Complex<Real> factor = transmitted_wave(sum.log2_amplitude, sum.turns);
-    Complex<Real>& value = wave[layers.extent.index(x, y)];
-    value = multiply ? value * factor : factor;
+    wave(x, y) = multiply ? wave(x, y) * factor : factor;
   }
 };
 

@@ -3,13 +3,11 @@
 #include "core/error.hpp"
 #include "core/fourier/fourier_kernels.hpp"
 #include "core/kernels/image_kernels.hpp"
-#include "core/passes.hpp"
 
 namespace phaseline {
 namespace {
 
 /// Any size and precision: the back end's FFT library between pixel kernels, an energy at a time.
-template <class Real>
 class GeneralFormation final : public ImageFormation {
  public:
   GeneralFormation(Backend& backend, const FormationSpec& spec)
@@ -36,19 +34,14 @@ class GeneralFormation final : public ImageFormation {
   };
 
   void form(const Image& thickness, const Image& intensity, const Image& profiles) override {
-    using Complex = kernels::Complex<Real>;
-    const Extent grid = spec().grid;
     for (int energy = 0; energy < spec().energies(); ++energy) {
       const Tables& line = lines_[energy];
       transmit(backend(), thickness, line.interactions, wave_, false);
       fft_->forward(wave_, wave_);
-      multiply_separable(backend(), wave_, line.along_x, line.along_y);
+      backend().launch<kernels::MultiplySeparable>(wave_, line.along_x, line.along_y);
       fft_->inverse(wave_, wave_);
-      backend().launch(
-          kernels::Intensity<Real>{wave_.data<Complex>(), grid, spec().window, intensity.data<Real>(),
-                                   static_cast<Real>(spec().lines[energy].weight), energy > 0,
-                                   profiles.row<Real>(energy)},
-          intensity.extent());
+      backend().launch<kernels::Intensity>(intensity.frame(0), wave_, spec().window.origin,
+                                           spec().lines[energy].weight, energy > 0, profiles, energy);
     }
   }
 
@@ -87,9 +80,7 @@ std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& s
       throw InputError("every energy needs the same materials");
   }
   if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;
-  return with_real(spec.precision, [&]<class Real>(Real) -> std::unique_ptr<ImageFormation> {
-    return std::make_unique<GeneralFormation<Real>>(backend, spec);
-  });
+  return std::make_unique<GeneralFormation>(backend, spec);
 }
 
 Image upload_interactions(Backend& backend, const std::vector<kernels::Interaction<double>>& interactions,
@@ -109,10 +100,7 @@ void transmit(Backend& backend, const Image& thickness, const Image& interaction
   const Precision precision = precision_for(thickness.type());
   wave.require(backend.memory(), thickness.extent(), complex_type(precision));
   with_real(precision, [&]<class Real>(Real) {
-    backend.launch(kernels::Transmit<Real>{{thickness.data<Real>(), wave.extent(), thickness.frames(),
-                                            interactions.data<kernels::Interaction<Real>>()},
-                                           wave.data<kernels::Complex<Real>>(),
-                                           multiply},
+    backend.launch(kernels::Transmit<Real>{wave, {thickness, interactions, thickness.frames()}, multiply},
                    wave.extent());
   });
 }

@@ -14,10 +14,23 @@
 #include <span>
 
 #include "core/kernels/extent.hpp"
+#include "core/kernels/portable.hpp"
 
 struct CUstream_st;
 
 namespace phaseline::kernels {
+
+/// An Image as a kernel holds it. `data` is null for an empty one.
+template <class T>
+struct Pixels {
+  Pixels(T* first, Extent size) : data(first), extent(size) {}
+  Pixels(const auto& image) : Pixels(image.template data<T>(), image.extent()) {}
+
+  PHASELINE_HD T& operator()(int x, int y, int frame = 0) const { return data[extent.index(x, y, frame)]; }
+
+  T* data;
+  Extent extent;
+};
 
 /// Called with (x, y, frame), in any order. With the same results, it may also offer row(y, frame) for the
 /// CPU to call instead, and column<Rows>(x, top, stride, frame), within 32 rows, for the GPU.

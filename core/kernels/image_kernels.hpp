@@ -15,30 +15,25 @@ namespace phaseline::kernels {
 /// pixels without reading them, so one unsigned `Word` serves every type of its size.
 template <class Word>
 struct Reframe {
-  const Word* in;
-  Extent in_extent;
-  Word* out;
-  Extent out_extent;
+  Pixels<Word> out;
+  Pixels<const Word> in;
   Offset origin;
   Border border;
   Word constant;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const int from_x = source_index(border, x - origin.x, in_extent.width);
-    const int from_y = source_index(border, y - origin.y, in_extent.height);
-    out[out_extent.index(x, y, frame)] =
-        from_x < 0 || from_y < 0 ? constant : in[in_extent.index(from_x, from_y, frame)];
+    const int from_x = source_index(border, x - origin.x, in.extent.width);
+    const int from_y = source_index(border, y - origin.y, in.extent.height);
+    out(x, y, frame) = from_x < 0 || from_y < 0 ? constant : in(from_x, from_y, frame);
   }
 
   void row(int y, int frame) const {
-    const int from_y = source_index(border, y - origin.y, in_extent.height);
-    const int begin = clamp(origin.x, 0, out_extent.width);
-    const int end = from_y < 0 ? begin : clamp(origin.x + in_extent.width, begin, out_extent.width);
+    const int from_y = source_index(border, y - origin.y, in.extent.height);
+    const int begin = clamp(origin.x, 0, out.extent.width);
+    const int end = from_y < 0 ? begin : clamp(origin.x + in.extent.width, begin, out.extent.width);
     fill_margin(0, begin, y, frame);
-    fill_margin(end, out_extent.width, y, frame);
-    if (end > begin)
-      std::copy_n(in + in_extent.index(begin - origin.x, from_y, frame), end - begin,
-                  out + out_extent.index(begin, y, frame));
+    fill_margin(end, out.extent.width, y, frame);
+    if (end > begin) std::copy_n(&in(begin - origin.x, from_y, frame), end - begin, &out(begin, y, frame));
   }
 
   void fill_margin(int begin, int end, int y, int frame) const {
@@ -49,7 +44,7 @@ struct Reframe {
     }
     // A constant or a repeated edge is one value all along a margin.
     (*this)(begin, y, frame);
-    Word* first = out + out_extent.index(begin, y, frame);
+    Word* first = &out(begin, y, frame);
     std::fill_n(first + 1, end - begin - 1, Word{*first});
   }
 };
@@ -57,78 +52,70 @@ struct Reframe {
 /// Any real pixel type to Real, or to the real part of a complex number.
 template <class Real>
 struct Convert {
+  Pixels<Real> out;
   const void* in;
   PixelType type;
-  Real* out;
-  Extent extent;
   bool to_complex;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const std::int64_t at = extent.index(x, y, frame);
-    out[to_complex ? 2 * at : at] =
+    const std::int64_t at = out.extent.index(x, y, frame);
+    out.data[to_complex ? 2 * at : at] =
         with_pixels(in, type, [at](const auto* typed) { return to_real<Real>(typed[at]); });
-    if (to_complex) out[2 * at + 1] = 0;
+    if (to_complex) out.data[2 * at + 1] = 0;
   }
 };
 
 /// wave(x, y) *= along_x[x] · along_y[y]
 template <class Real>
 struct MultiplySeparable {
-  Complex<Real>* wave;
-  Extent extent;
-  const Complex<Real>* along_x;
-  const Complex<Real>* along_y;
+  Pixels<Complex<Real>> wave;
+  Pixels<const Complex<Real>> along_x;
+  Pixels<const Complex<Real>> along_y;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    Complex<Real>& value = wave[extent.index(x, y, frame)];
-    value = value * (along_x[x] * along_y[y]);
+    wave(x, y, frame) = wave(x, y, frame) * (along_x.data[x] * along_y.data[y]);
   }
 };
 
 /// Writes or adds weight · in, from one place in it to another in `out`.
 template <class Real>
 struct Paste {
-  const Real* in;
-  Extent in_extent;
+  Pixels<const Real> in;
   Offset from;
-  Real* out;
-  Extent out_extent;
+  Pixels<Real> out;
   Offset origin;
   Real weight;
   bool add;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    Real& pixel = out[out_extent.index(x + origin.x, y + origin.y, frame)];
-    pixel = (add ? pixel : 0) + weight * in[in_extent.index(x + from.x, y + from.y, frame)];
+    Real& pixel = out(x + origin.x, y + origin.y, frame);
+    pixel = (add ? pixel : 0) + weight * in(x + from.x, y + from.y, frame);
   }
 };
 
-/// out = weight · |wave|² over a window of the wave, or that added to out.
+/// out = weight · |wave|² over the window of the wave that starts at `origin`, or that added to out.
 template <class Real>
 struct Intensity {
-  const Complex<Real>* wave;
-  Extent extent;
-  Region window;
-  Real* out;
-  Real weight;
-  bool add;
-  const Real* row_weights = nullptr;  ///< a further factor for each row of the wave
+  Pixels<Real> out;
+  Pixels<const Complex<Real>> wave;
+  Offset origin = {};
+  Real weight = 1;
+  bool add = false;
+  Pixels<const Real> profiles = {nullptr, {}};  ///< its row `line` has a factor for each row of the wave
+  int line = 0;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    Real& pixel = out[window.extent.index(x, y, frame)];
-    const Real factor = row_weights != nullptr ? weight * row_weights[y + window.origin.y] : weight;
-    pixel = (add ? pixel : 0) +
-            factor * norm(wave[extent.index(x + window.origin.x, y + window.origin.y, frame)]);
+    const Real factor = profiles.data != nullptr ? weight * profiles(y + origin.y, line) : weight;
+    Real& pixel = out(x, y, frame);
+    pixel = (add ? pixel : 0) + factor * norm(wave(x + origin.x, y + origin.y, frame));
   }
 };
 
 /// Along one axis, out[i] = Σ taps[k] · in[start + i · step + k]: a blur, a binning, or both at once.
 template <class Real>
 struct Correlate {
-  const Real* in;
-  Extent in_extent;
-  Real* out;
-  Extent out_extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   bool vertical;
   const Real* taps;
   int tap_count;
@@ -137,9 +124,9 @@ struct Correlate {
   Border border;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const int size = vertical ? in_extent.height : in_extent.width;
-    const std::int64_t stride = vertical ? in_extent.width : 1;
-    const Real* line = in + (vertical ? in_extent.index(x, 0, frame) : in_extent.index(0, y, frame));
+    const int size = vertical ? in.extent.height : in.extent.width;
+    const std::int64_t stride = vertical ? in.extent.width : 1;
+    const Real* line = in.data + (vertical ? in.extent.index(x, 0, frame) : in.extent.index(0, y, frame));
     const int first = start + (vertical ? y : x) * step;
     Real sum = 0;
     if (first >= 0 && first + tap_count <= size) {
@@ -151,23 +138,23 @@ struct Correlate {
         if (from >= 0) sum += taps[k] * line[from * stride];
       }
     }
-    out[out_extent.index(x, y, frame)] = sum;
+    out(x, y, frame) = sum;
   }
 
   /// The same sums with the loops exchanged, which the CPU can vectorise.
   void row(int y, int frame) const {
-    Real* sums = out + out_extent.index(0, y, frame);
-    const int width = out_extent.width;
+    Real* sums = &out(0, y, frame);
+    const int width = out.extent.width;
     const int begin = vertical ? 0 : clamp(divide_up(-start, step), 0, width);
     const int end =
-        vertical ? width : clamp((in_extent.width - tap_count - start + step) / step, begin, width);
+        vertical ? width : clamp((in.extent.width - tap_count - start + step) / step, begin, width);
     for (int x = 0; x < begin; ++x) (*this)(x, y, frame);
     for (int x = end; x < width; ++x) (*this)(x, y, frame);
     for (int x = begin; x < end; ++x) sums[x] = 0;
     for (int k = 0; k < tap_count; ++k) {
-      const int from_y = vertical ? source_index(border, start + y * step + k, in_extent.height) : y;
+      const int from_y = vertical ? source_index(border, start + y * step + k, in.extent.height) : y;
       if (from_y < 0) continue;
-      const Real* from = in + in_extent.index(vertical ? 0 : start + k, from_y, frame);
+      const Real* from = in.data + in.extent.index(vertical ? 0 : start + k, from_y, frame);
       const Real tap = taps[k];
       const std::int64_t stride = vertical ? 1 : step;
       for (int x = begin; x < end; ++x) sums[x] += tap * from[x * stride];
@@ -178,33 +165,29 @@ struct Correlate {
 /// out = a · x + b · y. `out` may be either.
 template <class Real>
 struct Combine {
+  Pixels<Real> out;
   Real a;
-  const Real* x;
+  Pixels<const Real> x;
   Real b;
-  const Real* y;
-  Real* out;
-  Extent extent;
+  Pixels<const Real> y;
 
-  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
-    const std::int64_t at = extent.index(column, row);
-    out[at] = a * x[at] + b * y[at];
+  PHASELINE_HD void operator()(int column, int row, int frame) const {
+    const std::int64_t at = out.extent.index(column, row, frame);
+    out.data[at] = a * x.data[at] + b * y.data[at];
   }
 };
 
 /// Resizes frames, so that their outer edges stay where they are, and multiplies them by `weight`.
 template <class Real>
 struct Zoom {
-  const Real* in;
-  Extent in_extent;
-  Real* out;
-  Extent out_extent;
-  Real weight;
+  Pixels<Real> out;
+  Pixels<const Real> in;
+  Real weight = 1;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    out[out_extent.index(x, y, frame)] =
-        weight * bilinear(in + in_extent.index(0, 0, frame), in_extent,
-                          (x + 0.5) * in_extent.width / out_extent.width - 0.5,
-                          (y + 0.5) * in_extent.height / out_extent.height - 0.5);
+    out(x, y, frame) =
+        weight * bilinear(&in(0, 0, frame), in.extent, (x + 0.5) * in.extent.width / out.extent.width - 0.5,
+                          (y + 0.5) * in.extent.height / out.extent.height - 0.5);
   }
 };
 

@@ -10,15 +10,14 @@ namespace phaseline::kernels {
 template <class Real>
 struct Differences {
   enum Term { all, all_squared, low_count, low_sum, low_squared, high_count, high_sum, terms };
-  const Real* image;
-  const Real* truth;
-  Extent extent;
+  Pixels<const Real> image;
+  Pixels<const Real> truth;
   Real low;
   Real high;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
-    const Real expected = truth[extent.index(x, y)];
-    const double d = image[extent.index(x, y)] - expected;
+    const Real expected = truth(x, y);
+    const double d = image(x, y) - expected;
     const double is_low = expected <= low ? 1 : 0;
     const double is_high = expected >= high ? 1 : 0;
     sums[all] += d;
@@ -33,22 +32,21 @@ struct Differences {
 
 inline constexpr int similarity_window = 7;
 
-/// Four frames with the sums of a, b, a² + b² and ab down each column of a window. Runs over `out_extent`.
+/// Four frames with the sums of a, b, a² + b² and ab down each column of a window.
 template <class Real>
 struct ColumnMoments {
-  const Real* a;
-  const Real* b;
-  double* out;
-  Extent out_extent;
+  Pixels<double> out;
+  Pixels<const Real> a;
+  Pixels<const Real> b;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     std::array<double, 4> sums{};
     unrolled<similarity_window>([&](int k) {
-      const double p = a[out_extent.index(x, y + k)];
-      const double q = b[out_extent.index(x, y + k)];
+      const double p = a(x, y + k);
+      const double q = b(x, y + k);
       sums = {sums[0] + p, sums[1] + q, sums[2] + p * p + q * q, sums[3] + p * q};
     });
-    unrolled<4>([&](int moment) { out[out_extent.index(x, y, moment)] = sums[moment]; });
+    unrolled<4>([&](int moment) { out(x, y, moment) = sums[moment]; });
   }
 };
 
@@ -56,15 +54,14 @@ struct ColumnMoments {
 template <class Real>
 struct Similarity {
   enum Term { total, terms };
-  const double* moments;
-  Extent extent;
+  Pixels<const double> moments;
   Real range;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
     constexpr double n = similarity_window * similarity_window;
     std::array<double, 4> mean{};
     unrolled<4>([&](int moment) {
-      unrolled<similarity_window>([&](int k) { mean[moment] += moments[extent.index(x + k, y, moment)]; });
+      unrolled<similarity_window>([&](int k) { mean[moment] += moments(x + k, y, moment); });
       mean[moment] *= 1 / n;
     });
     const double product = mean[0] * mean[1];
@@ -85,25 +82,24 @@ struct EdgePoint {
   float normal_y;
 };
 
-/// Row y of `out` is the sum, over every out_extent.height'th point from y on, of the image along its normal.
+/// Row y of `out` is the sum, over every out.extent.height'th point from y on, of the image along its normal.
 template <class Real>
 struct CrossEdges {
-  const Real* image;
-  Extent extent;
+  Pixels<double> out;
+  Pixels<const Real> image;
   const EdgePoint* points;
   int count;
   double step;
-  double* out;
-  Extent out_extent;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const double along = (x - (out_extent.width - 1) / 2.0) * step;
+    const double along = (x - (out.extent.width - 1) / 2.0) * step;
     double sum = 0;
-    for (int i = y; i < count; i += out_extent.height) {
+    for (int i = y; i < count; i += out.extent.height) {
       const EdgePoint point = points[i];
-      sum += bilinear(image, extent, point.x + along * point.normal_x, point.y + along * point.normal_y);
+      sum += bilinear(image.data, image.extent, point.x + along * point.normal_x,
+                      point.y + along * point.normal_y);
     }
-    out[out_extent.index(x, y)] = sum;
+    out(x, y) = sum;
   }
 };
 

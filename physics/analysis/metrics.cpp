@@ -105,10 +105,9 @@ void GroundTruth::find_edges(const std::vector<double>& truth) {
 std::vector<double> GroundTruth::edge_profile(const Image& image) {
   const int points = edge_points_.width();
   with_real(precision_for(image.type()), [&]<class Real>(Real) {
-    backend_->launch(
-        kernels::CrossEdges<Real>{image.data<Real>(), image.extent(), edge_points_.data<kernels::EdgePoint>(),
-                                  points, profile_step, edge_sums_.data<double>(), edge_sums_.extent()},
-        edge_sums_.extent());
+    backend_->launch(kernels::CrossEdges<Real>{edge_sums_, image, edge_points_.data<kernels::EdgePoint>(),
+                                               points, profile_step},
+                     edge_sums_.extent());
   });
   const std::vector<double> sums = to_doubles(download(*backend_, edge_sums_));
   std::vector<double> profile(profile_samples);
@@ -120,11 +119,8 @@ double GroundTruth::similarity(const Image& image) {
   if (moments_.empty()) return undefined;
   const Extent windows{moments_.width() - kernels::similarity_window + 1, moments_.height()};
   return with_real(precision_for(image.type()), [&]<class Real>(Real) {
-    backend_->launch(kernels::ColumnMoments<Real>{image.data<Real>(), truth_.data<Real>(),
-                                                  moments_.data<double>(), moments_.extent()},
-                     moments_.extent());
-    const kernels::Similarity<Real> kernel{moments_.data<double>(), moments_.extent(),
-                                           static_cast<Real>(range_)};
+    backend_->launch(kernels::ColumnMoments<Real>{moments_, image, truth_}, moments_.extent());
+    const kernels::Similarity<Real> kernel{moments_, static_cast<Real>(range_)};
     return backend_->sum(kernel, windows)[0] / static_cast<double>(windows.area());
   });
 }
@@ -132,12 +128,8 @@ double GroundTruth::similarity(const Image& image) {
 Metrics GroundTruth::measure(const Image& thickness_um) {
   thickness_um.require(backend_->memory(), truth_.extent(), truth_.type());
   using Term = kernels::Differences<float>;
-  const kernels::Sums sums = with_real(precision_for(truth_.type()), [&]<class Real>(Real) {
-    return backend_->sum(
-        kernels::Differences<Real>{thickness_um.data<Real>(), truth_.data<Real>(), truth_.extent(),
-                                   static_cast<Real>(background_), static_cast<Real>(object_)},
-        truth_.extent());
-  });
+  const kernels::Sums sums =
+      backend_->sum<kernels::Differences>(truth_.extent(), thickness_um, truth_, background_, object_);
   const auto pixels = static_cast<double>(truth_.size());
   const double offset = sums[Term::low_sum] / sums[Term::low_count];
   const double noise =

@@ -1,7 +1,7 @@
 #include "physics/analysis/simulated_projection.hpp"
 
 #include "core/error.hpp"
-#include "core/passes.hpp"
+#include "core/operations.hpp"
 #include "physics/simulation/simulate.hpp"
 
 namespace phaseline {

@@ -10,15 +10,13 @@ namespace phaseline::kernels {
 /// The calibration for a flat part of the way from one to another.
 template <class Real>
 struct BlendFlats {
-  const Calibration<Real>* before;
-  const Calibration<Real>* after;
+  Pixels<Calibration<Real>> out;
+  Pixels<const Calibration<Real>> before;
+  Pixels<const Calibration<Real>> after;
   Real fraction;
-  Calibration<Real>* out;
-  Extent extent;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const std::int64_t at = extent.index(x, y);
-    out[at] = {before[at].dark, 1 / ((1 - fraction) / before[at].gain + fraction / after[at].gain)};
+    out(x, y) = {before(x, y).dark, 1 / ((1 - fraction) / before(x, y).gain + fraction / after(x, y).gain)};
   }
 };
 
@@ -48,18 +46,17 @@ PHASELINE_HD Real median_around(const Real* frame, Extent extent, int x, int y) 
 /// Replaces pixels that differ from the median around them by more than `threshold`.
 template <class Real>
 struct RemoveZingers {
-  const Real* in;
-  Real* out;
-  Extent extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   Real threshold;
   Tally* tally;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Real value = in[extent.index(x, y)];
-    const Real median = median_around(in, extent, x, y);
+    const Real value = in(x, y);
+    const Real median = median_around(in.data, in.extent, x, y);
     const bool outlier = std::abs(value - median) > threshold;
     if (outlier) Tally::add(tally->zingers);
-    out[extent.index(x, y)] = outlier ? median : value;
+    out(x, y) = outlier ? median : value;
   }
 };
 
@@ -67,15 +64,14 @@ struct RemoveZingers {
 /// column, gives the weighted sum of an image.
 template <class Real>
 struct SumColumns {
-  const Real* in;
-  Extent extent;
+  Pixels<const Real> in;
   const double* weights;
   Real* sums;
 
   PHASELINE_HD void operator()(int x, int /*y*/, int /*frame*/) const {
     double sum = 0;
-    for (int y = 0; y < extent.height; ++y) {
-      if (weights[y] != 0) sum += weights[y] * in[extent.index(x, y)];
+    for (int y = 0; y < in.extent.height; ++y) {
+      if (weights[y] != 0) sum += weights[y] * in(x, y);
     }
     sums[x] = static_cast<Real>(sum);
   }
@@ -84,12 +80,11 @@ struct SumColumns {
 /// Divides an image by a level that an earlier kernel worked out, unless that is zero.
 template <class Real>
 struct Normalise {
-  Real* image;
-  Extent extent;
+  Pixels<Real> image;
   const Real* level;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    if (*level > 0) image[extent.index(x, y)] /= *level;
+    if (*level > 0) image(x, y) /= *level;
   }
 };
 
@@ -97,9 +92,8 @@ struct Normalise {
 /// `tapered` it gives the contrast, faded out towards the border, as a cross-correlation needs.
 template <class Real>
 struct Resample {
-  const Real* in;
-  Real* out;
-  Extent extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   double zoom;
   double shift_x;
   double shift_y;
@@ -135,33 +129,32 @@ struct Resample {
   }
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const Extent extent = in.extent;
     const Stencil across = stencil(x, extent.width, shift_x);
     const Stencil down = stencil(y, extent.height, shift_y);
     Real contrast = 0;
     unrolled<6>([&](int j) {
-      const Real* row = in + extent.index(0, clamp(down.first + j, 0, extent.height - 1));
+      const Real* row = &in(0, clamp(down.first + j, 0, extent.height - 1));
       unrolled<6>([&](int i) {
         contrast +=
             down.weights[j] * across.weights[i] * (row[clamp(across.first + i, 0, extent.width - 1)] - 1);
       });
     });
-    out[extent.index(x, y)] = tapered ? contrast * taper(x, extent.width) * taper(y, extent.height)
-                                      : std::max(1 + contrast, Real{0});
+    out(x, y) = tapered ? contrast * taper(x, extent.width) * taper(y, extent.height)
+                        : std::max(1 + contrast, Real{0});
   }
 };
 
 /// spectrum *= conj(reference) · gains[kx][|ky|], on half spectra.
 template <class Real>
 struct CrossPower {
-  Complex<Real>* spectrum;
-  const Complex<Real>* reference;
-  Extent extent;
-  const Real* gains;
+  Pixels<Complex<Real>> spectrum;
+  Pixels<const Complex<Real>> reference;
+  Pixels<const Real> gains;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const std::int64_t at = extent.index(x, y);
-    const Real gain = gains[wide(x, extent.height / 2 + 1) + std::min(y, extent.height - y)];
-    spectrum[at] = scaled(spectrum[at] * conjugate(reference[at]), gain);
+    const Real gain = gains(folded(y, spectrum.extent.height), x);
+    spectrum(x, y) = scaled(spectrum(x, y) * conjugate(reference(x, y)), gain);
   }
 };
 

@@ -69,18 +69,13 @@ Corrected Corrector::run(const std::vector<Image>& frames, int first) {
 
 void Corrector::correct(const Image& raw, const Image& calibration, const Image& corrected) {
   const Extent frame = raw.extent();
+  const Image& target = with_zingers_.empty() ? corrected : with_zingers_;
   with_real(spec_.precision, [&]<class Real>(Real) {
-    const Image& target = with_zingers_.empty() ? corrected : with_zingers_;
-    queue_->launch(
-        kernels::Correct<Real>{
-            as_radiographs<Real>(raw, calibration, tally_->get()), {frame, {}}, 0, target.data<Real>()},
-        frame);
-    if (const auto threshold = spec_.corrections.zinger_threshold) {
-      queue_->launch(kernels::RemoveZingers<Real>{target.data<Real>(), corrected.data<Real>(), frame,
-                                                  static_cast<Real>(*threshold), tally_->get()},
-                     frame);
-    }
+    const auto frames = as_radiographs<Real>(raw, calibration, tally_->get());
+    queue_->launch(kernels::Correct<Real>{frames, {frame, {}}, 0, target.data<Real>()}, frame);
   });
+  if (const auto threshold = spec_.corrections.zinger_threshold)
+    queue_->launch<kernels::RemoveZingers>(corrected, target, *threshold, tally_->get());
   for (const MeanWeights& weights : means_) divide_by_mean(corrected, weights);
 }
 
@@ -88,12 +83,11 @@ void Corrector::divide_by_mean(const Image& frame, const MeanWeights& weights) {
   with_real(spec_.precision, [&]<class Real>(Real) {
     Real* sums = column_sums_.data<Real>();
     Real* mean = sums + frame.width();
+    queue_->launch(kernels::SumColumns<Real>{frame, weights.along_y.data<double>(), sums},
+                   {frame.width(), 1});
     queue_->launch(
-        kernels::SumColumns<Real>{frame.data<Real>(), frame.extent(), weights.along_y.data<double>(), sums},
-        {frame.width(), 1});
-    queue_->launch(kernels::SumColumns<Real>{sums, {1, frame.width()}, weights.along_x.data<double>(), mean},
-                   {1, 1});
-    queue_->launch(kernels::Normalise<Real>{frame.data<Real>(), frame.extent(), mean}, frame.extent());
+        kernels::SumColumns<Real>{{sums, {1, frame.width()}}, weights.along_x.data<double>(), mean}, {1, 1});
+    queue_->launch(kernels::Normalise<Real>{frame, mean}, frame.extent());
   });
 }
 

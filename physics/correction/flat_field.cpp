@@ -190,14 +190,7 @@ Image FlatField::calibration(Backend& queue, int projection, const Image& scratc
   if (after == positions_.size()) return calibrations_.back();
   if (after == 0 || positions_[after] == projection) return calibrations_[after];
   const double fraction = (projection - positions_[after - 1]) / (positions_[after] - positions_[after - 1]);
-  with_real(precision_for(scratch.type()), [&]<class Real>(Real) {
-    using Calibration = kernels::Calibration<Real>;
-    queue.launch(
-        kernels::BlendFlats<Real>{calibrations_[after - 1].data<Calibration>(),
-                                  calibrations_[after].data<Calibration>(), static_cast<Real>(fraction),
-                                  scratch.data<Calibration>(), scratch.extent()},
-        scratch.extent());
-  });
+  queue.launch<kernels::BlendFlats>(scratch, calibrations_[after - 1], calibrations_[after], fraction);
   return scratch;
 }
 

@@ -42,25 +42,21 @@ Shift find_peak(const Image& correlation) {
 Registration::Registration(Backend& backend, const std::vector<Geometry>& geometries, Extent frame,
                            Precision precision, GainTable weights)
     : backend_(&backend),
-      precision_(precision),
+
       reference_(most_magnified(geometries)),
       weights_(std::move(weights)) {
   for (const Geometry& geometry : geometries) {
     zooms_.push_back(geometry.magnification() / geometries[reference_].magnification());
   }
   if (weights_.gains.empty()) return;
-  fft_ = backend.plan_fft(frame, precision_, Fft::Domain::real);
-  scratch_ = backend.allocate(frame, real_type(precision_), 1);
-  spectra_ = backend.allocate({frame.width / 2 + 1, frame.height}, complex_type(precision_), 2);
+  fft_ = backend.plan_fft(frame, precision, Fft::Domain::real);
+  scratch_ = backend.allocate(frame, real_type(precision), 1);
+  spectra_ = backend.allocate({frame.width / 2 + 1, frame.height}, complex_type(precision), 2);
 }
 
 void Registration::resample(const Image& in, const Image& out, int input, Shift shift, bool tapered) {
   const double zoom = zooms_[input];
-  with_real(precision_, [&]<class Real>(Real) {
-    backend_->launch(kernels::Resample<Real>{in.frame(input).data<Real>(), out.data<Real>(), out.extent(),
-                                             zoom, zoom * shift.x, zoom * shift.y, tapered},
-                     out.extent());
-  });
+  backend_->launch<kernels::Resample>(out, in.frame(input), zoom, zoom * shift.x, zoom * shift.y, tapered);
 }
 
 Shift Registration::measure(const Image& in, int input) {
@@ -70,12 +66,7 @@ Shift Registration::measure(const Image& in, int input) {
     const Image spectrum = spectra_.frame(1);
     resample(in, scratch_, input, shift, true);
     fft_->forward(scratch_, spectrum);
-    with_real(precision_, [&]<class Real>(Real) {
-      using Complex = kernels::Complex<Real>;
-      backend_->launch(kernels::CrossPower<Real>{spectrum.data<Complex>(), spectra_.data<Complex>(),
-                                                 spectrum.extent(), weights_.gains.frame(input).data<Real>()},
-                       spectrum.extent());
-    });
+    backend_->launch<kernels::CrossPower>(spectrum, spectra_.frame(0), weights_.gains.frame(input));
     fft_->inverse(spectrum, scratch_);
     const Shift rest = find_peak(download(*backend_, scratch_));
     shift = {shift.x + rest.x, shift.y + rest.y};

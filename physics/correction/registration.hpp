@@ -28,7 +28,6 @@ class Registration {
   Shift measure(const Image& in, int input);
 
   Backend* backend_;
-  Precision precision_;
   int reference_;
   std::vector<double> zooms_;
   GainTable weights_;

@@ -31,34 +31,32 @@ struct Illumination {
 /// give m₂/m₁.
 template <class Real>
 struct AbsorbPhotons {
+  Pixels<Real> out;
   const Real* signal;   ///< m₁, the mean of the electrons that the photons will make
   const Real* squares;  ///< m₂/quantum; null for one energy
   double quantum;       ///< the electrons for each photon of the empty beam
   Illumination illumination;
-  Extent extent;
   Offset origin;  ///< in the whole fine grid, so that tiles agree where they overlap
   NoiseKey key;
-  Real* out;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const std::int64_t at = extent.index(x, y);
+    const std::int64_t at = out.extent.index(x, y);
     const Offset place{x + origin.x, y + origin.y};
     const double mean = illumination.at(place.x, place.y) * signal[at];
     const double each = squares != nullptr && signal[at] > 0 && squares[at] > 0
                             ? quantum * squares[at] / signal[at]
                             : quantum;
-    out[at] = static_cast<Real>(each * key.at(Stream::absorption, place.x, place.y).poisson(mean / each));
+    out(x, y) = static_cast<Real>(each * key.at(Stream::absorption, place.x, place.y).poisson(mean / each));
   }
 };
 
 template <class Real>
 struct Detect {
-  const Real* signal;  ///< null in the dark
+  Pixels<Real> out;
+  Pixels<const Real> signal;  ///< empty in the dark
   Illumination illumination;
   Readout readout;
   NoiseKey key;
-  Extent extent;
-  Real* out;
   Tally* tally;
 
   [[nodiscard]] PHASELINE_HD double sensitivity(int x, int y) const {
@@ -69,9 +67,8 @@ struct Detect {
   }
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const std::int64_t at = extent.index(x, y);
     double quanta = readout.dark_quanta;
-    if (signal != nullptr) quanta += illumination.at(x, y) * sensitivity(x, y) * signal[at];
+    if (signal.data != nullptr) quanta += illumination.at(x, y) * sensitivity(x, y) * signal(x, y);
     PixelRandom random = key.at(Stream::counts, x, y);
     if (readout.noisy) quanta = random.poisson(quanta);
     const double held = std::min(quanta, readout.full_well);
@@ -79,8 +76,8 @@ struct Detect {
     double value = readout.gain * (held + noise) + readout.offset;
     if (readout.rounds) value = std::max(std::rint(value), 0.0);
     if (quanta > held || value > readout.largest) Tally::add(tally->saturated);
-    out[at] = static_cast<Real>(std::min(value, readout.largest));
-    tally->include(Range{static_cast<float>(out[at]), static_cast<float>(out[at])});
+    out(x, y) = static_cast<Real>(std::min(value, readout.largest));
+    tally->include(Range{static_cast<float>(out(x, y)), static_cast<float>(out(x, y))});
   }
 };
 

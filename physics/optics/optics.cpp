@@ -74,14 +74,9 @@ void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
   for (int index = 0; index < wave.frames() && distance.value() != 0; ++index) {
     const Image frame = wave.frame(index);
     fft_->forward(frame, frame);
-    with_real(precision_, [&]<class Real>(Real) {
-      backend_->launch(
-          kernels::MultiplyPropagator<Real>{frame.data<kernels::Complex<Real>>(), grid_,
-                                            lambda / (grid_.width * pixel_.x.value()),
-                                            lambda / (grid_.height * pixel_.y.value()),
-                                            distance.value() / lambda, kind_ == Propagator::angular_spectrum},
-          grid_);
-    });
+    backend_->launch<kernels::MultiplyPropagator>(
+        frame, lambda / (grid_.width * pixel_.x.value()), lambda / (grid_.height * pixel_.y.value()),
+        distance.value() / lambda, kind_ == Propagator::angular_spectrum);
     fft_->inverse(frame, frame);
   }
 }

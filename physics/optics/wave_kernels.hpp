@@ -33,8 +33,7 @@ struct PhaseSteps {
 /// is worked out in double and reduced before it is narrowed.
 template <class Real>
 struct MultiplyPropagator {
-  Complex<Real>* spectrum;
-  Extent extent;
+  Pixels<Complex<Real>> spectrum;
   /// λf for one step of the DFT grid: the sine of a direction.
   double sine_x;
   double sine_y;
@@ -42,8 +41,8 @@ struct MultiplyPropagator {
   bool exact;          ///< the angular spectrum's phase, of which Fresnel's is the first term
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const double sx = sine_x * folded(x, extent.width);
-    const double sy = sine_y * folded(y, extent.height);
+    const double sx = sine_x * folded(x, spectrum.extent.width);
+    const double sy = sine_y * folded(y, spectrum.extent.height);
     const double sine2 = sx * sx + sy * sy;
     double turns = -wavelengths * sine2 / 2;
     double log2_amplitude = 0;
@@ -53,10 +52,10 @@ struct MultiplyPropagator {
       turns = -wavelengths;
       log2_amplitude = -2 * pi / 0.6931471805599453 * std::abs(wavelengths) * std::sqrt(sine2 - 1);
     }
-    Complex<Real>& value = spectrum[extent.index(x, y)];
+    Complex<Real>& value = spectrum(x, y);
     value = scaled(value * transmitted_wave(static_cast<Real>(log2_amplitude),
                                             static_cast<Real>(turns - std::rint(turns))),
-                   1 / static_cast<Real>(extent.area()));
+                   1 / static_cast<Real>(spectrum.extent.area()));
   }
 };
 

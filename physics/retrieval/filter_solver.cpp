@@ -42,14 +42,9 @@ class SharpeningSolver final : public Solver {
     for (int index = 0; index < out.frames(); ++index) {
       filter_.run({in.frames.slice(index * inputs, inputs), in.calibration}, sharp_);
       blur_.run(sharp_, blurred_);
-      with_real(spec_.precision, [&]<class Real>(Real) {
-        queue_->launch(kernels::Sharpen<Real>{sharp_.data<Real>(), blurred_.data<Real>(), spec_.frame,
-                                              static_cast<Real>(strength_)},
-                       spec_.frame);
-        queue_->launch(kernels::Finish<Real>{sharp_.data<Real>(), spec_.frame, spec_.window, spec_.conversion,
-                                             out.frame(index).data<Real>(), tally_.get()},
-                       out.extent());
-      });
+      queue_->launch<kernels::Sharpen>(sharp_, blurred_, strength_);
+      queue_->launch<kernels::Finish>(out.frame(index), sharp_, spec_.window.origin, spec_.conversion,
+                                      tally_.get());
     }
   }
 

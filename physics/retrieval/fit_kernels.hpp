@@ -10,36 +10,30 @@ namespace phaseline::kernels {
 template <class Real>
 struct Dot {
   enum Term { total, terms };
-  const Real* a;
-  const Real* b;
-  Extent extent;
+  Pixels<const Real> a;
+  Pixels<const Real> b;
 
-  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
-    sums[total] += a[extent.index(x, y)] * b[extent.index(x, y)];
-  }
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const { sums[total] += a(x, y) * b(x, y); }
 };
 
 template <class Real>
 struct RaiseToZero {
-  Real* image;
-  Extent extent;
+  Pixels<Real> image;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    Real& pixel = image[extent.index(x, y)];
-    pixel = pixel < 0 ? 0 : pixel;
+    image(x, y) = image(x, y) < 0 ? 0 : image(x, y);
   }
 };
 
 template <class Real>
 struct ExitWave {
-  const Real* phase;
+  Pixels<Complex<Real>> wave;
+  Pixels<const Real> phase;
   Real kappa;
-  Complex<Real>* wave;
-  Extent extent;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Real p = phase[extent.index(x, y)];
-    wave[extent.index(x, y)] = scaled(Complex<Real>{std::cos(p), -std::sin(p)}, std::exp(-kappa * p));
+    const Real p = phase(x, y);
+    wave(x, y) = scaled(Complex<Real>{std::cos(p), -std::sin(p)}, std::exp(-kappa * p));
   }
 };
 
@@ -47,16 +41,14 @@ struct ExitWave {
 template <class Real>
 struct Misfit {
   enum Term { squares, terms };
-  Real* model;
-  const Real* measured;
-  Extent extent;
+  Pixels<Real> model;
+  Pixels<const Real> measured;
   Region fitted;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
-    const std::int64_t at = extent.index(x, y);
     const bool counts = fitted.extent.contains(x - fitted.origin.x, y - fitted.origin.y);
-    const Real residual = counts ? model[at] - measured[at] : 0;
-    model[at] = residual;
+    const Real residual = counts ? model(x, y) - measured(x, y) : 0;
+    model(x, y) = residual;
     sums[squares] += residual * residual;
   }
 };
@@ -64,35 +56,31 @@ struct Misfit {
 /// The adjoint of a periodic Correlate with a step of two.
 template <class Real>
 struct Spread {
-  const Real* in;
-  Extent in_extent;
-  Real* out;
-  Extent out_extent;
+  Pixels<Real> out;
+  Pixels<const Real> in;
   bool vertical;
-  const Real* taps;
-  int tap_count;
+  Pixels<const Real> taps;
   int start;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     const int shifted = (vertical ? y : x) - start;
-    const int size = vertical ? in_extent.height : in_extent.width;
+    const int size = vertical ? in.extent.height : in.extent.width;
     Real sum = 0;
-    for (int k = shifted & 1; k < tap_count; k += 2) {
+    for (int k = shifted & 1; k < taps.extent.width; k += 2) {
       const int from = source_index(Border::periodic, (shifted - k) / 2, size);
-      sum += taps[k] * in[vertical ? in_extent.index(x, from) : in_extent.index(from, y)];
+      sum += taps(k, 0) * (vertical ? in(x, from) : in(from, y));
     }
-    out[out_extent.index(x, y)] = sum;
+    out(x, y) = sum;
   }
 };
 
 template <class Real>
 struct WeighWave {
-  Complex<Real>* wave;
-  const Real* weight;
-  Extent extent;
+  Pixels<Complex<Real>> wave;
+  Pixels<const Real> weight;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    wave[extent.index(x, y)] = scaled(wave[extent.index(x, y)], weight[extent.index(x, y)]);
+    wave(x, y) = scaled(wave(x, y), weight(x, y));
   }
 };
 
@@ -159,14 +147,12 @@ struct PhaseGradient {
 template <class Real>
 struct Jumps {
   enum Term { count, terms };
-  const Real* image;
-  Extent extent;
+  Pixels<const Real> image;
   Real limit;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
-    const Real* pixel = image + extent.index(x, y);
-    sums[count] +=
-        std::abs(pixel[1] - pixel[0]) > limit || std::abs(pixel[extent.width] - pixel[0]) > limit ? 1 : 0;
+    const Real own = image(x, y);
+    sums[count] += std::abs(image(x + 1, y) - own) > limit || std::abs(image(x, y + 1) - own) > limit ? 1 : 0;
   }
 };
 

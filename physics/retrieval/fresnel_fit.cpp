@@ -89,62 +89,37 @@ void FresnelFit::set_frame(const Image& transmission, const Image& attenuation,
   reframe_into(*backend_, transmission, measured_, origin_, border_, border_value_);
   reframe_into(*backend_, attenuation, residual_, origin_, border_,
                -std::log(std::max<double>(border_value_, kernels::smallest_transmission)));
-  with_real(precision_, [&]<class Real>(Real) {
-    backend_->launch(kernels::Zoom<Real>{residual_.data<Real>(), padded_, start_.data<Real>(), fine_,
-                                         static_cast<Real>(0.5 / kappa_)},
-                     fine_);
-  });
+  backend_->launch<kernels::Zoom>(start_, residual_, 0.5 / kappa_);
 }
 
 void FresnelFit::to_attenuation(const Image& phase, const Image& attenuation) {
   to_frame_.run(phase, attenuation);
-  with_real(precision_, [&]<class Real>(Real) {
-    Real* pixels = attenuation.data<Real>();
-    backend_->launch(kernels::Combine<Real>{static_cast<Real>(2 * kappa_), pixels, 0, pixels, pixels,
-                                            attenuation.extent()},
-                     attenuation.extent());
-  });
+  backend_->launch<kernels::Combine>(attenuation, 2 * kappa_, attenuation, 0.0, attenuation);
 }
 
-template <class Real>
 void FresnelFit::form_image(const Image& phase) {
-  using Complex = kernels::Complex<Real>;
-  backend_->launch(
-      kernels::ExitWave<Real>{phase.data<Real>(), static_cast<Real>(kappa_), wave_.data<Complex>(), fine_},
-      fine_);
+  backend_->launch<kernels::ExitWave>(wave_, phase, kappa_);
   backend_->copy(wave_, travelled_);
   propagator_.run(travelled_, energy_, distance_);
-  backend_->launch(
-      kernels::Intensity<Real>{
-          travelled_.data<Complex>(), fine_, {{}, fine_}, intensity_.data<Real>(), 1, false},
-      fine_);
+  backend_->launch<kernels::Intensity>(intensity_, travelled_);
   correlate(*backend_, intensity_, between_, true, along_y_, refinement, Border::periodic);
   correlate(*backend_, between_, residual_, false, along_x_, refinement, Border::periodic);
 }
 
-template <class Real>
 void FresnelFit::carry_back() {
-  const auto spread = [&](const Image& in, const Image& out, bool vertical, const Taps& taps) {
-    backend_->launch(kernels::Spread<Real>{in.data<Real>(), in.extent(), out.data<Real>(), out.extent(),
-                                           vertical, taps.weights.data<Real>(), taps.count, taps.start},
-                     out.extent());
-  };
-  spread(residual_, between_, false, along_x_);
-  spread(between_, intensity_, true, along_y_);
-  backend_->launch(
-      kernels::WeighWave<Real>{travelled_.data<kernels::Complex<Real>>(), intensity_.data<Real>(), fine_},
-      fine_);
+  backend_->launch<kernels::Spread>(between_, residual_, false, along_x_.weights, along_x_.start);
+  backend_->launch<kernels::Spread>(intensity_, between_, true, along_y_.weights, along_y_.start);
+  backend_->launch<kernels::WeighWave>(travelled_, intensity_);
   propagator_.run(travelled_, energy_, -distance_);
 }
 
 double FresnelFit::evaluate(const Image& phase, const Image& gradient) {
+  form_image(phase);
+  const double squares = backend_->sum<kernels::Misfit>(padded_, residual_, measured_, fitted_)[0];
+  misfit_ = std::sqrt(squares / static_cast<double>(fitted_.extent.area()));
+  carry_back();
   return with_real(precision_, [&]<class Real>(Real) {
     using Complex = kernels::Complex<Real>;
-    form_image<Real>(phase);
-    const double squares = backend_->sum(
-        kernels::Misfit<Real>{residual_.data<Real>(), measured_.data<Real>(), padded_, fitted_}, padded_)[0];
-    misfit_ = std::sqrt(squares / static_cast<double>(fitted_.extent.area()));
-    carry_back<Real>();
     const kernels::PhaseGradient<Real> kernel{
         phase.data<Real>(),        start_.data<Real>(), wave_.data<Complex>(), travelled_.data<Complex>(),
         static_cast<Real>(kappa_), penalties_,          gradient.data<Real>(), fine_};
@@ -155,10 +130,10 @@ double FresnelFit::evaluate(const Image& phase, const Image& gradient) {
 void FresnelFit::precondition(const Image& in, const Image& out) {
   real_fft_->forward(in, spectrum_);
   with_real(precision_, [&]<class Real>(Real) {
-    auto* spectrum = spectrum_.data<kernels::Complex<Real>>();
-    backend_->launch(kernels::ApplyResponse<Real>{spectrum, spectrum, spectrum_.extent(),
-                                                  preconditioner_.gains.data<Real>(), nullptr, nullptr,
-                                                  1 / static_cast<Real>(fine_.area()), false},
+    backend_->launch(kernels::ApplyResponse<Real>{.sum = spectrum_,
+                                                  .spectrum = spectrum_.data<kernels::Complex<Real>>(),
+                                                  .table = preconditioner_.gains.data<Real>(),
+                                                  .scale = 1 / static_cast<Real>(fine_.area())},
                      spectrum_.extent());
   });
   real_fft_->inverse(spectrum_, out);

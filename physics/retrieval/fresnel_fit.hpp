@@ -39,10 +39,8 @@ class FresnelFit final : public Objective {
 
  private:
   /// Fills wave_ and travelled_, and residual_ with the image that they give.
-  template <class Real>
   void form_image(const Image& phase);
   /// The adjoint: from residual_ to the wave that it sends back to the sample, in travelled_.
-  template <class Real>
   void carry_back();
   [[nodiscard]] GainTable inverse_transfer(const Retrieval& retrieval) const;
 

@@ -6,25 +6,18 @@
 
 namespace phaseline {
 
-Lbfgs::Lbfgs(Backend& backend, Extent extent, Precision precision)
-    : backend_(&backend), precision_(precision) {
+Lbfgs::Lbfgs(Backend& backend, Extent extent, Precision precision) : backend_(&backend) {
   const auto allocate = [&] { return backend.allocate(extent, real_type(precision), 1); };
   for (Image* image : {&gradient_, &direction_, &trial_, &trial_gradient_}) *image = allocate();
   for (int i = 0; i < history; ++i) pairs_.push_back({allocate(), allocate(), 0});
 }
 
 double Lbfgs::dot(const Image& a, const Image& b) const {
-  return with_real(precision_, [&]<class Real>(Real) {
-    return backend_->sum(kernels::Dot<Real>{a.data<Real>(), b.data<Real>(), a.extent()}, a.extent())[0];
-  });
+  return backend_->sum<kernels::Dot>(a.extent(), a, b)[0];
 }
 
 void Lbfgs::combine(double a, const Image& x, double b, const Image& y, const Image& out) const {
-  with_real(precision_, [&]<class Real>(Real) {
-    backend_->launch(kernels::Combine<Real>{static_cast<Real>(a), x.data<Real>(), static_cast<Real>(b),
-                                            y.data<Real>(), out.data<Real>(), out.extent()},
-                     out.extent());
-  });
+  backend_->launch<kernels::Combine>(out, a, x, b, y);
 }
 
 void Lbfgs::find_direction(Objective& objective) {

@@ -38,7 +38,6 @@ class Lbfgs {
   void remember(double length);
 
   Backend* backend_;
-  Precision precision_;
   Image gradient_;
   Image direction_;
   Image trial_;

@@ -9,14 +9,12 @@ namespace phaseline::kernels {
 /// An unsharp mask, in place: image += strength · (image - blurred).
 template <class Real>
 struct Sharpen {
-  Real* image;
-  const Real* blurred;
-  Extent extent;
+  Pixels<Real> image;
+  Pixels<const Real> blurred;
   Real strength;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const std::int64_t at = extent.index(x, y, frame);
-    image[at] += strength * (image[at] - blurred[at]);
+    image(x, y, frame) += strength * (image(x, y, frame) - blurred(x, y, frame));
   }
 };
 
@@ -28,20 +26,19 @@ struct Linearise {
   static constexpr int steps_per_unit = 512;
   static constexpr int table_size = 15 * steps_per_unit + 1;
 
-  Real* image;
-  Extent extent;
-  const Real* table;
+  Pixels<Real> image;
+  Pixels<const Real> table;
   Real scale;
   bool to_transmission;
   Tally* tally;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    Real& pixel = image[extent.index(x, y, frame)];
+    Real& pixel = image(x, y, frame);
     Real a = pixel;
-    if (table != nullptr) {
+    if (table.data != nullptr) {
       const Real step =
           clamp<Real>(std::floor(a * steps_per_unit), -steps_per_unit, table_size - 2 - steps_per_unit);
-      const Real* entry = table + (static_cast<int>(step) + steps_per_unit);
+      const Real* entry = table.data + (static_cast<int>(step) + steps_per_unit);
       a = entry[0] + (a * steps_per_unit - step) * (entry[1] - entry[0]);
     }
     pixel = to_transmission ? std::exp(-a) : scale * a;

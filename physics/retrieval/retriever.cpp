@@ -130,7 +130,10 @@ void Retriever::run(const std::vector<Image>& frames, int first, const Image& ou
     solver_->run(corrector_.run(part, first + from),
                  out.slice(plan_->images_from(from), plan_->images_from(step)));
   }
-  if (converted_) convert(out);
+  if (!converted_) return;
+  queue_->launch<kernels::Linearise>(out, plan_->hardening_table, output_scale(plan_->retrieval),
+                                     plan_->retrieval.output_quantity() == Quantity::transmission,
+                                     converted_->get());
 }
 
 void Retriever::run_from_host(const std::vector<Image>& frames, int first, const Image& out) {
@@ -154,17 +157,6 @@ void Retriever::run_from_host(const std::vector<Image>& frames, int first, const
     queue_->copy(result, host);
   }
   queue_->wait();
-}
-
-void Retriever::convert(const Image& out) {
-  const Retrieval& retrieval = plan_->retrieval;
-  with_real(retrieval.precision, [&]<class Real>(Real) {
-    queue_->launch(
-        kernels::Linearise<Real>{out.data<Real>(), out.extent(), plan_->hardening_table.data<Real>(),
-                                 static_cast<Real>(output_scale(retrieval)),
-                                 retrieval.output_quantity() == Quantity::transmission, converted_->get()},
-        out.extent(), out.frames());
-  });
 }
 
 kernels::Tally Retriever::tally() const {

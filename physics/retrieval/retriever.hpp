@@ -54,9 +54,6 @@ class Retriever {
   [[nodiscard]] bool is_fused() const { return solver_->is_fused(); }
 
  private:
-  /// From an attenuation to the output quantity, in place.
-  void convert(const Image& out);
-
   Backend* queue_;
   const RetrievalPlan* plan_;
   Corrector corrector_;

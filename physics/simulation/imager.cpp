@@ -113,12 +113,8 @@ void Imager::project(const View& view) {
       interactions_[std::ranges::max_element(lines, {}, &Line::photons) - lines.begin()];
   with_real(precision_for(thickness_.type()), [&]<class Real>(Real) {
     const Region window = plan_->sampling.window;
-    queue_->launch(
-        kernels::PhaseSteps<Real>{{thickness_.data<Real>(), thickness_.extent(), thickness_.frames(),
-                                   interactions.data<kernels::Interaction<Real>>()},
-                                  window,
-                                  phase_steps_->get()},
-        window.extent);
+    const kernels::Layers<Real> layers{thickness_, interactions, thickness_.frames()};
+    queue_->launch(kernels::PhaseSteps<Real>{layers, window, phase_steps_->get()}, window.extent);
   });
 }
 
@@ -167,15 +163,10 @@ void Imager::carry_wave(const std::vector<Plane>& planes, const Image& intensity
       });
     }
     phase_steps_ = nullptr;
-    with_real(experiment.numerics.precision, [&]<class Real>(Real) {
-      for (int order = 0; order < intensity.frames(); ++order) {
-        queue_->launch(kernels::Intensity<Real>{wave_.data<kernels::Complex<Real>>(), wave_.extent(),
-                                                plan_->sampling.window, intensity.frame(order).data<Real>(),
-                                                static_cast<Real>(weight(line, order)), line > 0,
-                                                profiles_.row<Real>(line)},
-                       intensity.extent());
-      }
-    });
+    for (int order = 0; order < intensity.frames(); ++order) {
+      queue_->launch<kernels::Intensity>(intensity.frame(order), wave_, plan_->sampling.window.origin,
+                                         weight(line, order), line > 0, profiles_, line);
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 #include "physics/simulation/simulator.hpp"
 
 #include "core/error.hpp"
-#include "core/passes.hpp"
+#include "core/operations.hpp"
 #include "physics/detectors/detection_kernels.hpp"
 
 namespace phaseline {
@@ -140,14 +140,14 @@ void Simulator::detect_tile(Offset tile, const Beam::State& beam, kernels::Noise
   with_real(precision_, [&]<class Real>(Real) {
     queue_->launch(
         kernels::AbsorbPhotons<Real>{
+            .out = absorbed_,
             .signal = intensity_.data<Real>(),
             .squares = intensity_.frames() > 1 ? intensity_.frame(1).data<Real>() : nullptr,
             .quantum = plan_->mean_quantum(),
             .illumination = illumination(beam, factor, plan_->beam.quanta() / (factor * factor)),
-            .extent = absorbed_.extent(),
+
             .origin = origin,
-            .key = key,
-            .out = absorbed_.data<Real>()},
+            .key = key},
         absorbed_.extent());
   });
   decimate_into(*to_pixels_, absorbed_, signal_, tile, 1, false);
@@ -167,16 +167,11 @@ void Simulator::run(Exposure exposure) {
     timed(timings_, "detect", *queue_, [&] { detect_tile(tile, beam, key); });
   }
   timed(timings_, "detect", *queue_, [&] {
-    with_real(precision_, [&]<class Real>(Real) {
-      const DeviceTally& tally =
-          exposure.kind == Exposure::Kind::projection ? projection_tally_ : reference_tally_;
-      queue_->launch(kernels::Detect<Real>{lit ? signal_.data<Real>() : nullptr,
-                                           absorbs_first_ ? kernels::Illumination{}
-                                                          : illumination(beam, 1, plan_->beam.quanta()),
-                                           experiment.detector.readout(experiment.counts()), key,
-                                           image_.extent(), image_.data<Real>(), tally.get()},
-                     image_.extent());
-    });
+    const DeviceTally& tally =
+        exposure.kind == Exposure::Kind::projection ? projection_tally_ : reference_tally_;
+    const auto light = absorbs_first_ ? kernels::Illumination{} : illumination(beam, 1, plan_->beam.quanta());
+    queue_->launch<kernels::Detect>(image_, lit ? signal_ : Image(), light,
+                                    experiment.detector.readout(experiment.counts()), key, tally.get());
   });
 }
 

@@ -14,10 +14,8 @@ class SumAndDifference final : public Solver {
 
   void run(const Corrected& in, const Image& out) override {
     for (int output = 0; output < 2; ++output) {
-      queue_->launch(kernels::Combine<float>{1, in.frames.frame(0).data<float>(), output == 0 ? 1.0F : -1.0F,
-                                             in.frames.frame(1).data<float>(),
-                                             out.frame(output).data<float>(), out.extent()},
-                     out.extent());
+      queue_->launch<kernels::Combine>(out.frame(output), 1.0, in.frames.frame(0), output == 0 ? 1.0 : -1.0,
+                                       in.frames.frame(1));
     }
   }
   [[nodiscard]] kernels::Tally tally() const override { return {}; }

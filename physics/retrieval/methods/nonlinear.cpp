@@ -56,12 +56,6 @@ class NonlinearSolver final : public Solver {
   [[nodiscard]] bool is_fused() const override { return paganin_->is_fused(); }
 
  private:
-  void raise_to_zero(const Image& image) {
-    with_real(precision_for(image.type()), [&]<class Real>(Real) {
-      backend_->launch(kernels::RaiseToZero<Real>{image.data<Real>(), image.extent()}, image.extent());
-    });
-  }
-
   bool has_run_away(double first_misfit, double noise) {
     const auto explains_all_but = [&](double share) {
       return fit_.misfit() <= std::max({noise_allowance * noise, share * first_misfit, negligible_misfit});
@@ -70,16 +64,13 @@ class NonlinearSolver final : public Solver {
     if (!explains_all_but(stuck_share)) return true;
     // A fit that is stuck tears the phase, in steps that its grid cannot tell from a turn the other way.
     constexpr double torn_rad = 2;
-    return with_real(precision_for(phase_.type()), [&]<class Real>(Real) {
-      return backend_->sum(kernels::Jumps<Real>{phase_.data<Real>(), phase_.extent(), torn_rad},
-                           {phase_.width() - 1, phase_.height() - 1})[0] > 0;
-    });
+    return backend_->sum<kernels::Jumps>({phase_.width() - 1, phase_.height() - 1}, phase_, torn_rad)[0] > 0;
   }
 
   /// False if it has left Paganin's attenuation as it was.
   bool refine(const Image& transmission, const Image& attenuation) {
     const double noise = noise_level(*backend_, transmission);
-    if (options_.non_negative) raise_to_zero(attenuation);
+    if (options_.non_negative) backend_->launch<kernels::RaiseToZero>(attenuation);
     const double anchor = least_anchor_ + anchor_per_variance * noise * noise;
     fit_.set_frame(transmission, attenuation,
                    {.anchor = anchor / samples_per_pixel,
@@ -91,7 +82,7 @@ class NonlinearSolver final : public Solver {
     const double before = fit_.misfit();
     minimiser_.run(fit_, phase_, options_.iterations);
     if (has_run_away(before, noise)) return false;
-    if (options_.non_negative) raise_to_zero(phase_);
+    if (options_.non_negative) backend_->launch<kernels::RaiseToZero>(phase_);
     fit_.to_attenuation(phase_, attenuation);
     return true;
   }
