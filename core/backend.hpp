@@ -29,9 +29,8 @@ class Fft {
   virtual void inverse(const Image& in, const Image& out) = 0;
 };
 
-/// A processor, and one queue of work on it. Work runs in the order given and may still be running when a
-/// call returns. One thread uses a Backend at a time; others fork their own. It must outlive what was
-/// prepared on it.
+/// A processor, and one queue of work on it. Work runs in order, and may still run when a call returns. One
+/// thread uses it at a time; others fork their own. It must outlive what was prepared on it.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -53,8 +52,7 @@ class Backend {
   void copy(const Image& from, const Image& to);
   virtual void wait() = 0;
 
-  /// For sharing a GPU's memory with other libraries: its index and the queue's cudaStream_t; -1 and 0 on the
-  /// CPU.
+  /// For sharing a GPU's memory with other libraries: its index and its cudaStream_t; -1 and 0 on the CPU.
   [[nodiscard]] virtual int device_index() const { return -1; }
   [[nodiscard]] virtual std::uintptr_t stream() const { return 0; }
   /// Makes the work that is queued on another CUDA stream from now on wait for what this queue holds.

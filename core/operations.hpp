@@ -20,8 +20,7 @@ struct PadOptions {
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options = {});
 Image crop(Backend& backend, const Image& image, Region region);
 
-/// Queues either, between images on the back end: the first pixel of `in` lands at `origin`, even outside
-/// `out`.
+/// Queues either, between images on the back end: the first pixel lands at `origin`, even outside `out`.
 void reframe_into(Backend& backend, const Image& in, const Image& out, Offset origin,
                   Border border = Border::edge, double value = 0);
 

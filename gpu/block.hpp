@@ -4,9 +4,10 @@
 //
 // A pass is plain C++ over a `Team`, the threads of one block:
 //
-//   Team::threads, team.first()         how many there are, and this one's number
-//   team.each<Count>(body)              body(index, round) for every index below Count, spread over the
-//   threads team.each(count, body)              body(index), likewise team.sync(), team.sync_warp() barriers
+//   Team::threads, team.first()     how many there are, and this one's number
+//   team.each<Count>(body)          body(index, round) for each index below Count, spread over the threads
+//   team.each(count, body)          body(index), likewise
+//   team.sync(), team.sync_warp()   barriers
 //
 // The tests run the same passes on the host, with a team of one.
 #pragma once

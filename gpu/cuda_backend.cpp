@@ -69,8 +69,7 @@ class CudaBackend final : public Backend {
   }
 
   Image allocate_staging(Extent extent, PixelType type, int frames) override {
-    // The driver stalls every stream while it pins, and huge pages that exist already pin far sooner than its
-    // own.
+    // The driver stalls every stream while it pins, and existing huge pages pin far sooner than its own.
     constexpr int page = 4096;
     const Image pages(
         {page,

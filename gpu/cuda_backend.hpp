@@ -1,5 +1,4 @@
-// The way in to the CUDA back end. In a build without CUDA these report that, so callers need no
-// conditionals.
+// The way in to the CUDA back end. A build without CUDA has these too, and they report its absence.
 #pragma once
 
 #include "core/backend.hpp"
@@ -17,8 +16,7 @@ struct CudaDevice {
 /// At least one device. Throws DeviceError, saying why, if there is none.
 std::vector<CudaDevice> cuda_devices();
 
-/// `threads` read and write files for it; zero means one for each core. Throws DeviceError if it cannot be
-/// used.
+/// `threads` read and write files for it; zero means one a core. Throws DeviceError if it cannot be used.
 std::unique_ptr<Backend> make_cuda_backend(int device = 0, int threads = 0);
 
 }  // namespace phaseline

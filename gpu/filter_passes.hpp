@@ -126,8 +126,7 @@ struct ForwardRows {
 };
 
 /// Pads, transforms, multiplies and inverts columns. Block (x, y) takes column pair x of frame y, and thread
-/// j its rows j, j + Q², ... (coalesced). The rows of the window go back in place, now with the two columns
-/// side by side.
+/// j its rows j, j + Q², ... (coalesced). The window's rows go back in place, the two columns side by side.
 struct FilterColumns {
   Spectra spectra;
   int frame_height;
@@ -199,8 +198,7 @@ struct FilterColumns {
 };
 
 /// Sums the inputs, inverts rows, crops and converts. Block (x, y) takes rows 4x to 4x + 3 of output y.
-/// Threads go along the columns to read (whole sectors), and thread j writes pixels j, j + Q², ... of each
-/// row (coalesced).
+/// Threads read along the columns (whole sectors), and thread j writes pixels j, j + Q², ... (coalesced).
 struct InverseRows {
   Spectra spectra;
   int inputs;

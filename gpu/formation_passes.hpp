@@ -9,9 +9,8 @@
 
 namespace phaseline::gpu {
 
-/// The waves of a group of energies, for the columns that cross the window. They lie in strips of four
-/// columns, with two rows of a strip in 64 bytes: the row pass writes those whole, and the column pass reads
-/// whole sectors of them.
+/// The waves of a group of energies, for the columns that cross the window, in strips of four columns. Two
+/// rows of a strip take 64 bytes: the row pass writes those whole, and the column pass reads whole sectors.
 struct Waves {
   static constexpr int strip = 4;
 
@@ -27,8 +26,7 @@ struct Waves {
   }
 };
 
-/// One thread for each butterfly of the outer stage, so that each keeps the same points from energy to
-/// energy.
+/// One thread for each butterfly of the outer stage, so that each keeps its points from energy to energy.
 PHASELINE_HD constexpr int formation_threads(kernels::LineLayout layout) {
   return layout.inner * layout.inner;
 }
@@ -93,8 +91,7 @@ struct PropagateRows {
 };
 
 /// Propagates along y and sums intensities. Block x takes column pair x through all the energies. Thread j
-/// reads rows j, j + Q², ..., keeps their sums in registers, and writes them once (scattered; L2 merges the
-/// blocks').
+/// reads rows j, j + Q², ..., sums them in registers, and writes once (scattered; L2 merges the blocks').
 struct PropagateColumns {
   Waves waves;
   int energies;

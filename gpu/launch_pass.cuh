@@ -36,8 +36,7 @@ struct BlockTeam {
   __device__ void sync_warp() const { __syncwarp(); }
 };
 
-/// How many blocks to leave registers for. A butterfly takes four for each point, and as many again to work
-/// in.
+/// How many blocks to leave registers for. A butterfly takes four for each point, and four more to work in.
 constexpr int resident_blocks(kernels::LineLayout layout, int threads) {
   const int registers = layout.outer > 20 ? 255 : (layout.outer > 12 ? 128 : 96);
   const int blocks = 65536 / (registers * threads);

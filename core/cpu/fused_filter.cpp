@@ -58,8 +58,7 @@ void read_run(const kernels::Radiographs<float>& frames, Offset at, int count, f
   });
 }
 
-/// kernels::Conversion on a run of pixels, and their tally. It may read past the run, but does not write
-/// there.
+/// kernels::Conversion on a run of pixels, and their tally. It may read past the run, but not write there.
 void write_run(TileRow& contrast, int count, kernels::Conversion conversion, float* out,
                kernels::Tally& tally) {
   using Kind = kernels::Conversion::Kind;

@@ -42,8 +42,7 @@ struct ClearTable {
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const { table(x, y) = 0; }
 };
 
-/// What Backend::accumulate turns into the table of a frame, or of the frame divided by its shares. Runs over
-/// the table.
+/// What Backend::accumulate turns into the table of a frame, divided by any shares. Runs over the table.
 template <class Real>
 struct FillTable {
   Pixels<const Real> image;

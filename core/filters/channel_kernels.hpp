@@ -18,8 +18,7 @@ PHASELINE_HD Real luminance(Real red, Real green, Real blue) {
          static_cast<Real>(0.0722) * blue;
 }
 
-/// From channels side by side, of any real type: each from `first` on to a frame, or the first three to their
-/// luminance.
+/// From interleaved channels of any real type: each from `first` on to a frame, or three to their luminance.
 template <class Real>
 struct Unpack {
   Pixels<Real> out;
@@ -172,8 +171,7 @@ struct Stretch {
   }
 };
 
-/// Multiplies the half spectrum of a real grid by 1/(1 + (f/cutoff)^2n), or by one minus that, and
-/// normalises.
+/// Multiplies the half spectrum of a real grid by 1/(1 + (f/cutoff)^2n) or its complement, and normalises.
 template <class Real>
 struct ButterworthGain {
   Pixels<Complex<Real>> spectrum;

@@ -113,8 +113,7 @@ bool is_finite(Backend& backend, const Image& planes) {
   return census_of(backend, planes.reshaped({planes.width(), planes.height() * planes.frames()})).is_finite;
 }
 
-/// A transform or a running sum would spread one NaN over the whole image, so such an image goes the slow
-/// way.
+/// A transform or a running sum would spread one NaN over the whole image, so that goes the slow way.
 Stage unless_not_finite(const Site& site, const Stage& fast, const std::function<Stage()>& prepare_slow) {
   return [backend = site.backend, fast, prepare_slow, slow = Stage()](const Image& in,
                                                                       const Image& out) mutable {

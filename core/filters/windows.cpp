@@ -1,5 +1,4 @@
-// The stages that visit every pixel of a window. Their input is padded first, so that no loop tests for a
-// border.
+// The stages that visit every pixel of a window. They pad their input, so that no loop tests for a border.
 #include "core/filters/stages.hpp"
 #include "core/filters/window_kernels.hpp"
 

@@ -36,8 +36,7 @@ struct FilterTables {
   Image row_terms;
   /// The GainTable otherwise.
   Image gains;
-  /// What separate_rows gives for column 0 of a row that is all the padding's constant. Other columns are
-  /// zero.
+  /// What separate_rows gives for column 0 of a row of the padding's constant. Other columns are zero.
   float constant_row;
 };
 

@@ -38,9 +38,8 @@ class ImageFormation {
  public:
   virtual ~ImageFormation() = default;
 
-  /// `thickness` has a frame for each material, in micrometres; `intensity` is one frame of the window's
-  /// size. `profiles`, if given, has a row for each energy, with a factor on the intensity in each row of the
-  /// grid.
+  /// `thickness` has a frame for each material, in micrometres; `intensity` is one frame of the window.
+  /// `profiles`, if given, has a row for each energy, with a factor on each row of the grid.
   void run(const Image& thickness, const Image& intensity, const Image& profiles = {});
   [[nodiscard]] virtual bool is_fused() const { return true; }
 

@@ -25,8 +25,7 @@ struct LineLayout {
   [[nodiscard]] PHASELINE_HD constexpr int length() const { return outer * inner * inner; }
   /// The number of butterflies in the middle stage, and in the inner one.
   [[nodiscard]] PHASELINE_HD constexpr int groups() const { return outer * inner; }
-  /// A spare slot after every Q points spreads each stage over the banks of shared memory, or the cache's
-  /// sets.
+  /// A spare slot after every Q points spreads each stage over shared memory's banks, or the cache's sets.
   [[nodiscard]] PHASELINE_HD constexpr int slot(int point) const {
     return point + static_cast<int>(static_cast<unsigned>(point) / static_cast<unsigned>(inner));
   }

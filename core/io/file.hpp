@@ -42,8 +42,7 @@ bool is_present(const Path& path);
 /// True if both exist and are one file or folder, by whatever links.
 bool is_same_file(const Path& a, const Path& b);
 
-/// Text as UTF-8 with '\n' for line ends, from UTF-8 or UTF-16 with or without a byte-order mark, or from
-/// Latin-1.
+/// UTF-8 with '\n' for line ends, from Latin-1, or from UTF-8 or UTF-16 with or without a byte-order mark.
 std::string normalise_text(std::string bytes);
 
 /// Limits on what a file's header may claim.

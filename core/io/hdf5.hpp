@@ -14,8 +14,7 @@ inline constexpr int dark = 2;
 
 /// Paths within a file. Each may be empty.
 struct Hdf5Paths {
-  /// A dataset of frames, or an NXtomo entry. Without it the file must be NXtomo or DXchange, or hold one
-  /// stack.
+  /// A dataset of frames or an NXtomo entry; needed unless the file is NXtomo, DXchange or one stack.
   std::string data;
   /// A frame with none of the keys above is left out.
   std::string image_key;

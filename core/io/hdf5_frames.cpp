@@ -57,8 +57,7 @@ void require_filters(hid_t properties, const std::string& name) {
   }
 }
 
-/// The library fills the frames of a virtual dataset with zeros, and says nothing, if their source is
-/// missing.
+/// The library silently fills the frames of a virtual dataset with zeros if their source is missing.
 void require_virtual_sources(hid_t dataset, hid_t properties, const std::string& name, int depth) {
   std::size_t count = 0;
   if (depth > 8 || H5Pget_virtual_count(properties, &count) < 0)

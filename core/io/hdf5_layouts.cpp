@@ -172,8 +172,7 @@ class LayoutReader {
         quantity<Energy>(entry, {"instrument/beam/incident_energy", "beam/incident_energy",
                                  "sample/beam/incident_energy", "instrument/monochromator/energy"});
     found.distance = quantity<Length>(entry, {"instrument/detector/distance"});
-    // Newer files give the geometry at the sample too, with the optics' and the cone's magnification taken
-    // out.
+    // Newer files give the geometry at the sample too, without the optics' and the cone's magnification.
     found.pixel_size = pixel_size(entry, {"sample/x_pixel_size"}, {"sample/y_pixel_size"});
     // The source lies upstream, so NeXus writes its distance as negative.
     auto source = quantity<Length>(entry, {"instrument/source/distance"});

@@ -26,9 +26,8 @@ struct Table {
 
 inline constexpr std::size_t largest_table_bytes = 16U << 20U;
 
-/// The last block of rows with at least two numbers. Cells are separated by semicolons, bars, tabs, commas or
-/// spaces, and may have decimal commas or thousands separators where the file leaves no doubt. `name` starts
-/// the messages.
+/// The last block of rows with at least two numbers, between semicolons, bars, tabs, commas or spaces. They
+/// may have decimal commas or thousands separators where the file leaves no doubt. `name` starts messages.
 Table parse_table(const std::string& bytes, const std::string& name);
 Table read_table(const Path& path);
 

@@ -5,8 +5,7 @@
 
 namespace phaseline::io {
 
-/// Every page but thumbnails, as stored values: no inversion, no colour map. Holds no file open between
-/// reads.
+/// Every page but thumbnails, as stored: no inversion, no colour map. Holds no file open between reads.
 Recording open_tiff(const Path& path);
 
 /// An uncompressed TIFF with the frames of a host image, in which any colour channels lie side by side.

@@ -9,8 +9,7 @@
 
 namespace phaseline::io {
 
-/// An open TIFF whose errors are kept for an exception, not printed. Warnings, mostly of private tags, are
-/// dropped.
+/// An open TIFF whose errors are kept for an exception. Warnings, mostly of private tags, are dropped.
 class TiffHandle {
  public:
   /// open(options) returns what one of libtiff's TIFF...OpenExt functions does.

@@ -1,5 +1,4 @@
-// Counter-based random numbers: a pixel's noise depends on the seed, the frame and the pixel, and on nothing
-// else.
+// Counter-based random numbers: a pixel's noise depends only on the seed, the frame and the pixel.
 #pragma once
 
 #include <array>

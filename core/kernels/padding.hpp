@@ -23,8 +23,7 @@ PHASELINE_HD constexpr int modulo(int value, int period) {
 /// The distance of DFT bin k from zero frequency.
 PHASELINE_HD constexpr int folded(int k, int length) { return 2 * k > length ? length - k : k; }
 
-/// The pixel of a line of `size` that position `i`, however far outside, takes its value from; -1 for the
-/// constant.
+/// The pixel of a line of `size` that gives position `i`, however far out, its value; -1 for the constant.
 PHASELINE_HD constexpr int source_index(Border border, int i, int size) {
   if (i >= 0 && i < size) return i;
   switch (border) {

@@ -23,8 +23,7 @@ PHASELINE_HD void unrolled(Body& body, std::integer_sequence<int, Indices...> /*
   (body(std::integral_constant<int, Indices>{}), ...);
 }
 
-/// Calls body(0) ... body(Count - 1) with compile-time indices, which keeps the arrays they index in
-/// registers.
+/// Calls body(0) ... body(Count - 1) with compile-time indices, which keeps indexed arrays in registers.
 template <int Count, class Body>
 PHASELINE_HD void unrolled(Body body) {
   unrolled(body, std::make_integer_sequence<int, Count>{});

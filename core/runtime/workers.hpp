@@ -44,8 +44,7 @@ struct Workload {
 /// Returns the sum of the workers' tallies. Throws the first failure, or Interrupted.
 kernels::Tally run_workers(Backend& backend, const Workload& workload, const RunOptions& options);
 
-/// A run of `work` on a queue, booked to `stage` unless `timings` is null. Timing makes it wait for the
-/// queue.
+/// Runs `work` on a queue. Unless `timings` is null, it waits for the queue and books the time to `stage`.
 template <class Work>
 void timed(Timings* timings, std::string_view stage, Backend& queue, const Work& work) {
   timed(timings, stage, [&] {

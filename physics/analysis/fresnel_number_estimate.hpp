@@ -12,8 +12,7 @@ struct FresnelNumberEstimate {
   /// The mean of log₁₀ of the power over each ring of frequencies.
   std::vector<double> squared_frequency;
   std::vector<double> log_power;
-  /// Each Fresnel number that was tried, and how well its rings match: the correlation, times the square root
-  /// of the number of rings.
+  /// Each Fresnel number that was tried, and how well its rings match: correlation · √(number of rings).
   std::vector<double> candidates;
   std::vector<double> scores;
   std::optional<double> fresnel_number;

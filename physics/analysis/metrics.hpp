@@ -20,8 +20,7 @@ struct Metrics {
 /// What is known of one frame of ground truth, against which any number of results can be measured.
 class GroundTruth {
  public:
-  /// The mean profile across the edges has this many samples, `profile_step` pixels apart, from outside to
-  /// inside.
+  /// The mean profile across the edges, from outside to inside: its samples, and their distance in pixels.
   static constexpr int profile_samples = 129;
   static constexpr double profile_step = 0.25;
 

@@ -34,8 +34,7 @@ std::vector<int> indices_below(std::size_t count) {
   return indices;
 }
 
-/// Joins vertices that are equal, or equal when rounded to `tolerance`, and drops triangles that then have no
-/// area.
+/// Joins vertices that are equal when rounded to any `tolerance`, and drops triangles left with no area.
 void weld(TriangleMesh& mesh, double tolerance) {
   std::vector<std::pair<std::array<double, 3>, int>> sorted;
   sorted.reserve(mesh.vertices.size());

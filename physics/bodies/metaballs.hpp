@@ -1,6 +1,5 @@
-// Metaballs: the inside is where Σ (16/9)(1 - s²)² ≥ 1, with s each ball's distance in units of twice its
-// radius. Along a ray that sum is a quartic between the points where balls begin and end, so the chord
-// follows from its roots.
+// Metaballs: the inside is where Σ (16/9)(1 - s²)² ≥ 1, with s each ball's distance over twice its radius.
+// Along a ray that sum is a quartic between the points where balls begin and end; its roots give the chord.
 #pragma once
 
 #include "physics/bodies/solids.hpp"
@@ -18,8 +17,7 @@ PHASELINE_HD double evaluate(const Polynomial<Size>& p, double t) {
   return value;
 }
 
-/// Points from -1 to 1 between which the polynomial keeps its sign. It is monotonic between those of its
-/// derivative.
+/// Points from -1 to 1 between which the polynomial keeps its sign. It is monotonic between its slope's.
 template <std::size_t Size>
 PHASELINE_HD std::array<double, Size + 1> sign_changes(const Polynomial<Size>& p) {
   std::array<double, Size + 1> points{-1};

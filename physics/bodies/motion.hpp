@@ -28,8 +28,7 @@ struct Waypoint {
   Angle turn = {};
 };
 
-/// The natural cubic spline through waypoints: a straight line at constant speed for two. It rests before the
-/// first and after the last.
+/// The natural cubic spline through waypoints, so uniform motion for two. It rests before and after them.
 class Trajectory {
  public:
   /// Throws InputError unless there are at least two, in rising time.

@@ -9,8 +9,7 @@ namespace {
 
 using Triple = std::array<double, 3>;
 
-/// The spheres placed so far, in cells as wide as the largest, so that only the cells around a point can
-/// touch it.
+/// The spheres placed so far, in cells as wide as the largest, so that only neighbouring cells can touch.
 class Occupancy {
  public:
   explicit Occupancy(double largest_radius) : cell_(2 * largest_radius) {}

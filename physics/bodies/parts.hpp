@@ -1,5 +1,4 @@
-// Bodies broken into the solids that the kernels know, in micrometres. Internal to physics, which keeps Eigen
-// in here.
+// Bodies broken into the solids that the kernels know, in micrometres. Internal, since it needs Eigen.
 #pragma once
 
 #include <Eigen/Geometry>

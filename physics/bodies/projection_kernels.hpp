@@ -8,16 +8,14 @@
 
 namespace phaseline::kernels {
 
-/// Meshes add up the depths at which rays leave and enter them. As integers, so that the order does not
-/// matter.
+/// Meshes add up the depths at which rays leave and enter them, as integers so that order does not matter.
 using FixedDepth = Tally::Count;
 inline constexpr double fixed_per_um = 0x1p30;
 
 /// A solid in the list of a tile.
 struct TileEntry {
   int solid;
-  /// For a solid that displaces the list's material: the host's solid if that is convex, and otherwise
-  /// `unclipped`.
+  /// For a solid that displaces the list's material: the host's solid if that is convex, else `unclipped`.
   int host;
 
   static constexpr int adds = -1;
@@ -92,8 +90,7 @@ struct Project {
     }
   }
 
-  /// What entry i of the list from `begin` to `end` contributes. The first of a run of metaballs speaks for
-  /// them all.
+  /// What entry i of the list from `begin` to `end` adds. The first of a run of metaballs speaks for all.
   PHASELINE_HD_COLD static double general_chord(const Project& self, int x, int y, int i, int begin,
                                                 int end) {
     const Ray ray = self.grid.ray(x, y);
@@ -152,9 +149,8 @@ struct PlaceVertices {
 /// Adds each triangle's depth to the rays that cross it: plus where they leave the mesh, minus where they
 /// enter. 2^lane_bits threads share the samples in a triangle's bounding box.
 ///
-/// It is watertight. The side of an edge that a ray passes is an exact sign, the same for both triangles at
-/// that edge; and a ray through an edge or a vertex counts as moved aside by (ε, ε²), so it crosses the
-/// surface exactly once.
+/// It is watertight. The side of an edge that a ray passes is an exact sign, the same for both its triangles;
+/// and a ray through an edge or a vertex counts as moved by (ε, ε²), so it crosses the surface exactly once.
 struct Rasterise {
   const GridVertex* vertices;
   const std::array<int, 3>* triangles;

@@ -59,8 +59,7 @@ PHASELINE_HD Span inside_ball(const Ray& ray, double radius) {
   return {closest - half, closest + half};
 }
 
-/// Where -1 ≤ origin + t · direction < 1. Half open, so that bodies that touch neither overlap nor leave a
-/// gap.
+/// Where -1 ≤ origin + t · direction < 1. Half open, so that touching bodies leave no overlap and no gap.
 PHASELINE_HD Span inside_unit_slab(double origin, double direction) {
   if (direction == 0) return origin >= -1 && origin < 1 ? Span{} : Span{0, 0};
   const double middle = -origin / direction;

@@ -1,5 +1,4 @@
-// The shapes that a body can have, as a user describes them. `name` and parameters() are their words in an
-// experiment file.
+// The shapes as a user describes them. `name` and parameters() are their words in an experiment file.
 #pragma once
 
 #include "core/image.hpp"
@@ -57,8 +56,7 @@ struct Spheres {
   std::vector<Ball> balls;
 };
 
-/// Inside where Σ (4r² - s²)²/(9r⁴) ≥ 1, over the balls whose distance s is below 2r. Alone, each is a
-/// sphere.
+/// Inside where Σ (4r² - s²)²/(9r⁴) ≥ 1, over the balls at a distance s below 2r. Alone, each is a sphere.
 struct Metaballs {
   static constexpr std::string_view name = "metaballs";
   std::vector<Ball> balls;
@@ -112,8 +110,7 @@ struct SiemensStar {
   }
 };
 
-/// `count` biconcave paraboloids, which focus at radius/(2 · count · δ). Beyond the aperture it is as thick
-/// as its rim.
+/// `count` biconcave paraboloids, which focus at radius/(2 · count · δ). It is level beyond the aperture.
 struct Lens {
   static constexpr std::string_view name = "lens";
   Length radius;

@@ -1,5 +1,4 @@
-// The shapes as the kernels see them. Lengths are micrometres, in double whatever the precision of the
-// images.
+// The shapes as the kernels see them. Lengths are micrometres, in double whatever the images' precision.
 //
 // A solid lives in its own coordinates, scaled so that it needs few fields, and offers one of
 //

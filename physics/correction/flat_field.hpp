@@ -6,12 +6,10 @@
 
 namespace phaseline {
 
-/// The mean or median of each pixel over a stack, in double. Gaps and non-finite values are left out; a pixel
-/// that has nothing else is NaN.
+/// The mean or median of each pixel over a stack, in double, without gaps and non-finite values; or NaN.
 Image average_frames(const FrameSource& source, Average average, int threads);
 
-/// A scan's flats, darks and mask, reduced to a calibration on the back end for each point of the scan that
-/// has flats.
+/// A scan's flats, darks and mask, reduced to a calibration on the back end for each series of flats.
 class FlatField {
  public:
   /// For frames that are corrected already.

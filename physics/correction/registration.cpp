@@ -5,8 +5,7 @@
 namespace phaseline {
 namespace {
 
-/// The highest point of a periodic correlation within a quarter of the frame, refined by the quadratic
-/// through its neighbours.
+/// The peak of a periodic correlation within a quarter of the frame, refined by the quadratic around it.
 Shift find_peak(const Image& correlation) {
   const Extent extent = correlation.extent();
   const std::vector<double> values = to_doubles(correlation);

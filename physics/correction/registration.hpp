@@ -14,13 +14,11 @@ struct Shift {
 
 class Registration {
  public:
-  /// `weights` are on the cross-correlation of each input with the most magnified. Without them it only
-  /// rescales.
+  /// `weights` are on each input's cross-correlation with the most magnified. With none it only rescales.
   Registration(Backend& backend, const std::vector<Geometry>& geometries, Extent frame, Precision precision,
                GainTable weights);
 
-  /// Both have a corrected frame for each input. Returns how far each input's features lay from the
-  /// reference's.
+  /// Both have a corrected frame for each input. Returns how far each input lay from the reference.
   std::vector<Shift> run(const Image& in, const Image& out);
 
  private:

@@ -27,8 +27,7 @@ struct Illumination {
 };
 
 /// X-ray photon noise in a scintillator, on the fine grid, before the light spreads. Photons of several
-/// energies act as a Poisson number of equal ones with the same mean and variance: m₁²/m₂ photons that each
-/// give m₂/m₁.
+/// energies act as a Poisson number of equal ones with that mean and variance: m₁²/m₂ that each give m₂/m₁.
 template <class Real>
 struct AbsorbPhotons {
   Pixels<Real> out;

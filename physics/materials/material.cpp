@@ -119,8 +119,7 @@ OpticalConstants interpolate(const std::vector<TabulatedConstants>& rows, Energy
         std::log(in(energy, rows[row].energy)) / std::log(in(rows[row + 1].energy, rows[row].energy));
     return a > 0 && b > 0 ? a * std::pow(b / a, t) : a + t * (b - a);
   };
-  // β falls with energy except at an edge. Within a step that rises, the nearer side's own power law is
-  // continued.
+  // β falls with energy except at an edge. Within a step that rises, the nearer side's power law goes on.
   const auto rises = [&](std::ptrdiff_t row) {
     return rows[row + 1].constants.beta > rows[row].constants.beta;
   };
@@ -135,8 +134,7 @@ OpticalConstants interpolate(const std::vector<TabulatedConstants>& rows, Energy
   return {along(below, &OpticalConstants::delta), beta};
 }
 
-/// The mean share of a photon's energy that Compton scattering leaves with the electron, by Klein and
-/// Nishina.
+/// The mean share of a photon's energy that Compton scattering leaves with the electron (Klein and Nishina).
 double compton_share(double kev) {
   constexpr double electron_kev = 510.999;
   constexpr int steps = 64;

@@ -33,8 +33,7 @@ class Material {
   /// Rows in rising energy, joined by power laws. Nothing is interpolated across an absorption edge.
   static Material from_table(std::vector<TabulatedConstants> rows);
 
-  /// β is from the total attenuation, scattering included. Throws InputError outside 0.1 to 800 keV, or the
-  /// table.
+  /// β is from the total attenuation, with scattering. Throws InputError beyond 0.1 to 800 keV or the table.
   [[nodiscard]] OpticalConstants at(Energy energy) const;
   /// μₑₙ/ρ in m²/kg, which turns the energy that crosses an area into a dose. Unknown for bare constants.
   [[nodiscard]] std::optional<double> mass_energy_absorption(Energy energy) const;

@@ -9,8 +9,7 @@ namespace phaseline {
 /// u = exp(-(2π/λ)(β + iδ)T), as the kernels take it.
 kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy energy);
 
-/// H = exp(-iπλz f²) on the DFT grid. It has no window: one would remove intensity, which retrieval reads as
-/// absorption.
+/// H = exp(-iπλz f²) on the DFT grid. A window on it would remove intensity, which reads as absorption.
 SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance);
 
 /// How many pixels sideways the finest detail of a grid travels: λz/(2 · pixel²).
@@ -45,8 +44,7 @@ class WavePropagator {
   std::unique_ptr<Fft> fft_;
 };
 
-/// A complex wave after `distance`, which may be negative, on its own periodic grid. The result is on the
-/// back end.
+/// A complex wave after `distance`, of either sign, on its own periodic grid. The result is on the back end.
 Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance,
                 Propagator kind = Propagator::fresnel);
 

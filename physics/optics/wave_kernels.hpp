@@ -6,8 +6,7 @@
 
 namespace phaseline::kernels {
 
-/// Tallies the difference in phase, in radians, between neighbouring samples of a window, where the beam gets
-/// through.
+/// Tallies the steps in phase, in radians, between a window's samples, where the beam gets through.
 template <class Real>
 struct PhaseSteps {
   Layers<Real> layers;

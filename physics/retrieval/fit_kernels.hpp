@@ -142,8 +142,7 @@ struct PhaseGradient {
   }
 };
 
-/// Counts the pixels that differ from the next along x or y by more than `limit`. Runs over the extent less
-/// one.
+/// Counts the pixels that differ from the next along x or y by over `limit`. Runs over the extent less one.
 template <class Real>
 struct Jumps {
   enum Term { count, terms };

@@ -44,8 +44,7 @@ Extent padded_size(const Retrieval& retrieval, Extent frame) {
   const auto padded = [&](int size, Length pixel) {
     // A kernel a few pixels wide is cut off at Nyquist's frequency, which gives it tails beyond its decay.
     constexpr double shortest = 32;
-    // One far wider than the frame sees little but padding, so a longer margin would cost much and settle
-    // nothing.
+    // One far wider than the frame sees little but padding: a longer margin would cost and settle nothing.
     const double longest = std::max(2.0 * size, 2048.0);
     const double reach = definition_of(retrieval.method).reach(retrieval, pixel);
     return fast_length(size + 2 * static_cast<int>(std::ceil(std::clamp(reach, shortest, longest))));

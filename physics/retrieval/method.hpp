@@ -1,5 +1,4 @@
-// What a retrieval method is. A retrieval corrects its frames, hands them to the method, and converts what
-// that gives.
+// What a retrieval method is. A retrieval corrects its frames, runs the method, and converts the result.
 #pragma once
 
 #include <functional>

@@ -68,8 +68,7 @@ struct CtfOptions {
 
 struct NonlinearOptions {
   int iterations = 50;
-  /// Of the phase's total variation, against half the squared misfit. By default it follows the frame's
-  /// noise.
+  /// Of the phase's total variation, against half the squared misfit. By default it follows the noise.
   std::optional<double> tv_weight = {};
   bool non_negative = false;
 };
@@ -104,8 +103,7 @@ struct Retrieval {
   double padding_value = 0;
   /// By default the next fast size that covers the filter's reach.
   std::optional<Extent> padded_size;
-  /// The part of the frame to return. The rest still serves as its margin, so its values are those of the
-  /// whole frame.
+  /// The part of the frame to return. The rest serves as its margin, so its values are the whole frame's.
   std::optional<Region> region;
 
   std::optional<Host> host;

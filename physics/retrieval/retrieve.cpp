@@ -9,8 +9,7 @@
 namespace phaseline {
 namespace {
 
-/// Frames on their way between the host and a back end: through pinned memory to a GPU, and in place on the
-/// CPU.
+/// Frames between the host and a back end: through pinned memory to a GPU, and in place on the CPU.
 class Transit {
  public:
   Transit(Backend& queue, FrameFormat format, int batch, bool needs_staging) {

@@ -37,8 +37,7 @@ struct RetrievalPlan {
 /// The flats and darks of a scan as that retrieval needs them.
 FlatField flat_field_for(Backend& backend, const Scan& scan, const Retrieval& retrieval);
 
-/// Runs a plan on one queue: it corrects, solves and converts. In a plain retrieval the solver does all three
-/// in one fused filter.
+/// Runs a plan on one queue: it corrects, solves and converts. A plain retrieval fuses all three in a filter.
 class Retriever {
  public:
   /// The plan must outlive it. `batch` is the most groups that one call will bring.

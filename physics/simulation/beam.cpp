@@ -11,8 +11,7 @@ namespace {
 
 using kernels::pi;
 
-/// The probes' thicknesses as shares of the greatest, and their number of frequencies up to Nyquist's;
-/// chosen.
+/// Chosen: the probes' thicknesses as shares of the greatest, and their frequencies up to Nyquist's.
 constexpr std::array thickness_shares{1.0 / 16, 0.25, 1.0};
 constexpr int probe_frequencies = 12;
 /// A rim that focuses, or several edges in a row, add their ripples. This is chosen, and is no bound: in
@@ -27,9 +26,8 @@ double relative_flux(const Source& source, Energy energy, Length height) {
              : 0;
 }
 
-/// What an image is made of, in simple cases that can be worked out at any energy: the transmission of each
-/// material up to its greatest thickness, and the contrast that a ripple on it shows at frequencies that the
-/// detector passes.
+/// What an image is made of, in cases that can be worked out at any energy: each material's transmission up
+/// to its greatest thickness, and the contrast of a ripple on it at frequencies that the detector passes.
 Probes probes_for(const Experiment& experiment) {
   const std::vector<Length> thickness = greatest_thickness(experiment);
   const double magnification = experiment.geometry().magnification();

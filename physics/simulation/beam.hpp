@@ -11,11 +11,9 @@ class Beam {
 
   /// Weighted by the signal that each gives, and summing to 1.
   [[nodiscard]] const Spectrum& lines() const { return lines_; }
-  /// The bound on what reducing the source's spectrum to those lines has changed, as a share of the empty
-  /// beam.
+  /// The bound on the error from reducing the spectrum to those lines, as a share of the empty beam.
   [[nodiscard]] double reduction_error() const { return reduction_error_; }
-  /// The photons that reach a pixel on the axis in one frame, and the quanta that they make. Both are 1 if
-  /// the experiment does not count.
+  /// The photons that reach a pixel on the axis in one frame, and their quanta. Both are 1 with no counting.
   [[nodiscard]] double photons() const { return photons_; }
   [[nodiscard]] double quanta() const { return quanta_; }
 
@@ -28,8 +26,7 @@ class Beam {
   /// `tick` counts flats and then projections.
   [[nodiscard]] State state(int tick) const;
 
-  /// For a magnet: each line's intensity, relative to the axis, at `count` heights from `first` in steps of
-  /// `step`.
+  /// For a magnet: each line's intensity, relative to the axis, at `count` heights from `first` on.
   [[nodiscard]] std::vector<double> vertical_profiles(Length first, Length step, int count) const;
 
  private:

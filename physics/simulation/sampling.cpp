@@ -55,8 +55,7 @@ class SamplingCriteria {
           "the blur of the source or the detector is thousands of pixels wide; check their units");
     if (!numerics.padded) return result;
     result.blur_margin = gaussian_reach(result.source_sigma) + gaussian_reach(result.psf_sigma) + 1;
-    // As far as the finest detail travels at the longest wavelength, and a few Fresnel zones for the fringes
-    // of that.
+    // As far as the finest detail travels at the longest wavelength, and a few Fresnel zones for its fringes.
     const double reach = propagation_reach(step, beam_->lines().front().energy, path_);
     result.propagation_margin = numerics.margin ? *numerics.margin * static_cast<double>(supersampling)
                                                 : std::ceil(reach + 4 * std::sqrt(2 * reach) + 8);

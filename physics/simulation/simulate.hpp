@@ -42,8 +42,7 @@ SimulationReport simulate(Backend& backend, const SimulationPlan& plan, Simulati
 /// What to tell the user if the grid is too coarse.
 std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationReport& report);
 
-/// Stacks on the host. `truth` has one for each of the sample's materials, in the order that its bodies name
-/// them.
+/// Stacks on the host. `truth` has one for each of the sample's materials, in the order of its bodies.
 struct Simulated {
   Image projections;
   Image flats;

@@ -14,11 +14,9 @@ struct Magnet {
   [[nodiscard]] Energy critical_energy() const;
   /// 1/γ
   [[nodiscard]] Angle opening_angle() const;
-  /// Schwinger's formula, both polarisations: photons/s/rad²/0.1% bandwidth at an angle from the orbit's
-  /// plane.
+  /// Schwinger's formula, both polarisations: photons/s/rad²/0.1% bandwidth, above the orbit's plane.
   [[nodiscard]] double angular_flux(Energy energy, Angle elevation) const;
-  /// On the axis, in photons/s/m² at `distance`, for lines from `lowest` to `highest` that are each `step`
-  /// wide.
+  /// On the axis, in photons/s/m² at `distance`, for lines from `lowest` to `highest`, each `step` wide.
   [[nodiscard]] Spectrum spectrum(Length distance, Energy lowest, Energy highest, Energy step) const;
 };
 
@@ -59,8 +57,7 @@ struct Source {
   std::optional<Length> distance = {};
   /// False keeps only the flux and the blur of that distance.
   bool cone = true;
-  /// Full widths at half maximum: of the source, and of a Gaussian beam at the sample (zero for a uniform
-  /// one).
+  /// Full widths at half maximum: of the source, and of a Gaussian beam at the sample (zero if uniform).
   Lengths size = {};
   Lengths profile = {};
   Drift drift = {};

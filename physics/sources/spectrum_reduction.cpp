@@ -7,8 +7,7 @@
 namespace phaseline {
 namespace {
 
-/// The two lines with the same first four moments of wavelength, in which fringes are smoother than in
-/// energy.
+/// The two lines with the same first four moments of wavelength, in which fringes are smoother than in E.
 Spectrum two_point_rule(std::span<const Line> lines) {
   if (lines.size() <= 2) return {lines.begin(), lines.end()};
   const auto moment = [&](double centre, int order) {
@@ -94,8 +93,7 @@ class Reducer {
   std::vector<std::vector<double>> running_sums_;
 };
 
-/// Drops the faint ends, whose soft lines would set the padding and may lie outside the tables. Returns their
-/// share.
+/// Drops the faint ends, whose soft lines would set the padding or miss the tables. Returns their share.
 double trim_tails(Spectrum& spectrum, double share) {
   const double total = total_photons(spectrum);
   for (int end = 0; end < 2; ++end) {
@@ -119,8 +117,7 @@ ReducedSpectrum reduce_spectrum(Spectrum spectrum, const Probes& probes, double 
   const Reducer reducer(spectrum, probes);
   std::vector<Band> bands{reducer.band(0, spectrum.size())};
   while (true) {
-    // The errors of the bands are added without their signs, so that no lucky cancellation passes for
-    // accuracy.
+    // The bands' errors are added without their signs, so that no lucky cancellation passes for accuracy.
     std::vector<double> sums(bands[0].errors.size());
     for (const Band& band : bands)
       std::ranges::transform(sums, band.errors, sums.begin(),

@@ -12,13 +12,11 @@ struct ReducedSpectrum {
   double error = 0;
 };
 
-/// The values at one energy of the quantities whose means over the spectrum must be kept. Each is at most
-/// about 1.
+/// The quantities, each at most about 1, whose means over the spectrum must be kept, at one energy.
 using Probes = std::function<std::vector<double>(Energy)>;
 
 /// Replaces bands of lines by the two lines of their Gaussian quadrature, and splits the worst band until
-/// every probe is within `tolerance`. A band across an absorption edge is far out, so splitting finds the
-/// edges.
+/// every probe is within `tolerance`. A band across an absorption edge is far out, so it finds the edges.
 ReducedSpectrum reduce_spectrum(Spectrum spectrum, const Probes& probes, double tolerance);
 
 }  // namespace phaseline

@@ -1,5 +1,4 @@
-// The contrast transfer function of a weak, homogeneous object, inverted by least squares over one or several
-// distances.
+// The contrast transfer function of a weak, homogeneous object, inverted by least squares over the distances.
 #include <cmath>
 
 #include "core/decimation.hpp"
@@ -44,8 +43,7 @@ std::vector<ContrastTransfer> transfers_of(const Retrieval& retrieval) {
 }
 
 double ctf_reach(const Retrieval& retrieval, Length pixel) {
-  // Near f = 0 the gain s/(2s² + α) has poles at πλz f² = -β/δ ± i√(α/2); their distance from the real axis
-  // is its decay.
+  // Near f = 0 the gain s/(2s² + α) has poles at πλz f² = -β/δ ± i√(α/2); Im f there sets its decay.
   const double pole =
       std::sqrt(std::complex(-1 / retrieval.delta_beta, std::sqrt(retrieval.ctf.alpha_low / 2))).imag();
   double longest = 0;
@@ -57,8 +55,7 @@ double ctf_reach(const Retrieval& retrieval, Length pixel) {
   return longest;
 }
 
-/// phase = Σ sᵢ (Iᵢ - 1)/(2 Σ sᵢ² + nα), the least-squares fit to all n distances; attenuation = -2 (β/δ)
-/// phase.
+/// phase = Σ sᵢ (Iᵢ - 1)/(2 Σ sᵢ² + nα), by least squares over n distances; attenuation = -2 (β/δ) phase.
 GainTable ctf_response(Backend& backend, const Retrieval& retrieval, Extent grid) {
   const Lengths pixel = retrieval.sample_pixel_size();
   const double p = std::sqrt((pixel.x * pixel.y).value());

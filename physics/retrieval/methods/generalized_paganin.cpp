@@ -1,5 +1,4 @@
-// Paganin's filter with the Laplacian of the pixel grid in place of the continuous one: Paganin et al., J.
-// Opt. 22, 115607 (2020).
+// Paganin's filter with the discrete Laplacian of the pixel grid: Paganin et al., J. Opt. 22, 115607 (2020).
 #include <cmath>
 
 #include "physics/retrieval/methods/paganin.hpp"
