@@ -6,12 +6,9 @@ namespace phaseline {
 
 void Backend::copy(const Image& from, const Image& to) {
   to.require(to.memory(), from.extent(), from.type());
-  if (from.frames() != to.frames())
-    throw InputError("cannot copy ", counted(from.frames(), "frame"), " to ", to.frames());
-  if (memory() == Memory::host && (from.memory() != Memory::host || to.memory() != Memory::host)) {
-    throw InputError(
-        "the CPU back end cannot reach an image on a GPU; download it with the back end that made it");
-  }
+  require(from.frames() == to.frames(), "cannot copy ", counted(from.frames(), "frame"), " to ", to.frames());
+  require(memory() != Memory::host || (from.memory() == Memory::host && to.memory() == Memory::host),
+          "the CPU back end cannot reach an image on a GPU; download it with the back end that made it");
   if (from.data() != to.data()) copy_bytes(from.data(), to.data(), from.bytes());
 }
 

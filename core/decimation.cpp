@@ -38,8 +38,7 @@ int gaussian_reach(double sigma) { return static_cast<int>(std::lround(5.5 * sig
 
 Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const DecimationAxis& axis, int length) {
   if (axis.factor < 1) throw InputError("a binning factor must be at least 1, not ", axis.factor);
-  if (!(axis.sigma >= 0 && axis.sigma <= 1e6))
-    throw InputError("cannot blur with a sigma of ", axis.sigma, " pixels");
+  require(axis.sigma >= 0 && axis.sigma <= 1e6, "cannot blur with a sigma of ", axis.sigma, " pixels");
   const bool band_limited = spec.border == Border::periodic && axis.sigma > 0 && axis.sigma < 1.69;
   const std::vector<double> blur =
       band_limited ? band_limited_gaussian(axis.sigma, length)

@@ -43,4 +43,9 @@ class Interrupted : public Error {
   using Error::Error;
 };
 
+/// Throws InputError with the joined parts unless the condition holds.
+void require(bool condition, const auto&... parts) {
+  if (!condition) throw InputError(parts...);
+}
+
 }  // namespace phaseline

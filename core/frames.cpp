@@ -32,10 +32,8 @@ class Concatenation final : public FrameSource {
  public:
   explicit Concatenation(std::vector<SharedSource> sources) : sources_(std::move(sources)) {
     for (const SharedSource& source : sources_) {
-      if (source->format() != sources_.front()->format()) {
-        throw InputError("cannot join frames of ", to_text(sources_.front()->format()), " and ",
-                         to_text(source->format()));
-      }
+      require(source->format() == sources_.front()->format(), "cannot join frames of ",
+              sources_.front()->format(), " and ", source->format());
       starts_.push_back(starts_.back() + source->frames());
     }
   }

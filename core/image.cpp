@@ -56,7 +56,7 @@ Image::Image(std::shared_ptr<void> pixels, Memory memory, Extent extent, PixelTy
 
 std::size_t Image::bytes_for(Extent extent, PixelType type, int frames) {
   if (extent.width <= 0 || extent.height <= 0 || frames <= 0) {
-    throw InputError("an image cannot have ", counted(frames, "frame"), " of ", to_text(extent), " pixels");
+    throw InputError("an image cannot have ", counted(frames, "frame"), " of ", extent, " pixels");
   }
   const double bytes = static_cast<double>(extent.area()) * frames * static_cast<double>(size_of(type));
   if (bytes > 0x1p52) throw MemoryError("out of memory: cannot allocate ", format_bytes(bytes));
@@ -66,7 +66,7 @@ std::size_t Image::bytes_for(Extent extent, PixelType type, int frames) {
 int Image::frames_in(std::size_t pixels, Extent extent) {
   const auto area = static_cast<std::size_t>(extent.area());
   if (area == 0 || pixels % area != 0) {
-    throw InputError("there is no whole number of ", to_text(extent), " frames in ", pixels, " values");
+    throw InputError("there is no whole number of ", extent, " frames in ", pixels, " values");
   }
   return static_cast<int>(pixels / area);
 }
@@ -103,6 +103,9 @@ Image from_doubles(const std::vector<double>& values, Extent extent, Precision p
 }
 
 std::string to_text(Extent extent) { return concat(extent.width, " x ", extent.height); }
+std::string to_text(Region region) {
+  return concat(region.extent, " at ", region.origin.x, ", ", region.origin.y);
+}
 
 std::size_t available_host_bytes() {
   std::size_t available = std::numeric_limits<std::size_t>::max();

@@ -91,6 +91,8 @@ Image from_doubles(const std::vector<double>& values, Extent extent, Precision p
 
 /// "2560 x 2160"
 std::string to_text(Extent extent);
+/// "64 x 32 at 10, 20"
+std::string to_text(Region region);
 
 /// Host memory that can be had without swapping, within the limit of the process's control group.
 std::size_t available_host_bytes();

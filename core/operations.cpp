@@ -51,10 +51,9 @@ Image converted(Backend& backend, const Image& image, PixelType type) {
 
 Image reduce(Backend& backend, const Image& image, DecimationAxis x, DecimationAxis y, Reduction reduction,
              Border border) {
-  const Extent block{x.factor, y.factor};
-  if (!Region{{x.offset, y.offset}, block}.lies_within(image.extent())) {
-    throw InputError("an image of ", to_text(image.extent()), " holds no block of ", to_text(block), " at ",
-                     x.offset, ", ", y.offset);
+  const Region block{{x.offset, y.offset}, {x.factor, y.factor}};
+  if (!block.lies_within(image.extent())) {
+    throw InputError("an image of ", image.extent(), " holds no block of ", block);
   }
   const Extent binned{(image.width() - x.offset) / x.factor, (image.height() - y.offset) / y.factor};
   const Precision precision = precision_for(image.type());
@@ -110,19 +109,16 @@ void paste(Backend& backend, const Image& in, const Image& out, const PasteOptio
 }
 
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options) {
-  const Offset origin = options.origin.value_or(centred(image.extent(), padded));
-  if (!Region{origin, image.extent()}.lies_within(padded)) {
-    throw InputError("an image of ", to_text(image.extent()), " at ", origin.x, ", ", origin.y,
-                     " does not fit in ", to_text(padded));
+  const Region placed{options.origin.value_or(centred(image.extent(), padded)), image.extent()};
+  if (!placed.lies_within(padded)) {
+    throw InputError("an image of ", placed, " does not fit in ", padded);
   }
-  return reframe(backend, image, padded, origin, options.border, options.value);
+  return reframe(backend, image, padded, placed.origin, options.border, options.value);
 }
 
 Image crop(Backend& backend, const Image& image, Region region) {
-  if (!region.lies_within(image.extent())) {
-    throw InputError("a region of ", to_text(region.extent), " at ", region.origin.x, ", ", region.origin.y,
-                     " does not lie within the image of ", to_text(image.extent()));
-  }
+  require(region.lies_within(image.extent()), "a region of ", region, " does not lie within the image of ",
+          image.extent());
   return reframe(backend, image, region.extent, {-region.origin.x, -region.origin.y}, Border::edge, 0);
 }
 
@@ -157,8 +153,7 @@ Image inverse_fft(Backend& backend, const Image& spectrum) {
 }
 
 Image intensity(Backend& backend, const Image& wave) {
-  if (!is_complex(wave.type()))
-    throw InputError("intensity needs a complex image, not ", name_of(wave.type()));
+  require(is_complex(wave.type()), "intensity needs a complex image, not ", name_of(wave.type()));
   const Image in = upload(backend, wave);
   const Image out = backend.allocate(in.extent(), real_type(precision_for(in.type())), in.frames());
   backend.launch<kernels::Intensity>(out, in);

@@ -16,6 +16,7 @@ std::string format_number(double value, int digits = 6);
 std::string format_exact(double value);
 std::string format_bytes(double bytes);
 
+/// Joins texts, numbers, and those of our types that have a to_text().
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::string text;
@@ -24,6 +25,8 @@ std::string concat(const Parts&... parts) {
       text += format_number(part);
     } else if constexpr (std::is_integral_v<Part> && !std::is_same_v<Part, char>) {
       text += std::to_string(part);
+    } else if constexpr (requires { to_text(part); }) {
+      text += to_text(part);
     } else {
       text += part;
     }

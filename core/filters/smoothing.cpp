@@ -208,8 +208,7 @@ Stage prepare(const Site& site, const steps::Adaptive& step) {
       const Image counts = in.frame(channel);
       const Image result = out.frame(channel);  // It holds each radius until the mean replaces it.
       const Census census = census_of(*backend, counts);
-      if (!census.is_finite)
-        throw InputError("adaptive: the image has NaN or infinite pixels, so it has no total to keep");
+      require(census.is_finite, "adaptive: the image has NaN or infinite pixels, so it has no total to keep");
       make_table(*backend, counts, {}, table);
       backend->launch(kernels::ClearTable{shares}, shares.extent());
       backend->launch<kernels::ChooseRadius>(result, table.data<double>(), step.threshold, step.max_radius,

@@ -10,8 +10,7 @@ namespace {
 constexpr int largest_side = 1 << 18;
 
 void require_range(double value, double low, double high, std::string_view what) {
-  if (!(value >= low && value <= high))
-    throw InputError(what, " must be from ", low, " to ", high, ", not ", value);
+  require(value >= low && value <= high, what, " must be from ", low, " to ", high, ", not ", value);
 }
 
 void require_sides(Extent size, int most, std::string_view what) {
@@ -21,7 +20,7 @@ void require_sides(Extent size, int most, std::string_view what) {
 void require_odd(Extent size, int most) {
   require_sides(size, most, "the size");
   if (size.width % 2 == 0 || size.height % 2 == 0)
-    throw InputError("the size must be odd, so that the window has a centre, not ", to_text(size));
+    throw InputError("the size must be odd, so that the window has a centre, not ", size);
 }
 
 /// Checks a step, and changes the planes as it would.
@@ -31,8 +30,8 @@ struct Reshaper {
   void keep_whole_windows(Extent size, Extent stride) const {
     require_sides(size, largest_side, "the size");
     require_sides(stride, largest_side, "the stride");
-    if (!Region{{}, size}.lies_within(planes.extent))
-      throw InputError("an image of ", to_text(planes.extent), " holds no block of ", to_text(size));
+    require(Region{{}, size}.lies_within(planes.extent), "an image of ", planes.extent, " holds no block of ",
+            size);
     planes.extent = {(planes.extent.width - size.width) / stride.width + 1,
                      (planes.extent.height - size.height) / stride.height + 1};
     planes.pixel_x *= stride.width;
@@ -44,9 +43,8 @@ struct Reshaper {
     if (step.size) require_odd(*step.size, 1000001);
   }
   void operator()(const steps::VariableBlur& step) const {
-    if (step.widths.extent() != planes.extent || step.widths.frames() != 1)
-      throw InputError("the map is ", to_text(step.widths.extent()), ", but the image is ",
-                       to_text(planes.extent));
+    require(step.widths.extent() == planes.extent && step.widths.frames() == 1, "the map is ",
+            step.widths.extent(), ", but the image is ", planes.extent);
     for (const double width : to_doubles(step.widths)) require_range(width, 0, 256, "each width in the map");
   }
   void operator()(const steps::Box& step) const { require_range(step.radius, 0, largest_side, "the radius"); }
@@ -98,15 +96,13 @@ struct Reshaper {
     require_range(step.margin, 0, largest_side, "the margin");
     const Extent own = planes.extent;
     planes.extent = step.size.value_or(Extent{own.width + 2 * step.margin, own.height + 2 * step.margin});
-    if (!Region{step.options.origin.value_or(centred(own, planes.extent)), own}.lies_within(planes.extent))
-      throw InputError("an image of ", to_text(own), " does not fit in ", to_text(planes.extent),
-                       step.options.origin ? " at that place" : "");
+    require(Region{step.options.origin.value_or(centred(own, planes.extent)), own}.lies_within(planes.extent),
+            "an image of ", own, " does not fit in ", planes.extent,
+            step.options.origin ? " at that place" : "");
   }
   void operator()(const steps::Crop& step) const {
-    if (!step.region.lies_within(planes.extent)) {
-      throw InputError("a region of ", to_text(step.region.extent), " at ", step.region.origin.x, ", ",
-                       step.region.origin.y, " does not lie within the image of ", to_text(planes.extent));
-    }
+    require(step.region.lies_within(planes.extent), "a region of ", step.region,
+            " does not lie within the image of ", planes.extent);
     planes.extent = step.region.extent;
   }
   void operator()(const steps::Bin& step) const {

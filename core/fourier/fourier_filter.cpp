@@ -73,16 +73,14 @@ Extent table_extent(const FrequencySum& terms) {
 
 void check(const Backend& backend, const FilterSpec& spec) {
   const Extent grid = spec.padding.grid;
-  if (!Region{spec.padding.origin, spec.frame}.lies_within(grid)) {
-    throw InputError("a frame of ", to_text(spec.frame), " does not fit a padded size of ", to_text(grid));
-  }
-  if (!spec.window.lies_within(spec.frame))
-    throw InputError("the region lies outside the frame of ", to_text(spec.frame));
+  require(Region{spec.padding.origin, spec.frame}.lies_within(grid), "a frame of ", spec.frame,
+          " does not fit a padded size of ", grid);
+  require(spec.window.lies_within(spec.frame), "the region lies outside the frame of ", spec.frame);
   const Extent frequencies{grid.height / 2 + 1, grid.width / 2 + 1};
   if (const auto* table = std::get_if<GainTable>(&spec.response)) {
     table->gains.require(backend.memory(), frequencies, real_type(spec.precision));
   } else if (table_extent(std::get<Lorentzian>(spec.response).terms) != frequencies) {
-    throw InputError("the filter's terms were not made for a grid of ", to_text(grid));
+    throw InputError("the filter's terms were not made for a grid of ", grid);
   }
 }
 
@@ -115,10 +113,9 @@ void FourierFilter::run(const Image& frames, const Image& calibration, const Ima
   frames.require(memory, spec_.frame, frames.type());
   out.require(memory, spec_.window.extent, real_type(spec_.precision));
   if (!calibration.empty()) calibration.require(memory, spec_.frame, complex_type(spec_.precision));
-  if (frames.frames() != out.frames() * spec_.inputs()) {
-    throw InputError("the filter needs ", counted(kernels::wide(out.frames(), spec_.inputs()), "frame"),
-                     " for ", counted(out.frames(), "output"), ", not ", frames.frames());
-  }
+  require(frames.frames() == out.frames() * spec_.inputs(), "the filter needs ",
+          counted(kernels::wide(out.frames(), spec_.inputs()), "frame"), " for ",
+          counted(out.frames(), "output"), ", not ", frames.frames());
   filter(frames, calibration, out, tally.get());
 }
 

@@ -51,9 +51,8 @@ class GeneralFormation final : public ImageFormation {
 };
 
 void require_grid(const SeparableTransfer& transfer, Extent grid) {
-  if (std::ssize(transfer.along_x) != grid.width || std::ssize(transfer.along_y) != grid.height) {
-    throw InputError("the transfer function was not made for a grid of ", to_text(grid));
-  }
+  require(std::ssize(transfer.along_x) == grid.width && std::ssize(transfer.along_y) == grid.height,
+          "the transfer function was not made for a grid of ", grid);
 }
 
 }  // namespace
@@ -63,21 +62,18 @@ void ImageFormation::run(const Image& thickness, const Image& intensity, const I
     profiles.require(backend_->memory(), {spec_.grid.height, spec_.energies()}, real_type(spec_.precision));
   thickness.require(backend_->memory(), spec_.grid, real_type(spec_.precision));
   intensity.require(backend_->memory(), spec_.window.extent, real_type(spec_.precision));
-  if (thickness.frames() != spec_.materials()) {
-    throw InputError("expected ", counted(spec_.materials(), "thickness map"), ", not ", thickness.frames());
-  }
+  require(thickness.frames() == spec_.materials(), "expected ", counted(spec_.materials(), "thickness map"),
+          ", not ", thickness.frames());
   form(thickness, intensity, profiles);
 }
 
 std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& spec) {
   if (spec.lines.empty() || spec.materials() == 0)
     throw InputError("forming an image takes an energy and a material");
-  if (!spec.window.lies_within(spec.grid))
-    throw InputError("the window lies outside the grid of ", to_text(spec.grid));
+  require(spec.window.lies_within(spec.grid), "the window lies outside the grid of ", spec.grid);
   for (const SpectralLine& line : spec.lines) {
     require_grid(line.propagator, spec.grid);
-    if (std::ssize(line.interactions) != spec.materials())
-      throw InputError("every energy needs the same materials");
+    require(std::ssize(line.interactions) == spec.materials(), "every energy needs the same materials");
   }
   if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;
   return std::make_unique<GeneralFormation>(backend, spec);

@@ -110,8 +110,7 @@ Block describe_block(const Header& header, const std::string& name) {
   }
   const std::uint64_t needed = values * size_of(format.type);
   if (stated != 0 && (stated < needed || stated > needed + largest_header)) {
-    throw InputError(name, " is damaged: its size of ", stated, " bytes does not fit ", to_text(format),
-                     " pixels");
+    throw InputError(name, " is damaged: its size of ", stated, " bytes does not fit ", format, " pixels");
   }
   return {format, static_cast<int>(frames), order == "highbytefirst", std::max(stated, needed)};
 }
@@ -126,15 +125,13 @@ class EdfSource final : public FrameSource {
       const Block block = describe_block(*header, name(frames()));
       if (places_.empty()) format_ = block.format;
       if (block.format != format_)
-        throw InputError(name(frames()), " is ", to_text(block.format), ", but frame 0 is ",
-                         to_text(format_));
+        throw InputError(name(frames()), " is ", block.format, ", but frame 0 is ", format_);
       checked_extent(format_.extent.width, format_.extent.height, places_.size() + block.frames,
                      path_.string());
       const z_off_t start = gztell(stream.get());
       if (gzseek(stream.get(), start + static_cast<z_off_t>(block.bytes) - 1, SEEK_SET) < 0 ||
           gzgetc(stream.get()) < 0) {
-        throw InputError(name(frames()), " is damaged: the file ends before its ", to_text(format_),
-                         " pixels do");
+        throw InputError(name(frames()), " is damaged: the file ends before its ", format_, " pixels do");
       }
       const auto frame_bytes = static_cast<z_off_t>(Image::bytes_for(format_.extent, format_.type, 1));
       for (int frame = 0; frame < block.frames; ++frame)

@@ -79,9 +79,8 @@ void require_virtual_sources(hid_t dataset, hid_t properties, const std::string&
       source = H5Dopen2(opened, path.c_str(), H5P_DEFAULT);
       break;
     }
-    if (!source.valid())
-      throw InputError(name, " takes frames from ", path, " in the file ", file,
-                       ", which is missing or cannot be read");
+    require(source.valid(), name, " takes frames from ", path, " in the file ", file,
+            ", which is missing or cannot be read");
     const Handle inner = H5Dget_create_plist(source);
     require_filters(inner, name);
     if (H5Pget_layout(inner) == H5D_VIRTUAL) require_virtual_sources(source, inner, name, depth + 1);
@@ -103,8 +102,8 @@ class DatasetSource final : public FrameSource {
     frames_ = static_cast<int>(frames);
     type_ = H5Tget_native_type(format_.type == PixelType::float32 ? H5T_NATIVE_FLOAT : hid_t{stored},
                                H5T_DIR_ASCEND);
-    if (!type_.valid() || H5Tget_size(type_) != size_of(format_.type))
-      throw InputError(name_, " has a pixel type that cannot be read");
+    require(type_.valid() && H5Tget_size(type_) == size_of(format_.type), name_,
+            " has a pixel type that cannot be read");
 
     const Handle properties = H5Dget_create_plist(dataset_);
     require_filters(properties, name_);

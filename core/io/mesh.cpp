@@ -34,8 +34,8 @@ TriangleMesh parse_binary_stl(const std::string& bytes, std::uint32_t count, con
     std::memcpy(record.data(), &bytes[stl_header_bytes + triangle * stl_record_bytes], sizeof record);
     for (int corner = 1; corner < 4; ++corner) {
       const auto [x, y, z] = record[corner];
-      if (!std::isfinite(x) || !std::isfinite(y) || !std::isfinite(z))
-        throw InputError(name, ": triangle ", triangle, " has a corner that is not a finite number");
+      require(std::isfinite(x) && std::isfinite(y) && std::isfinite(z), name, ": triangle ", triangle,
+              " has a corner that is not a finite number");
       mesh.vertices.push_back({x, y, z});
     }
     close_triangle(mesh);

@@ -53,7 +53,7 @@ std::string encode_png(const Image& frame, const std::string& comment, int chann
   entry.text = text.data();
   std::string bytes;
   if (channels < 1 || channels > 4 || !encode(frame, channels, entry, bytes))
-    throw OutputError("cannot encode a PNG of ", to_text(frame.extent()));
+    throw OutputError("cannot encode a PNG of ", frame.extent());
   return bytes;
 }
 

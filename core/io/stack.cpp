@@ -72,8 +72,8 @@ std::vector<Path> list_folder(const Path& folder) {
 std::vector<Path> match_pattern(const std::string& pattern) {
   glob_t matches{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&matches, globfree);
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) != 0)
-    throw InputError("no file matches the pattern ", pattern);
+  require(glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0, "no file matches the pattern ",
+          pattern);
   return {matches.gl_pathv, matches.gl_pathv + matches.gl_pathc};
 }
 
@@ -116,8 +116,8 @@ Recording joined(const std::vector<Recording>& parts, const std::vector<Path>& f
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Recording& part = parts[i];
     if (part.stored->format() != whole.stored->format()) {
-      throw InputError(files[i].string(), " is ", to_text(part.stored->format()), ", but ", files[0].string(),
-                       " is ", to_text(whole.stored->format()));
+      throw InputError(files[i].string(), " is ", part.stored->format(), ", but ", files[0].string(), " is ",
+                       whole.stored->format());
     }
     if (!part.has_quantity_of(whole)) whole.quantity = whole.unit = "";
     stored.push_back(part.stored);
@@ -179,8 +179,7 @@ SeparateStacks open_separately(std::vector<std::string> names) {
 GreyFrame read_grey_frame(const std::string& name) {
   const Stack stack = open_stack({name});
   const FrameSource& source = *stack.recording.stored;
-  if (source.frames() != 1 || source.format().channels != 1)
-    throw InputError(name, " must be one grey frame");
+  require(source.frames() == 1 && source.format().channels == 1, name, " must be one grey frame");
   return {source.read(0), stack.files.front()};
 }
 

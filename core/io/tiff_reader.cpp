@@ -173,7 +173,7 @@ class TiffSource final : public FrameSource {
     for (int index = 0; index < frames(); ++index) {
       const std::uint64_t offset = pages_[index].plain_offset;
       if (offset != 0 && (offset > file_bytes || frame_bytes(format_) > file_bytes - offset)) {
-        throw damaged(index, concat("the file ends before its ", to_text(format_), " pixels do"));
+        throw damaged(index, concat("the file ends before its ", format_, " pixels do"));
       }
     }
   }
@@ -216,8 +216,7 @@ class TiffSource final : public FrameSource {
         const std::string name = concat(path_.string(), ", frame ", frames());
         const FrameFormat format = page_format(tiff, name);
         if (pages_.empty()) format_ = format;
-        if (format != format_)
-          throw InputError(name, " is ", to_text(format), ", but frame 0 is ", to_text(format_));
+        require(format == format_, name, " is ", format, ", but frame 0 is ", format_);
         pages_.push_back({TIFFCurrentDirOffset(tiff), plain_offset(tiff, format)});
       }
       if (TIFFLastDirectory(tiff) != 0) break;

@@ -236,15 +236,15 @@ std::vector<Mesh::SizeClass> sort_by_size(TriangleMesh& mesh) {
 }  // namespace
 
 Mesh::Mesh(TriangleMesh surface, Length unit) {
-  if (!(unit.value() > 0)) throw InputError("a mesh's unit must be positive");
+  require(unit.value() > 0, "a mesh's unit must be positive");
   for (const Triangle& triangle : surface.triangles) {
     if (std::ranges::min(triangle) < 0 || std::ranges::max(triangle) >= std::ssize(surface.vertices))
       throw InputError("a triangle uses a vertex that does not exist");
   }
   for (std::array<double, 3>& vertex : surface.vertices) {
     for (double& part : vertex) part *= in(unit, units::um);
-    if (!(Vector3d(vertex.data()).norm() < 1e9))
-      throw InputError("the mesh reaches further than a kilometre; is its unit right?");
+    require(Vector3d(vertex.data()).norm() < 1e9,
+            "the mesh reaches further than a kilometre; is its unit right?");
   }
   const int turned = repair(surface);
   std::vector<SizeClass> classes = sort_by_size(surface);

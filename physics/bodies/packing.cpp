@@ -58,7 +58,7 @@ Container container_of(const PackingSpec& spec) {
     return {{box->size.x.value() / 2, box->size.y.value() / 2, box->size.z.value() / 2}, {0, 0, 0}};
   }
   if (const auto* cylinder = std::get_if<Cylinder>(&spec.container)) {
-    if (!cylinder->length) throw InputError("a cylinder full of spheres needs a length");
+    require(cylinder->length.has_value(), "a cylinder full of spheres needs a length");
     return {{cylinder->radius.value(), cylinder->length->value() / 2, cylinder->radius.value()}, {1, 0, 1}};
   }
   const double radius = std::get<Sphere>(spec.container).radius.value();
@@ -69,8 +69,8 @@ Container container_of(const PackingSpec& spec) {
 
 Spheres pack_spheres(const PackingSpec& spec) {
   const Container container = container_of(spec);
-  if (!(spec.smallest_radius.value() > 0 && spec.smallest_radius <= spec.largest_radius))
-    throw InputError("the spheres' radii must be positive, the smaller first");
+  require(spec.smallest_radius.value() > 0 && spec.smallest_radius <= spec.largest_radius,
+          "the spheres' radii must be positive, the smaller first");
   if (spec.largest_radius.value() > std::ranges::min(container.half))
     throw InputError("a sphere of ", to_text(spec.largest_radius), " does not fit the container");
   const auto random_for = [&](int sphere, int purpose) {

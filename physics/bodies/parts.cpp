@@ -72,7 +72,7 @@ Parts split_up(const Mesh& mesh) {
 }  // namespace
 
 double kernels::solids::require_positive(double value, const char* what) {
-  if (!(value > 0)) throw InputError(what, " must be positive");
+  require(value > 0, what, " must be positive");
   return value;
 }
 
@@ -86,7 +86,7 @@ std::vector<Part> parts_of(const Shape& shape) {
 
 Eigen::Isometry3d transform_of(const Pose& pose) {
   const Vector3d axis(pose.rotation.axis.data());
-  if (!(axis.norm() > 0)) throw InputError("the axis of a rotation must not be zero");
+  require(axis.norm() > 0, "the axis of a rotation must not be zero");
   return Eigen::Translation3d(to_eigen(point_in_um(pose.position))) *
          Eigen::AngleAxisd(pose.rotation.angle.value(), axis.normalized());
 }

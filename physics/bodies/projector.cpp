@@ -94,8 +94,8 @@ class Projector::Implementation {
   void run(const View& view, const Image& thickness) {
     const Precision precision = precision_for(thickness.type());
     thickness.require(backend_->memory(), view.grid.extent, real_type(precision));
-    if (thickness.frames() != materials_)
-      throw InputError("expected a frame for each of ", counted(materials_, "material"));
+    require(thickness.frames() == materials_, "expected a frame for each of ",
+            counted(materials_, "material"));
     const kernels::RayGrid rays = rays_of(view);
     const Extent tiles{divide_up(rays.extent.width, tile), divide_up(rays.extent.height, tile)};
     solids_.clear();

@@ -106,9 +106,8 @@ void subtract(const Image& flat, const Image& dark, ThreadPool& pool) {
     std::transform(flat.data<double>() + begin, flat.data<double>() + end, dark.data<double>() + begin,
                    flat.data<double>() + begin, std::minus<>());
   });
-  if (std::ranges::none_of(flat.pixels<double>(), [](double value) { return value > 0; })) {
-    throw InputError("no pixel of the flats is brighter than the darks; are the two exchanged?");
-  }
+  require(std::ranges::any_of(flat.pixels<double>(), [](double value) { return value > 0; }),
+          "no pixel of the flats is brighter than the darks; are the two exchanged?");
 }
 
 /// A frame of kernels::Calibration, given each pixel's response to the empty beam.
@@ -134,10 +133,8 @@ Image calibrate(const Image& response, const Image& dark, const std::vector<doub
 }
 
 void require_same_size(const FrameSource& source, std::string_view what, Extent extent) {
-  if (source.format().extent != extent || source.format().channels != 1) {
-    throw InputError("the ", what, " are ", to_text(source.format()), ", but the projections are ",
-                     to_text(extent));
-  }
+  require(source.format().extent == extent && source.format().channels == 1, "the ", what, " are ",
+          source.format(), ", but the projections are ", extent);
 }
 
 /// With interpolation off, or when they share a position, series count as one.

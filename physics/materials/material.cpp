@@ -98,8 +98,7 @@ std::string nearest_material(const std::string& name) {
 
 Density checked(Density density) {
   const double value = in(density, units::g_per_cm3);
-  if (!(value > 0 && value < 100))
-    throw InputError("a density must lie between 0 and 100 g/cm3, not ", value, " g/cm3");
+  require(value > 0 && value < 100, "a density must lie between 0 and 100 g/cm3, not ", value, " g/cm3");
   return density;
 }
 
@@ -216,27 +215,23 @@ Material Material::named(const std::string& name, std::optional<Density> density
 
 Material Material::from_formula(const std::string& formula, Density density) {
   std::optional<Compound> compound = parse_formula(formula);
-  if (!compound)
-    throw InputError(quote(formula), " is not a chemical formula, such as C5H8O2 or Ca5(PO4)3OH");
+  require(compound.has_value(), quote(formula), " is not a chemical formula, such as C5H8O2 or Ca5(PO4)3OH");
   compound->density = checked(density);
   return Material(*compound);
 }
 
 Material Material::from_constants(OpticalConstants constants) {
-  if (!(std::abs(constants.delta) < 1))
-    throw InputError("delta must be small, such as 1.2e-6, not ", constants.delta);
-  if (!(constants.beta >= 0 && constants.beta < 1)) {
-    throw InputError("beta must be small and not negative, such as 8e-10, not ", constants.beta);
-  }
+  require(std::abs(constants.delta) < 1, "delta must be small, such as 1.2e-6, not ", constants.delta);
+  require(constants.beta >= 0 && constants.beta < 1,
+          "beta must be small and not negative, such as 8e-10, not ", constants.beta);
   return Material(constants);
 }
 
 Material Material::from_table(std::vector<TabulatedConstants> rows) {
   const auto out_of_order =
       std::ranges::adjacent_find(rows, std::greater_equal<>(), &TabulatedConstants::energy);
-  if (rows.empty() || !(rows[0].energy.value() > 0) || out_of_order != rows.end()) {
-    throw InputError("a material's table needs positive, rising energies");
-  }
+  require(!rows.empty() && rows[0].energy.value() > 0 && out_of_order == rows.end(),
+          "a material's table needs positive, rising energies");
   for (const TabulatedConstants& row : rows) from_constants(row.constants);
   return Material(std::move(rows));
 }

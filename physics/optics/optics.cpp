@@ -20,7 +20,7 @@ std::vector<std::complex<double>> fresnel_factors(int length, Length pixel, doub
 }
 
 void require_positive(Lengths pixel) {
-  if (!(pixel.x.value() > 0 && pixel.y.value() > 0)) throw InputError("the pixel size must be positive");
+  require(pixel.x.value() > 0 && pixel.y.value() > 0, "the pixel size must be positive");
 }
 
 void require_positive(Energy energy) {
@@ -83,7 +83,7 @@ void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
 
 Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance,
                 Propagator kind) {
-  if (!is_complex(wave.type())) throw InputError("a wave must be complex, not ", name_of(wave.type()));
+  require(is_complex(wave.type()), "a wave must be complex, not ", name_of(wave.type()));
   Image result = backend.allocate(wave.extent(), wave.type(), wave.frames());
   backend.copy(wave, result);
   WavePropagator propagator(backend, wave.extent(), pixel, precision_for(wave.type()), kind);

@@ -10,19 +10,14 @@
 namespace phaseline {
 namespace {
 
-void require_positive(double value, std::string_view what, const std::string& shown) {
-  if (!(value > 0 && std::isfinite(value))) throw InputError(what, " must be positive, not ", shown);
-}
-
-void require_positive(double value, std::string_view what) {
-  require_positive(value, what, format_number(value));
+void require_positive(double value, std::string_view what, const std::string& shown = {}) {
+  require(value > 0 && std::isfinite(value), what, " must be positive, not ",
+          shown.empty() ? concat(value) : shown);
 }
 
 void require_within(const std::optional<Region>& region, Extent frame, std::string_view what) {
-  if (region && !region->lies_within(frame)) {
-    throw InputError(what, " of ", to_text(region->extent), " at ", region->origin.x, ", ", region->origin.y,
-                     " does not lie within the frame of ", to_text(frame));
-  }
+  if (region)
+    require(region->lies_within(frame), what, " of ", *region, " does not lie within the frame of ", frame);
 }
 
 void validate_geometry(const Retrieval& retrieval) {
@@ -31,9 +26,8 @@ void validate_geometry(const Retrieval& retrieval) {
     require_positive(side.value(), "the pixel size", to_text(side));
   }
   if (retrieval.geometries.empty()) throw InputError("a retrieval needs a distance");
-  if (retrieval.geometries.size() > 1 && !definition_of(retrieval.method).takes_several_distances) {
-    throw InputError("the method ", name_of(retrieval.method), " takes one distance; for several, use ctf");
-  }
+  require(retrieval.geometries.size() == 1 || definition_of(retrieval.method).takes_several_distances,
+          "the method ", name_of(retrieval.method), " takes one distance; for several, use ctf");
   for (const Geometry& geometry : retrieval.geometries) {
     if (!(geometry.distance.value() >= 0))
       throw InputError("the distance must not be negative, as ", to_text(geometry.distance), " is");
@@ -43,14 +37,10 @@ void validate_geometry(const Retrieval& retrieval) {
 }
 
 void validate_corrections(const Corrections& corrections, Extent frame) {
-  if (!corrections.mask.empty() && corrections.mask.extent() != frame) {
-    throw InputError("the mask is ", to_text(corrections.mask.extent()), ", but the frames are ",
-                     to_text(frame));
-  }
-  if (!(corrections.dead_pixel_fraction >= 0 && corrections.dead_pixel_fraction < 1)) {
-    throw InputError("the dead-pixel fraction must be from 0 to below 1, not ",
-                     corrections.dead_pixel_fraction);
-  }
+  require(corrections.mask.empty() || corrections.mask.extent() == frame, "the mask is ",
+          corrections.mask.extent(), ", but the frames are ", frame);
+  require(corrections.dead_pixel_fraction >= 0 && corrections.dead_pixel_fraction < 1,
+          "the dead-pixel fraction must be from 0 to below 1, not ", corrections.dead_pixel_fraction);
   if (corrections.zinger_threshold) require_positive(*corrections.zinger_threshold, "the zinger threshold");
   require_within(corrections.empty_beam, frame, "the empty-beam region");
 }
@@ -72,14 +62,11 @@ void validate_parameters(Retrieval retrieval) {
 }
 
 void validate_unsharp(const Unsharp& unsharp) {
-  if (!(unsharp.sigma_px > 0 && unsharp.sigma_px <= 1000)) {
-    throw InputError("the unsharp mask's sigma must be above 0 and at most 1000 pixels, not ",
-                     unsharp.sigma_px);
-  }
-  if (!(unsharp.coefficient >= 0) || (unsharp.form == Unsharp::Form::imagej && unsharp.coefficient >= 1)) {
-    throw InputError("the unsharp mask's coefficient must be at least 0, and below 1 in ImageJ's form, not ",
-                     unsharp.coefficient);
-  }
+  require(unsharp.sigma_px > 0 && unsharp.sigma_px <= 1000,
+          "the unsharp mask's sigma must be above 0 and at most 1000 pixels, not ", unsharp.sigma_px);
+  require(unsharp.coefficient >= 0 && (unsharp.form != Unsharp::Form::imagej || unsharp.coefficient < 1),
+          "the unsharp mask's coefficient must be at least 0, and below 1 in ImageJ's form, not ",
+          unsharp.coefficient);
 }
 
 template <class Values>
@@ -141,20 +128,17 @@ void validate(const Retrieval& retrieval, Extent frame) {
   validate_geometry(retrieval);
   require_positive(retrieval.delta_beta, "delta/beta");
   if (retrieval.beta) require_positive(*retrieval.beta, "beta");
-  if (retrieval.output_quantity() == Quantity::thickness && !retrieval.beta) {
-    throw InputError(
-        "delta/beta alone fixes no thickness; also give the material or its beta, or ask for another "
-        "quantity");
-  }
+  require(retrieval.beta || retrieval.output_quantity() != Quantity::thickness,
+          "delta/beta alone fixes no thickness; also give the material or its beta, or ask for another "
+          "quantity");
   const RetrievalMethod& method = definition_of(retrieval.method);
   validate_parameters(retrieval);
   method.check(retrieval, frame);
   if (retrieval.unsharp && !method.takes_unsharp_mask)
     throw InputError("the method ", method.name, " takes no unsharp mask");
-  if (const auto padded = retrieval.padded_size; padded && !Region{{}, frame}.lies_within(*padded)) {
-    throw InputError("the padded size of ", to_text(*padded), " is smaller than the frame of ",
-                     to_text(frame));
-  }
+  const Extent padded = retrieval.padded_size.value_or(frame);
+  require(!retrieval.padded_size || Region{{}, frame}.lies_within(padded), "the padded size of ", padded,
+          " is smaller than the frame of ", frame);
   require_within(retrieval.region, frame, "the region");
   validate_corrections(retrieval.corrections, frame);
   if (retrieval.unsharp) validate_unsharp(*retrieval.unsharp);

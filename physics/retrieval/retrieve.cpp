@@ -119,8 +119,8 @@ double quantile(const std::vector<double>& sorted, double fraction) {
 RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
                          const std::vector<SharedSource>& projections, FrameSink& sink,
                          const RunOptions& options) {
-  if (std::ssize(projections) != plan.inputs())
-    throw InputError("expected frames from ", counted(plan.inputs(), "distance"));
+  require(std::ssize(projections) == plan.inputs(), "expected frames from ",
+          counted(plan.inputs(), "distance"));
   const int outputs = static_cast<int>(plan.outputs.size());
   const int groups = plan.images_from(projections.front()->frames()) / outputs;
   const auto is_pending = [&](int group) {

@@ -21,20 +21,16 @@ class Blank final : public FrameSource {
 };
 
 Extent common_extent(const std::vector<Scan>& scans, const Retrieval& retrieval) {
-  if (scans.empty() || scans.size() != retrieval.geometries.size()) {
-    throw InputError("there must be one input for each distance, not ", scans.size(), " for ",
-                     retrieval.geometries.size());
-  }
+  require(!scans.empty() && scans.size() == retrieval.geometries.size(),
+          "there must be one input for each distance, not ", scans.size(), " for ",
+          retrieval.geometries.size());
   const FrameSource& first = *scans.front().projections;
   for (const Scan& scan : scans) {
     const FrameFormat format = scan.projections->format();
-    if (format.channels != 1)
-      throw InputError("the frames are ", to_text(format), "; retrieval needs grey values");
-    if (format.extent != first.format().extent || scan.projections->frames() != first.frames()) {
-      throw InputError("all distances need the same frames, but one has ", first.frames(), " of ",
-                       to_text(first.format().extent), " and another ", scan.projections->frames(), " of ",
-                       to_text(format.extent));
-    }
+    require(format.channels == 1, "the frames are ", format, "; retrieval needs grey values");
+    require(format.extent == first.format().extent && scan.projections->frames() == first.frames(),
+            "all distances need the same frames, but one has ", first.frames(), " of ", first.format().extent,
+            " and another ", scan.projections->frames(), " of ", format.extent);
   }
   return first.format().extent;
 }
@@ -64,9 +60,8 @@ RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std:
   const Extent grid = padded_size(retrieval, frame);
   const std::size_t least_bytes = Image::bytes_for(grid, real_type(retrieval.precision), 2);
   if (least_bytes > backend.available_bytes()) {
-    throw MemoryError("a padded frame of ", to_text(grid), " needs ",
-                      format_bytes(static_cast<double>(least_bytes)), ", more than is free on the ",
-                      backend.description());
+    throw MemoryError("a padded frame of ", grid, " needs ", format_bytes(static_cast<double>(least_bytes)),
+                      ", more than is free on the ", backend.description());
   }
   window = retrieval.region.value_or(Region{{}, frame});
   for (const Scan& scan : scans) flat_fields.push_back(flat_field_for(backend, scan, retrieval));
@@ -83,9 +78,8 @@ RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, Ext
                     std::vector<Scan>(description.geometries.size(), {std::make_shared<Blank>(frame)})) {}
 
 int RetrievalPlan::images_from(int frames) const {
-  if (frames % group != 0)
-    throw InputError("the method ", method->name, " takes ", group, " frames at a time, and there are ",
-                     frames);
+  require(frames % group == 0, "the method ", method->name, " takes ", group,
+          " frames at a time, and there are ", frames);
   return frames / group * static_cast<int>(outputs.size());
 }
 
@@ -116,12 +110,12 @@ Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
 }
 
 void Retriever::run(const std::vector<Image>& frames, int first, const Image& out) {
-  if (std::ssize(frames) != plan_->inputs())
-    throw InputError("expected frames from ", counted(plan_->inputs(), "distance"));
+  require(std::ssize(frames) == plan_->inputs(), "expected frames from ",
+          counted(plan_->inputs(), "distance"));
   for (const Image& input : frames) input.require(queue_->memory(), plan_->filter.frame, input.type());
   out.require(queue_->memory(), plan_->window.extent, real_type(plan_->retrieval.precision));
-  if (out.frames() != plan_->images_from(frames[0].frames()))
-    throw InputError(counted(frames[0].frames(), "frame"), " do not make ", counted(out.frames(), "image"));
+  require(out.frames() == plan_->images_from(frames[0].frames()), counted(frames[0].frames(), "frame"),
+          " do not make ", counted(out.frames(), "image"));
 
   const int step = corrector_.takes_batches() ? frames[0].frames() : plan_->group;
   std::vector<Image> part(frames.size());

@@ -81,7 +81,7 @@ Spectrum detected_spectrum(const Source& source, const Detector& detector) {
   for (Line& line : lines)
     line.photons *=
         line.photons > 0 ? detector.efficiency(line.energy) * detector.quanta_per_photon(line.energy) : 0;
-  if (!(total_photons(lines) > 0)) throw InputError("no photon gets through the filters and is detected");
+  require(total_photons(lines) > 0, "no photon gets through the filters and is detected");
   return lines;
 }
 

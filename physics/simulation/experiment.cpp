@@ -5,10 +5,6 @@
 namespace phaseline {
 namespace {
 
-void require(bool condition, std::string_view message) {
-  if (!condition) throw InputError(message);
-}
-
 void validate_source(const Experiment& experiment) {
   const Source& source = experiment.source;
   require(total_photons(source.spectrum) > 0, "the source has no photons");
@@ -22,11 +18,9 @@ void validate_source(const Experiment& experiment) {
           "a uniform beam looks the same wherever it drifts; give the source a profile");
   if (source.spectrum.size() == 1) return;
   for (const NamedMaterial& one : experiment.materials) {
-    if (!one.material.varies_with_energy()) {
-      throw InputError("the material ", quote(one.name),
-                       " is given by delta and beta, which hold for one energy only; with a spectrum, give "
-                       "its formula or a table");
-    }
+    require(one.material.varies_with_energy(), "the material ", quote(one.name),
+            " is given by delta and beta, which hold for one energy only; with a spectrum, give "
+            "its formula or a table");
   }
 }
 

@@ -41,10 +41,8 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
   const PixelType real = real_type(precision_);
   const int orders = plan.needs_squares() ? 2 : 1;
   const Border border = plan.experiment.numerics.padded ? Border::edge : Border::periodic;
-  if (extras.wavefield && (plan.beam.lines().size() > 1 || sampling.time_steps > 1)) {
-    throw InputError(
-        "a wave field exists for one energy and one moment only, and this experiment has several");
-  }
+  require(!extras.wavefield || (plan.beam.lines().size() <= 1 && sampling.time_steps <= 1),
+          "a wave field exists for one energy and one moment only, and this experiment has several");
 
   const auto decimator = [&](DecimationSpec spec) {
     spec.precision = precision_;

@@ -42,8 +42,8 @@ double Magnet::angular_flux(Energy energy, Angle elevation) const {
 
 Spectrum Magnet::spectrum(Length distance, Energy lowest, Energy highest, Energy step) const {
   const double steps = std::floor(in(highest - lowest, step) + 1e-6);
-  if (!(lowest.value() > 0 && steps >= 0 && steps < 1e5))
-    throw InputError("a magnet's energies must be positive and rise in at most 100000 steps");
+  require(lowest.value() > 0 && steps >= 0 && steps < 1e5,
+          "a magnet's energies must be positive and rise in at most 100000 steps");
   Spectrum lines;
   for (int i = 0; i <= static_cast<int>(steps); ++i) {
     const Energy energy = lowest + static_cast<double>(i) * step;
@@ -57,8 +57,8 @@ Spectrum gaussian_band(Energy centre, Energy fwhm) {
   constexpr int per_sigma = 16;
   constexpr int reach = 4 * per_sigma;
   const Energy step = fwhm / (fwhm_per_sigma * per_sigma);
-  if (!(fwhm.value() > 0 && fwhm <= centre / 2.0))
-    throw InputError("a bandwidth must be positive and at most half the energy");
+  require(fwhm.value() > 0 && fwhm <= centre / 2.0,
+          "a bandwidth must be positive and at most half the energy");
   Spectrum lines;
   for (int i = -reach; i <= reach; ++i)
     lines.push_back(

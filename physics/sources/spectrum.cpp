@@ -15,17 +15,15 @@ double total_photons(const Spectrum& spectrum) {
 
 Energy mean_energy(const Spectrum& spectrum) {
   const double total = total_photons(spectrum);
-  if (!(total > 0)) throw InputError("the spectrum holds no photons");
+  require(total > 0, "the spectrum holds no photons");
   Energy mean;
   for (const Line& line : spectrum) mean += line.photons / total * line.energy;
   return mean;
 }
 
 EffectiveBeam effective_beam(const Spectrum& spectrum, const Material& material) {
-  if (spectrum.size() > 1 && !material.varies_with_energy()) {
-    throw InputError(
-        "delta and beta hold for one energy only; with a spectrum, name the material or its formula");
-  }
+  require(spectrum.size() <= 1 || material.varies_with_energy(),
+          "delta and beta hold for one energy only; with a spectrum, name the material or its formula");
   EffectiveBeam beam{mean_energy(spectrum), {}, {}};
   const double total = total_photons(spectrum);
   double mu = 0;

@@ -9,23 +9,18 @@ namespace phaseline {
 namespace {
 
 void check_host(const Retrieval& retrieval, Extent frame) {
-  if (!retrieval.host || !retrieval.beta) {
-    throw InputError("two-material retrieval needs delta and beta of both the material and its host");
-  }
-  if (!retrieval.hardening.empty())
-    throw InputError("two-material retrieval takes one energy, not a spectrum");
+  require(retrieval.host && retrieval.beta,
+          "two-material retrieval needs delta and beta of both the material and its host");
+  require(retrieval.hardening.empty(), "two-material retrieval takes one energy, not a spectrum");
   const OpticalConstants host = retrieval.host->constants;
   const double ratio = (retrieval.delta_beta * *retrieval.beta - host.delta) / (*retrieval.beta - host.beta);
-  if (!(ratio > 0 && std::isfinite(ratio))) {
-    throw InputError(
-        "two-material retrieval needs a material whose delta and beta are both above, or both below, its "
-        "host's; the ratio of the differences is ",
-        ratio);
-  }
+  require(ratio > 0 && std::isfinite(ratio),
+          "two-material retrieval needs a material whose delta and beta are both above, or both below, its "
+          "host's; the ratio of the differences is ",
+          ratio);
   const Image& total = retrieval.host->total_thickness_um;
-  if (total.size() != 1 && (total.extent() != frame || total.frames() != 1)) {
-    throw InputError("the total thickness must be one length, or one frame of ", to_text(frame));
-  }
+  require(total.size() == 1 || (total.extent() == frame && total.frames() == 1),
+          "the total thickness must be one length, or one frame of ", frame);
 }
 
 }  // namespace
