@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/io/hdf5.hpp"
-#include "core/io/hdf5_handle.hpp"
+#include "core/io/hdf5_file.hpp"
 
 namespace phaseline::io {
 namespace {

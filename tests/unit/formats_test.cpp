@@ -4,7 +4,7 @@
 
 #include "apps/scans/inputs.hpp"
 #include "core/io/edf.hpp"
-#include "core/io/hdf5_handle.hpp"
+#include "core/io/hdf5_file.hpp"
 #include "core/io/tiff.hpp"
 #include "tests/support/program.hpp"
 
