@@ -56,8 +56,7 @@ FilterChain::FilterChain(Backend& backend, const Chain& chain, const FrameFormat
   }
   for (const Step& step : steps) {
     site.out = after_step(step, site.in);
-    add(step_names()[step.index()],
-        std::visit([&](const auto& one) { return stages::prepare(site, one); }, step));
+    add(step_names()[step.index()], stages::stage_for(site, step));
   }
   if (!is_plain(output_)) {
     add("pack", [&backend, tally = tally_.get()](const Image& in, const Image& out) {

@@ -33,25 +33,6 @@ struct Site {
   }
 };
 
-Stage prepare(const Site& site, const steps::Gaussian& step);
-Stage prepare(const Site& site, const steps::Box& step);
-Stage prepare(const Site& site, const steps::Unsharp& step);
-Stage prepare(const Site& site, const steps::Butterworth& step);
-Stage prepare(const Site& site, const steps::Adaptive& step);
-
-Stage prepare(const Site& site, const steps::VariableBlur& step);
-Stage prepare(const Site& site, const steps::Convolve& step);
-Stage prepare(const Site& site, const steps::MaxPool& step);
-Stage prepare(const Site& site, const steps::Median& step);
-
-Stage prepare(const Site& site, const steps::Gray& step);
-Stage prepare(const Site& site, const steps::Channel& step);
-Stage prepare(const Site& site, const steps::Flip& step);
-Stage prepare(const Site& site, const steps::Rescale& step);
-Stage prepare(const Site& site, const steps::Stretch& step);
-Stage prepare(const Site& site, const steps::Pad& step);
-Stage prepare(const Site& site, const steps::Crop& step);
-Stage prepare(const Site& site, const steps::Bin& step);
-Stage prepare(const Site& site, const steps::Decimate& step);
+Stage stage_for(const Site& site, const Step& step);
 
 }  // namespace phaseline::stages

@@ -1,17 +1,20 @@
-// The stages whose cost hardly grows with their width.
+#include "core/filters/stages.hpp"
+
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/filters/area_kernels.hpp"
 #include "core/filters/channel_kernels.hpp"
-#include "core/filters/stages.hpp"
 #include "core/filters/strip_kernels.hpp"
+#include "core/filters/window_kernels.hpp"
 #include "core/fourier/lengths.hpp"
 #include "core/kernels/image_kernels.hpp"
 #include "core/statistics.hpp"
 
 namespace phaseline::stages {
 namespace {
+
+// The stages whose cost hardly grows with their width.
 
 using Weights = std::vector<double>;
 
@@ -130,8 +133,6 @@ void make_table(Backend& backend, const Image& plane, const Image& shares, const
   backend.accumulate(table);
 }
 
-}  // namespace
-
 Stage prepare(const Site& site, const steps::Gaussian& step) {
   const Extent extent = site.in.extent;
   const Weights x = gaussian_weights(step.sigma_x, step.size ? std::optional(step.size->width) : std::nullopt,
@@ -219,6 +220,116 @@ Stage prepare(const Site& site, const steps::Adaptive& step) {
       backend->launch<kernels::SquareMean>(result, table.data<double>());
     }
   };
+}
+
+// The stages that visit every pixel of a window. They pad their input, so that no loop tests for a border.
+
+Stage on_padded(const Site& site, Extent window, Offset centre, Border border, double value,
+                const Stage& visit) {
+  const Extent extent = site.in.extent;
+  const Image padded =
+      site.scratch({extent.width + window.width - 1, extent.height + window.height - 1}, site.in.channels);
+  return [=](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, padded, centre, border, value);
+    visit(padded, out);
+  };
+}
+
+Stage prepare(const Site& site, const steps::VariableBlur& step) {
+  const std::vector<double> values = to_doubles(step.widths);
+  const int margin = static_cast<int>(std::ranges::max(values) * (step.disk ? 1 : 4)) + 2;
+  return on_padded(
+      site, {2 * margin + 1, 2 * margin + 1}, {margin, margin}, step.border, 0,
+      site.launching<kernels::VariableBlur>(margin, site.table(values, site.in.extent), step.disk));
+}
+
+Stage prepare(const Site& site, const steps::Convolve& step) {
+  const Extent window = step.kernel.extent();
+  std::vector<double> values = to_doubles(step.kernel.frame(0));
+  Offset centre{window.width / 2, window.height / 2};
+  if (step.flip) {
+    std::ranges::reverse(values);
+    centre = {window.width - 1 - centre.x, window.height - 1 - centre.y};
+  }
+  return on_padded(site, window, centre, step.border, step.value,
+                   site.launching<kernels::Correlate2d>(site.table(values, window)));
+}
+
+Stage prepare(const Site& site, const steps::Median& step) {
+  return on_padded(site, step.size, {step.size.width / 2, step.size.height / 2}, step.border, step.value,
+                   site.launching<kernels::Median>(step.size));
+}
+
+Stage prepare(const Site& site, const steps::MaxPool& step) {
+  return site.launching<kernels::MaxPool>(step.size, step.stride);
+}
+
+// The stages that move, mix or scale pixels.
+
+Stage prepare(const Site& site, const steps::Channel& step) {
+  return [=](const Image& in, const Image& out) { site.backend->copy(in.frame(step.index), out); };
+}
+
+Stage prepare(const Site& site, const steps::Gray& /*step*/) {
+  if (site.in.channels < 3) return prepare(site, steps::Channel{0});
+  return site.launching<kernels::Luminance>();
+}
+
+Stage prepare(const Site& site, const steps::Flip& step) {
+  return site.launching<kernels::Flip>(step.along_x, step.along_y);
+}
+
+Stage prepare(const Site& site, const steps::Rescale& /*step*/) { return site.launching<kernels::Zoom>(); }
+
+Stage prepare(const Site& site, const steps::Stretch& step) {
+  return [=](const Image& in, const Image& out) {
+    kernels::Range own;
+    if (!step.low || !step.high) {
+      const DeviceTally tally(*site.backend);
+      site.backend->launch<kernels::FindRange>(in, tally.get());
+      own = tally.read().range();
+    }
+    const double top = step.top.value_or(site.full_scale);
+    const double low = step.low.value_or(own.low);
+    const double span = step.high.value_or(own.high) - low;
+    site.backend->launch<kernels::Stretch>(out, in, low, span > 0 ? top / span : 0, top);
+  };
+}
+
+Stage prepare(const Site& site, const steps::Pad& step) {
+  return [site, options = step.options](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, out, options.origin.value_or(centred(in.extent(), out.extent())),
+                 options.border, options.value);
+  };
+}
+
+Stage prepare(const Site& site, const steps::Crop& step) {
+  return [site, origin = step.region.origin](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, out, {-origin.x, -origin.y});
+  };
+}
+
+Stage prepare(const Site& site, const steps::Decimate& step) {
+  const auto axis = [](int factor, std::optional<double> sigma) {
+    return DecimationAxis{factor, 0, sigma.value_or(factor / fwhm_per_sigma)};
+  };
+  const DecimateOptions& options = step.options;
+  return [decimator = Decimator(*site.backend,
+                                {site.in.extent, site.out.extent, axis(step.factor.width, options.sigma_x),
+                                 axis(step.factor.height, options.sigma_y), options.reduction, options.border,
+                                 site.precision})](const Image& in, const Image& out) mutable {
+    decimator.run(in, out);
+  };
+}
+
+Stage prepare(const Site& site, const steps::Bin& step) {
+  return prepare(site, steps::Decimate{step.factor, {0, 0, step.reduction}});
+}
+
+}  // namespace
+
+Stage stage_for(const Site& site, const Step& step) {
+  return std::visit([&](const auto& one) { return prepare(site, one); }, step);
 }
 
 }  // namespace phaseline::stages
