@@ -3,10 +3,9 @@
 #include <bit>
 
 #include "core/runtime/threads.hpp"
-#include "gpu/check.hpp"
-#include "gpu/cufft.hpp"
 #include "gpu/fused.hpp"
 #include "gpu/launch.hpp"
+#include "gpu/runtime.hpp"
 
 namespace phaseline {
 namespace {

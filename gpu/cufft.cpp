@@ -1,9 +1,8 @@
-#include "gpu/cufft.hpp"
 
 #include <cufft.h>
 #include <dlfcn.h>
 
-#include "gpu/check.hpp"
+#include "gpu/runtime.hpp"
 
 namespace phaseline::gpu {
 namespace {

@@ -2,9 +2,8 @@
 
 #include <numeric>
 
-#include "core/cpu/fftw.hpp"
-#include "core/cpu/fused.hpp"
 #include "core/cpu/loops.hpp"
+#include "core/cpu/transforms.hpp"
 #include "core/error.hpp"
 
 namespace phaseline {

@@ -1,6 +1,6 @@
 // 2-D transforms from FFTW's 1-D plans, over rows and over blocks of columns. That is three times faster than
 // its unmeasured 2-D plan, and measuring one would take seconds.
-#include "core/cpu/fftw.hpp"
+#include "core/cpu/transforms.hpp"
 
 #include <fftw3.h>
 

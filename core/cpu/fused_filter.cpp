@@ -5,8 +5,8 @@
 //   3. Sixteen rows at a time: combine, invert, crop, convert.
 //
 // Between the passes the half spectrum lies in strips of eight columns, so that pass 2 streams through it.
-#include "core/cpu/fused.hpp"
 #include "core/cpu/line_transform.hpp"
+#include "core/cpu/transforms.hpp"
 
 namespace phaseline::cpu {
 namespace {

@@ -4,8 +4,8 @@
 //   2. Eight columns at a time: transform, multiply, invert, add the intensity.
 //
 // The wave and the sum of intensities lie in strips of eight columns, so that pass 2 streams through both.
-#include "core/cpu/fused.hpp"
 #include "core/cpu/line_transform.hpp"
+#include "core/cpu/transforms.hpp"
 
 namespace phaseline::cpu {
 namespace {

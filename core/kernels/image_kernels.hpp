@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "core/kernels/bilinear.hpp"
 #include "core/kernels/complex.hpp"
 #include "core/kernels/family.hpp"
 #include "core/kernels/padding.hpp"

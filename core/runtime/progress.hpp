@@ -1,6 +1,7 @@
 // How library code, which never prints, tells its caller what is going on.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <mutex>
 #include <string>
@@ -39,8 +40,15 @@ class Timings {
     double seconds = 0;
   };
 
-  void add(std::string_view stage, double seconds);
-  [[nodiscard]] std::vector<Stage> stages() const;
+  void add(std::string_view stage, double seconds) {
+    const std::scoped_lock lock(mutex_);
+    const auto known = std::ranges::find(stages_, stage, &Stage::name);
+    (known != stages_.end() ? *known : stages_.emplace_back(Stage{std::string(stage)})).seconds += seconds;
+  }
+  [[nodiscard]] std::vector<Stage> stages() const {
+    const std::scoped_lock lock(mutex_);
+    return stages_;
+  }
 
  private:
   mutable std::mutex mutex_;

@@ -7,7 +7,7 @@
 #include "core/runtime/threads.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 
 namespace phaseline {
 namespace {

@@ -1,8 +1,8 @@
 // Kernels that compare an image with the truth.
 #pragma once
 
-#include "core/kernels/bilinear.hpp"
 #include "core/kernels/family.hpp"
+#include "core/kernels/padding.hpp"
 
 namespace phaseline::kernels {
 

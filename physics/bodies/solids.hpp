@@ -13,7 +13,7 @@
 #include <optional>
 #include <variant>
 
-#include "core/kernels/bilinear.hpp"
+#include "core/kernels/padding.hpp"
 #include "physics/bodies/rays.hpp"
 
 // Only templates read these, so that nvcc need not parse Boost.Units.

@@ -22,4 +22,13 @@ enum class Filtered { contrast, attenuation };
 PreparedMethod prepare_filter(const Retrieval& retrieval, FilterSpec grid,
                               std::variant<Lorentzian, GainTable> response, Filtered result);
 
+// What other methods take from methods/paganin.cpp.
+
+/// The gain 1/(1 + πλz (δ/β) f²), given the terms of f².
+Lorentzian paganin_response(const Retrieval& retrieval, FrequencySum squared_frequency);
+double paganin_reach(const Retrieval& retrieval, Length pixel);
+PreparedMethod prepare_paganin(Backend& backend, const Retrieval& retrieval, const FilterSpec& grid);
+/// For the methods that rest on the transport-of-intensity equation.
+RetrievalMethod::Advice near_field_advice(const Retrieval& retrieval);
+
 }  // namespace phaseline

@@ -4,7 +4,7 @@
 #include "core/error.hpp"
 #include "core/kernels/noise.hpp"
 #include "physics/simulation/body_estimates.hpp"
-#include "physics/sources/spectrum_reduction.hpp"
+#include "physics/sources/spectrum.hpp"
 
 namespace phaseline {
 namespace {

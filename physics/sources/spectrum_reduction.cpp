@@ -1,4 +1,4 @@
-#include "physics/sources/spectrum_reduction.hpp"
+#include "physics/sources/spectrum.hpp"
 
 #include <algorithm>
 #include <cmath>

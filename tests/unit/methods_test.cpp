@@ -1,7 +1,7 @@
 // What a retrieval does for any method: a method of the test's own takes pairs of frames and gives two
 // images.
 #include "core/kernels/image_kernels.hpp"
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 #include "physics/retrieval/retrieve.hpp"
 #include "tests/support/experiments.hpp"
 

@@ -1,7 +1,7 @@
 // Paganin's filter with the discrete Laplacian of the pixel grid: Paganin et al., J. Opt. 22, 115607 (2020).
 #include <cmath>
 
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 
 namespace phaseline {
 namespace {

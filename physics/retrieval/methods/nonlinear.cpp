@@ -1,9 +1,9 @@
 // Paganin's result, refined against the full Fresnel model, and kept as it was if that goes astray.
 #include "core/operations.hpp"
 #include "core/statistics.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 #include "physics/retrieval/fit_kernels.hpp"
 #include "physics/retrieval/fresnel_fit.hpp"
-#include "physics/retrieval/methods/paganin.hpp"
 
 namespace phaseline {
 namespace {

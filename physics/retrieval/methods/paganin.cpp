@@ -1,5 +1,5 @@
 // One material in the near field: Paganin et al., J. Microsc. 206, 33 (2002).
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 
 #include <cmath>
 

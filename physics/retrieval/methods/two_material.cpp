@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 
 namespace phaseline {
 namespace {

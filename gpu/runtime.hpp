@@ -1,7 +1,9 @@
+// The host's calls of CUDA and cuFFT.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
+#include "core/backend.hpp"
 #include "core/error.hpp"
 
 namespace phaseline::gpu {
@@ -13,5 +15,9 @@ inline void check(cudaError_t status, std::string_view action) {
   if (status == cudaErrorMemoryAllocation) throw MemoryError("out of GPU or pinned memory: cannot ", action);
   throw DeviceError("CUDA cannot ", action, ": ", cudaGetErrorString(status));
 }
+
+/// Loads cuFFT on first use, so that the program starts, and the fused kernels run, without it.
+std::unique_ptr<Fft> plan_cufft(Extent extent, Precision precision, Fft::Domain domain, int device,
+                                cudaStream_t stream);
 
 }  // namespace phaseline::gpu

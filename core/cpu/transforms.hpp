@@ -1,10 +1,13 @@
-// The CPU's fused operations.
+// The CPU's transforms: FFTW's, and the fused operations.
 #pragma once
 
+#include "core/backend.hpp"
 #include "core/fourier/fused_tables.hpp"
 #include "core/runtime/threads.hpp"
 
 namespace phaseline::cpu {
+
+std::unique_ptr<Fft> plan_fftw(ThreadPool& pool, Extent extent, Precision precision, Fft::Domain domain);
 
 std::unique_ptr<FourierFilter> make_fused_filter(Backend& backend, ThreadPool& pool, const FilterSpec& spec,
                                                  GridLayout layout);
