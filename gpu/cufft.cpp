@@ -7,42 +7,24 @@
 namespace phaseline::gpu {
 namespace {
 
-class Library {
- public:
-  static const Library& get() {
-    static const Library library;
-    return library;
+/// Never closed: cuFFT keeps state until the process ends.
+void* open_cufft() {
+  const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
+  for (const std::string& path : {name, concat(PHASELINE_CUDA_LIBRARY_DIR, "/", name)}) {
+    if (void* handle = dlopen(path.c_str(), RTLD_NOW)) return handle;
   }
+  throw DeviceError("cannot load ", name,
+                    ", which this size or precision needs on the GPU; install cuFFT, add its "
+                    "folder to LD_LIBRARY_PATH, or use --device cpu");
+}
 
- private:
-  /// Never closed: cuFFT keeps state until the process ends.
-  static void* open() {
-    const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
-    for (const std::string& path : {name, concat(PHASELINE_CUDA_LIBRARY_DIR, "/", name)}) {
-      if (void* handle = dlopen(path.c_str(), RTLD_NOW)) return handle;
-    }
-    throw DeviceError("cannot load ", name,
-                      ", which this size or precision needs on the GPU; install cuFFT, add its "
-                      "folder to LD_LIBRARY_PATH, or use --device cpu");
-  }
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* symbol = dlsym(handle_, name);
-    if (symbol == nullptr) throw DeviceError("cuFFT has no function ", name);
-    return reinterpret_cast<Function*>(symbol);
-  }
-
-  void* handle_ = open();
-
- public:
-  decltype(&cufftPlan2d) plan = find<decltype(cufftPlan2d)>("cufftPlan2d");
-  decltype(&cufftSetStream) set_stream = find<decltype(cufftSetStream)>("cufftSetStream");
-  decltype(&cufftDestroy) destroy = find<decltype(cufftDestroy)>("cufftDestroy");
-  /// cufftXtExec, which takes every type of plan.
-  cufftResult (*execute)(cufftHandle, void*, void*,
-                         int) = find<cufftResult(cufftHandle, void*, void*, int)>("cufftXtExec");
-};
+template <class Function>
+Function* cufft_function(const char* name) {
+  static void* const library = open_cufft();
+  void* symbol = dlsym(library, name);
+  if (symbol == nullptr) throw DeviceError("cuFFT has no function ", name);
+  return reinterpret_cast<Function*>(symbol);
+}
 
 void check_cufft(cufftResult status, std::string_view action) {
   if (status == CUFFT_ALLOC_FAILED) throw MemoryError("out of GPU memory: cuFFT cannot ", action);
@@ -52,34 +34,40 @@ void check_cufft(cufftResult status, std::string_view action) {
 
 class Plan {
  public:
-  Plan(Extent extent, cufftType type) : library_(&Library::get()) {
-    check_cufft(library_->plan(&handle_, extent.height, extent.width, type),
-                "plan a transform of " + to_text(extent));
+  Plan(Extent extent, cufftType type, cudaStream_t stream) : stream_(stream) {
+    check_cufft(plan_(&handle_, extent.height, extent.width, type), "plan a transform of " + to_text(extent));
   }
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
-  ~Plan() { library_->destroy(handle_); }
+  ~Plan() { destroy_(handle_); }
 
-  void run(void* in, void* out, int direction, cudaStream_t stream) const {
-    check_cufft(library_->set_stream(handle_, stream), "choose a stream");
-    check_cufft(library_->execute(handle_, in, out, direction), "run a transform");
+  void run(const Image& in, const Image& out, int direction) const {
+    check_cufft(set_stream_(handle_, stream_), "choose a stream");
+    check_cufft(execute_(handle_, in.data(), out.data(), direction), "run a transform");
   }
 
  private:
-  const Library* library_;
+  /// Of cufftXtExec, which takes every type of plan.
+  using Execute = cufftResult(cufftHandle, void*, void*, int);
+
+  decltype(&cufftPlan2d) plan_ = cufft_function<decltype(cufftPlan2d)>("cufftPlan2d");
+  decltype(&cufftSetStream) set_stream_ = cufft_function<decltype(cufftSetStream)>("cufftSetStream");
+  decltype(&cufftDestroy) destroy_ = cufft_function<decltype(cufftDestroy)>("cufftDestroy");
+  Execute* execute_ = cufft_function<Execute>("cufftXtExec");
+  cudaStream_t stream_;
   cufftHandle handle_ = 0;
 };
 
 class Cufft final : public Fft {
  public:
   Cufft(Extent extent, Precision precision, Domain domain, int device, cudaStream_t stream)
-      : device_(device), stream_(stream) {
+      : device_(device) {
     const bool single = precision == Precision::float32;
     if (domain == Domain::complex) {
-      forward_ = inverse_ = std::make_shared<Plan>(extent, single ? CUFFT_C2C : CUFFT_Z2Z);
+      forward_ = inverse_ = std::make_shared<Plan>(extent, single ? CUFFT_C2C : CUFFT_Z2Z, stream);
     } else {
-      forward_ = std::make_shared<Plan>(extent, single ? CUFFT_R2C : CUFFT_D2Z);
-      inverse_ = std::make_shared<Plan>(extent, single ? CUFFT_C2R : CUFFT_Z2D);
+      forward_ = std::make_shared<Plan>(extent, single ? CUFFT_R2C : CUFFT_D2Z, stream);
+      inverse_ = std::make_shared<Plan>(extent, single ? CUFFT_C2R : CUFFT_Z2D, stream);
     }
   }
 
@@ -89,11 +77,10 @@ class Cufft final : public Fft {
  private:
   void run(const Plan& plan, const Image& in, const Image& out, int direction) const {
     check(cudaSetDevice(device_), "select the GPU");
-    plan.run(in.data(), out.data(), direction, stream_);
+    plan.run(in, out, direction);
   }
 
   int device_;
-  cudaStream_t stream_;
   std::shared_ptr<Plan> forward_;
   std::shared_ptr<Plan> inverse_;
 };

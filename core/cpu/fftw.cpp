@@ -12,33 +12,21 @@
 namespace phaseline::cpu {
 namespace {
 
+/// FFTW has each function twice.
+template <class Real, auto InSingle, auto InDouble>
+constexpr auto either = std::get<(std::is_same_v<Real, float> ? 0 : 1)>(std::pair(InSingle, InDouble));
+
 template <class Real>
-struct Library;
-
-template <>
-struct Library<float> {
-  using Plan = fftwf_plan_s;
-  using Complex = fftwf_complex;
-  static constexpr auto plan_complex = fftwf_plan_dft_1d;
-  static constexpr auto plan_from_real = fftwf_plan_dft_r2c_1d;
-  static constexpr auto plan_to_real = fftwf_plan_dft_c2r_1d;
-  static constexpr auto run_complex = fftwf_execute_dft;
-  static constexpr auto run_from_real = fftwf_execute_dft_r2c;
-  static constexpr auto run_to_real = fftwf_execute_dft_c2r;
-  static constexpr auto destroy = fftwf_destroy_plan;
-};
-
-template <>
-struct Library<double> {
-  using Plan = fftw_plan_s;
-  using Complex = fftw_complex;
-  static constexpr auto plan_complex = fftw_plan_dft_1d;
-  static constexpr auto plan_from_real = fftw_plan_dft_r2c_1d;
-  static constexpr auto plan_to_real = fftw_plan_dft_c2r_1d;
-  static constexpr auto run_complex = fftw_execute_dft;
-  static constexpr auto run_from_real = fftw_execute_dft_r2c;
-  static constexpr auto run_to_real = fftw_execute_dft_c2r;
-  static constexpr auto destroy = fftw_destroy_plan;
+struct Library {
+  using Plan = std::conditional_t<std::is_same_v<Real, float>, fftwf_plan_s, fftw_plan_s>;
+  using Complex = std::conditional_t<std::is_same_v<Real, float>, fftwf_complex, fftw_complex>;
+  static constexpr auto plan_complex = either<Real, fftwf_plan_dft_1d, fftw_plan_dft_1d>;
+  static constexpr auto plan_from_real = either<Real, fftwf_plan_dft_r2c_1d, fftw_plan_dft_r2c_1d>;
+  static constexpr auto plan_to_real = either<Real, fftwf_plan_dft_c2r_1d, fftw_plan_dft_c2r_1d>;
+  static constexpr auto run_complex = either<Real, fftwf_execute_dft, fftw_execute_dft>;
+  static constexpr auto run_from_real = either<Real, fftwf_execute_dft_r2c, fftw_execute_dft_r2c>;
+  static constexpr auto run_to_real = either<Real, fftwf_execute_dft_c2r, fftw_execute_dft_c2r>;
+  static constexpr auto destroy = either<Real, fftwf_destroy_plan, fftw_destroy_plan>;
 };
 
 /// FFTW runs plans on any thread, but makes and destroys them on one at a time.
