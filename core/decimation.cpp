@@ -49,24 +49,13 @@ Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const Decimat
   for (std::size_t i = 0; i < blur.size(); ++i) {
     for (int k = 0; k < axis.factor; ++k) taps[i + k] += blur[i] / divisor;
   }
-  const int count = static_cast<int>(taps.size());
-  return {upload(backend, from_doubles(taps, {count, 1}, spec.precision)), count,
+  return {upload(backend, from_doubles(taps, {static_cast<int>(taps.size()), 1}, spec.precision)),
           axis.offset - static_cast<int>(blur.size() / 2)};
 }
 
 void correlate(Backend& backend, const Image& in, const Image& out, bool vertical, const Taps& taps, int step,
                Border border) {
-  with_real(precision_for(in.type()), [&]<class Real>(Real) {
-    backend.launch(kernels::Correlate<Real>{.out = out,
-                                            .in = in,
-                                            .vertical = vertical,
-                                            .taps = taps.weights.data<Real>(),
-                                            .tap_count = taps.count,
-                                            .start = taps.start,
-                                            .step = step,
-                                            .border = border},
-                   out.extent(), in.frames());
-  });
+  backend.launch<kernels::Correlate>(out, in, vertical, taps.weights, taps.start, step, border);
 }
 
 Decimator::Decimator(Backend& backend, const DecimationSpec& spec)

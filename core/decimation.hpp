@@ -43,7 +43,6 @@ std::vector<double> sampled_gaussian(double sigma, int reach);
 /// Weights for kernels::Correlate, on the back end.
 struct Taps {
   Image weights;
-  int count = 0;
   int start = 0;
 };
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 namespace phaseline {
@@ -144,16 +143,8 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
 
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {
   const std::string lower = lowercase(word.substr(0, 100));
-  std::string nearest;
-  std::size_t fewest = std::numeric_limits<std::size_t>::max();
-  for (const std::string& candidate : candidates) {
-    const std::size_t edits = edit_distance(lower, lowercase(candidate));
-    if (edits < fewest) {
-      fewest = edits;
-      nearest = candidate;
-    }
-  }
-  return nearest;
+  const auto edits = [&](const std::string& candidate) { return edit_distance(lower, lowercase(candidate)); };
+  return candidates.empty() ? "" : *std::ranges::min_element(candidates, {}, edits);
 }
 
 bool natural_less(std::string_view a, std::string_view b) {

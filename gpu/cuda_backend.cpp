@@ -125,10 +125,6 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  struct DestroyStream {
-    void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
-  };
-
   /// The current device is a property of the calling thread, which may change from call to call.
   void select() const { check(cudaSetDevice(device_.index), "select the GPU"); }
 
@@ -172,7 +168,7 @@ class CudaBackend final : public Backend {
   CudaDevice device_;
   int threads_;
   int shared_limit_ = 0;
-  std::unique_ptr<CUstream_st, DestroyStream> stream_;
+  std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_{nullptr, cudaStreamDestroy};
   Image partial_sums_;
 };
 

@@ -19,11 +19,6 @@ constexpr bool takes_columns = requires(const Kernel kernel) {
   kernel.template column<8>(0, 0, 0, 0);
 };
 
-template <class Kernel>
-concept StatesItsShape = requires {
-  Kernel::blocks_per_processor;
-};
-
 /// Enough rows for a thread to pay for its start, and few enough that a small image still fills the device.
 template <class Kernel>
 struct LaunchShape {
@@ -31,8 +26,8 @@ struct LaunchShape {
   static constexpr int blocks_per_processor = 8;
 };
 
-template <StatesItsShape Kernel>
-struct LaunchShape<Kernel> {
+template <class Kernel>
+requires(Kernel::blocks_per_processor > 0) struct LaunchShape<Kernel> {
   static constexpr int rows_per_thread = Kernel::rows_per_thread;
   static constexpr int blocks_per_processor = Kernel::blocks_per_processor;
 };

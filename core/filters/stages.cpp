@@ -42,8 +42,7 @@ Weights gaussian_weights(double sigma, std::optional<int> taps, int length, Bord
 
 Stage in_two_passes(const Site& site, const Weights& along_x, const Weights& along_y, Border border) {
   const auto taps = [&](const Weights& weights) {
-    const auto count = static_cast<int>(weights.size());
-    return Taps{site.table(weights, {count, 1}), count, -count / 2};
+    return Taps{site.table(weights, {static_cast<int>(weights.size()), 1}), -reach_of(weights)};
   };
   return [backend = site.backend, x = taps(along_x), y = taps(along_y), border,
           between = site.scratch(site.in.extent, site.in.channels)](const Image& in, const Image& out) {

@@ -50,11 +50,6 @@ class GeneralFormation final : public ImageFormation {
   std::vector<Tables> lines_;
 };
 
-void require_grid(const SeparableTransfer& transfer, Extent grid) {
-  require(std::ssize(transfer.along_x) == grid.width && std::ssize(transfer.along_y) == grid.height,
-          "the transfer function was not made for a grid of ", grid);
-}
-
 }  // namespace
 
 void ImageFormation::run(const Image& thickness, const Image& intensity, const Image& profiles) {
@@ -72,7 +67,9 @@ std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& s
     throw InputError("forming an image takes an energy and a material");
   require(spec.window.lies_within(spec.grid), "the window lies outside the grid of ", spec.grid);
   for (const SpectralLine& line : spec.lines) {
-    require_grid(line.propagator, spec.grid);
+    const auto& [along_x, along_y] = line.propagator;
+    require(std::ssize(along_x) == spec.grid.width && std::ssize(along_y) == spec.grid.height,
+            "the transfer function was not made for a grid of ", spec.grid);
     require(std::ssize(line.interactions) == spec.materials(), "every energy needs the same materials");
   }
   if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;

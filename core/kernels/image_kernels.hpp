@@ -116,8 +116,7 @@ struct Correlate {
   Pixels<Real> out;
   Pixels<const Real> in;
   bool vertical;
-  const Real* taps;
-  int tap_count;
+  Pixels<const Real> taps;
   int start;
   int step;
   Border border;
@@ -128,13 +127,13 @@ struct Correlate {
     const Real* line = in.data + (vertical ? in.extent.index(x, 0, frame) : in.extent.index(0, y, frame));
     const int first = start + (vertical ? y : x) * step;
     Real sum = 0;
-    if (first >= 0 && first + tap_count <= size) {
+    if (first >= 0 && first + taps.extent.width <= size) {
       line += first * stride;
-      for (int k = 0; k < tap_count; ++k) sum += taps[k] * line[k * stride];
+      for (int k = 0; k < taps.extent.width; ++k) sum += taps.data[k] * line[k * stride];
     } else {
-      for (int k = 0; k < tap_count; ++k) {
+      for (int k = 0; k < taps.extent.width; ++k) {
         const int from = source_index(border, first + k, size);
-        if (from >= 0) sum += taps[k] * line[from * stride];
+        if (from >= 0) sum += taps.data[k] * line[from * stride];
       }
     }
     out(x, y, frame) = sum;
@@ -146,15 +145,15 @@ struct Correlate {
     const int width = out.extent.width;
     const int begin = vertical ? 0 : clamp(divide_up(-start, step), 0, width);
     const int end =
-        vertical ? width : clamp((in.extent.width - tap_count - start + step) / step, begin, width);
+        vertical ? width : clamp((in.extent.width - taps.extent.width - start + step) / step, begin, width);
     for (int x = 0; x < begin; ++x) (*this)(x, y, frame);
     for (int x = end; x < width; ++x) (*this)(x, y, frame);
     for (int x = begin; x < end; ++x) sums[x] = 0;
-    for (int k = 0; k < tap_count; ++k) {
+    for (int k = 0; k < taps.extent.width; ++k) {
       const int from_y = vertical ? source_index(border, start + y * step + k, in.extent.height) : y;
       if (from_y < 0) continue;
       const Real* from = in.data + in.extent.index(vertical ? 0 : start + k, from_y, frame);
-      const Real tap = taps[k];
+      const Real tap = taps.data[k];
       const std::int64_t stride = vertical ? 1 : step;
       for (int x = begin; x < end; ++x) sums[x] += tap * from[x * stride];
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstring>
+#include <bit>
 #include <limits>
 
 #include "core/kernels/portable.hpp"
@@ -66,18 +66,9 @@ class Tally {
 
  private:
   /// Floats have no atomic maximum, so they are kept as integers that sort the same way.
-  PHASELINE_HD static int ordered(float value) {
-    int bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits < 0 ? bits ^ 0x7fffffff : bits;
-  }
-
-  static float from_ordered(int key) {
-    const int bits = key < 0 ? key ^ 0x7fffffff : key;
-    float value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-  }
+  PHASELINE_HD static int reordered(int bits) { return bits < 0 ? bits ^ 0x7fffffff : bits; }
+  PHASELINE_HD static int ordered(float value) { return reordered(std::bit_cast<int>(value)); }
+  static float from_ordered(int key) { return std::bit_cast<float>(reordered(key)); }
 
   /// Looks before it writes: a new maximum is rare, and atomics on one address queue up.
   PHASELINE_HD static void raise(int& maximum, int key) {

@@ -97,14 +97,13 @@ struct Penalties {
 template <class Real>
 struct PhaseGradient {
   enum Term { penalty, terms };
-  const Real* phase;
-  const Real* start;
-  const Complex<Real>* wave;
-  const Complex<Real>* returned;
+  Pixels<const Real> phase;
+  Pixels<const Real> start;
+  Pixels<const Complex<Real>> wave;
+  Pixels<const Complex<Real>> returned;
   Real kappa;
   Penalties penalties;
-  Real* gradient;
-  Extent extent;
+  Pixels<Real> gradient;
 
   struct Slope {
     Real x;
@@ -113,18 +112,16 @@ struct PhaseGradient {
   };
 
   [[nodiscard]] PHASELINE_HD Slope slope(int x, int y) const {
-    const Real* p = phase + extent.index(x, y);
-    const Real along_x = x + 1 < extent.width ? p[1] - p[0] : 0;
-    const Real along_y = y + 1 < extent.height ? p[extent.width] - p[0] : 0;
+    const Real along_x = x + 1 < phase.extent.width ? phase(x + 1, y) - phase(x, y) : 0;
+    const Real along_y = y + 1 < phase.extent.height ? phase(x, y + 1) - phase(x, y) : 0;
     const auto softness = static_cast<Real>(penalties.softness);
     return {along_x, along_y, std::sqrt(along_x * along_x + along_y * along_y + softness * softness)};
   }
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
-    const std::int64_t at = extent.index(x, y);
-    const Complex<Real> overlap = wave[at] * conjugate(returned[at]);
-    const Real departure = phase[at] - start[at];
-    const Real negative = phase[at] < 0 ? phase[at] : 0;
+    const Complex<Real> overlap = wave(x, y) * conjugate(returned(x, y));
+    const Real departure = phase(x, y) - start(x, y);
+    const Real negative = phase(x, y) < 0 ? phase(x, y) : 0;
     const Real pull =
         static_cast<Real>(penalties.anchor) * departure + static_cast<Real>(penalties.negativity) * negative;
     Real total = 2 * (overlap.im - kappa * overlap.re) + pull;
@@ -138,7 +135,7 @@ struct PhaseGradient {
                (left.x / left.length + above.y / above.length - (own.x + own.y) / own.length);
       sums[penalty] += penalties.variation * (own.length - penalties.softness);
     }
-    gradient[at] = total;
+    gradient(x, y) = total;
   }
 };
 

@@ -118,13 +118,9 @@ double FresnelFit::evaluate(const Image& phase, const Image& gradient) {
   const double squares = backend_->sum<kernels::Misfit>(padded_, residual_, measured_, fitted_)[0];
   misfit_ = std::sqrt(squares / static_cast<double>(fitted_.extent.area()));
   carry_back();
-  return with_real(precision_, [&]<class Real>(Real) {
-    using Complex = kernels::Complex<Real>;
-    const kernels::PhaseGradient<Real> kernel{
-        phase.data<Real>(),        start_.data<Real>(), wave_.data<Complex>(), travelled_.data<Complex>(),
-        static_cast<Real>(kappa_), penalties_,          gradient.data<Real>(), fine_};
-    return squares / 2 + backend_->sum(kernel, fine_)[0];
-  });
+  const kernels::Sums penalty = backend_->sum<kernels::PhaseGradient>(fine_, phase, start_, wave_, travelled_,
+                                                                      kappa_, penalties_, gradient);
+  return squares / 2 + penalty[0];
 }
 
 void FresnelFit::precondition(const Image& in, const Image& out) {

@@ -1,7 +1,6 @@
 #include "physics/retrieval/retrieve.hpp"
 
 #include <atomic>
-#include <ranges>
 
 #include "core/error.hpp"
 #include "core/kernels/pixels.hpp"
@@ -124,8 +123,10 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
   const int outputs = static_cast<int>(plan.outputs.size());
   const int groups = plan.images_from(projections.front()->frames()) / outputs;
   const auto is_pending = [&](int group) {
-    return std::ranges::any_of(std::views::iota(0, outputs),
-                               [&](int output) { return !sink.has(group * outputs + output); });
+    for (int image = group * outputs; image < (group + 1) * outputs; ++image) {
+      if (!sink.has(image)) return true;
+    }
+    return false;
   };
   // Small frames go in batches to fill a GPU; large ones gain more from overlapping between workers.
   const std::int64_t pixels_wanted = backend.memory() == Memory::device ? 1 << 22 : 1;

@@ -7,18 +7,9 @@ namespace phaseline {
 namespace {
 
 /// A scan that only has a size.
-class Blank final : public FrameSource {
- public:
-  explicit Blank(Extent extent) : extent_(extent) {}
-  [[nodiscard]] int frames() const override { return 0; }
-  [[nodiscard]] FrameFormat format() const override { return {extent_}; }
-  void read_into(int index, const Image& /*frame*/) const override {
-    throw InputError("there is no frame ", index);
-  }
-
- private:
-  Extent extent_;
-};
+Scan blank_scan(Extent extent) {
+  return {std::make_shared<MemoryFrames>(Image(nullptr, Memory::host, extent, PixelType::float32, 0))};
+}
 
 Extent common_extent(const std::vector<Scan>& scans, const Retrieval& retrieval) {
   require(!scans.empty() && scans.size() == retrieval.geometries.size(),
@@ -75,7 +66,7 @@ RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std:
 
 RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, Extent frame)
     : RetrievalPlan(backend, description,
-                    std::vector<Scan>(description.geometries.size(), {std::make_shared<Blank>(frame)})) {}
+                    std::vector<Scan>(description.geometries.size(), blank_scan(frame))) {}
 
 int RetrievalPlan::images_from(int frames) const {
   require(frames % group == 0, "the method ", method->name, " takes ", group,

@@ -35,35 +35,33 @@ struct Axis {
   }
 };
 
-class SamplingCriteria {
- public:
-  SamplingCriteria(const Experiment& experiment, const Beam& beam)
-      : experiment_(&experiment),
-        beam_(&beam),
-        path_(longest_path(experiment)),
-        typical_(mean_energy(beam.lines())) {}
+struct SamplingCriteria {
+  const Experiment& experiment;
+  const Beam& beam;
+  Length path = longest_path(experiment);
+  Energy typical = mean_energy(beam.lines());
 
   [[nodiscard]] Axis axis(Length Lengths::*which, int supersampling) const {
-    const Numerics& numerics = experiment_->numerics;
-    const Length step = experiment_->sample_pixel_size().*which / static_cast<double>(supersampling);
+    const Numerics& numerics = experiment.numerics;
+    const Length step = experiment.sample_pixel_size().*which / static_cast<double>(supersampling);
     const auto sigma = [&](Lengths fwhm) {
-      return in(fwhm.*which, experiment_->detector.pixel_size.*which) * supersampling / fwhm_per_sigma;
+      return in(fwhm.*which, experiment.detector.pixel_size.*which) * supersampling / fwhm_per_sigma;
     };
-    Axis result{sigma(source_blur(*experiment_)), sigma(experiment_->detector.psf()), 0, 0};
+    Axis result{sigma(source_blur(experiment)), sigma(experiment.detector.psf()), 0, 0};
     if (result.source_sigma + result.psf_sigma > longest_grid / 16)
       throw InputError(
           "the blur of the source or the detector is thousands of pixels wide; check their units");
     if (!numerics.padded) return result;
     result.blur_margin = gaussian_reach(result.source_sigma) + gaussian_reach(result.psf_sigma) + 1;
     // As far as the finest detail travels at the longest wavelength, and a few Fresnel zones for its fringes.
-    const double reach = propagation_reach(step, beam_->lines().front().energy, path_);
+    const double reach = propagation_reach(step, beam.lines().front().energy, path);
     result.propagation_margin = numerics.margin ? *numerics.margin * static_cast<double>(supersampling)
                                                 : std::ceil(reach + 4 * std::sqrt(2 * reach) + 8);
     return result;
   }
 
   [[nodiscard]] double longest_side(int supersampling) const {
-    const Extent detector = experiment_->detector.extent;
+    const Extent detector = experiment.detector.extent;
     return std::max(
         axis(&Lengths::x, supersampling).needed(static_cast<double>(detector.width) * supersampling),
         axis(&Lengths::y, supersampling).needed(static_cast<double>(detector.height) * supersampling));
@@ -72,10 +70,10 @@ class SamplingCriteria {
   /// From 4 up until the error is small and the detail resolved, as long as the grid has fused kernels; and
   /// up to twice that size if the error would otherwise be large.
   [[nodiscard]] int supersampling() const {
-    const int wanted = std::max(4, supersampling_for_detail(*experiment_));
+    const int wanted = std::max(4, supersampling_for_detail(experiment));
     int chosen = 2;
     for (const int finer : {3, 4, 6, 8, 12, 16, 24, 32}) {
-      const double error = rim_error(*experiment_, typical_, chosen);
+      const double error = rim_error(experiment, typical, chosen);
       const double allowed = (error > 8e-4 ? 2 : 1) * kernels::ladder.back().length();
       if ((chosen >= wanted && error <= 5e-4) || longest_side(finer) > allowed) break;
       chosen = finer;
@@ -84,26 +82,18 @@ class SamplingCriteria {
   }
 
   [[nodiscard]] std::size_t bytes_for(double samples) const {
-    const auto materials = static_cast<double>(std::max<std::size_t>(experiment_->materials.size(), 1) *
-                                               (experiment_->optics.empty() ? 1 : 2));
+    const auto materials = static_cast<double>(std::max<std::size_t>(experiment.materials.size(), 1) *
+                                               (experiment.optics.empty() ? 1 : 2));
     const auto has_mesh = [](const Body& body) { return std::holds_alternative<Mesh>(body.shape); };
-    const bool meshes = std::ranges::any_of(experiment_->sample, has_mesh) ||
-                        std::ranges::any_of(experiment_->optics, has_mesh);
+    const bool meshes =
+        std::ranges::any_of(experiment.sample, has_mesh) || std::ranges::any_of(experiment.optics, has_mesh);
     // The maps, the wave with a transform's work area, and a few images of the window.
     const double reals =
-        materials + 4 + (std::holds_alternative<ScintillatorSensor>(experiment_->detector.sensor) ? 7 : 3);
+        materials + 4 + (std::holds_alternative<ScintillatorSensor>(experiment.detector.sensor) ? 7 : 3);
     return static_cast<std::size_t>(
-        samples * (reals * static_cast<double>(size_of(real_type(experiment_->numerics.precision))) +
+        samples * (reals * static_cast<double>(size_of(real_type(experiment.numerics.precision))) +
                    (meshes ? 8 * materials : 0)));
   }
-
-  [[nodiscard]] Energy typical_energy() const { return typical_; }
-
- private:
-  const Experiment* experiment_;
-  const Beam* beam_;
-  Length path_;
-  Energy typical_;
 };
 
 int count_time_steps(const Experiment& experiment) {
@@ -142,7 +132,7 @@ SampleGrid Sampling::grid_of(Offset tile_origin) const {
 }
 
 Sampling choose_sampling(const Experiment& experiment, const Beam& beam, std::size_t memory) {
-  const SamplingCriteria criteria(experiment, beam);
+  const SamplingCriteria criteria{experiment, beam};
   const Numerics& numerics = experiment.numerics;
   const Extent detector = experiment.detector.extent;
   const int factor = numerics.supersampling ? *numerics.supersampling : criteria.supersampling();
@@ -177,7 +167,7 @@ Sampling choose_sampling(const Experiment& experiment, const Beam& beam, std::si
               .blur_margin = margin,
               .source_sigma = {x.source_sigma, y.source_sigma},
               .psf_sigma = {x.psf_sigma, y.psf_sigma},
-              .expected_error = rim_error(experiment, criteria.typical_energy(), factor),
+              .expected_error = rim_error(experiment, criteria.typical, factor),
               .bytes = bytes};
     }
     if (numerics.tile || !numerics.padded || side <= 16) {
