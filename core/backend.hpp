@@ -1,9 +1,6 @@
 #pragma once
 
 #include <cstring>
-#include <memory>
-#include <string>
-#include <vector>
 
 #include "core/image.hpp"
 #include "core/kernels/family.hpp"

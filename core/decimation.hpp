@@ -1,8 +1,6 @@
 // A Gaussian blur followed by binning, done as one strided sum along each axis.
 #pragma once
 
-#include <optional>
-
 #include "core/backend.hpp"
 #include "core/kernels/padding.hpp"
 

@@ -1,9 +1,6 @@
 // Where frames come from and go to. The pipelines see only these, never a path.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "core/image.hpp"
 
 namespace phaseline {

@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <limits>
 
 #include "core/error.hpp"
 #include "core/kernels/pixels.hpp"

@@ -2,8 +2,6 @@
 // its frames, and leave the result on the back end: download() fetches it.
 #pragma once
 
-#include <optional>
-
 #include "core/decimation.hpp"
 
 namespace phaseline {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/kernels/family.hpp"
-#include "core/kernels/portable.hpp"
 
 namespace phaseline::kernels {
 

@@ -1,7 +1,6 @@
 #include "core/units.hpp"
 
 #include <cmath>
-#include <vector>
 
 #include "core/error.hpp"
 

@@ -1,7 +1,5 @@
 #include "gpu/cuda_backend.hpp"
 
-#include <bit>
-
 #include "core/runtime/threads.hpp"
 #include "gpu/fused.hpp"
 #include "gpu/launch.hpp"

@@ -1,8 +1,6 @@
 // The GPU's fused operations: their memory, and the order of their passes.
 #pragma once
 
-#include <variant>
-
 #include "core/fourier/fused_tables.hpp"
 #include "gpu/filter_passes.hpp"
 #include "gpu/formation_passes.hpp"

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "core/kernels/family.hpp"
-#include "core/kernels/portable.hpp"
 
 namespace phaseline::gpu {
 

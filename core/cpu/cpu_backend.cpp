@@ -1,7 +1,5 @@
 #include "core/cpu/cpu_backend.hpp"
 
-#include <numeric>
-
 #include "core/cpu/loops.hpp"
 #include "core/cpu/transforms.hpp"
 #include "core/error.hpp"

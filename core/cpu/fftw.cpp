@@ -4,10 +4,7 @@
 
 #include <fftw3.h>
 
-#include <mutex>
-
 #include "core/error.hpp"
-#include "core/kernels/portable.hpp"
 
 namespace phaseline::cpu {
 namespace {

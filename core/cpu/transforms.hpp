@@ -1,7 +1,6 @@
 // The CPU's transforms: FFTW's, and the fused operations.
 #pragma once
 
-#include "core/backend.hpp"
 #include "core/fourier/fused_tables.hpp"
 #include "core/runtime/threads.hpp"
 

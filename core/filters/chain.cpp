@@ -1,7 +1,5 @@
 #include "core/filters/chain.hpp"
 
-#include <bit>
-
 #include "core/error.hpp"
 #include "core/filters/channel_kernels.hpp"
 #include "core/filters/stages.hpp"

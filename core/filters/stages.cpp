@@ -1,7 +1,5 @@
 #include "core/filters/stages.hpp"
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "core/filters/area_kernels.hpp"
 #include "core/filters/channel_kernels.hpp"

@@ -1,7 +1,5 @@
 #include "core/fourier/fused_tables.hpp"
 
-#include "core/kernels/padding.hpp"
-
 namespace phaseline {
 namespace {
 

@@ -1,8 +1,6 @@
 // Which transform lengths are fast.
 #pragma once
 
-#include <optional>
-
 #include "core/fourier/line_fft.hpp"
 #include "core/kernels/extent.hpp"
 #include "core/kernels/pixel_type.hpp"

@@ -1,7 +1,6 @@
 // From detector counts to transmission before a filter, and from its result to the quantity asked for.
 #pragma once
 
-#include "core/kernels/extent.hpp"
 #include "core/kernels/padding.hpp"
 #include "core/kernels/pixels.hpp"
 #include "core/kernels/tally.hpp"

@@ -1,7 +1,5 @@
 #include "core/io/formats.hpp"
 
-#include <array>
-
 #include "core/error.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/png.hpp"

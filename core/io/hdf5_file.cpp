@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
 
 namespace phaseline::io::hdf5 {
 namespace {

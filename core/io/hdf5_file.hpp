@@ -4,8 +4,6 @@
 #include <hdf5.h>
 
 #include <mutex>
-#include <optional>
-#include <string>
 #include <utility>
 
 #include "core/io/file.hpp"

@@ -1,5 +1,4 @@
 // A dataset as a source of frames.
-#include <array>
 #include <set>
 
 #include "core/error.hpp"

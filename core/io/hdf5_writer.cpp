@@ -1,4 +1,3 @@
-#include <array>
 
 #include "core/error.hpp"
 #include "core/io/hdf5.hpp"

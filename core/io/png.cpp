@@ -3,7 +3,6 @@
 #include <png.h>
 #include <zlib.h>
 
-#include <array>
 #include <bit>
 #include <cstdio>
 #include <cstring>

@@ -1,7 +1,5 @@
 #include "core/io/preview.hpp"
 
-#include <cmath>
-
 #include "core/io/font.hpp"
 #include "core/kernels/pixels.hpp"
 #include "core/text.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include "core/io/metadata.hpp"
 #include "core/io/png.hpp"
 
 namespace phaseline::io {

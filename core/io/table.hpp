@@ -1,8 +1,6 @@
 // Tables of numbers and convolution kernels, as programs write them and as spreadsheets save them.
 #pragma once
 
-#include <optional>
-
 #include "core/io/file.hpp"
 
 namespace phaseline::io {

@@ -2,12 +2,9 @@
 
 #include <tiffio.h>
 
-#include <array>
 #include <bit>
 #include <cstdarg>
 #include <cstring>
-#include <memory>
-#include <string>
 
 #include "core/error.hpp"
 #include "core/kernels/portable.hpp"

@@ -1,7 +1,5 @@
 #include "physics/analysis/delta_beta_estimate.hpp"
 
-#include <numeric>
-
 #include "core/fourier/lengths.hpp"
 #include "core/operations.hpp"
 #include "core/runtime/threads.hpp"

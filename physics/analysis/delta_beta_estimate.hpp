@@ -5,7 +5,6 @@
 // at r = r₀, whatever the blur. Each pixel at which it does so casts a vote.
 #pragma once
 
-#include <array>
 #include "core/backend.hpp"
 #include "physics/retrieval/retrieval.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "core/kernels/padding.hpp"
 #include "core/operations.hpp"
 
 namespace phaseline {

@@ -2,8 +2,6 @@
 // where f², in cycles per pixel, is a whole multiple of F, so the spectrum is periodic in f².
 #pragma once
 
-#include <optional>
-
 #include "core/backend.hpp"
 
 namespace phaseline {

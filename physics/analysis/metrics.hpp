@@ -1,8 +1,6 @@
 // How good a retrieved thickness is. docs/validation.md defines each measure.
 #pragma once
 
-#include <array>
-
 #include "core/backend.hpp"
 
 namespace phaseline {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <Eigen/Geometry>
-#include <span>
 
 #include "physics/bodies/body.hpp"
 #include "physics/bodies/solids.hpp"

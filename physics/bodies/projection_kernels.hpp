@@ -4,7 +4,6 @@
 #include "core/kernels/family.hpp"
 #include "core/kernels/tally.hpp"
 #include "physics/bodies/metaballs.hpp"
-#include "physics/bodies/solids.hpp"
 
 namespace phaseline::kernels {
 

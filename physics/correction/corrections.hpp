@@ -1,8 +1,6 @@
 // What is done to a detector's frames to make transmissions of them.
 #pragma once
 
-#include <optional>
-
 #include "core/image.hpp"
 
 namespace phaseline {

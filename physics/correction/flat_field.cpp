@@ -1,7 +1,5 @@
 #include "physics/correction/flat_field.hpp"
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "core/runtime/threads.hpp"
 #include "physics/correction/correction_kernels.hpp"

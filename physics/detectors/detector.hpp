@@ -1,7 +1,5 @@
 #pragma once
 
-#include <variant>
-
 #include "core/kernels/extent.hpp"
 #include "physics/detectors/readout.hpp"
 #include "physics/sources/source.hpp"

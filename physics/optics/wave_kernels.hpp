@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/fourier/fourier_kernels.hpp"
-#include "core/kernels/family.hpp"
 
 namespace phaseline::kernels {
 

@@ -1,7 +1,5 @@
 #include "physics/retrieval/filter_solver.hpp"
 
-#include <cmath>
-
 #include "core/decimation.hpp"
 #include "core/fourier/fourier_kernels.hpp"
 #include "physics/retrieval/retrieval_kernels.hpp"

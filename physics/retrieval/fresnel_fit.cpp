@@ -5,7 +5,6 @@
 #include "core/kernels/image_kernels.hpp"
 #include "core/operations.hpp"
 #include "physics/retrieval/filter_solver.hpp"
-#include "physics/retrieval/fit_kernels.hpp"
 
 namespace phaseline {
 namespace {

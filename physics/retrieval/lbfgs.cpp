@@ -1,6 +1,5 @@
 #include "physics/retrieval/lbfgs.hpp"
 
-#include <utility>
 #include "core/kernels/image_kernels.hpp"
 #include "physics/retrieval/fit_kernels.hpp"
 

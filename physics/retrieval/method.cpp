@@ -1,7 +1,5 @@
 #include "physics/retrieval/method.hpp"
 
-#include <cmath>
-
 #include "core/error.hpp"
 #include "core/fourier/lengths.hpp"
 

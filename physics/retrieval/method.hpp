@@ -1,8 +1,6 @@
 // What a retrieval method is. A retrieval corrects its frames, runs the method, and converts the result.
 #pragma once
 
-#include <functional>
-
 #include "core/parameter.hpp"
 #include "physics/correction/corrector.hpp"
 #include "physics/retrieval/retrieval.hpp"

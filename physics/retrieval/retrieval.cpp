@@ -1,6 +1,5 @@
 #include "physics/retrieval/retrieval.hpp"
 
-#include <cmath>
 #include <map>
 
 #include "core/error.hpp"

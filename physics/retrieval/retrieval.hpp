@@ -1,11 +1,6 @@
 // The description of a phase retrieval. docs/retrieval.md gives the formulas.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "core/image.hpp"
 #include "core/kernels/padding.hpp"
 #include "physics/correction/corrections.hpp"
 #include "physics/optics/geometry.hpp"

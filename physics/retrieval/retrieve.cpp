@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "core/error.hpp"
-#include "core/kernels/pixels.hpp"
 
 namespace phaseline {
 namespace {

@@ -1,7 +1,6 @@
 // What can be said of an experiment without simulating it.
 #pragma once
 
-#include "physics/simulation/beam.hpp"
 #include "physics/simulation/sampling.hpp"
 
 namespace phaseline {

@@ -4,7 +4,6 @@
 #include "core/error.hpp"
 #include "core/kernels/noise.hpp"
 #include "physics/simulation/body_estimates.hpp"
-#include "physics/sources/spectrum.hpp"
 
 namespace phaseline {
 namespace {

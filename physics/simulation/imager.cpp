@@ -1,6 +1,5 @@
 #include "physics/simulation/imager.hpp"
 
-#include "core/error.hpp"
 #include "core/kernels/image_kernels.hpp"
 #include "physics/optics/wave_kernels.hpp"
 

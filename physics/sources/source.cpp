@@ -1,7 +1,5 @@
 #include "physics/sources/source.hpp"
 
-#include <cmath>
-
 #include "core/decimation.hpp"
 #include "core/error.hpp"
 

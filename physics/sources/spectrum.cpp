@@ -1,6 +1,5 @@
 #include "physics/sources/spectrum.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/error.hpp"

@@ -1,5 +1,4 @@
 // The contrast transfer function of a weak, homogeneous object, inverted by least squares over the distances.
-#include <cmath>
 
 #include "core/decimation.hpp"
 #include "core/text.hpp"

@@ -1,5 +1,4 @@
 // Paganin's filter with the discrete Laplacian of the pixel grid: Paganin et al., J. Opt. 22, 115607 (2020).
-#include <cmath>
 
 #include "physics/retrieval/filter_solver.hpp"
 

@@ -2,7 +2,6 @@
 #include "core/operations.hpp"
 #include "core/statistics.hpp"
 #include "physics/retrieval/filter_solver.hpp"
-#include "physics/retrieval/fit_kernels.hpp"
 #include "physics/retrieval/fresnel_fit.hpp"
 
 namespace phaseline {

@@ -1,8 +1,6 @@
 // One material in the near field: Paganin et al., J. Microsc. 206, 33 (2002).
 #include "physics/retrieval/filter_solver.hpp"
 
-#include <cmath>
-
 #include "core/text.hpp"
 #include "physics/optics/optics.hpp"
 

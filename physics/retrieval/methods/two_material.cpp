@@ -1,6 +1,5 @@
 // A material within another of known total thickness: Beltran et al., Opt. Express 18, 6423 (2010). It is
 // Paganin's filter for their difference, on frames divided by what the host alone would transmit.
-#include <cmath>
 
 #include "core/error.hpp"
 #include "physics/retrieval/filter_solver.hpp"
