@@ -1,9 +1,6 @@
 #pragma once
 
 #include <cstring>
-#include <memory>
-#include <string>
-#include <vector>
 
 #include "core/image.hpp"
 #include "core/kernels/family.hpp"
@@ -29,9 +26,8 @@ class Fft {
   virtual void inverse(const Image& in, const Image& out) = 0;
 };
 
-/// A processor, and one queue of work on it. Work runs in the order given and may still be running when a
-/// call returns. One thread uses a Backend at a time; others fork their own. It must outlive what was
-/// prepared on it.
+/// A processor, and one queue of work on it. Work runs in order, and may still run when a call returns. One
+/// thread uses it at a time; others fork their own. It must outlive what was prepared on it.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -53,8 +49,7 @@ class Backend {
   void copy(const Image& from, const Image& to);
   virtual void wait() = 0;
 
-  /// For sharing a GPU's memory with other libraries: its index and the queue's cudaStream_t; -1 and 0 on the
-  /// CPU.
+  /// For sharing a GPU's memory with other libraries: its index and its cudaStream_t; -1 and 0 on the CPU.
   [[nodiscard]] virtual int device_index() const { return -1; }
   [[nodiscard]] virtual std::uintptr_t stream() const { return 0; }
   /// Makes the work that is queued on another CUDA stream from now on wait for what this queue holds.
@@ -64,10 +59,24 @@ class Backend {
   void launch(const Kernel& kernel, Extent extent, int frames = 1) {
     run(kernels::Launch::of(kernel, extent, frames));
   }
+  /// Launches Kernel<Real>{image, fields...} over all of the image, in its precision.
+  template <template <class> class Kernel, class... Fields>
+  void launch(const Image& image, const Fields&... fields) {
+    with_real(precision_for(image.type()), [&]<class Real>(Real) {
+      launch(Kernel<Real>{image, AsField<Fields>{fields}...}, image.extent(), image.frames());
+    });
+  }
   /// Waits for its result.
   template <kernels::SumKernel Kernel>
   kernels::Sums sum(const Kernel& kernel, Extent extent) {
     return total_of(partial_sums(kernels::Launch::of(kernel, extent, 1)));
+  }
+  /// Of Kernel<Real>{image, fields...}, in the image's precision.
+  template <template <class> class Kernel, class... Fields>
+  kernels::Sums sum(Extent extent, const Image& image, const Fields&... fields) {
+    return with_real(precision_for(image.type()), [&]<class Real>(Real) {
+      return sum(Kernel<Real>{image, AsField<Fields>{fields}...}, extent);
+    });
   }
   /// Replaces each entry of a float64 or uint64 frame by the sum of those up to its column and its row.
   virtual void accumulate(const Image& table) = 0;
@@ -79,6 +88,17 @@ class Backend {
   virtual std::unique_ptr<ImageFormation> fuse(const FormationSpec& spec) = 0;
 
  private:
+  /// A double that takes the precision of the field that it fills.
+  struct Narrowing {
+    template <std::floating_point Real>
+    operator Real() const {
+      return static_cast<Real>(value);
+    }
+    double value;
+  };
+  template <class T>
+  using AsField = std::conditional_t<std::is_same_v<T, double>, Narrowing, const T&>;
+
   virtual void copy_bytes(const void* from, void* to, std::size_t bytes) = 0;
   virtual void run(const kernels::Launch& launch) = 0;
   virtual std::vector<kernels::Sums> partial_sums(kernels::Launch launch) = 0;

@@ -38,8 +38,7 @@ int gaussian_reach(double sigma) { return static_cast<int>(std::lround(5.5 * sig
 
 Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const DecimationAxis& axis, int length) {
   if (axis.factor < 1) throw InputError("a binning factor must be at least 1, not ", axis.factor);
-  if (!(axis.sigma >= 0 && axis.sigma <= 1e6))
-    throw InputError("cannot blur with a sigma of ", axis.sigma, " pixels");
+  require(axis.sigma >= 0 && axis.sigma <= 1e6, "cannot blur with a sigma of ", axis.sigma, " pixels");
   const bool band_limited = spec.border == Border::periodic && axis.sigma > 0 && axis.sigma < 1.69;
   const std::vector<double> blur =
       band_limited ? band_limited_gaussian(axis.sigma, length)
@@ -50,26 +49,13 @@ Taps decimation_taps(Backend& backend, const DecimationSpec& spec, const Decimat
   for (std::size_t i = 0; i < blur.size(); ++i) {
     for (int k = 0; k < axis.factor; ++k) taps[i + k] += blur[i] / divisor;
   }
-  const int count = static_cast<int>(taps.size());
-  return {upload(backend, from_doubles(taps, {count, 1}, spec.precision)), count,
+  return {upload(backend, from_doubles(taps, {static_cast<int>(taps.size()), 1}, spec.precision)),
           axis.offset - static_cast<int>(blur.size() / 2)};
 }
 
 void correlate(Backend& backend, const Image& in, const Image& out, bool vertical, const Taps& taps, int step,
                Border border) {
-  with_real(precision_for(in.type()), [&]<class Real>(Real) {
-    backend.launch(kernels::Correlate<Real>{.in = in.data<Real>(),
-                                            .in_extent = in.extent(),
-                                            .out = out.data<Real>(),
-                                            .out_extent = out.extent(),
-                                            .vertical = vertical,
-                                            .taps = taps.weights.data<Real>(),
-                                            .tap_count = taps.count,
-                                            .start = taps.start,
-                                            .step = step,
-                                            .border = border},
-                   out.extent(), in.frames());
-  });
+  backend.launch<kernels::Correlate>(out, in, vertical, taps.weights, taps.start, step, border);
 }
 
 Decimator::Decimator(Backend& backend, const DecimationSpec& spec)

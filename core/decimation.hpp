@@ -1,8 +1,6 @@
 // A Gaussian blur followed by binning, done as one strided sum along each axis.
 #pragma once
 
-#include <optional>
-
 #include "core/backend.hpp"
 #include "core/kernels/padding.hpp"
 
@@ -43,7 +41,6 @@ std::vector<double> sampled_gaussian(double sigma, int reach);
 /// Weights for kernels::Correlate, on the back end.
 struct Taps {
   Image weights;
-  int count = 0;
   int start = 0;
 };
 

@@ -2,8 +2,6 @@
 // its frames, and leave the result on the back end: download() fetches it.
 #pragma once
 
-#include <optional>
-
 #include "core/decimation.hpp"
 
 namespace phaseline {
@@ -20,10 +18,21 @@ struct PadOptions {
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options = {});
 Image crop(Backend& backend, const Image& image, Region region);
 
-/// Queues either, between images on the back end: the first pixel of `in` lands at `origin`, even outside
-/// `out`.
+/// Queues either, between images on the back end: the first pixel lands at `origin`, even outside `out`.
 void reframe_into(Backend& backend, const Image& in, const Image& out, Offset origin,
                   Border border = Border::edge, double value = 0);
+
+struct PasteOptions {
+  /// By default the whole of each frame.
+  std::optional<Region> from = {};
+  Offset to = {};
+  double weight = 1;
+  /// True adds to what is there.
+  bool add = false;
+};
+
+/// Queues a copy between floating-point images on the back end, real or complex. It checks nothing.
+void paste(Backend& backend, const Image& in, const Image& out, const PasteOptions& options);
 
 /// Any real pixel type to floating point.
 Image convert(Backend& backend, const Image& image, Precision precision);

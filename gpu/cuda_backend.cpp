@@ -1,12 +1,9 @@
 #include "gpu/cuda_backend.hpp"
 
-#include <bit>
-
 #include "core/runtime/threads.hpp"
-#include "gpu/check.hpp"
-#include "gpu/cufft.hpp"
 #include "gpu/fused.hpp"
 #include "gpu/launch.hpp"
+#include "gpu/runtime.hpp"
 
 namespace phaseline {
 namespace {
@@ -69,8 +66,7 @@ class CudaBackend final : public Backend {
   }
 
   Image allocate_staging(Extent extent, PixelType type, int frames) override {
-    // The driver stalls every stream while it pins, and huge pages that exist already pin far sooner than its
-    // own.
+    // The driver stalls every stream while it pins, and existing huge pages pin far sooner than its own.
     constexpr int page = 4096;
     const Image pages(
         {page,
@@ -127,10 +123,6 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  struct DestroyStream {
-    void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
-  };
-
   /// The current device is a property of the calling thread, which may change from call to call.
   void select() const { check(cudaSetDevice(device_.index), "select the GPU"); }
 
@@ -174,7 +166,7 @@ class CudaBackend final : public Backend {
   CudaDevice device_;
   int threads_;
   int shared_limit_ = 0;
-  std::unique_ptr<CUstream_st, DestroyStream> stream_;
+  std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_{nullptr, cudaStreamDestroy};
   Image partial_sums_;
 };
 

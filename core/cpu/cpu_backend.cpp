@@ -1,10 +1,7 @@
 #include "core/cpu/cpu_backend.hpp"
 
-#include <numeric>
-
-#include "core/cpu/fftw.hpp"
-#include "core/cpu/fused.hpp"
 #include "core/cpu/loops.hpp"
+#include "core/cpu/transforms.hpp"
 #include "core/error.hpp"
 
 namespace phaseline {

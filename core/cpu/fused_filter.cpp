@@ -5,8 +5,8 @@
 //   3. Sixteen rows at a time: combine, invert, crop, convert.
 //
 // Between the passes the half spectrum lies in strips of eight columns, so that pass 2 streams through it.
-#include "core/cpu/fused.hpp"
 #include "core/cpu/line_transform.hpp"
+#include "core/cpu/transforms.hpp"
 
 namespace phaseline::cpu {
 namespace {
@@ -58,8 +58,7 @@ void read_run(const kernels::Radiographs<float>& frames, Offset at, int count, f
   });
 }
 
-/// kernels::Conversion on a run of pixels, and their tally. It may read past the run, but does not write
-/// there.
+/// kernels::Conversion on a run of pixels, and their tally. It may read past the run, but not write there.
 void write_run(TileRow& contrast, int count, kernels::Conversion conversion, float* out,
                kernels::Tally& tally) {
   using Kind = kernels::Conversion::Kind;

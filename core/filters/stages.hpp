@@ -24,34 +24,15 @@ struct Site {
   [[nodiscard]] Image table(const std::vector<double>& values, Extent extent) const {
     return upload(*backend, from_doubles(values, extent, precision));
   }
-  /// A stage from body(Real{}, in, out).
-  template <class Body>
-  [[nodiscard]] Stage in_precision(Body body) const {
-    return [body, own = precision](const Image& from, const Image& to) {
-      with_real(own, [&](auto real) { body(real, from, to); });
+  /// A stage that launches Kernel{out, in, fields...}.
+  template <template <class> class Kernel, class... Fields>
+  [[nodiscard]] Stage launching(Fields... fields) const {
+    return [=, queue = backend](const Image& from, const Image& to) {
+      queue->launch<Kernel>(to, from, fields...);
     };
   }
 };
 
-Stage prepare(const Site& site, const steps::Gaussian& step);
-Stage prepare(const Site& site, const steps::Box& step);
-Stage prepare(const Site& site, const steps::Unsharp& step);
-Stage prepare(const Site& site, const steps::Butterworth& step);
-Stage prepare(const Site& site, const steps::Adaptive& step);
-
-Stage prepare(const Site& site, const steps::VariableBlur& step);
-Stage prepare(const Site& site, const steps::Convolve& step);
-Stage prepare(const Site& site, const steps::MaxPool& step);
-Stage prepare(const Site& site, const steps::Median& step);
-
-Stage prepare(const Site& site, const steps::Gray& step);
-Stage prepare(const Site& site, const steps::Channel& step);
-Stage prepare(const Site& site, const steps::Flip& step);
-Stage prepare(const Site& site, const steps::Rescale& step);
-Stage prepare(const Site& site, const steps::Stretch& step);
-Stage prepare(const Site& site, const steps::Pad& step);
-Stage prepare(const Site& site, const steps::Crop& step);
-Stage prepare(const Site& site, const steps::Bin& step);
-Stage prepare(const Site& site, const steps::Decimate& step);
+Stage stage_for(const Site& site, const Step& step);
 
 }  // namespace phaseline::stages

@@ -32,18 +32,14 @@ class GeneralFilter final : public FourierFilter {
   void filter(const Image& frames, const Image& calibration, const Image& out,
               kernels::Tally* tally) override {
     const kernels::Padding& padding = spec().padding;
-    const Region window{
-        {padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y},
-        spec().window.extent};
+    const Offset origin{padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y};
     for (int output = 0; output < out.frames(); ++output) {
       for (int input = 0; input < spec().inputs(); ++input) {
         add_filtered(as_radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally),
                      input);
       }
       fft_->inverse(spectra_.frame(0), padded_);
-      backend().launch(kernels::Finish<Real>{padded_.data<Real>(), padding.grid, window, spec().conversion,
-                                             out.frame(output).data<Real>(), tally},
-                       window.extent);
+      backend().launch<kernels::Finish>(out.frame(output), padded_, origin, spec().conversion, tally);
     }
   }
 
@@ -54,9 +50,8 @@ class GeneralFilter final : public FourierFilter {
     fft_->forward(padded_, spectrum);
     const auto* table = std::get_if<GainTable>(&spec().response);
     const Image gains = table != nullptr ? table->gains.frame(input) : Image{};
-    backend().launch(kernels::ApplyResponse<Real>{.spectrum = spectrum.data<Complex>(),
-                                                  .sum = spectra_.data<Complex>(),
-                                                  .extent = spectrum.extent(),
+    backend().launch(kernels::ApplyResponse<Real>{.sum = spectra_,
+                                                  .spectrum = spectrum.data<Complex>(),
                                                   .table = gains.data<Real>(),
                                                   .along_x = along_x_.data<Real>(),
                                                   .along_y = along_y_.data<Real>(),
@@ -78,16 +73,14 @@ Extent table_extent(const FrequencySum& terms) {
 
 void check(const Backend& backend, const FilterSpec& spec) {
   const Extent grid = spec.padding.grid;
-  if (!Region{spec.padding.origin, spec.frame}.lies_within(grid)) {
-    throw InputError("a frame of ", to_text(spec.frame), " does not fit a padded size of ", to_text(grid));
-  }
-  if (!spec.window.lies_within(spec.frame))
-    throw InputError("the region lies outside the frame of ", to_text(spec.frame));
+  require(Region{spec.padding.origin, spec.frame}.lies_within(grid), "a frame of ", spec.frame,
+          " does not fit a padded size of ", grid);
+  require(spec.window.lies_within(spec.frame), "the region lies outside the frame of ", spec.frame);
   const Extent frequencies{grid.height / 2 + 1, grid.width / 2 + 1};
   if (const auto* table = std::get_if<GainTable>(&spec.response)) {
     table->gains.require(backend.memory(), frequencies, real_type(spec.precision));
   } else if (table_extent(std::get<Lorentzian>(spec.response).terms) != frequencies) {
-    throw InputError("the filter's terms were not made for a grid of ", to_text(grid));
+    throw InputError("the filter's terms were not made for a grid of ", grid);
   }
 }
 
@@ -120,10 +113,9 @@ void FourierFilter::run(const Image& frames, const Image& calibration, const Ima
   frames.require(memory, spec_.frame, frames.type());
   out.require(memory, spec_.window.extent, real_type(spec_.precision));
   if (!calibration.empty()) calibration.require(memory, spec_.frame, complex_type(spec_.precision));
-  if (frames.frames() != out.frames() * spec_.inputs()) {
-    throw InputError("the filter needs ", counted(kernels::wide(out.frames(), spec_.inputs()), "frame"),
-                     " for ", counted(out.frames(), "output"), ", not ", frames.frames());
-  }
+  require(frames.frames() == out.frames() * spec_.inputs(), "the filter needs ",
+          counted(kernels::wide(out.frames(), spec_.inputs()), "frame"), " for ",
+          counted(out.frames(), "output"), ", not ", frames.frames());
   filter(frames, calibration, out, tally.get());
 }
 

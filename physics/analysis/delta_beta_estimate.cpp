@@ -1,13 +1,11 @@
 #include "physics/analysis/delta_beta_estimate.hpp"
 
-#include <numeric>
-
 #include "core/fourier/lengths.hpp"
 #include "core/operations.hpp"
 #include "core/runtime/threads.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 
 namespace phaseline {
 namespace {

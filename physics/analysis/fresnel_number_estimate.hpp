@@ -2,8 +2,6 @@
 // where f², in cycles per pixel, is a whole multiple of F, so the spectrum is periodic in f².
 #pragma once
 
-#include <optional>
-
 #include "core/backend.hpp"
 
 namespace phaseline {
@@ -12,8 +10,7 @@ struct FresnelNumberEstimate {
   /// The mean of log₁₀ of the power over each ring of frequencies.
   std::vector<double> squared_frequency;
   std::vector<double> log_power;
-  /// Each Fresnel number that was tried, and how well its rings match: the correlation, times the square root
-  /// of the number of rings.
+  /// Each Fresnel number that was tried, and how well its rings match: correlation · √(number of rings).
   std::vector<double> candidates;
   std::vector<double> scores;
   std::optional<double> fresnel_number;

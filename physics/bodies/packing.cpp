@@ -9,8 +9,7 @@ namespace {
 
 using Triple = std::array<double, 3>;
 
-/// The spheres placed so far, in cells as wide as the largest, so that only the cells around a point can
-/// touch it.
+/// The spheres placed so far, in cells as wide as the largest, so that only neighbouring cells can touch.
 class Occupancy {
  public:
   explicit Occupancy(double largest_radius) : cell_(2 * largest_radius) {}
@@ -59,7 +58,7 @@ Container container_of(const PackingSpec& spec) {
     return {{box->size.x.value() / 2, box->size.y.value() / 2, box->size.z.value() / 2}, {0, 0, 0}};
   }
   if (const auto* cylinder = std::get_if<Cylinder>(&spec.container)) {
-    if (!cylinder->length) throw InputError("a cylinder full of spheres needs a length");
+    require(cylinder->length.has_value(), "a cylinder full of spheres needs a length");
     return {{cylinder->radius.value(), cylinder->length->value() / 2, cylinder->radius.value()}, {1, 0, 1}};
   }
   const double radius = std::get<Sphere>(spec.container).radius.value();
@@ -70,8 +69,8 @@ Container container_of(const PackingSpec& spec) {
 
 Spheres pack_spheres(const PackingSpec& spec) {
   const Container container = container_of(spec);
-  if (!(spec.smallest_radius.value() > 0 && spec.smallest_radius <= spec.largest_radius))
-    throw InputError("the spheres' radii must be positive, the smaller first");
+  require(spec.smallest_radius.value() > 0 && spec.smallest_radius <= spec.largest_radius,
+          "the spheres' radii must be positive, the smaller first");
   if (spec.largest_radius.value() > std::ranges::min(container.half))
     throw InputError("a sphere of ", to_text(spec.largest_radius), " does not fit the container");
   const auto random_for = [&](int sphere, int purpose) {

@@ -4,20 +4,81 @@
 #include "core/kernels/family.hpp"
 #include "core/kernels/tally.hpp"
 #include "physics/bodies/metaballs.hpp"
-#include "physics/bodies/placed_solid.hpp"
 
 namespace phaseline::kernels {
 
-/// Meshes add up the depths at which rays leave and enter them. As integers, so that the order does not
-/// matter.
+template <class Form>
+concept Convex = requires(const Form form, Ray ray) {
+  form.span(ray);
+};
+template <class Form>
+concept Sheet = requires(const Form form) {
+  form.thickness_at(0.0, 0.0);
+};
+
+/// A solid in the beam.
+struct PlacedSolid {
+  Vector position;
+  solids::Form form;
+  std::array<Vector, 3> rows;  ///< own coordinates = rows · (point - position); a sphere needs none
+
+  template <class Form>
+  [[nodiscard]] PHASELINE_HD const Form* as() const {
+    return std::get_if<Form>(&form);
+  }
+
+  [[nodiscard]] PHASELINE_HD Ray own_ray(const Ray& world) const {
+    const Ray moved{world.origin - position, world.direction};
+    return as<solids::Sphere>() != nullptr ? moved : Ray{rows * moved.origin, rows * moved.direction};
+  }
+
+  /// Where a ray is inside it, if it is convex.
+  [[nodiscard]] PHASELINE_HD Span span(const Ray& world) const {
+    const Ray ray = own_ray(world);
+    Span inside;
+    visit([&]<class Form>(const Form& own) {
+      if constexpr (Convex<Form>) inside = own.span(ray);
+    });
+    return inside;
+  }
+
+  /// How far the ray's parameter advances inside it, within `slab`.
+  [[nodiscard]] PHASELINE_HD double chord(const Ray& world, Span slab) const {
+    const Ray ray = own_ray(world);
+    double length = 0;
+    visit([&]<class Form>(const Form& own) {
+      if constexpr (Convex<Form>) {
+        length = own.span(ray).within(slab).length();
+      } else if constexpr (Sheet<Form>) {
+        const double crossing = -ray.origin.z / ray.direction.z;
+        if (ray.direction.z == 0 || crossing < slab.enter || crossing >= slab.leave) return;
+        const Vector hit = ray.at(crossing);
+        length = own.thickness_at(hit.x, hit.y) / std::abs(ray.direction.z);
+      } else {
+        length = own.chord(ray, slab);
+      }
+    });
+    return length;
+  }
+
+  /// In place of std::visit, which a GPU cannot run.
+  template <class Body>
+  PHASELINE_HD void visit(const Body& body) const {
+    const auto held = static_cast<int>(form.index());
+    unrolled<std::variant_size_v<solids::Form>>([&](auto index) {
+      if (held == index) body(*std::get_if<index>(&form));
+    });
+  }
+};
+
+/// Meshes add up the depths at which rays leave and enter them, as integers so that order does not matter.
 using FixedDepth = Tally::Count;
 inline constexpr double fixed_per_um = 0x1p30;
 
 /// A solid in the list of a tile.
 struct TileEntry {
   int solid;
-  /// For a solid that displaces the list's material: the host's solid if that is convex, and otherwise
-  /// `unclipped`.
+  /// For a solid that displaces the list's material: the host's solid if that is convex, else `unclipped`.
   int host;
 
   static constexpr int adds = -1;
@@ -92,8 +153,7 @@ struct Project {
     }
   }
 
-  /// What entry i of the list from `begin` to `end` contributes. The first of a run of metaballs speaks for
-  /// them all.
+  /// What entry i of the list from `begin` to `end` adds. The first of a run of metaballs speaks for all.
   PHASELINE_HD_COLD static double general_chord(const Project& self, int x, int y, int i, int begin,
                                                 int end) {
     const Ray ray = self.grid.ray(x, y);
@@ -152,9 +212,8 @@ struct PlaceVertices {
 /// Adds each triangle's depth to the rays that cross it: plus where they leave the mesh, minus where they
 /// enter. 2^lane_bits threads share the samples in a triangle's bounding box.
 ///
-/// It is watertight. The side of an edge that a ray passes is an exact sign, the same for both triangles at
-/// that edge; and a ray through an edge or a vertex counts as moved aside by (ε, ε²), so it crosses the
-/// surface exactly once.
+/// It is watertight. The side of an edge that a ray passes is an exact sign, the same for both its triangles;
+/// and a ray through an edge or a vertex counts as moved by (ε, ε²), so it crosses the surface exactly once.
 struct Rasterise {
   const GridVertex* vertices;
   const std::array<int, 3>* triangles;

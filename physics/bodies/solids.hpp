@@ -1,5 +1,4 @@
-// The shapes as the kernels see them. Lengths are micrometres, in double whatever the precision of the
-// images.
+// The shapes as the kernels see them. Lengths are micrometres, in double whatever the images' precision.
 //
 // A solid lives in its own coordinates, scaled so that it needs few fields, and offers one of
 //
@@ -14,7 +13,7 @@
 #include <optional>
 #include <variant>
 
-#include "core/kernels/bilinear.hpp"
+#include "core/kernels/padding.hpp"
 #include "physics/bodies/rays.hpp"
 
 // Only templates read these, so that nvcc need not parse Boost.Units.

@@ -1,7 +1,5 @@
 #include "physics/correction/flat_field.hpp"
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "core/runtime/threads.hpp"
 #include "physics/correction/correction_kernels.hpp"
@@ -106,9 +104,8 @@ void subtract(const Image& flat, const Image& dark, ThreadPool& pool) {
     std::transform(flat.data<double>() + begin, flat.data<double>() + end, dark.data<double>() + begin,
                    flat.data<double>() + begin, std::minus<>());
   });
-  if (std::ranges::none_of(flat.pixels<double>(), [](double value) { return value > 0; })) {
-    throw InputError("no pixel of the flats is brighter than the darks; are the two exchanged?");
-  }
+  require(std::ranges::any_of(flat.pixels<double>(), [](double value) { return value > 0; }),
+          "no pixel of the flats is brighter than the darks; are the two exchanged?");
 }
 
 /// A frame of kernels::Calibration, given each pixel's response to the empty beam.
@@ -134,10 +131,8 @@ Image calibrate(const Image& response, const Image& dark, const std::vector<doub
 }
 
 void require_same_size(const FrameSource& source, std::string_view what, Extent extent) {
-  if (source.format().extent != extent || source.format().channels != 1) {
-    throw InputError("the ", what, " are ", to_text(source.format()), ", but the projections are ",
-                     to_text(extent));
-  }
+  require(source.format().extent == extent && source.format().channels == 1, "the ", what, " are ",
+          source.format(), ", but the projections are ", extent);
 }
 
 /// With interpolation off, or when they share a position, series count as one.
@@ -190,14 +185,7 @@ Image FlatField::calibration(Backend& queue, int projection, const Image& scratc
   if (after == positions_.size()) return calibrations_.back();
   if (after == 0 || positions_[after] == projection) return calibrations_[after];
   const double fraction = (projection - positions_[after - 1]) / (positions_[after] - positions_[after - 1]);
-  with_real(precision_for(scratch.type()), [&]<class Real>(Real) {
-    using Calibration = kernels::Calibration<Real>;
-    queue.launch(
-        kernels::BlendFlats<Real>{calibrations_[after - 1].data<Calibration>(),
-                                  calibrations_[after].data<Calibration>(), static_cast<Real>(fraction),
-                                  scratch.data<Calibration>(), scratch.extent()},
-        scratch.extent());
-  });
+  queue.launch<kernels::BlendFlats>(scratch, calibrations_[after - 1], calibrations_[after], fraction);
   return scratch;
 }
 

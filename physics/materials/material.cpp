@@ -98,8 +98,7 @@ std::string nearest_material(const std::string& name) {
 
 Density checked(Density density) {
   const double value = in(density, units::g_per_cm3);
-  if (!(value > 0 && value < 100))
-    throw InputError("a density must lie between 0 and 100 g/cm3, not ", value, " g/cm3");
+  require(value > 0 && value < 100, "a density must lie between 0 and 100 g/cm3, not ", value, " g/cm3");
   return density;
 }
 
@@ -119,8 +118,7 @@ OpticalConstants interpolate(const std::vector<TabulatedConstants>& rows, Energy
         std::log(in(energy, rows[row].energy)) / std::log(in(rows[row + 1].energy, rows[row].energy));
     return a > 0 && b > 0 ? a * std::pow(b / a, t) : a + t * (b - a);
   };
-  // β falls with energy except at an edge. Within a step that rises, the nearer side's own power law is
-  // continued.
+  // β falls with energy except at an edge. Within a step that rises, the nearer side's power law goes on.
   const auto rises = [&](std::ptrdiff_t row) {
     return rows[row + 1].constants.beta > rows[row].constants.beta;
   };
@@ -135,8 +133,7 @@ OpticalConstants interpolate(const std::vector<TabulatedConstants>& rows, Energy
   return {along(below, &OpticalConstants::delta), beta};
 }
 
-/// The mean share of a photon's energy that Compton scattering leaves with the electron, by Klein and
-/// Nishina.
+/// The mean share of a photon's energy that Compton scattering leaves with the electron (Klein and Nishina).
 double compton_share(double kev) {
   constexpr double electron_kev = 510.999;
   constexpr int steps = 64;
@@ -218,27 +215,23 @@ Material Material::named(const std::string& name, std::optional<Density> density
 
 Material Material::from_formula(const std::string& formula, Density density) {
   std::optional<Compound> compound = parse_formula(formula);
-  if (!compound)
-    throw InputError(quote(formula), " is not a chemical formula, such as C5H8O2 or Ca5(PO4)3OH");
+  require(compound.has_value(), quote(formula), " is not a chemical formula, such as C5H8O2 or Ca5(PO4)3OH");
   compound->density = checked(density);
   return Material(*compound);
 }
 
 Material Material::from_constants(OpticalConstants constants) {
-  if (!(std::abs(constants.delta) < 1))
-    throw InputError("delta must be small, such as 1.2e-6, not ", constants.delta);
-  if (!(constants.beta >= 0 && constants.beta < 1)) {
-    throw InputError("beta must be small and not negative, such as 8e-10, not ", constants.beta);
-  }
+  require(std::abs(constants.delta) < 1, "delta must be small, such as 1.2e-6, not ", constants.delta);
+  require(constants.beta >= 0 && constants.beta < 1,
+          "beta must be small and not negative, such as 8e-10, not ", constants.beta);
   return Material(constants);
 }
 
 Material Material::from_table(std::vector<TabulatedConstants> rows) {
   const auto out_of_order =
       std::ranges::adjacent_find(rows, std::greater_equal<>(), &TabulatedConstants::energy);
-  if (rows.empty() || !(rows[0].energy.value() > 0) || out_of_order != rows.end()) {
-    throw InputError("a material's table needs positive, rising energies");
-  }
+  require(!rows.empty() && rows[0].energy.value() > 0 && out_of_order == rows.end(),
+          "a material's table needs positive, rising energies");
   for (const TabulatedConstants& row : rows) from_constants(row.constants);
   return Material(std::move(rows));
 }

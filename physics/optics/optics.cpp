@@ -20,7 +20,7 @@ std::vector<std::complex<double>> fresnel_factors(int length, Length pixel, doub
 }
 
 void require_positive(Lengths pixel) {
-  if (!(pixel.x.value() > 0 && pixel.y.value() > 0)) throw InputError("the pixel size must be positive");
+  require(pixel.x.value() > 0 && pixel.y.value() > 0, "the pixel size must be positive");
 }
 
 void require_positive(Energy energy) {
@@ -74,21 +74,16 @@ void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
   for (int index = 0; index < wave.frames() && distance.value() != 0; ++index) {
     const Image frame = wave.frame(index);
     fft_->forward(frame, frame);
-    with_real(precision_, [&]<class Real>(Real) {
-      backend_->launch(
-          kernels::MultiplyPropagator<Real>{frame.data<kernels::Complex<Real>>(), grid_,
-                                            lambda / (grid_.width * pixel_.x.value()),
-                                            lambda / (grid_.height * pixel_.y.value()),
-                                            distance.value() / lambda, kind_ == Propagator::angular_spectrum},
-          grid_);
-    });
+    backend_->launch<kernels::MultiplyPropagator>(
+        frame, lambda / (grid_.width * pixel_.x.value()), lambda / (grid_.height * pixel_.y.value()),
+        distance.value() / lambda, kind_ == Propagator::angular_spectrum);
     fft_->inverse(frame, frame);
   }
 }
 
 Image propagate(Backend& backend, const Image& wave, Lengths pixel, Energy energy, Length distance,
                 Propagator kind) {
-  if (!is_complex(wave.type())) throw InputError("a wave must be complex, not ", name_of(wave.type()));
+  require(is_complex(wave.type()), "a wave must be complex, not ", name_of(wave.type()));
   Image result = backend.allocate(wave.extent(), wave.type(), wave.frames());
   backend.copy(wave, result);
   WavePropagator propagator(backend, wave.extent(), pixel, precision_for(wave.type()), kind);

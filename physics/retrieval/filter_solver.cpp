@@ -1,7 +1,5 @@
 #include "physics/retrieval/filter_solver.hpp"
 
-#include <cmath>
-
 #include "core/decimation.hpp"
 #include "core/fourier/fourier_kernels.hpp"
 #include "physics/retrieval/retrieval_kernels.hpp"
@@ -42,14 +40,9 @@ class SharpeningSolver final : public Solver {
     for (int index = 0; index < out.frames(); ++index) {
       filter_.run({in.frames.slice(index * inputs, inputs), in.calibration}, sharp_);
       blur_.run(sharp_, blurred_);
-      with_real(spec_.precision, [&]<class Real>(Real) {
-        queue_->launch(kernels::Sharpen<Real>{sharp_.data<Real>(), blurred_.data<Real>(), spec_.frame,
-                                              static_cast<Real>(strength_)},
-                       spec_.frame);
-        queue_->launch(kernels::Finish<Real>{sharp_.data<Real>(), spec_.frame, spec_.window, spec_.conversion,
-                                             out.frame(index).data<Real>(), tally_.get()},
-                       out.extent());
-      });
+      queue_->launch<kernels::Sharpen>(sharp_, blurred_, strength_);
+      queue_->launch<kernels::Finish>(out.frame(index), sharp_, spec_.window.origin, spec_.conversion,
+                                      tally_.get());
     }
   }
 

@@ -1,16 +1,13 @@
 #include "physics/retrieval/retrieve.hpp"
 
 #include <atomic>
-#include <ranges>
 
 #include "core/error.hpp"
-#include "core/kernels/pixels.hpp"
 
 namespace phaseline {
 namespace {
 
-/// Frames on their way between the host and a back end: through pinned memory to a GPU, and in place on the
-/// CPU.
+/// Frames between the host and a back end: through pinned memory to a GPU, and in place on the CPU.
 class Transit {
  public:
   Transit(Backend& queue, FrameFormat format, int batch, bool needs_staging) {
@@ -120,13 +117,15 @@ double quantile(const std::vector<double>& sorted, double fraction) {
 RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
                          const std::vector<SharedSource>& projections, FrameSink& sink,
                          const RunOptions& options) {
-  if (std::ssize(projections) != plan.inputs())
-    throw InputError("expected frames from ", counted(plan.inputs(), "distance"));
+  require(std::ssize(projections) == plan.inputs(), "expected frames from ",
+          counted(plan.inputs(), "distance"));
   const int outputs = static_cast<int>(plan.outputs.size());
   const int groups = plan.images_from(projections.front()->frames()) / outputs;
   const auto is_pending = [&](int group) {
-    return std::ranges::any_of(std::views::iota(0, outputs),
-                               [&](int output) { return !sink.has(group * outputs + output); });
+    for (int image = group * outputs; image < (group + 1) * outputs; ++image) {
+      if (!sink.has(image)) return true;
+    }
+    return false;
   };
   // Small frames go in batches to fill a GPU; large ones gain more from overlapping between workers.
   const std::int64_t pixels_wanted = backend.memory() == Memory::device ? 1 << 22 : 1;

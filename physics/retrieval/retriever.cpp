@@ -7,34 +7,21 @@ namespace phaseline {
 namespace {
 
 /// A scan that only has a size.
-class Blank final : public FrameSource {
- public:
-  explicit Blank(Extent extent) : extent_(extent) {}
-  [[nodiscard]] int frames() const override { return 0; }
-  [[nodiscard]] FrameFormat format() const override { return {extent_}; }
-  void read_into(int index, const Image& /*frame*/) const override {
-    throw InputError("there is no frame ", index);
-  }
-
- private:
-  Extent extent_;
-};
+Scan blank_scan(Extent extent) {
+  return {std::make_shared<MemoryFrames>(Image(nullptr, Memory::host, extent, PixelType::float32, 0))};
+}
 
 Extent common_extent(const std::vector<Scan>& scans, const Retrieval& retrieval) {
-  if (scans.empty() || scans.size() != retrieval.geometries.size()) {
-    throw InputError("there must be one input for each distance, not ", scans.size(), " for ",
-                     retrieval.geometries.size());
-  }
+  require(!scans.empty() && scans.size() == retrieval.geometries.size(),
+          "there must be one input for each distance, not ", scans.size(), " for ",
+          retrieval.geometries.size());
   const FrameSource& first = *scans.front().projections;
   for (const Scan& scan : scans) {
     const FrameFormat format = scan.projections->format();
-    if (format.channels != 1)
-      throw InputError("the frames are ", to_text(format), "; retrieval needs grey values");
-    if (format.extent != first.format().extent || scan.projections->frames() != first.frames()) {
-      throw InputError("all distances need the same frames, but one has ", first.frames(), " of ",
-                       to_text(first.format().extent), " and another ", scan.projections->frames(), " of ",
-                       to_text(format.extent));
-    }
+    require(format.channels == 1, "the frames are ", format, "; retrieval needs grey values");
+    require(format.extent == first.format().extent && scan.projections->frames() == first.frames(),
+            "all distances need the same frames, but one has ", first.frames(), " of ", first.format().extent,
+            " and another ", scan.projections->frames(), " of ", format.extent);
   }
   return first.format().extent;
 }
@@ -64,9 +51,8 @@ RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std:
   const Extent grid = padded_size(retrieval, frame);
   const std::size_t least_bytes = Image::bytes_for(grid, real_type(retrieval.precision), 2);
   if (least_bytes > backend.available_bytes()) {
-    throw MemoryError("a padded frame of ", to_text(grid), " needs ",
-                      format_bytes(static_cast<double>(least_bytes)), ", more than is free on the ",
-                      backend.description());
+    throw MemoryError("a padded frame of ", grid, " needs ", format_bytes(static_cast<double>(least_bytes)),
+                      ", more than is free on the ", backend.description());
   }
   window = retrieval.region.value_or(Region{{}, frame});
   for (const Scan& scan : scans) flat_fields.push_back(flat_field_for(backend, scan, retrieval));
@@ -80,12 +66,11 @@ RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std:
 
 RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, Extent frame)
     : RetrievalPlan(backend, description,
-                    std::vector<Scan>(description.geometries.size(), {std::make_shared<Blank>(frame)})) {}
+                    std::vector<Scan>(description.geometries.size(), blank_scan(frame))) {}
 
 int RetrievalPlan::images_from(int frames) const {
-  if (frames % group != 0)
-    throw InputError("the method ", method->name, " takes ", group, " frames at a time, and there are ",
-                     frames);
+  require(frames % group == 0, "the method ", method->name, " takes ", group,
+          " frames at a time, and there are ", frames);
   return frames / group * static_cast<int>(outputs.size());
 }
 
@@ -116,12 +101,12 @@ Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
 }
 
 void Retriever::run(const std::vector<Image>& frames, int first, const Image& out) {
-  if (std::ssize(frames) != plan_->inputs())
-    throw InputError("expected frames from ", counted(plan_->inputs(), "distance"));
+  require(std::ssize(frames) == plan_->inputs(), "expected frames from ",
+          counted(plan_->inputs(), "distance"));
   for (const Image& input : frames) input.require(queue_->memory(), plan_->filter.frame, input.type());
   out.require(queue_->memory(), plan_->window.extent, real_type(plan_->retrieval.precision));
-  if (out.frames() != plan_->images_from(frames[0].frames()))
-    throw InputError(counted(frames[0].frames(), "frame"), " do not make ", counted(out.frames(), "image"));
+  require(out.frames() == plan_->images_from(frames[0].frames()), counted(frames[0].frames(), "frame"),
+          " do not make ", counted(out.frames(), "image"));
 
   const int step = corrector_.takes_batches() ? frames[0].frames() : plan_->group;
   std::vector<Image> part(frames.size());
@@ -130,7 +115,10 @@ void Retriever::run(const std::vector<Image>& frames, int first, const Image& ou
     solver_->run(corrector_.run(part, first + from),
                  out.slice(plan_->images_from(from), plan_->images_from(step)));
   }
-  if (converted_) convert(out);
+  if (!converted_) return;
+  queue_->launch<kernels::Linearise>(out, plan_->hardening_table, output_scale(plan_->retrieval),
+                                     plan_->retrieval.output_quantity() == Quantity::transmission,
+                                     converted_->get());
 }
 
 void Retriever::run_from_host(const std::vector<Image>& frames, int first, const Image& out) {
@@ -154,17 +142,6 @@ void Retriever::run_from_host(const std::vector<Image>& frames, int first, const
     queue_->copy(result, host);
   }
   queue_->wait();
-}
-
-void Retriever::convert(const Image& out) {
-  const Retrieval& retrieval = plan_->retrieval;
-  with_real(retrieval.precision, [&]<class Real>(Real) {
-    queue_->launch(
-        kernels::Linearise<Real>{out.data<Real>(), out.extent(), plan_->hardening_table.data<Real>(),
-                                 static_cast<Real>(output_scale(retrieval)),
-                                 retrieval.output_quantity() == Quantity::transmission, converted_->get()},
-        out.extent(), out.frames());
-  });
 }
 
 kernels::Tally Retriever::tally() const {

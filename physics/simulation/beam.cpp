@@ -4,15 +4,13 @@
 #include "core/error.hpp"
 #include "core/kernels/noise.hpp"
 #include "physics/simulation/body_estimates.hpp"
-#include "physics/sources/spectrum_reduction.hpp"
 
 namespace phaseline {
 namespace {
 
 using kernels::pi;
 
-/// The probes' thicknesses as shares of the greatest, and their number of frequencies up to Nyquist's;
-/// chosen.
+/// Chosen: the probes' thicknesses as shares of the greatest, and their frequencies up to Nyquist's.
 constexpr std::array thickness_shares{1.0 / 16, 0.25, 1.0};
 constexpr int probe_frequencies = 12;
 /// A rim that focuses, or several edges in a row, add their ripples. This is chosen, and is no bound: in
@@ -27,9 +25,8 @@ double relative_flux(const Source& source, Energy energy, Length height) {
              : 0;
 }
 
-/// What an image is made of, in simple cases that can be worked out at any energy: the transmission of each
-/// material up to its greatest thickness, and the contrast that a ripple on it shows at frequencies that the
-/// detector passes.
+/// What an image is made of, in cases that can be worked out at any energy: each material's transmission up
+/// to its greatest thickness, and the contrast of a ripple on it at frequencies that the detector passes.
 Probes probes_for(const Experiment& experiment) {
   const std::vector<Length> thickness = greatest_thickness(experiment);
   const double magnification = experiment.geometry().magnification();
@@ -83,7 +80,7 @@ Spectrum detected_spectrum(const Source& source, const Detector& detector) {
   for (Line& line : lines)
     line.photons *=
         line.photons > 0 ? detector.efficiency(line.energy) * detector.quanta_per_photon(line.energy) : 0;
-  if (!(total_photons(lines) > 0)) throw InputError("no photon gets through the filters and is detected");
+  require(total_photons(lines) > 0, "no photon gets through the filters and is detected");
   return lines;
 }
 

@@ -1,7 +1,7 @@
 // What a retrieval does for any method: a method of the test's own takes pairs of frames and gives two
 // images.
 #include "core/kernels/image_kernels.hpp"
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 #include "physics/retrieval/retrieve.hpp"
 #include "tests/support/experiments.hpp"
 
@@ -14,10 +14,8 @@ class SumAndDifference final : public Solver {
 
   void run(const Corrected& in, const Image& out) override {
     for (int output = 0; output < 2; ++output) {
-      queue_->launch(kernels::Combine<float>{1, in.frames.frame(0).data<float>(), output == 0 ? 1.0F : -1.0F,
-                                             in.frames.frame(1).data<float>(),
-                                             out.frame(output).data<float>(), out.extent()},
-                     out.extent());
+      queue_->launch<kernels::Combine>(out.frame(output), 1.0, in.frames.frame(0), output == 0 ? 1.0 : -1.0,
+                                       in.frames.frame(1));
     }
   }
   [[nodiscard]] kernels::Tally tally() const override { return {}; }

@@ -1,8 +1,6 @@
-// Paganin's filter with the Laplacian of the pixel grid in place of the continuous one: Paganin et al., J.
-// Opt. 22, 115607 (2020).
-#include <cmath>
+// Paganin's filter with the discrete Laplacian of the pixel grid: Paganin et al., J. Opt. 22, 115607 (2020).
 
-#include "physics/retrieval/methods/paganin.hpp"
+#include "physics/retrieval/filter_solver.hpp"
 
 namespace phaseline {
 namespace {

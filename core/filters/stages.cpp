@@ -1,18 +1,18 @@
-// The stages whose cost hardly grows with their width.
-#include <numeric>
+#include "core/filters/stages.hpp"
 
 #include "core/error.hpp"
 #include "core/filters/area_kernels.hpp"
 #include "core/filters/channel_kernels.hpp"
-#include "core/filters/stages.hpp"
 #include "core/filters/strip_kernels.hpp"
+#include "core/filters/window_kernels.hpp"
 #include "core/fourier/lengths.hpp"
 #include "core/kernels/image_kernels.hpp"
-#include "core/passes.hpp"
 #include "core/statistics.hpp"
 
 namespace phaseline::stages {
 namespace {
+
+// The stages whose cost hardly grows with their width.
 
 using Weights = std::vector<double>;
 
@@ -40,8 +40,7 @@ Weights gaussian_weights(double sigma, std::optional<int> taps, int length, Bord
 
 Stage in_two_passes(const Site& site, const Weights& along_x, const Weights& along_y, Border border) {
   const auto taps = [&](const Weights& weights) {
-    const auto count = static_cast<int>(weights.size());
-    return Taps{site.table(weights, {count, 1}), count, -count / 2};
+    return Taps{site.table(weights, {static_cast<int>(weights.size()), 1}), -reach_of(weights)};
   };
   return [backend = site.backend, x = taps(along_x), y = taps(along_y), border,
           between = site.scratch(site.in.extent, site.in.channels)](const Image& in, const Image& out) {
@@ -103,17 +102,18 @@ Stage by_transform(const Site& site, const Weights& along_x, const Weights& alon
     const auto factors = spectrum.pixels<std::complex<double>>();
     return upload_factors(*site.backend, {factors.begin(), factors.end()}, site.precision);
   };
-  return in_fourier_space(site, grid, border,
-                          [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](
-                              const Image& spectrum) { multiply_separable(*site.backend, spectrum, x, y); });
+  return in_fourier_space(
+      site, grid, border,
+      [site, x = gains(along_x, grid.width), y = gains(along_y, grid.height)](const Image& spectrum) {
+        site.backend->launch<kernels::MultiplySeparable>(spectrum, x, y);
+      });
 }
 
 bool is_finite(Backend& backend, const Image& planes) {
   return census_of(backend, planes.reshaped({planes.width(), planes.height() * planes.frames()})).is_finite;
 }
 
-/// A transform or a running sum would spread one NaN over the whole image, so such an image goes the slow
-/// way.
+/// A transform or a running sum would spread one NaN over the whole image, so that goes the slow way.
 Stage unless_not_finite(const Site& site, const Stage& fast, const std::function<Stage()>& prepare_slow) {
   return [backend = site.backend, fast, prepare_slow, slow = Stage()](const Image& in,
                                                                       const Image& out) mutable {
@@ -123,15 +123,12 @@ Stage unless_not_finite(const Site& site, const Stage& fast, const std::function
   };
 }
 
-template <class Real>
 void make_table(Backend& backend, const Image& plane, const Image& shares, const Image& table) {
-  backend.launch(kernels::FillTable<Real>{plane.data<Real>(), plane.extent(), shares.data<kernels::Share>(),
-                                          table.data<double>()},
-                 table.extent());
+  with_real(precision_for(plane.type()), [&]<class Real>(Real) {
+    backend.launch(kernels::FillTable<Real>{plane, shares, table}, table.extent());
+  });
   backend.accumulate(table);
 }
-
-}  // namespace
 
 Stage prepare(const Site& site, const steps::Gaussian& step) {
   const Extent extent = site.in.extent;
@@ -157,34 +154,27 @@ Stage prepare(const Site& site, const steps::Box& step) {
   const auto direct = [=] {
     const auto ones = [&](int length) { return Weights(2 * std::min(radius, length - 1) + 1, 1); };
     const Stage sum = in_two_passes(site, ones(extent.width), ones(extent.height), Border::constant);
-    return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+    return Stage([=](const Image& in, const Image& out) {
       sum(in, out);
-      site.backend->launch(kernels::SumToMean<Real>{out.data<Real>(), extent, radius}, extent, out.frames());
+      site.backend->launch<kernels::SumToMean>(out, radius);
     });
   };
   if (radius <= 8) return direct();
   const Image table = site.backend->allocate(kernels::table_extent(extent), PixelType::float64, 1);
-  const Stage from_table = site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+  const Stage from_table = [=](const Image& in, const Image& out) {
     for (int channel = 0; channel < in.frames(); ++channel) {
-      make_table<Real>(*site.backend, in.frame(channel), {}, table);
-      site.backend->launch(kernels::SquareMean<Real>{table.data<double>(), nullptr, radius,
-                                                     out.frame(channel).data<Real>(), extent},
-                           extent);
+      make_table(*site.backend, in.frame(channel), {}, table);
+      site.backend->launch<kernels::SquareMean>(out.frame(channel), table.data<double>(), radius);
     }
-  });
+  };
   return unless_not_finite(site, from_table, direct);
 }
 
 Stage prepare(const Site& site, const steps::Unsharp& step) {
-  return site.in_precision([site, blur = prepare(site, step.blur), amount = step.amount]<class Real>(
-                               Real, const Image& in, const Image& out) {
+  return [site, blur = prepare(site, step.blur), amount = step.amount](const Image& in, const Image& out) {
     blur(in, out);
-    const Extent all{in.width(), in.height() * in.frames()};
-    site.backend->launch(
-        kernels::Combine<Real>{static_cast<Real>(1 + amount), in.data<Real>(), static_cast<Real>(-amount),
-                               out.data<Real>(), out.data<Real>(), all},
-        all);
-  });
+    site.backend->launch<kernels::Combine>(out, 1 + amount, in, -amount, out);
+  };
 }
 
 Stage prepare(const Site& site, const steps::Butterworth& step) {
@@ -197,12 +187,7 @@ Stage prepare(const Site& site, const steps::Butterworth& step) {
   };
   const Extent grid{padded(site.in.extent.width), padded(site.in.extent.height)};
   const Stage filter = in_fourier_space(site, grid, step.border, [=](const Image& spectrum) {
-    with_real(site.precision, [&]<class Real>(Real) {
-      site.backend->launch(
-          kernels::ButterworthGain<Real>{spectrum.data<kernels::Complex<Real>>(), grid,
-                                         static_cast<Real>(step.cutoff), step.order, step.high_pass},
-          spectrum.extent());
-    });
+    site.backend->launch<kernels::ButterworthGain>(spectrum, grid, step.cutoff, step.order, step.high_pass);
   });
   return unless_not_finite(site, filter, []() -> Stage {
     throw InputError(
@@ -216,25 +201,132 @@ Stage prepare(const Site& site, const steps::Adaptive& step) {
   const Extent extent = site.in.extent;
   const Image table = backend->allocate(kernels::table_extent(extent), PixelType::float64, 1);
   const Image shares = backend->allocate(table.extent(), PixelType::uint64, 1);
-  return site.in_precision([=]<class Real>(Real, const Image& in, const Image& out) {
+  return [=](const Image& in, const Image& out) {
     for (int channel = 0; channel < in.frames(); ++channel) {
       const Image counts = in.frame(channel);
-      Real* result = out.frame(channel).data<Real>();  // It holds each radius until the mean replaces it.
+      const Image result = out.frame(channel);  // It holds each radius until the mean replaces it.
       const Census census = census_of(*backend, counts);
-      if (!census.is_finite)
-        throw InputError("adaptive: the image has NaN or infinite pixels, so it has no total to keep");
-      make_table<Real>(*backend, counts, {}, table);
-      backend->launch(kernels::ClearTable{shares.data<kernels::Share>(), shares.extent()}, shares.extent());
-      backend->launch(
-          kernels::ChooseRadius<Real>{table.data<double>(), extent, step.threshold, step.max_radius,
-                                      !census.has_negatives, result, shares.data<kernels::Share>()},
-          extent);
+      require(census.is_finite, "adaptive: the image has NaN or infinite pixels, so it has no total to keep");
+      make_table(*backend, counts, {}, table);
+      backend->launch(kernels::ClearTable{shares}, shares.extent());
+      backend->launch<kernels::ChooseRadius>(result, table.data<double>(), step.threshold, step.max_radius,
+                                             !census.has_negatives, shares.data<kernels::Share>());
       if (step.radius_map) continue;
       backend->accumulate(shares);
-      make_table<Real>(*backend, counts, shares, table);
-      backend->launch(kernels::SquareMean<Real>{table.data<double>(), result, 0, result, extent}, extent);
+      make_table(*backend, counts, shares, table);
+      backend->launch<kernels::SquareMean>(result, table.data<double>());
     }
-  });
+  };
+}
+
+// The stages that visit every pixel of a window. They pad their input, so that no loop tests for a border.
+
+Stage on_padded(const Site& site, Extent window, Offset centre, Border border, double value,
+                const Stage& visit) {
+  const Extent extent = site.in.extent;
+  const Image padded =
+      site.scratch({extent.width + window.width - 1, extent.height + window.height - 1}, site.in.channels);
+  return [=](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, padded, centre, border, value);
+    visit(padded, out);
+  };
+}
+
+Stage prepare(const Site& site, const steps::VariableBlur& step) {
+  const std::vector<double> values = to_doubles(step.widths);
+  const int margin = static_cast<int>(std::ranges::max(values) * (step.disk ? 1 : 4)) + 2;
+  return on_padded(
+      site, {2 * margin + 1, 2 * margin + 1}, {margin, margin}, step.border, 0,
+      site.launching<kernels::VariableBlur>(margin, site.table(values, site.in.extent), step.disk));
+}
+
+Stage prepare(const Site& site, const steps::Convolve& step) {
+  const Extent window = step.kernel.extent();
+  std::vector<double> values = to_doubles(step.kernel.frame(0));
+  Offset centre{window.width / 2, window.height / 2};
+  if (step.flip) {
+    std::ranges::reverse(values);
+    centre = {window.width - 1 - centre.x, window.height - 1 - centre.y};
+  }
+  return on_padded(site, window, centre, step.border, step.value,
+                   site.launching<kernels::Correlate2d>(site.table(values, window)));
+}
+
+Stage prepare(const Site& site, const steps::Median& step) {
+  return on_padded(site, step.size, {step.size.width / 2, step.size.height / 2}, step.border, step.value,
+                   site.launching<kernels::Median>(step.size));
+}
+
+Stage prepare(const Site& site, const steps::MaxPool& step) {
+  return site.launching<kernels::MaxPool>(step.size, step.stride);
+}
+
+// The stages that move, mix or scale pixels.
+
+Stage prepare(const Site& site, const steps::Channel& step) {
+  return [=](const Image& in, const Image& out) { site.backend->copy(in.frame(step.index), out); };
+}
+
+Stage prepare(const Site& site, const steps::Gray& /*step*/) {
+  if (site.in.channels < 3) return prepare(site, steps::Channel{0});
+  return site.launching<kernels::Luminance>();
+}
+
+Stage prepare(const Site& site, const steps::Flip& step) {
+  return site.launching<kernels::Flip>(step.along_x, step.along_y);
+}
+
+Stage prepare(const Site& site, const steps::Rescale& /*step*/) { return site.launching<kernels::Zoom>(); }
+
+Stage prepare(const Site& site, const steps::Stretch& step) {
+  return [=](const Image& in, const Image& out) {
+    kernels::Range own;
+    if (!step.low || !step.high) {
+      const DeviceTally tally(*site.backend);
+      site.backend->launch<kernels::FindRange>(in, tally.get());
+      own = tally.read().range();
+    }
+    const double top = step.top.value_or(site.full_scale);
+    const double low = step.low.value_or(own.low);
+    const double span = step.high.value_or(own.high) - low;
+    site.backend->launch<kernels::Stretch>(out, in, low, span > 0 ? top / span : 0, top);
+  };
+}
+
+Stage prepare(const Site& site, const steps::Pad& step) {
+  return [site, options = step.options](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, out, options.origin.value_or(centred(in.extent(), out.extent())),
+                 options.border, options.value);
+  };
+}
+
+Stage prepare(const Site& site, const steps::Crop& step) {
+  return [site, origin = step.region.origin](const Image& in, const Image& out) {
+    reframe_into(*site.backend, in, out, {-origin.x, -origin.y});
+  };
+}
+
+Stage prepare(const Site& site, const steps::Decimate& step) {
+  const auto axis = [](int factor, std::optional<double> sigma) {
+    return DecimationAxis{factor, 0, sigma.value_or(factor / fwhm_per_sigma)};
+  };
+  const DecimateOptions& options = step.options;
+  return [decimator = Decimator(*site.backend,
+                                {site.in.extent, site.out.extent, axis(step.factor.width, options.sigma_x),
+                                 axis(step.factor.height, options.sigma_y), options.reduction, options.border,
+                                 site.precision})](const Image& in, const Image& out) mutable {
+    decimator.run(in, out);
+  };
+}
+
+Stage prepare(const Site& site, const steps::Bin& step) {
+  return prepare(site, steps::Decimate{step.factor, {0, 0, step.reduction}});
+}
+
+}  // namespace
+
+Stage stage_for(const Site& site, const Step& step) {
+  return std::visit([&](const auto& one) { return prepare(site, one); }, step);
 }
 
 }  // namespace phaseline::stages
