@@ -7,6 +7,7 @@ set(PHASELINE_MPI AUTO CACHE STRING "Build the MPI module: ON, OFF, or AUTO for 
 option(PHASELINE_TESTS "Build the tests" ON)
 option(PHASELINE_PYTHON "Build the Python module" OFF)
 option(PHASELINE_FUZZ "Build phaseline-fuzz in place of the tests; needs clang" OFF)
+set(PHASELINE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 option(PHASELINE_UNITY "Compile the sources of a folder in batches" ON)
 option(PHASELINE_WERROR "Treat compiler warnings as errors" OFF)
 set(PHASELINE_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH

@@ -13,6 +13,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 # Only the CPU kernels gain from -O3; they ask for it themselves.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+# So that clones share their objects.
+if(CMAKE_CXX_COMPILER_LAUNCHER STREQUAL "ccache")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" ccache)
+endif()
+
 set(PHASELINE_HAS_CUDA OFF)
 if(PHASELINE_CUDA)
   if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
@@ -68,6 +73,10 @@ if(PHASELINE_WERROR)
 endif()
 
 if(PHASELINE_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -gline-tables-only)
-  add_link_options(-fsanitize=address,undefined)
+  set(PHASELINE_SANITIZE address,undefined)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(PHASELINE_SANITIZE)
+  add_compile_options(-fsanitize=${PHASELINE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${PHASELINE_SANITIZE})
 endif()

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-device=${1:-$(nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)}
+device=${1:-$(has_gpu && echo cuda || echo cpu)}
 install_build_packages
 install_packages openmpi-bin
 use_python_packages numpy scipy nabu opencv-python-headless

@@ -23,7 +23,8 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config catch2 libboost-dev libcli11-dev libeigen3-dev libfftw3-dev \
-    libhdf5-dev libpng-dev libtiff-dev libxrl-dev libyaml-cpp-dev zlib1g-dev libopenmpi-dev pybind11-dev python3-dev \
+    libhdf5-dev libpng-dev libtiff-dev libunistring-dev libxrl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev \
+    libopenmpi-dev libdlpack-dev pybind11-dev python3-dev \
     bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial hdf5-plugin-lzf
 }
 
@@ -35,11 +36,13 @@ local_architectures() {
   echo "${found:-75}"
 }
 
-# Builds the named targets, or all. CUDAARCHS chooses other architectures for a new build folder, and
-# PHASELINE_CMAKE_FLAGS adds options such as -DPHASELINE_CUDA=OFF.
+has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
+
+# Builds the named targets, or all, with CUDA wherever there is nvcc. CUDAARCHS chooses other architectures for a
+# new build folder, and PHASELINE_CMAKE_FLAGS adds options such as -DPHASELINE_CUDA=OFF.
 build_targets() {
   local flags=()
-  read -ra flags <<<"${PHASELINE_CMAKE_FLAGS:-}"
+  read -ra flags <<<"-DPHASELINE_CUDA=AUTO ${PHASELINE_CMAKE_FLAGS:-}"
   [[ -f $build/CMakeCache.txt ]] || flags+=(-G Ninja)
   CUDAARCHS=${CUDAARCHS:-$(local_architectures)} cmake -S "$root" -B "$build" "${flags[@]}" | grep '^-- phaseline'
   cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}"
@@ -53,6 +56,12 @@ use_python_packages() {
   echo "Installing from PyPI into $environment, if missing: $*"
   "$environment/bin/pip" install --quiet --disable-pip-version-check "$@"
   export VIRTUAL_ENV=$environment PATH=$environment/bin:$PATH
+}
+
+install_test_packages() {
+  install_build_packages
+  install_packages ffmpeg openmpi-bin procps
+  use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu tifffile h5py
 }
 
 # As build_targets, with the Python module for the environment of use_python_packages.

@@ -1,9 +1,22 @@
 #!/usr/bin/env bash
 # Builds phaseline, simulates a PMMA sphere, retrieves its thickness and reports the error.
+#   scripts/demo.sh [--cuda]
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
+if (($# > 0)) && [[ $* != --cuda ]]; then
+  echo "usage: $0 [--cuda]" >&2
+  exit 2
+elif (($# > 0)); then
+  echo "Building with CUDA, as asked."
+  PHASELINE_CMAKE_FLAGS="-DPHASELINE_CUDA=ON ${PHASELINE_CMAKE_FLAGS:-}"
+elif has_gpu; then
+  echo "There is a GPU, so this builds with CUDA if nvcc is found."
+else
+  echo "There is no GPU, so this builds without CUDA, which takes long to compile. --cuda builds it anyway."
+  PHASELINE_CMAKE_FLAGS="-DPHASELINE_CUDA=OFF ${PHASELINE_CMAKE_FLAGS:-}"
+fi
 install_build_packages
 build_targets phaseline
 

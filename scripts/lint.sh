@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The formatters, linters and type checker, with warnings as errors. It needs a configured build folder.
+# The formatters, linters and type checker, with warnings as errors. It needs the build of scripts/test.sh.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -13,6 +13,8 @@ shellcheck --external-sources scripts/*.sh .ci/run
 ruff check --quiet
 ruff format --check --quiet
 mypy
+mypy "$build/python/phaseline" # With the keywords, which the build writes.
+scripts/check-layers.py "$root" "$build/layers.txt"
 
 # clang-tidy 14 cannot parse CUDA, so the kernels live in headers that C++ files include too.
 git ls-files '*.cpp' | while read -r file; do

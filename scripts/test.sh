@@ -4,9 +4,7 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-install_build_packages
-install_packages ffmpeg openmpi-bin procps
-use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu
+install_test_packages
 build_with_python all
 ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"
 # CTest lists what it skipped, but not why.
