@@ -87,17 +87,19 @@ FrameFormat read_raw_format(const std::string& text) {
       {"grayf32le", {PixelType::float32, 1}}, {"rgb24", {PixelType::uint8, 3}},
       {"rgba", {PixelType::uint8, 4}},        {"rgb48le", {PixelType::uint16, 3}}};
   const Words halves = split(lowercase(text), ':');
-  std::vector<std::int64_t> sizes;
-  for (const std::string& part : split(halves[0], 'x')) sizes.push_back(to_integer(part).value_or(0));
-  if (sizes.size() == 2) sizes.push_back(1);
-  if (halves.size() != 2 || sizes.size() != 3 || std::ranges::min(sizes) < 1 || sizes[2] > 4)
+  const Words sizes = split(halves[0], 'x');
+  const auto size = [&](std::size_t i) { return to_integer(i < sizes.size() ? sizes[i] : "").value_or(0); };
+  const std::int64_t width = size(0);
+  const std::int64_t height = size(1);
+  const std::int64_t channels = sizes.size() == 2 ? 1 : size(2);
+  if (halves.size() != 2 || sizes.size() > 3 || std::min({width, height, channels}) < 1 || channels > 4)
     throw InputError("--raw: ", quote(text),
                      " is not WIDTHxHEIGHT[xCHANNELS]:TYPE, such as 2048x2048:uint16 or 640x480:rgb24");
-  const Extent extent = io::checked_extent(sizes[0], sizes[1], 1, "--raw");
+  const Extent extent = io::checked_extent(width, height, 1, "--raw");
   if (const auto known = ffmpeg_names.find(halves[1]); known != ffmpeg_names.end())
     return {extent, known->second.first, known->second.second};
   Node type = Node::scalar(halves[1], {Origin::Kind::flag, "--raw"});
-  return {extent, real_pixel_type().read(Field(type)), static_cast<int>(sizes[2])};
+  return {extent, real_pixel_type().read(Field(type)), static_cast<int>(channels)};
 }
 
 std::unique_ptr<Feed> feed_from_standard_input(const FrameFormat& format) {

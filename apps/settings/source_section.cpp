@@ -41,6 +41,18 @@ double read_flux(const Field& flux) {
   return *value * 1e6;
 }
 
+struct EnergyGrid {
+  Energy from = units::keV;
+  Energy to;
+  Energy step = 0.1 * units::keV;
+};
+
+Options grid_options(EnergyGrid& grid) {
+  return {{"from", grid.from, quantity<Energy>(positive), "The lowest", Presence::stated},
+          {"to", grid.to, quantity<Energy>(positive), "The highest", Presence::stated},
+          {"step", grid.step, quantity<Energy>(positive), "Between them", Presence::stated}};
+}
+
 class SourceSection {
  public:
   Options options() {
@@ -94,18 +106,6 @@ class SourceSection {
   }
 
  private:
-  struct EnergyGrid {
-    Energy from = units::keV;
-    Energy to;
-    Energy step = 0.1 * units::keV;
-
-    Options options() {
-      return {{"from", from, quantity<Energy>(positive), "The lowest", Presence::stated},
-              {"to", to, quantity<Energy>(positive), "The highest", Presence::stated},
-              {"step", step, quantity<Energy>(positive), "Between them", Presence::stated}};
-    }
-  };
-
   Options magnet_options(bool has_poles) {
     using enum Presence;
     Options rows{
@@ -114,7 +114,7 @@ class SourceSection {
         {"field", magnet_.field, quantity<MagneticField>(positive), "At its peak", required}};
     if (has_poles) rows.emplace_back("poles", magnet_.poles, whole(1, 10000), "Two in each period", required);
     rows.emplace_back(
-        "energies", map_of<EnergyGrid>(&EnergyGrid::options).form,
+        "energies", map_of<EnergyGrid>(grid_options).form,
         [this](const Field& field) { read_energies(field); }, "Where its spectrum is taken", stated);
     return rows;
   }
@@ -125,7 +125,7 @@ class SourceSection {
     const double highest_kev =
         std::clamp(std::ceil(16 * in(magnet_.critical_energy(), units::keV)), 2.0, 800.0);
     EnergyGrid grid{.to = highest_kev * units::keV};
-    read_options(field, grid.options());
+    read_options(field, grid_options(grid));
     source_.spectrum =
         field.explain([&] { return magnet_.spectrum(*source_.distance, grid.from, grid.to, grid.step); });
     source_.magnet = magnet_;

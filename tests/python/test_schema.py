@@ -80,16 +80,30 @@ def everything():
     return yaml.safe_load(EVERYTHING)
 
 
+def maps_in(value, path=()):
+    if isinstance(value, dict):
+        yield path
+    if isinstance(value, dict | list):
+        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from maps_in(entry, (*path, key))
+
+
 def test_each_map_has_the_keys_that_the_parser_knows(everything):
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
     VALIDATOR.validate(everything)
-    known = phaseline._core.known_keys((b"", EVERYTHING))
+    known = {path: schema_at(everything, path)[0].get("properties") for path in maps_in(everything)}
+    known = {path: keys for path, keys in known.items() if keys}
     assert len(known) > 35
     for path, keys in known.items():
-        assert set(schema_at(everything, path)[0]["properties"]) == set(keys), path
         broken = copy.deepcopy(everything)
-        schema_at(broken, path)[1]["stranger"] = 1
-        assert not VALIDATOR.is_valid(broken), path
+        target = schema_at(broken, path)[1]
+        # The parser answers a misspelt key with the nearest that it knows.
+        for key in keys:
+            target[f"{key}?"] = 1
+            with pytest.raises(phaseline.InputError, match=rf"unknown key '{key}\?'.*did you mean '{key}'"):
+                phaseline.check(broken)
+            assert not VALIDATOR.is_valid(broken), path
+            del target[f"{key}?"]
 
 
 @pytest.mark.parametrize(
