@@ -41,6 +41,7 @@ phaseline_suite(unit unit/corrections_test.cpp unit/detector_test.cpp unit/filte
 target_link_libraries(unit-tests PRIVATE fuzz_targets TIFF::TIFF ZLIB::ZLIB HDF5::HDF5)
 
 phaseline_suite(cli cli/commands_test.cpp cli/safety_test.cpp)
+target_compile_definitions(cli-tests PRIVATE PHASELINE_VERSION="${PROJECT_VERSION}")
 
 phaseline_suite(conformance conformance/retrieval_test.cpp conformance/samples_test.cpp conformance/shared.cpp
                 conformance/syris_test.cpp)
