@@ -2,7 +2,7 @@
 // rows written and read twice, and the output written.
 #pragma once
 
-#include "core/kernels/padding.hpp"
+#include "core/fourier/radiograph.hpp"
 #include "gpu/block.hpp"
 
 namespace phaseline::gpu {
