@@ -39,7 +39,8 @@ class GeneralFilter final : public FourierFilter {
                      input);
       }
       fft_->inverse(spectra_.frame(0), padded_);
-      backend().launch<kernels::Finish>(out.frame(output), padded_, origin, spec().conversion, tally);
+      backend().template launch<kernels::Finish>(out.frame(output), padded_, origin, spec().conversion,
+                                                 tally);
     }
   }
 

@@ -128,7 +128,7 @@ std::vector<Imager::Plane> Imager::planes_of(const View& sample) const {
   const auto cut = [&](double at) -> Length { return range.from + (range.to - range.from) * (at / slices); };
   for (int slice = 0; slice < slices; ++slice) {
     Plane& plane = planes.emplace_back(Plane{cut(slice + 0.5), sample});
-    const Length endless = kernels::infinity * units::m;
+    const Length endless = std::numeric_limits<double>::infinity() * units::m;
     if (slices > 1)
       plane.view.slab =
           DepthRange{slice == 0 ? -endless : cut(slice), slice == slices - 1 ? endless : cut(slice + 1)};
