@@ -3,7 +3,7 @@
 
 namespace phaseline {
 namespace {
-constexpr std::string_view reason = "this build has no CUDA support (it was configured without nvcc)";
+constexpr std::string_view reason = "this build has no CUDA support";
 }
 
 std::vector<CudaDevice> cuda_devices() { throw DeviceError(reason); }

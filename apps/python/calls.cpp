@@ -71,12 +71,12 @@ py::object to_python(const app::Json& value) {
   if (value.is_object()) {
     py::dict members;
     for (const auto& [key, member] : value.items()) members[py::str(key)] = to_python(member);
-    return std::move(members);
+    return members;
   }
   if (value.is_array()) {
     py::list entries;
     for (const app::Json& entry : value) entries.append(to_python(entry));
-    return std::move(entries);
+    return entries;
   }
   if (value.is_string()) return py::str(value.get<std::string>());
   if (value.is_boolean()) return py::bool_(value.get<bool>());
