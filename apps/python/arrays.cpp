@@ -53,12 +53,12 @@ Image borrow(py::handle array) {
               type_named(spelling_of(tensor.dtype)));
 }
 
-py::array to_array(const Image& image) {
-  const py::capsule owner(new Image(image), [](void* pixels) { delete static_cast<Image*>(pixels); });
-  return {py::dtype(std::string(name_of(image.type()))),
-          {image.frames(), image.height(), image.width()},
-          image.data(),
-          owner};
+py::buffer_info buffer_of(const Image& image) {
+  const std::string code = py::str(py::module_::import("numpy").attr("dtype")(name_of(image.type())).attr("char"));
+  const auto item = static_cast<py::ssize_t>(size_of(image.type()));
+  const std::vector<py::ssize_t> shape{image.frames(), image.height(), image.width()};
+  const std::vector<py::ssize_t> strides{item * image.extent().area(), item * image.width(), item};
+  return {image.data(), item, is_complex(image.type()) ? "Z" + lowercase(code) : code, 3, shape, strides};
 }
 
 }  // namespace phaseline::python

@@ -1,7 +1,7 @@
 // Arrays between Python and the library, without a copy. The Python side has made them contiguous and 3-D.
 #pragma once
 
-#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
 
 #include "core/image.hpp"
 
@@ -10,7 +10,7 @@ namespace phaseline::python {
 /// The pixels of a host array, or of a DLPack capsule from a GPU. They stay the caller's.
 Image borrow(pybind11::handle array);
 
-/// A NumPy array that shares a host image.
-pybind11::array to_array(const Image& image);
+/// How Python reads a host image. The arrays of pybind11 before 2.12 are wrong with NumPy 2.
+pybind11::buffer_info buffer_of(const Image& image);
 
 }  // namespace phaseline::python

@@ -21,7 +21,7 @@ Node node_from(py::handle value, const app::Origin& origin, std::string key) {
   } else if (py::isinstance<py::list>(value)) {
     node.kind = Node::Kind::list;
     for (const py::handle entry : value) node.children.push_back(node_from(entry, origin, ""));
-  } else if (py::isinstance<py::array>(value)) {
+  } else if (py::hasattr(value, "dtype")) {
     node.kind = Node::Kind::array;
     node.array = borrow(value);
   } else if (py::isinstance<py::bool_>(value)) {

@@ -10,6 +10,8 @@ namespace {
 
 namespace py = pybind11;
 
+py::object to_array(const Image& image) { return py::module_::import("numpy").attr("asarray")(image); }
+
 /// The facts of its summary, the details, and the images.
 py::tuple run(const std::string& command, const py::dict& keywords) {
   const std::vector<app::CommandKind> kinds = app::commands::all();
@@ -85,6 +87,7 @@ void bind_errors(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   using namespace phaseline;
   module.attr("version") = PHASELINE_VERSION;
+  pybind11::class_<Image>(module, "Image", pybind11::buffer_protocol()).def_buffer([](Image& image) { return python::buffer_of(image); });
   module.def("run", python::run).def("read", python::read).def("keywords", python::keywords);
   module.def("schema", [] { return python::to_python(app::tidy(app::experiment_schema())); });
   python::bind_errors(module);
