@@ -10,6 +10,10 @@ phaseline_folder(apps/report)
 phaseline_folder(apps/commands)
 phaseline_embed(phaseline_apps_report report/report.html report/report.css report/charts.js report/report.js
                 "${PROJECT_SOURCE_DIR}/configs/starter.yaml")
+# These spend their time in the library, and would take longer to optimise than they ever run.
+foreach(folder settings scans)
+  target_compile_options(phaseline_apps_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 phaseline_archive(phaseline_app phaseline_library)
 
 # The program finds the module by this path from its own folder, in the build tree and wherever it is installed.

@@ -2,9 +2,14 @@
 
 include(cmake/kernels.cmake)
 
+# The sources of a target are compiled as one, which parses their headers once. g++ then takes each for a header.
+set(CMAKE_UNITY_BUILD ${PHASELINE_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+
 # phaseline_folder(PATH [ONLY folder...] [LIBRARIES target...] [APART file...] [EXCLUDE file...])
 #   ONLY     the folders that it may include, in place of all earlier ones
-#   APART    sources that take long; the others are compiled in batches, which parse their headers once
+#   APART    sources that take long, and so stay out of the batch
 function(phaseline_folder path)
   cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "ONLY;LIBRARIES;APART;EXCLUDE")
   string(REPLACE "/" "_" target "phaseline_${path}")
@@ -23,9 +28,7 @@ function(phaseline_folder path)
 
   add_library(${target} OBJECT ${sources})
   target_link_libraries(${target} PRIVATE phaseline_headers ${folder_LIBRARIES})
-  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX UNITY_BUILD ${PHASELINE_UNITY} UNITY_BUILD_BATCH_SIZE 12)
-  # In a batch, g++ takes each source for a header.
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
   set_source_files_properties(${folder_APART} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set_property(GLOBAL APPEND PROPERTY PHASELINE_TARGETS ${target})
 

@@ -19,6 +19,7 @@ target_link_libraries(test_references PUBLIC phaseline_app Catch2::Catch2)
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
 add_library(test_support STATIC support/experiments.cpp support/main.cpp support/program.cpp support/support.cpp)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(test_support PUBLIC test_references)
 target_link_libraries(test_references INTERFACE test_support)
 target_compile_definitions(test_support PRIVATE PHASELINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -38,6 +39,9 @@ phaseline_suite(unit unit/corrections_test.cpp unit/detector_test.cpp unit/filte
                 unit/fused_test.cpp unit/materials_test.cpp unit/methods_test.cpp unit/nonlinear_test.cpp
                 unit/operations_test.cpp unit/optics_test.cpp unit/projection_test.cpp
                 unit/retrieval_test.cpp unit/simulation_test.cpp unit/text_input_test.cpp)
+# These use names that others use too.
+set_source_files_properties(unit/fused_test.cpp unit/nonlinear_test.cpp unit/retrieval_test.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit-tests PRIVATE fuzz_targets TIFF::TIFF ZLIB::ZLIB HDF5::HDF5)
 
 phaseline_suite(cli cli/commands_test.cpp cli/safety_test.cpp)

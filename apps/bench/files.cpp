@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Extent frame{2048, 2048};
+constexpr Extent detector{2048, 2048};
 
 /// Runs the phaseline that lies beside this program.
 void run_program(app::Words words) {
@@ -32,7 +32,7 @@ void run_program(app::Words words) {
 class FileBench {
  public:
   FileBench(const Setup& setup, int frames, PixelType type)
-      : setup_(&setup), folder_(setup), workload_(*setup.backend, frame, distinct), frames_(frames) {
+      : setup_(&setup), folder_(setup), workload_(*setup.backend, detector, distinct), frames_(frames) {
     counts_ = type == PixelType::uint16
                   ? workload_.counts
                   : download(*setup.backend, convert(*setup.backend, workload_.counts, Precision::float32));
@@ -45,7 +45,8 @@ class FileBench {
 
   /// Reads each input file, and writes a file of the output's size.
   void time_copy() {
-    const Image buffers({frame.width, frame.height + 1}, PixelType::float32, setup_->backend->threads());
+    const Image buffers({detector.width, detector.height + 1}, PixelType::float32,
+                        setup_->backend->threads());
     fill_random<float>(buffers, 0, 1, 1);
     report("parallel copy", seconds_each("copy", [&] {
              fs::create_directory(folder_ / "copy");
@@ -55,7 +56,7 @@ class FileBench {
                  throw Error("cannot read ", input(index).string());
                io::write_file(
                    folder_ / concat("copy/", index),
-                   {buffers.frame(thread).data<char>(), Image::bytes_for(frame, PixelType::float32, 1)});
+                   {buffers.frame(thread).data<char>(), Image::bytes_for(detector, PixelType::float32, 1)});
              });
            }));
   }
@@ -95,7 +96,7 @@ class FileBench {
   void move_input_to_hdf5() {
     fs::remove_all(folder_ / "in");
     const io::FrameOffsets offsets =
-        io::lay_out_nxtomo(folder_ / "in.nx", {{frame, counts_.type()}, frames_},
+        io::lay_out_nxtomo(folder_ / "in.nx", {{detector, counts_.type()}, frames_},
                            {"counts", "", {.angles_deg = std::vector<double>(frames_)}, {}});
     const io::File file(folder_ / "in.nx", io::File::Mode::update);
     for (int index = 0; index < frames_; ++index)

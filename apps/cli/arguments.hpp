@@ -1,4 +1,4 @@
-// The command line, made from the table of commands. Only arguments.cpp sees CLI11, which is slow to compile.
+// The command line, made from the table of commands.
 #pragma once
 
 #include "apps/commands/command.hpp"

@@ -20,6 +20,7 @@ struct Form {
   Bounds bounds = {};
   /// A regular expression that a text must match.
   std::string pattern = {};
+  /// Those that a word may be, or that the keys of a dictionary may not.
   Words words = {};
   /// The entry of a list or a dictionary, or the alternatives.
   std::vector<Form> parts = {};

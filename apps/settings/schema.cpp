@@ -32,12 +32,14 @@ class SchemaWriter {
   }
 
   Json map_of_keys(const std::vector<Key>& keys) {
-    Json properties = Json::object();
+    Json schema{{"type", "object"}, {"additionalProperties", false}};
     for (const Key& key : keys) {
-      properties[key.name] = schema_of(key.form);
-      if (!key.help.empty()) properties[key.name]["description"] = key.help;
+      Json& property = schema["properties"][key.name] = schema_of(key.form);
+      if (!key.help.empty()) property["description"] = key.help;
+      // A key with one possible word tells this map from its alternatives.
+      if (key.form.words.size() == 1) schema["required"].push_back(key.name);
     }
-    return {{"type", "object"}, {"additionalProperties", false}, {"properties", properties}};
+    return schema;
   }
 
   Json spelt_out(const Form& form) {
@@ -57,7 +59,11 @@ class SchemaWriter {
       case Form::Kind::word: return {{"enum", form.words}};
       case Form::Kind::list: return {{"type", "array"}, {"items", parts[0]}};
       case Form::Kind::map: return map_of_keys(form.keys());
-      case Form::Kind::dictionary: return {{"type", "object"}, {"additionalProperties", parts[0]}};
+      case Form::Kind::dictionary: {
+        Json schema{{"type", "object"}, {"additionalProperties", parts[0]}};
+        for (const std::string& key : form.words) schema["properties"][key] = false;
+        return schema;
+      }
       case Form::Kind::either: return {{"anyOf", parts}};
       case Form::Kind::anything: break;
     }

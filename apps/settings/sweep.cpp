@@ -134,7 +134,10 @@ Sweep read_sweep(const Field& field) {
 }
 
 Options validation_options(Validation& validation) {
-  const Form axes = dictionary_form(either({map_form(Progression().options()), {Form::Kind::anything}}));
+  Form nested_keys = dictionary_form({});
+  nested_keys.words = {"from", "steps"};
+  const Form axes = dictionary_form(either({map_form(Progression().options()), list_form({}), text().form,
+                                            number().form, boolean().form, nested_keys}));
   return {
       {"sweep", validation.sweep, Type<Sweep>{axes, read_sweep}, "Dotted keys, each with a list or a range"},
       {"truth", validation.truth, list_of(text()), "The materials to compare with"},

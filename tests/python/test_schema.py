@@ -92,7 +92,7 @@ def test_each_map_has_the_keys_that_the_parser_knows(everything):
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
     VALIDATOR.validate(everything)
     known = {path: schema_at(everything, path)[0].get("properties") for path in maps_in(everything)}
-    known = {path: keys for path, keys in known.items() if keys}
+    known = {path: keys for path, keys in known.items() if keys and all(keys.values())}
     assert len(known) > 35
     for path, keys in known.items():
         broken = copy.deepcopy(everything)

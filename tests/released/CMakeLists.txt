@@ -2,6 +2,7 @@
 
 file(GLOB sources 1d41131/cpp/*.cpp)
 add_executable(client-1d41131 ${sources})
+set_target_properties(client-1d41131 PROPERTIES UNITY_BUILD OFF)  # Each header must serve on its own.
 target_link_libraries(client-1d41131 PRIVATE phaseline::phaseline)
 foreach(device cpu cuda)
   add_test(NAME client-1d41131-${device} COMMAND client-1d41131 "${CMAKE_CURRENT_SOURCE_DIR}/1d41131/cpp/results.txt")
