@@ -12,42 +12,19 @@ void copy_frame(const Image& from, const Image& to) {
   std::memcpy(to.data(), from.data(), from.frame(0).bytes());
 }
 
-class Selection final : public FrameSource {
+class FunctionSource final : public FrameSource {
  public:
-  Selection(SharedSource source, std::vector<int> indices)
-      : source_(std::move(source)), indices_(std::move(indices)) {}
+  FunctionSource(int frames, FrameFormat format, std::function<void(int, const Image&)> read)
+      : frames_(frames), format_(format), read_(std::move(read)) {}
 
-  [[nodiscard]] int frames() const override { return static_cast<int>(indices_.size()); }
-  [[nodiscard]] FrameFormat format() const override { return source_->format(); }
-  void read_into(int index, const Image& frame) const override {
-    source_->read_into(indices_.at(index), frame);
-  }
+  [[nodiscard]] int frames() const override { return frames_; }
+  [[nodiscard]] FrameFormat format() const override { return format_; }
+  void read_into(int index, const Image& frame) const override { read_(index, frame); }
 
  private:
-  SharedSource source_;
-  std::vector<int> indices_;
-};
-
-class Concatenation final : public FrameSource {
- public:
-  explicit Concatenation(std::vector<SharedSource> sources) : sources_(std::move(sources)) {
-    for (const SharedSource& source : sources_) {
-      require(source->format() == sources_.front()->format(), "cannot join frames of ",
-              sources_.front()->format(), " and ", source->format());
-      starts_.push_back(starts_.back() + source->frames());
-    }
-  }
-
-  [[nodiscard]] int frames() const override { return starts_.back(); }
-  [[nodiscard]] FrameFormat format() const override { return sources_.front()->format(); }
-  void read_into(int index, const Image& frame) const override {
-    const auto part = std::ranges::upper_bound(starts_, index) - starts_.begin() - 1;
-    sources_.at(part)->read_into(index - starts_[part], frame);
-  }
-
- private:
-  std::vector<SharedSource> sources_;
-  std::vector<int> starts_{0};
+  int frames_;
+  FrameFormat format_;
+  std::function<void(int, const Image&)> read_;
 };
 
 }  // namespace
@@ -70,13 +47,28 @@ MemoryFrames::MemoryFrames(Image stack) : stack_(std::move(stack)) {
 void MemoryFrames::read_into(int index, const Image& frame) const { copy_frame(stack_.frame(index), frame); }
 void MemoryFrames::write(int index, const Image& frame) { copy_frame(frame, stack_.frame(index)); }
 
+SharedSource make_source(int frames, FrameFormat format, std::function<void(int, const Image&)> read) {
+  return std::make_shared<FunctionSource>(frames, format, std::move(read));
+}
+
 SharedSource select_frames(SharedSource source, std::vector<int> indices) {
-  return std::make_shared<Selection>(std::move(source), std::move(indices));
+  return make_source(static_cast<int>(indices.size()), source->format(),
+                     [=](int index, const Image& frame) { source->read_into(indices.at(index), frame); });
 }
 
 SharedSource concatenate(std::vector<SharedSource> sources) {
   if (sources.empty()) throw InputError("there are no frames to read");
-  return sources.size() == 1 ? sources.front() : std::make_shared<Concatenation>(std::move(sources));
+  if (sources.size() == 1) return sources.front();
+  const FrameFormat format = sources.front()->format();
+  std::vector<int> starts{0};
+  for (const SharedSource& source : sources) {
+    require(source->format() == format, "cannot join frames of ", format, " and ", source->format());
+    starts.push_back(starts.back() + source->frames());
+  }
+  return make_source(starts.back(), format, [=](int index, const Image& frame) {
+    const auto part = std::ranges::upper_bound(starts, index) - starts.begin() - 1;
+    sources.at(part)->read_into(index - starts[part], frame);
+  });
 }
 
 }  // namespace phaseline

@@ -1,6 +1,8 @@
 // Where frames come from and go to. The pipelines see only these, never a path.
 #pragma once
 
+#include <functional>
+
 #include "core/image.hpp"
 
 namespace phaseline {
@@ -62,6 +64,8 @@ class MemoryFrames final : public FrameSource, public FrameSink {
   Image stack_;
 };
 
+/// A source whose read_into() is `read`.
+SharedSource make_source(int frames, FrameFormat format, std::function<void(int, const Image&)> read);
 /// The listed frames of a source, in that order.
 SharedSource select_frames(SharedSource source, std::vector<int> indices);
 /// The frames of several sources of one format, one after the other.

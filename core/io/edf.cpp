@@ -115,58 +115,21 @@ Block describe_block(const Header& header, const std::string& name) {
   return {format, static_cast<int>(frames), order == "highbytefirst", std::max(stated, needed)};
 }
 
-class EdfSource final : public FrameSource {
- public:
-  explicit EdfSource(Path path) : path_(std::move(path)) {
-    const Stream stream = open_stream(path_);
-    while (const std::optional<Header> header = read_header(stream.get(), name(frames()))) {
-      const bool general = !header->contains("dim_1") && header->contains("edf_dataformatversion");
-      if (general) continue;
-      const Block block = describe_block(*header, name(frames()));
-      if (places_.empty()) format_ = block.format;
-      if (block.format != format_)
-        throw InputError(name(frames()), " is ", block.format, ", but frame 0 is ", format_);
-      checked_extent(format_.extent.width, format_.extent.height, places_.size() + block.frames,
-                     path_.string());
-      const z_off_t start = gztell(stream.get());
-      if (gzseek(stream.get(), start + static_cast<z_off_t>(block.bytes) - 1, SEEK_SET) < 0 ||
-          gzgetc(stream.get()) < 0) {
-        throw InputError(name(frames()), " is damaged: the file ends before its ", format_, " pixels do");
-      }
-      const auto frame_bytes = static_cast<z_off_t>(Image::bytes_for(format_.extent, format_.type, 1));
-      for (int frame = 0; frame < block.frames; ++frame)
-        places_.push_back({start + frame * frame_bytes, block.big_endian});
-    }
-    if (places_.empty()) throw InputError(path_.string(), " holds no frame");
-  }
-
-  [[nodiscard]] int frames() const override { return static_cast<int>(places_.size()); }
-  [[nodiscard]] FrameFormat format() const override { return format_; }
-
-  void read_into(int index, const Image& frame) const override {
-    frame.require(Memory::host, format_.extent, format_.type);
-    const Stream stream = open_stream(path_);
-    const std::size_t bytes = frame.frame(0).bytes();
-    gzdirect(stream.get());  // Only once zlib has looked at a plain file does it seek there without reading.
-    if (gzseek(stream.get(), places_.at(index).offset, SEEK_SET) < 0 ||
-        gzfread(frame.data(), 1, bytes, stream.get()) != bytes) {
-      throw InputError(name(index), " is damaged: the file ends too soon");
-    }
-    if (places_[index].big_endian) swap_byte_order(frame);
-  }
-
- private:
-  struct Place {
-    z_off_t offset;
-    bool big_endian;
-  };
-
-  [[nodiscard]] std::string name(int index) const { return concat(path_.string(), ", frame ", index); }
-
-  Path path_;
-  FrameFormat format_;
-  std::vector<Place> places_;
+/// Where the pixels of one frame are.
+struct Place {
+  z_off_t offset;
+  bool big_endian;
 };
+
+void read_frame(const Path& path, int index, Place place, const Image& frame) {
+  const Stream stream = open_stream(path);
+  const std::size_t bytes = frame.frame(0).bytes();
+  gzdirect(stream.get());  // Only once zlib has looked at a plain file does it seek there without reading.
+  const bool whole = gzseek(stream.get(), place.offset, SEEK_SET) >= 0 &&
+                     gzfread(frame.data(), 1, bytes, stream.get()) == bytes;
+  require(whole, path.string(), ", frame ", index, " is damaged: the file ends too soon");
+  if (place.big_endian) swap_byte_order(frame);
+}
 
 }  // namespace
 
@@ -176,7 +139,29 @@ bool is_edf(std::string_view start, const Path& path) {
 }
 
 Recording open_edf(const Path& path) {
-  const SharedSource source = std::make_shared<EdfSource>(path);
+  const Stream stream = open_stream(path);
+  FrameFormat format;
+  std::vector<Place> places;
+  const auto name = [&] { return concat(path.string(), ", frame ", places.size()); };
+  while (const std::optional<Header> header = read_header(stream.get(), name())) {
+    const bool general = !header->contains("dim_1") && header->contains("edf_dataformatversion");
+    if (general) continue;
+    const Block block = describe_block(*header, name());
+    if (places.empty()) format = block.format;
+    require(block.format == format, name(), " is ", block.format, ", but frame 0 is ", format);
+    checked_extent(format.extent.width, format.extent.height, places.size() + block.frames, path.string());
+    const z_off_t start = gztell(stream.get());
+    const z_off_t last = start + static_cast<z_off_t>(block.bytes) - 1;
+    if (gzseek(stream.get(), last, SEEK_SET) < 0 || gzgetc(stream.get()) < 0)
+      throw InputError(name(), " is damaged: the file ends before its ", format, " pixels do");
+    const auto frame_bytes = static_cast<z_off_t>(Image::bytes_for(format.extent, format.type, 1));
+    for (int i = 0; i < block.frames; ++i) places.push_back({start + i * frame_bytes, block.big_endian});
+  }
+  require(!places.empty(), path.string(), " holds no frame");
+  const auto source = make_source(static_cast<int>(places.size()), format, [=](int i, const Image& frame) {
+    frame.require(Memory::host, format.extent, format.type);
+    read_frame(path, i, places.at(i), frame);
+  });
   return {.layout = "EDF", .stored = source, .scan = {source}};
 }
 

@@ -74,26 +74,6 @@ class Decoder {
   int passes_ = 1;
 };
 
-class PngFrame final : public FrameSource {
- public:
-  explicit PngFrame(Path path) : path_(std::move(path)), format_(Decoder(path_).read_format()) {}
-
-  [[nodiscard]] int frames() const override { return 1; }
-  [[nodiscard]] FrameFormat format() const override { return format_; }
-
-  void read_into(int /*index*/, const Image& frame) const override {
-    frame.require(Memory::host, format_.stored_extent(), format_.type);
-    Decoder decoder(path_);
-    if (decoder.read_format() != format_)
-      throw InputError(path_.string(), " has changed since it was opened");
-    decoder.read_pixels(frame);
-  }
-
- private:
-  Path path_;
-  FrameFormat format_;
-};
-
 /// libpng reports errors by longjmp, so nothing here may need a destructor.
 bool encode(const Image& frame, int channels, png_text& comment, std::string& bytes) {
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
@@ -127,8 +107,14 @@ bool encode(const Image& frame, int channels, png_text& comment, std::string& by
 }  // namespace
 
 Recording open_png(const Path& path) {
-  const SharedSource frame = std::make_shared<PngFrame>(path);
-  return {.layout = "PNG", .stored = frame, .scan = {frame}};
+  const FrameFormat format = Decoder(path).read_format();
+  const SharedSource source = make_source(1, format, [=](int /*index*/, const Image& frame) {
+    frame.require(Memory::host, format.stored_extent(), format.type);
+    Decoder decoder(path);
+    require(decoder.read_format() == format, path.string(), " has changed since it was opened");
+    decoder.read_pixels(frame);
+  });
+  return {.layout = "PNG", .stored = source, .scan = {source}};
 }
 
 std::string encode_png(const Image& frame, const std::string& comment, int channels) {

@@ -32,8 +32,10 @@ class TiffHandle {
   }
 
   [[nodiscard]] TIFF* get() const { return tiff_; }
-  /// The last error, or empty.
-  [[nodiscard]] const std::string& error() const { return error_; }
+  /// The last error, if there was one.
+  [[nodiscard]] std::string error(const char* otherwise = "") const {
+    return error_.empty() ? otherwise : error_;
+  }
 
  private:
   static int remember(TIFF* /*tiff*/, void* error, const char* /*module*/, const char* format,
@@ -93,10 +95,6 @@ FrameFormat page_format(TIFF* tiff, const std::string& name) {
   return {checked_extent(field<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH),
                          field<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH), 1, name),
           pixel_type(tiff, name), channels};
-}
-
-std::uint64_t frame_bytes(const FrameFormat& format) {
-  return Image::bytes_for(format.stored_extent(), format.type, 1);
 }
 
 /// Where the page's pixels are if they lie in one piece as they will in memory, and otherwise zero.
@@ -193,84 +191,70 @@ std::optional<Lengths> pixel_size(TIFF* tiff) {
   return Lengths{parse_unit<Length>(unit) / x, parse_unit<Length>(unit) / y};
 }
 
-class TiffSource final : public FrameSource {
- public:
-  TiffSource(Path path, const TiffHandle& handle, std::uint64_t file_bytes)
-      : path_(std::move(path)),
-        format_(page_format(handle.get(), path_.string())),
-        swapped_(TIFFIsByteSwapped(handle.get()) != 0) {
-    const auto declared = to_integer(imagej_value(handle.get(), "images")).value_or(0);
-    list_pages(handle);
-    if (declared > frames()) {
-      checked_extent(format_.extent.width, format_.extent.height, declared, path_.string());
-      if (frames() > 1 || pages_[0].plain_offset == 0)
-        throw damaged(frames(), concat("the file should have ", declared, " frames"));
-      // ImageJ gives a stack above 4 GB one directory, and its frames back to back.
-      while (frames() < declared && pages_.back().plain_offset < file_bytes) {
-        pages_.push_back({0, pages_.back().plain_offset + frame_bytes(format_)});
-      }
-    }
-    for (int index = 0; index < frames(); ++index) {
-      const std::uint64_t offset = pages_[index].plain_offset;
-      if (offset != 0 && (offset > file_bytes || frame_bytes(format_) > file_bytes - offset)) {
-        throw damaged(index, concat("the file ends before its ", format_, " pixels do"));
-      }
-    }
-  }
+InputError damaged(const Path& path, std::size_t index, const auto&... cause) {
+  return InputError(path.string(), ", frame ", index, " is damaged: ", cause...);
+}
 
-  [[nodiscard]] int frames() const override { return static_cast<int>(pages_.size()); }
-  [[nodiscard]] FrameFormat format() const override { return format_; }
-
-  void read_into(int index, const Image& frame) const override {
-    frame.require(Memory::host, format_.stored_extent(), format_.type);
-    const Page page = pages_.at(index);
-    if (page.plain_offset != 0) {
-      if (!File(path_, File::Mode::read).read_at(page.plain_offset, frame.data(), frame_bytes(format_))) {
-        throw damaged(index, "the file ends too soon");
-      }
-      if (swapped_) swap_byte_order(frame);
-      return;
-    }
-    const TiffHandle handle = open_for_reading(path_);
-    if (handle.get() == nullptr || TIFFSetSubDirectory(handle.get(), page.directory) == 0 ||
-        page_format(handle.get(), path_.string()) != format_ || !decode_page(handle.get(), format_, frame)) {
-      throw damaged(index,
-                    handle.error().empty() ? "its strips or tiles do not fit its size" : handle.error());
-    }
-  }
-
- private:
-  struct Page {
-    std::uint64_t directory;
-    std::uint64_t plain_offset;
-  };
-
-  [[nodiscard]] InputError damaged(int index, const std::string& cause) const {
-    return InputError(path_.string(), ", frame ", index, " is damaged: ", cause);
-  }
-
-  void list_pages(const TiffHandle& handle) {
-    TIFF* tiff = handle.get();
-    while (true) {
-      if ((field<std::uint32_t>(tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0) {
-        const std::string name = concat(path_.string(), ", frame ", frames());
-        const FrameFormat format = page_format(tiff, name);
-        if (pages_.empty()) format_ = format;
-        require(format == format_, name, " is ", format, ", but frame 0 is ", format_);
-        pages_.push_back({TIFFCurrentDirOffset(tiff), plain_offset(tiff, format)});
-      }
-      if (TIFFLastDirectory(tiff) != 0) break;
-      if (TIFFReadDirectory(tiff) == 0)
-        throw damaged(frames(), handle.error().empty() ? "the pages form a loop" : handle.error());
-    }
-    if (pages_.empty()) throw InputError(path_.string(), " holds only thumbnails");
-  }
-
-  Path path_;
-  FrameFormat format_;
-  bool swapped_;
-  std::vector<Page> pages_;
+struct Page {
+  std::uint64_t directory;
+  std::uint64_t plain_offset;
 };
+
+/// All but the thumbnails. Sets `format` to theirs.
+std::vector<Page> list_pages(const Path& path, const TiffHandle& handle, FrameFormat& format) {
+  TIFF* tiff = handle.get();
+  std::vector<Page> pages;
+  while (true) {
+    if ((field<std::uint32_t>(tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0) {
+      const std::string name = concat(path.string(), ", frame ", pages.size());
+      const FrameFormat own = page_format(tiff, name);
+      if (pages.empty()) format = own;
+      require(own == format, name, " is ", own, ", but frame 0 is ", format);
+      pages.push_back({TIFFCurrentDirOffset(tiff), plain_offset(tiff, format)});
+    }
+    if (TIFFLastDirectory(tiff) != 0) break;
+    if (TIFFReadDirectory(tiff) == 0)
+      throw damaged(path, pages.size(), handle.error("the pages form a loop"));
+  }
+  require(!pages.empty(), path.string(), " holds only thumbnails");
+  return pages;
+}
+
+void read_page(const Path& path, int index, Page page, const FrameFormat& format, const Image& frame) {
+  const TiffHandle handle = open_for_reading(path);
+  if (handle.get() == nullptr || TIFFSetSubDirectory(handle.get(), page.directory) == 0 ||
+      page_format(handle.get(), path.string()) != format || !decode_page(handle.get(), format, frame))
+    throw damaged(path, index, handle.error("its strips or tiles do not fit its size"));
+}
+
+SharedSource page_source(const Path& path, const TiffHandle& handle, std::uint64_t file_bytes) {
+  FrameFormat format = page_format(handle.get(), path.string());
+  const bool swapped = TIFFIsByteSwapped(handle.get()) != 0;
+  const auto declared = to_integer(imagej_value(handle.get(), "images")).value_or(0);
+  std::vector<Page> pages = list_pages(path, handle, format);
+  const std::uint64_t bytes = Image::bytes_for(format.stored_extent(), format.type, 1);
+  if (declared > std::ssize(pages)) {
+    checked_extent(format.extent.width, format.extent.height, declared, path.string());
+    if (pages.size() > 1 || pages[0].plain_offset == 0)
+      throw damaged(path, pages.size(), "the file should have ", declared, " frames");
+    // ImageJ gives a stack above 4 GB one directory, and its frames back to back.
+    while (std::ssize(pages) < declared && pages.back().plain_offset < file_bytes)
+      pages.push_back({0, pages.back().plain_offset + bytes});
+  }
+  for (std::size_t index = 0; index < pages.size(); ++index) {
+    const std::uint64_t offset = pages[index].plain_offset;
+    if (offset != 0 && (offset > file_bytes || bytes > file_bytes - offset))
+      throw damaged(path, index, "the file ends before its ", format, " pixels do");
+  }
+  return make_source(static_cast<int>(pages.size()), format, [=](int index, const Image& frame) {
+    frame.require(Memory::host, format.stored_extent(), format.type);
+    const Page page = pages.at(index);
+    if (page.plain_offset == 0) return read_page(path, index, page, format, frame);
+    if (!File(path, File::Mode::read).read_at(page.plain_offset, frame.data(), bytes))
+      throw damaged(path, index, "the file ends too soon");
+    if (swapped) swap_byte_order(frame);
+  });
+}
 
 /// The file as libtiff sees it. A write of `blank` is skipped and its place noted.
 class Output {
@@ -417,7 +401,7 @@ Recording open_tiff(const Path& path) {
   recording.acquisition.pixel_size = pixel_size(handle.get());
   recording.quantity = imagej_value(handle.get(), "quantity");
   recording.unit = imagej_value(handle.get(), "value_unit");
-  recording.stored = recording.scan.projections = std::make_shared<TiffSource>(path, handle, file_bytes);
+  recording.stored = recording.scan.projections = page_source(path, handle, file_bytes);
   return recording;
 }
 
