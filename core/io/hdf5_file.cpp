@@ -38,8 +38,7 @@ std::unique_lock<std::recursive_mutex> lock() {
   std::unique_lock held(mutex);
   // The library's own clean-up at exit crashes on a file that it failed to close, as on a full disk.
   [[maybe_unused]] static const herr_t once = H5dont_atexit();
-  thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  static_cast<void>(silenced);
+  [[maybe_unused]] thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   return held;
 }
 
@@ -83,9 +82,6 @@ H5I_type_t Reader::kind_of(const std::string& path) const {
   const Handle object = H5Oopen(file_, path.c_str(), H5P_DEFAULT);
   return object.valid() ? H5Iget_type(object) : H5I_BADID;
 }
-
-bool Reader::is_group(const std::string& path) const { return kind_of(path) == H5I_GROUP; }
-bool Reader::is_dataset(const std::string& path) const { return kind_of(path) == H5I_DATASET; }
 
 std::vector<std::string> Reader::children(const std::string& group) const {
   const auto held = lock();
@@ -185,11 +181,6 @@ std::vector<double> Reader::numbers(const std::string& path) const {
     throw InputError(name_of(path), " cannot be read as numbers: ", last_error());
   }
   return values;
-}
-
-SharedSource Reader::frames(const std::string& path) const {
-  const auto held = lock();
-  return dataset_frames(open_dataset(path), name_of(path));
 }
 
 }  // namespace phaseline::io::hdf5

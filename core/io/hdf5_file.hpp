@@ -48,8 +48,8 @@ class Reader {
   [[nodiscard]] std::string name_of(const std::string& path) const { return path_.string() + ":" + path; }
   /// True for a link that dangles too, so that opening it says what is missing.
   [[nodiscard]] bool has_link(const std::string& path) const;
-  [[nodiscard]] bool is_group(const std::string& path) const;
-  [[nodiscard]] bool is_dataset(const std::string& path) const;
+  [[nodiscard]] bool is_group(const std::string& path) const { return kind_of(path) == H5I_GROUP; }
+  [[nodiscard]] bool is_dataset(const std::string& path) const { return kind_of(path) == H5I_DATASET; }
   /// Full paths.
   [[nodiscard]] std::vector<std::string> children(const std::string& group) const;
   /// The datasets that could be frames, to a limited depth and number.
@@ -69,8 +69,5 @@ class Reader {
   Path path_;
   Handle file_;
 };
-
-/// The frames of an open dataset. `name` starts its messages.
-SharedSource dataset_frames(Handle dataset, const std::string& name);
 
 }  // namespace phaseline::io::hdf5

@@ -7,16 +7,11 @@
 namespace phaseline::io::hdf5 {
 namespace {
 
-/// fetch(buffer, size) is one of the library's functions that return a name's length.
-template <class Fetch>
-std::string fetch_name(const Fetch& fetch) {
-  std::vector<char> name(std::max<ssize_t>(fetch(nullptr, 0), 0) + 1);
-  fetch(name.data(), name.size());
+/// fetch(arguments..., buffer, size) is one of the library's functions that return a name's length.
+std::string fetch_name(const auto& fetch, auto... arguments) {
+  std::vector<char> name(std::max<ssize_t>(fetch(arguments..., nullptr, 0), 0) + 1);
+  fetch(arguments..., name.data(), name.size());
   return name.data();
-}
-
-Path file_of(hid_t object) {
-  return fetch_name([&](char* buffer, std::size_t size) { return H5Fget_name(object, buffer, size); });
 }
 
 PixelType pixel_type(hid_t type, const std::string& name) {
@@ -61,13 +56,11 @@ void require_virtual_sources(hid_t dataset, hid_t properties, const std::string&
   std::size_t count = 0;
   if (depth > 8 || H5Pget_virtual_count(properties, &count) < 0)
     throw InputError(name, " is a damaged virtual dataset");
-  const Path own = file_of(dataset);
+  const Path own = fetch_name(H5Fget_name, dataset);
   std::set<std::pair<std::string, std::string>> seen;
   for (std::size_t i = 0; i < count; ++i) {
-    const std::string file = fetch_name(
-        [&](char* out, std::size_t size) { return H5Pget_virtual_filename(properties, i, out, size); });
-    const std::string path = fetch_name(
-        [&](char* out, std::size_t size) { return H5Pget_virtual_dsetname(properties, i, out, size); });
+    const std::string file = fetch_name(H5Pget_virtual_filename, properties, i);
+    const std::string path = fetch_name(H5Pget_virtual_dsetname, properties, i);
     const bool is_pattern = (file + path).find("%b") != std::string::npos;
     if (is_pattern || !seen.emplace(file, path).second) continue;
     Handle source;
@@ -113,7 +106,7 @@ class DatasetSource final : public FrameSource {
     if (layout != H5D_CONTIGUOUS || H5Pget_external_count(properties) != 0) return;
     offset_ = H5Dget_offset(dataset_);
     if (offset_ == HADDR_UNDEF) throw InputError(name_, " was created but never written");
-    if (H5Tequal(stored, type_) > 0) plain_file_ = file_of(dataset_);
+    if (H5Tequal(stored, type_) > 0) plain_file_ = fetch_name(H5Fget_name, hid_t{dataset_});
   }
 
   [[nodiscard]] int frames() const override { return frames_; }
@@ -143,11 +136,10 @@ class DatasetSource final : public FrameSource {
                                        static_cast<hsize_t>(frame.width())};
     const Handle in_file = H5Dget_space(dataset_);
     const Handle in_memory = H5Screate_simple(rank_, count.end() - rank_, nullptr);
-    if (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.end() - rank_, nullptr, count.end() - rank_,
-                            nullptr) < 0 ||
-        H5Dread(dataset_, type_, in_memory, in_file, H5P_DEFAULT, frame.data()) < 0) {
+    const herr_t selected = H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.end() - rank_, nullptr,
+                                                count.end() - rank_, nullptr);
+    if (selected < 0 || H5Dread(dataset_, type_, in_memory, in_file, H5P_DEFAULT, frame.data()) < 0)
       throw damaged(last_error());
-    }
   }
 
  private:
@@ -165,9 +157,9 @@ class DatasetSource final : public FrameSource {
 
 }  // namespace
 
-SharedSource dataset_frames(Handle dataset, const std::string& name) {
+SharedSource Reader::frames(const std::string& path) const {
   const auto held = lock();
-  return std::make_shared<DatasetSource>(std::move(dataset), name);
+  return std::make_shared<DatasetSource>(open_dataset(path), name_of(path));
 }
 
 }  // namespace phaseline::io::hdf5

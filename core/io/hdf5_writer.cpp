@@ -1,4 +1,3 @@
-
 #include "core/error.hpp"
 #include "core/io/hdf5.hpp"
 #include "core/io/hdf5_file.hpp"
@@ -41,20 +40,17 @@ class Writer {
     write(path, text_type_, checked(H5Screate(H5S_SCALAR)), &text);
   }
 
-  template <class Quantity>
-  void quantity(const std::string& path, const std::optional<Quantity>& value, Quantity unit,
-                const char* name) const {
-    if (!value) return;
-    const double number = in(*value, unit);
-    write(path, H5T_NATIVE_DOUBLE, checked(H5Screate(H5S_SCALAR)), &number);
-    attribute(path, "units", name);
+  void number(const std::string& path, double value, const char* unit) const {
+    write(path, H5T_NATIVE_DOUBLE, checked(H5Screate(H5S_SCALAR)), &value);
+    attribute(path, "units", unit);
   }
 
-  void pixel_size(const std::string& x_path, const std::string& y_path,
-                  const std::optional<Lengths>& pixel) const {
-    if (!pixel) return;
-    quantity<Length>(x_path, pixel->x, units::m, "m");
-    quantity<Length>(y_path, pixel->y, units::m, "m");
+  void length(const std::string& path, std::optional<Length> value) const {
+    if (value) number(path, in(*value, units::m), "m");
+  }
+
+  void energy(const std::string& path, std::optional<Energy> value) const {
+    if (value) number(path, in(*value, units::keV), "keV");
   }
 
   template <class T>
@@ -148,12 +144,12 @@ FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const D
   file.text(entry + "/title", description.quantity);
   file.group(entry + "/instrument", "NXinstrument");
   file.group(entry + "/instrument/beam", "NXbeam");
-  file.quantity(entry + "/instrument/beam/incident_energy", acquisition.energy, units::keV, "keV");
+  file.energy(entry + "/instrument/beam/incident_energy", acquisition.energy);
   file.link(entry + "/beam", entry + "/instrument/beam");
   file.group(entry + "/instrument/source", "NXsource");
   file.text(entry + "/instrument/source/probe", "x-ray");
   if (const auto source = acquisition.source_distance)
-    file.quantity<Length>(entry + "/instrument/source/distance", -*source, units::m, "m");
+    file.length(entry + "/instrument/source/distance", -*source);
 
   file.group(detector, "NXdetector");
   file.stack(detector + "/data", layout.format, layout.frames(), description);
@@ -162,8 +158,11 @@ FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const D
   keys.insert(keys.end(), layout.projections, image_key::projection);
   file.list(detector + "/image_key", keys);
   file.list(detector + "/image_key_control", keys);
-  file.quantity(detector + "/distance", acquisition.distance, units::m, "m");
-  file.pixel_size(detector + "/x_pixel_size", detector + "/y_pixel_size", acquisition.pixel_size);
+  file.length(detector + "/distance", acquisition.distance);
+  if (const auto pixel = acquisition.pixel_size) {
+    file.length(detector + "/x_pixel_size", pixel->x);
+    file.length(detector + "/y_pixel_size", pixel->y);
+  }
 
   file.group(entry + "/sample", "NXsample");
   file.text(entry + "/sample/name", "sample");
@@ -194,11 +193,13 @@ FrameOffsets lay_out_dxchange(const Path& path, const StackLayout& layout, const
     file.list("/exchange/theta", acquisition.angles_deg);
     file.attribute("/exchange/theta", "units", "deg");
   }
-  file.quantity(instrument + "/monochromator/energy", acquisition.energy, units::keV, "keV");
-  file.quantity(instrument + "/detector/distance", acquisition.distance, units::m, "m");
-  file.quantity(instrument + "/source/distance", acquisition.source_distance, units::m, "m");
-  file.pixel_size(instrument + "/detector/actual_pixel_size_x", instrument + "/detector/actual_pixel_size_y",
-                  acquisition.pixel_size);
+  file.energy(instrument + "/monochromator/energy", acquisition.energy);
+  file.length(instrument + "/detector/distance", acquisition.distance);
+  file.length(instrument + "/source/distance", acquisition.source_distance);
+  if (const auto pixel = acquisition.pixel_size) {
+    file.length(instrument + "/detector/actual_pixel_size_x", pixel->x);
+    file.length(instrument + "/detector/actual_pixel_size_y", pixel->y);
+  }
   file.provenance("/process/phaseline", description);
   return file.finish();
 }

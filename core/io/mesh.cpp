@@ -16,15 +16,12 @@ void close_triangle(TriangleMesh& mesh) {
   mesh.triangles.push_back({last - 2, last - 1, last});
 }
 
-/// By its size, since its header may begin with "solid" as an ASCII file does.
-std::optional<std::uint32_t> binary_stl_triangles(const std::string& bytes) {
-  if (bytes.size() < stl_header_bytes) return std::nullopt;
+/// Zero unless it is one by its size, since its header may begin with "solid" as an ASCII file does.
+std::uint32_t binary_stl_triangles(const std::string& bytes) {
+  if (bytes.size() < stl_header_bytes) return 0;
   std::uint32_t count = 0;
   std::memcpy(&count, &bytes[stl_header_bytes - sizeof count], sizeof count);
-  const std::size_t needed = stl_header_bytes + count * stl_record_bytes;
-  return count > 0 && bytes.size() >= needed && bytes.size() < needed + stl_record_bytes
-             ? std::optional(count)
-             : std::nullopt;
+  return (bytes.size() - stl_header_bytes) / stl_record_bytes == count ? count : 0;
 }
 
 TriangleMesh parse_binary_stl(const std::string& bytes, std::uint32_t count, const std::string& name) {
@@ -50,78 +47,73 @@ std::string_view next_word(std::string_view& line) {
   return word;
 }
 
-/// Reads OBJ and ASCII STL alike: their keywords do not clash, and all but these are ignored.
-class TextParser {
- public:
-  explicit TextParser(std::string name) : name_(std::move(name)) {}
+struct MeshLine {
+  const std::string& name;
+  int number = 0;
 
-  TriangleMesh parse(std::string_view text) && {
-    while (!text.empty()) {
-      std::string_view line = text.substr(0, text.find('\n'));
-      text.remove_prefix(std::min(line.size() + 1, text.size()));
-      ++line_;
-      line = line.substr(0, line.find('#'));
-      const std::string keyword = lowercase(next_word(line));
-      if (keyword == "v" || keyword == "vertex") read_vertex(line);
-      if (keyword == "f") read_face(line);
-      if (keyword == "vertex") ++loose_corners_;
-      if (keyword == "endloop") {
-        if (loose_corners_ != 3) fail(concat("a facet has ", loose_corners_, " corners, not 3"));
-        close_triangle(mesh_);
-        loose_corners_ = 0;
-      }
-    }
-    if (loose_corners_ > 0) fail("the file ends in a facet");
-    if (highest_index_ >= std::ssize(mesh_.vertices)) {
-      throw InputError(name_, ": a face uses vertex ", highest_index_ + 1, ", but there are ",
-                       mesh_.vertices.size());
-    }
-    return std::move(mesh_);
-  }
-
- private:
-  [[noreturn]] void fail(const std::string& cause) const { throw InputError(name_, ":", line_, ": ", cause); }
-
-  void read_vertex(std::string_view line) {
-    for (double& coordinate : mesh_.vertices.emplace_back()) {
-      const std::string_view word = next_word(line);
-      // Blanks separate the numbers, so a comma in one can only be a decimal mark.
-      const auto value = to_number(replace_all(std::string(word), ",", "."));
-      if (!value || word.ends_with(',') || std::abs(*value) > 1e30)
-        fail(quote(word) + " is not a coordinate");
-      coordinate = *value;
-    }
-  }
-
-  void read_face(std::string_view line) {
-    std::vector<int> corners;
-    for (std::string_view word = next_word(line); !word.empty(); word = next_word(line)) {
-      const std::int64_t number = to_integer(word.substr(0, word.find('/'))).value_or(0);
-      const std::int64_t index = number < 0 ? std::ssize(mesh_.vertices) + number : number - 1;
-      if (index < 0 || index > 1 << 30) fail(quote(word) + " is not the number of a vertex");
-      highest_index_ = std::max(highest_index_, index);
-      corners.push_back(static_cast<int>(index));
-    }
-    if (corners.size() < 3) fail("a face needs three corners");
-    for (std::size_t i = 2; i < corners.size(); ++i)
-      mesh_.triangles.push_back({corners[0], corners[i - 1], corners[i]});
-  }
-
-  std::string name_;
-  TriangleMesh mesh_;
-  int line_ = 0;
-  int loose_corners_ = 0;
-  std::int64_t highest_index_ = -1;
+  InputError error(const auto&... cause) const { return InputError(name, ":", number, ": ", cause...); }
 };
+
+void read_vertex(std::string_view line, const MeshLine& where, TriangleMesh& mesh) {
+  for (double& coordinate : mesh.vertices.emplace_back()) {
+    const std::string_view word = next_word(line);
+    // Blanks separate the numbers, so a comma in one can only be a decimal mark.
+    const auto value = to_number(replace_all(std::string(word), ",", "."));
+    if (!value || word.ends_with(',') || std::abs(*value) > 1e30)
+      throw where.error(quote(word), " is not a coordinate");
+    coordinate = *value;
+  }
+}
+
+void read_face(std::string_view line, const MeshLine& where, TriangleMesh& mesh) {
+  std::vector<int> corners;
+  for (std::string_view word = next_word(line); !word.empty(); word = next_word(line)) {
+    const std::int64_t number = to_integer(word.substr(0, word.find('/'))).value_or(0);
+    const std::int64_t index = number < 0 ? std::ssize(mesh.vertices) + number : number - 1;
+    if (index < 0 || index > 1 << 30) throw where.error(quote(word), " is not the number of a vertex");
+    corners.push_back(static_cast<int>(index));
+  }
+  if (corners.size() < 3) throw where.error("a face needs three corners");
+  for (std::size_t i = 2; i < corners.size(); ++i)
+    mesh.triangles.push_back({corners[0], corners[i - 1], corners[i]});
+}
+
+/// Reads OBJ and ASCII STL alike: their keywords do not clash, and all but these are ignored.
+TriangleMesh parse_text(std::string_view text, const std::string& name) {
+  TriangleMesh mesh;
+  MeshLine where{name};
+  int loose_corners = 0;
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    ++where.number;
+    line = line.substr(0, line.find('#'));
+    const std::string keyword = lowercase(next_word(line));
+    if (keyword == "v" || keyword == "vertex") read_vertex(line, where, mesh);
+    if (keyword == "f") read_face(line, where, mesh);
+    if (keyword == "vertex") ++loose_corners;
+    if (keyword == "endloop") {
+      if (loose_corners != 3) throw where.error("a facet has ", loose_corners, " corners, not 3");
+      close_triangle(mesh);
+      loose_corners = 0;
+    }
+  }
+  if (loose_corners > 0) throw where.error("the file ends in a facet");
+  int highest = -1;
+  for (const auto& triangle : mesh.triangles) highest = std::max(highest, std::ranges::max(triangle));
+  require(highest < std::ssize(mesh.vertices), name, ": a face uses vertex ", highest + 1, ", but there are ",
+          mesh.vertices.size());
+  return mesh;
+}
 
 }  // namespace
 
 TriangleMesh parse_mesh(const std::string& bytes, const std::string& name) {
-  if (const auto count = binary_stl_triangles(bytes)) return parse_binary_stl(bytes, *count, name);
+  if (const auto count = binary_stl_triangles(bytes)) return parse_binary_stl(bytes, count, name);
   const std::string text = replace_all(normalise_text(bytes), "\\\n", " ");
   if (text.find('\0') != std::string::npos)
     throw InputError(name, " is not text, and its size does not fit a binary STL; is it cut short?");
-  TriangleMesh mesh = TextParser(name).parse(text);
+  TriangleMesh mesh = parse_text(text, name);
   if (mesh.triangles.empty()) throw InputError(name, " has no triangles; a mesh is an OBJ or STL file");
   return mesh;
 }

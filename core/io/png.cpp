@@ -123,10 +123,7 @@ std::string encode_png(const Image& frame, const std::string& comment, int chann
     throw InputError("a PNG holds uint8 or uint16, not ", name_of(frame.type()));
   std::string key = "Comment";
   std::string text = comment;
-  png_text entry{};
-  entry.compression = PNG_TEXT_COMPRESSION_NONE;
-  entry.key = key.data();
-  entry.text = text.data();
+  png_text entry{.compression = PNG_TEXT_COMPRESSION_NONE, .key = key.data(), .text = text.data()};
   std::string bytes;
   if (channels < 1 || channels > 4 || !encode(frame, channels, entry, bytes))
     throw OutputError("cannot encode a PNG of ", frame.extent());

@@ -10,6 +10,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string_view native_name(const Path& path) { return path.native(); }
+
 /// A file's name around its last number.
 struct Numbered {
   std::string series;
@@ -42,11 +44,9 @@ void check_numbering(const std::vector<Path>& files, const std::string& name,
     previous = next;
   }
   const auto few = [](std::vector<std::string> list) {
-    if (list.size() > 5) {
-      list.resize(6);
-      list.back() = "...";
-    }
-    return join(list, ", ");
+    if (list.size() <= 5) return join(list, ", ");
+    list.resize(5);
+    return join(list, ", ") + ", ...";
   };
   if (!gaps.empty()) notes.push_back(concat(name, " has a gap in its file numbers: missing ", few(gaps)));
   if (series.size() > 1) {
@@ -96,8 +96,7 @@ void add_files(const std::string& name, std::vector<Named>& named, std::vector<s
   std::vector<Path> files{where};
   if (!exists || fs::is_directory(where)) {
     files = exists ? list_folder(where) : match_pattern(where);
-    std::ranges::sort(files,
-                      [](const Path& a, const Path& b) { return natural_less(a.native(), b.native()); });
+    std::ranges::sort(files, natural_less, native_name);
     check_numbering(files, name, notes);
   }
   for (Path& file : files) named.push_back({std::move(file), dataset});
@@ -142,14 +141,12 @@ SeparateStacks open_parts(const std::vector<std::string>& names, const Hdf5Paths
   for (const std::string& name : names) add_files(name, named, input.notes);
   for (const Named& one : named) input.files.push_back(one.file);
   // A shell puts 10 before 2 when it expands a pattern.
-  const auto in_shell_order = [](const Path& a, const Path& b) { return a.native() < b.native(); };
   const auto same_series = [&](const Path& file) {
     return Numbered(file).series == Numbered(input.files[0]).series;
   };
   if (names.size() > 1 && named.size() == names.size() && std::ranges::all_of(input.files, same_series) &&
-      std::ranges::is_sorted(input.files, in_shell_order)) {
-    std::ranges::stable_sort(named, natural_less,
-                             [](const Named& one) -> const std::string& { return one.file.native(); });
+      std::ranges::is_sorted(input.files, {}, native_name)) {
+    std::ranges::stable_sort(named, natural_less, [](const Named& one) { return native_name(one.file); });
     std::ranges::transform(named, input.files.begin(), &Named::file);
     check_numbering(input.files, "the list of inputs", input.notes);
   }

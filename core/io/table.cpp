@@ -111,12 +111,12 @@ double to_value(const std::string& cell, char decimal) {
 
 /// Where a '#' starts a comment; the line's length if none does.
 std::size_t comment_start(std::string_view line) {
-  const std::size_t hash = line.find('#');
+  const std::size_t hash = std::min(line.find('#'), line.size());
   // A spreadsheet's error is a cell without a number, and must not hide its row.
   for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
-    if (hash != std::string_view::npos && line.substr(hash).starts_with(error)) return line.size();
+    if (line.substr(hash).starts_with(error)) return line.size();
   }
-  return std::min(hash, line.size());
+  return hash;
 }
 
 std::string_view without_comment(std::string_view line) {

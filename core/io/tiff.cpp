@@ -23,15 +23,12 @@ class TiffHandle {
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), remember, &error_);
     TIFFOpenOptionsSetWarningHandlerExtR(options.get(), remember, nullptr);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), tmsize_t{1} << 32U);
-    tiff_ = open(options.get());
+    tiff_.reset(open(options.get()));
   }
   TiffHandle(const TiffHandle&) = delete;
   TiffHandle& operator=(const TiffHandle&) = delete;
-  ~TiffHandle() {
-    if (tiff_ != nullptr) TIFFClose(tiff_);
-  }
 
-  [[nodiscard]] TIFF* get() const { return tiff_; }
+  [[nodiscard]] TIFF* get() const { return tiff_.get(); }
   /// The last error, if there was one.
   [[nodiscard]] std::string error(const char* otherwise = "") const {
     return error_.empty() ? otherwise : error_;
@@ -48,7 +45,7 @@ class TiffHandle {
   }
 
   std::string error_;
-  TIFF* tiff_ = nullptr;
+  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 
 template <class T>
@@ -150,20 +147,18 @@ bool decode_page(TIFF* tiff, const FrameFormat& format, const Image& frame) {
   const std::size_t size = size_of(format.type);
   const Image buffer({kernels::divide_up(block.width * samples * bits, 8), block.height}, PixelType::uint8);
   const auto read_block = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+  auto* const pixels = frame.data<std::uint8_t>();
   std::uint32_t index = 0;
   for (int plane = 0; plane < planes; ++plane) {
     for (int top = 0; top < extent.height; top += block.height) {
       const int rows = std::min(block.height, extent.height - top);
       for (int left = 0; left < extent.width; left += block.width) {
-        if (read_block(tiff, index++, buffer.data(), static_cast<tmsize_t>(buffer.bytes())) <
-            buffer.extent().index(0, rows))
-          return false;
+        const tmsize_t got = read_block(tiff, index++, buffer.data(), static_cast<tmsize_t>(buffer.bytes()));
+        if (got < buffer.extent().index(0, rows)) return false;
+        const int count = std::min(block.width, extent.width - left) * samples;
         for (int y = 0; y < rows; ++y) {
-          copy_samples(
-              buffer.data<std::uint8_t>() + buffer.extent().index(0, y), bits,
-              std::min(block.width, extent.width - left) * samples,
-              frame.data<std::uint8_t>() + (extent.index(left, top + y) * format.channels + plane) * size,
-              size, planes);
+          const std::int64_t at = extent.index(left, top + y) * format.channels + plane;
+          copy_samples(buffer.row<std::uint8_t>(y), bits, count, pixels + at * size, size, planes);
         }
       }
     }
