@@ -15,11 +15,10 @@ kernels::Word128 encode(double value, PixelType type) {
     if constexpr (std::is_same_v<Pixel, Half>) {
       pixel = kernels::to_half(value);
     } else {
-      if (std::is_integral_v<Pixel> && !(value == std::floor(value) &&
-                                         value >= static_cast<double>(std::numeric_limits<Pixel>::lowest()) &&
-                                         value < std::ldexp(1.0, std::numeric_limits<Pixel>::digits))) {
-        throw InputError("a pixel of type ", name_of(type), " cannot hold ", value);
-      }
+      using Limits = std::numeric_limits<Pixel>;
+      const bool fits = value == std::floor(value) && value >= static_cast<double>(Limits::lowest()) &&
+                        value < std::ldexp(1.0, Limits::digits);
+      require(fits || !Limits::is_integer, "a pixel of type ", name_of(type), " cannot hold ", value);
       pixel = static_cast<Pixel>(value);
     }
     std::memcpy(bytes.data(), &pixel, sizeof pixel);

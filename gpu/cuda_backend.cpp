@@ -68,10 +68,8 @@ class CudaBackend final : public Backend {
   Image allocate_staging(Extent extent, PixelType type, int frames) override {
     // The driver stalls every stream while it pins, and existing huge pages pin far sooner than its own.
     constexpr int page = 4096;
-    const Image pages(
-        {page,
-         static_cast<int>(kernels::divide_up<std::size_t>(Image::bytes_for(extent, type, frames), page) + 1)},
-        PixelType::uint8);
+    const auto count = kernels::divide_up<std::size_t>(Image::bytes_for(extent, type, frames), page);
+    const Image pages({page, static_cast<int>(count + 1)}, PixelType::uint8);
     std::memset(pages.data(), 0, pages.bytes());
     void* start = pages.data();
     std::size_t room = pages.bytes();
@@ -157,9 +155,10 @@ class CudaBackend final : public Backend {
   gpu::PassLauncher launcher() {
     return [this](const gpu::Pass& pass, kernels::LineLayout layout, Extent blocks) {
       select();
-      check(std::visit([&](const auto& one) { return gpu::launch_pass(one, layout, blocks, stream_.get()); },
-                       pass),
-            "launch a fused kernel");
+      const auto start = [&](const auto& one) {
+        return gpu::launch_pass(one, layout, blocks, stream_.get());
+      };
+      check(std::visit(start, pass), "launch a fused kernel");
     };
   }
 

@@ -13,19 +13,6 @@ namespace {
 template <class Real, auto InSingle, auto InDouble>
 constexpr auto either = std::get<(std::is_same_v<Real, float> ? 0 : 1)>(std::pair(InSingle, InDouble));
 
-template <class Real>
-struct Library {
-  using Plan = std::conditional_t<std::is_same_v<Real, float>, fftwf_plan_s, fftw_plan_s>;
-  using Complex = std::conditional_t<std::is_same_v<Real, float>, fftwf_complex, fftw_complex>;
-  static constexpr auto plan_complex = either<Real, fftwf_plan_dft_1d, fftw_plan_dft_1d>;
-  static constexpr auto plan_from_real = either<Real, fftwf_plan_dft_r2c_1d, fftw_plan_dft_r2c_1d>;
-  static constexpr auto plan_to_real = either<Real, fftwf_plan_dft_c2r_1d, fftw_plan_dft_c2r_1d>;
-  static constexpr auto run_complex = either<Real, fftwf_execute_dft, fftw_execute_dft>;
-  static constexpr auto run_from_real = either<Real, fftwf_execute_dft_r2c, fftw_execute_dft_r2c>;
-  static constexpr auto run_to_real = either<Real, fftwf_execute_dft_c2r, fftw_execute_dft_c2r>;
-  static constexpr auto destroy = either<Real, fftwf_destroy_plan, fftw_destroy_plan>;
-};
-
 /// FFTW runs plans on any thread, but makes and destroys them on one at a time.
 std::mutex planner;
 
@@ -39,11 +26,11 @@ class FftwPlan final : public Fft {
                  pixel_type_of<std::complex<Real>>(), pool.size()) {
     auto* in = as<Complex>(line(0, 0));
     auto* out = as<Complex>(line(0, block));
-    const auto complex = [&](int length, int sign) { return plan(Api::plan_complex, length, in, out, sign); };
-    rows_forward_ = real_ ? plan(Api::plan_from_real, extent.width, as<Real>(in), out)
-                          : complex(extent.width, FFTW_FORWARD);
-    rows_inverse_ = real_ ? plan(Api::plan_to_real, extent.width, in, as<Real>(out))
-                          : complex(extent.width, FFTW_BACKWARD);
+    const auto complex = [&](int length, int sign) { return plan(plan_complex, length, in, out, sign); };
+    rows_forward_ =
+        real_ ? plan(plan_from_real, extent.width, as<Real>(in), out) : complex(extent.width, FFTW_FORWARD);
+    rows_inverse_ =
+        real_ ? plan(plan_to_real, extent.width, in, as<Real>(out)) : complex(extent.width, FFTW_BACKWARD);
     columns_forward_ = complex(extent.height, FFTW_FORWARD);
     columns_inverse_ = complex(extent.height, FFTW_BACKWARD);
   }
@@ -60,16 +47,24 @@ class FftwPlan final : public Fft {
   }
 
  private:
-  using Api = Library<Real>;
-  using Complex = typename Api::Complex;
+  using RawPlan = std::conditional_t<std::is_same_v<Real, float>, fftwf_plan_s, fftw_plan_s>;
+  using Complex = std::conditional_t<std::is_same_v<Real, float>, fftwf_complex, fftw_complex>;
+  static constexpr auto plan_complex = either<Real, fftwf_plan_dft_1d, fftw_plan_dft_1d>;
+  static constexpr auto plan_from_real = either<Real, fftwf_plan_dft_r2c_1d, fftw_plan_dft_r2c_1d>;
+  static constexpr auto plan_to_real = either<Real, fftwf_plan_dft_c2r_1d, fftw_plan_dft_c2r_1d>;
+  static constexpr auto run_complex = either<Real, fftwf_execute_dft, fftw_execute_dft>;
+  static constexpr auto run_from_real = either<Real, fftwf_execute_dft_r2c, fftw_execute_dft_r2c>;
+  static constexpr auto run_to_real = either<Real, fftwf_execute_dft_c2r, fftw_execute_dft_c2r>;
+  static constexpr auto destroy = either<Real, fftwf_destroy_plan, fftw_destroy_plan>;
+
   using Value = std::complex<Real>;
   struct Destroy {
-    void operator()(typename Api::Plan* plan) const {
+    void operator()(RawPlan* plan) const {
       const std::scoped_lock lock(planner);
-      Api::destroy(plan);
+      destroy(plan);
     }
   };
-  using Plan = std::unique_ptr<typename Api::Plan, Destroy>;
+  using Plan = std::unique_ptr<RawPlan, Destroy>;
 
   static constexpr int block = 16;
 
@@ -91,7 +86,7 @@ class FftwPlan final : public Fft {
     return scratch_.data<Value>() + scratch_.extent().index(0, index, thread);
   }
 
-  void transform_rows(const Image& in, const Image& out, typename Api::Plan* plan) {
+  void transform_rows(const Image& in, const Image& out, RawPlan* plan) {
     const std::size_t in_bytes = in.bytes() / in.height();
     const std::size_t out_bytes = out.bytes() / out.height();
     pool_->for_each(in.height(), [&](int y, int thread) {
@@ -99,17 +94,17 @@ class FftwPlan final : public Fft {
       Value* to = line(thread, block);
       std::memcpy(as<void>(from), in.data<std::byte>() + y * in_bytes, in_bytes);
       if (!is_complex(in.type())) {
-        Api::run_from_real(plan, as<Real>(from), as<Complex>(to));
+        run_from_real(plan, as<Real>(from), as<Complex>(to));
       } else if (!is_complex(out.type())) {
-        Api::run_to_real(plan, as<Complex>(from), as<Real>(to));
+        run_to_real(plan, as<Complex>(from), as<Real>(to));
       } else {
-        Api::run_complex(plan, as<Complex>(from), as<Complex>(to));
+        run_complex(plan, as<Complex>(from), as<Complex>(to));
       }
       std::memcpy(out.data<std::byte>() + y * out_bytes, to, out_bytes);
     });
   }
 
-  void transform_columns(const Image& image, typename Api::Plan* plan) {
+  void transform_columns(const Image& image, RawPlan* plan) {
     const Extent extent = image.extent();
     const std::int64_t pitch = scratch_.width();
     pool_->for_each(kernels::divide_up(extent.width, block), [&](int index, int thread) {
@@ -121,7 +116,7 @@ class FftwPlan final : public Fft {
         for (int x = 0; x < count; ++x) from[x * pitch + y] = pixels[extent.index(x, y)];
       }
       for (int x = 0; x < count; ++x)
-        Api::run_complex(plan, as<Complex>(from + x * pitch), as<Complex>(to + x * pitch));
+        run_complex(plan, as<Complex>(from + x * pitch), as<Complex>(to + x * pitch));
       for (int y = 0; y < extent.height; ++y) {
         for (int x = 0; x < count; ++x) pixels[extent.index(x, y)] = to[x * pitch + y];
       }

@@ -85,17 +85,15 @@ kernels::Tally filter(Backend& backend, const std::vector<Chain>& chains,
   }
   std::size_t steps = 0;
   for (const Chain& chain : chains) steps += chain.steps.size();
-  return run_workers(backend,
-                     {.frames = static_cast<int>(frames.size()),
-                      .is_pending = [&](int frame) { return !sink.has(frame); },
-                      .device_bytes = frame_bytes * (1 + chains.size() + 3 * steps),
-                      .staging_bytes = frame_bytes * (1 + chains.size()),
-                      .make_worker =
-                          [&](Backend& queue, int /*batch*/) {
-                            return std::make_unique<FilterWorker>(queue, chains, frames, sink,
-                                                                  options.timings);
-                          }},
-                     options);
+  const auto make_worker = [&](Backend& queue, int /*batch*/) {
+    return std::make_unique<FilterWorker>(queue, chains, frames, sink, options.timings);
+  };
+  const Workload workload{.frames = static_cast<int>(frames.size()),
+                          .is_pending = [&](int frame) { return !sink.has(frame); },
+                          .device_bytes = frame_bytes * (1 + chains.size() + 3 * steps),
+                          .staging_bytes = frame_bytes * (1 + chains.size()),
+                          .make_worker = make_worker};
+  return run_workers(backend, workload, options);
 }
 
 }  // namespace phaseline

@@ -19,15 +19,14 @@ using Weights = std::vector<double>;
 int reach_of(const Weights& weights) { return static_cast<int>(weights.size() / 2); }
 
 /// Normalised. Taps that reach beyond a line of `length` are added to those that fall on the same pixels.
-Weights gaussian_weights(double sigma, std::optional<int> taps, int length, Border border) {
+Weights gaussian_weights(double sigma, int taps, int length, Border border) {
   if (sigma == 0) return {1};
-  const int reach = taps ? *taps / 2 : static_cast<int>(std::lround(4 * sigma));
+  const int reach = taps > 0 ? taps / 2 : static_cast<int>(std::lround(4 * sigma));
   const Weights full = sampled_gaussian(sigma, reach);
   const double total = std::accumulate(full.begin(), full.end(), 0.0);
   const int kept = std::min(reach, length);
-  const int period = border == Border::periodic
-                         ? length
-                         : std::max(border == Border::reflect ? 2 * length - 2 : 2 * length, 1);
+  const int mirrored = std::max(border == Border::reflect ? 2 * length - 2 : 2 * length, 1);
+  const int period = border == Border::periodic ? length : mirrored;
   const bool repeats = border != Border::edge && border != Border::constant;
   Weights weights(2 * kept + 1);
   for (int i = 0; i <= reach; ++i) {
@@ -75,20 +74,20 @@ Stage in_strips(const Site& site, const Weights& along_x, const Weights& along_y
 /// Pads each channel to `grid`, and hands its half spectrum to `multiply`, which must normalise it.
 Stage in_fourier_space(const Site& site, Extent grid, Border border,
                        const std::function<void(const Image&)>& multiply) {
-  return
-      [backend = site.backend, border, multiply, origin = centred(site.in.extent, grid),
-       padded = site.scratch(grid, 1),
-       spectrum = site.backend->allocate({grid.width / 2 + 1, grid.height}, complex_type(site.precision), 1),
-       fft = std::shared_ptr(site.backend->plan_fft(grid, site.precision, Fft::Domain::real))](
-          const Image& in, const Image& out) {
-        for (int channel = 0; channel < in.frames(); ++channel) {
-          reframe_into(*backend, in.frame(channel), padded, origin, border);
-          fft->forward(padded, spectrum);
-          multiply(spectrum);
-          fft->inverse(spectrum, padded);
-          reframe_into(*backend, padded, out.frame(channel), {-origin.x, -origin.y});
-        }
-      };
+  const Offset origin = centred(site.in.extent, grid);
+  const Image padded = site.scratch(grid, 1);
+  const Image spectrum =
+      site.backend->allocate({grid.width / 2 + 1, grid.height}, complex_type(site.precision), 1);
+  const std::shared_ptr fft = site.backend->plan_fft(grid, site.precision, Fft::Domain::real);
+  return [=](const Image& in, const Image& out) {
+    for (int channel = 0; channel < in.frames(); ++channel) {
+      reframe_into(*site.backend, in.frame(channel), padded, origin, border);
+      fft->forward(padded, spectrum);
+      multiply(spectrum);
+      fft->inverse(spectrum, padded);
+      reframe_into(*site.backend, padded, out.frame(channel), {-origin.x, -origin.y});
+    }
+  };
 }
 
 Stage by_transform(const Site& site, const Weights& along_x, const Weights& along_y, Border border) {
@@ -115,9 +114,8 @@ bool is_finite(Backend& backend, const Image& planes) {
 
 /// A transform or a running sum would spread one NaN over the whole image, so that goes the slow way.
 Stage unless_not_finite(const Site& site, const Stage& fast, const std::function<Stage()>& prepare_slow) {
-  return [backend = site.backend, fast, prepare_slow, slow = Stage()](const Image& in,
-                                                                      const Image& out) mutable {
-    if (is_finite(*backend, in)) return fast(in, out);
+  return [=, slow = Stage()](const Image& in, const Image& out) mutable {
+    if (is_finite(*site.backend, in)) return fast(in, out);
     if (!slow) slow = prepare_slow();
     slow(in, out);
   };
@@ -132,10 +130,9 @@ void make_table(Backend& backend, const Image& plane, const Image& shares, const
 
 Stage prepare(const Site& site, const steps::Gaussian& step) {
   const Extent extent = site.in.extent;
-  const Weights x = gaussian_weights(step.sigma_x, step.size ? std::optional(step.size->width) : std::nullopt,
-                                     extent.width, step.border);
-  const Weights y = gaussian_weights(
-      step.sigma_y, step.size ? std::optional(step.size->height) : std::nullopt, extent.height, step.border);
+  const Extent taps = step.size.value_or(Extent{});
+  const Weights x = gaussian_weights(step.sigma_x, taps.width, extent.width, step.border);
+  const Weights y = gaussian_weights(step.sigma_y, taps.height, extent.height, step.border);
   const bool on_gpu = site.backend->memory() == Memory::device;
   if (on_gpu && site.precision == Precision::float32 && extent.width % 4 == 0 &&
       step.border != Border::constant) {
@@ -143,9 +140,8 @@ Stage prepare(const Site& site, const steps::Gaussian& step) {
   }
   const auto direct = [=] { return in_two_passes(site, x, y, step.border); };
   constexpr std::size_t most_direct_taps = 256;
-  return x.size() + y.size() <= most_direct_taps
-             ? direct()
-             : unless_not_finite(site, by_transform(site, x, y, step.border), direct);
+  if (x.size() + y.size() <= most_direct_taps) return direct();
+  return unless_not_finite(site, by_transform(site, x, y, step.border), direct);
 }
 
 Stage prepare(const Site& site, const steps::Box& step) {
@@ -311,12 +307,11 @@ Stage prepare(const Site& site, const steps::Decimate& step) {
     return DecimationAxis{factor, 0, sigma.value_or(factor / fwhm_per_sigma)};
   };
   const DecimateOptions& options = step.options;
-  return [decimator = Decimator(*site.backend,
-                                {site.in.extent, site.out.extent, axis(step.factor.width, options.sigma_x),
-                                 axis(step.factor.height, options.sigma_y), options.reduction, options.border,
-                                 site.precision})](const Image& in, const Image& out) mutable {
-    decimator.run(in, out);
-  };
+  Decimator decimator(
+      *site.backend,
+      {site.in.extent, site.out.extent, axis(step.factor.width, options.sigma_x),
+       axis(step.factor.height, options.sigma_y), options.reduction, options.border, site.precision});
+  return [decimator](const Image& in, const Image& out) mutable { decimator.run(in, out); };
 }
 
 Stage prepare(const Site& site, const steps::Bin& step) {

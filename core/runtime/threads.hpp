@@ -19,8 +19,6 @@ class ThreadPool {
   using Body = std::function<void(int index, int thread)>;
 
   explicit ThreadPool(int threads);
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
   [[nodiscard]] int size() const { return size_; }
