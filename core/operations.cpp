@@ -51,9 +51,7 @@ Image converted(Backend& backend, const Image& image, PixelType type) {
 Image reduce(Backend& backend, const Image& image, DecimationAxis x, DecimationAxis y, Reduction reduction,
              Border border) {
   const Region block{{x.offset, y.offset}, {x.factor, y.factor}};
-  if (!block.lies_within(image.extent())) {
-    throw InputError("an image of ", image.extent(), " holds no block of ", block);
-  }
+  require(block.lies_within(image.extent()), "an image of ", image.extent(), " holds no block of ", block);
   const Extent binned{(image.width() - x.offset) / x.factor, (image.height() - y.offset) / y.factor};
   const Precision precision = precision_for(image.type());
   const Image in = convert(backend, image, precision);
@@ -109,9 +107,7 @@ void paste(Backend& backend, const Image& in, const Image& out, const PasteOptio
 
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options) {
   const Region placed{options.origin.value_or(centred(image.extent(), padded)), image.extent()};
-  if (!placed.lies_within(padded)) {
-    throw InputError("an image of ", placed, " does not fit in ", padded);
-  }
+  require(placed.lies_within(padded), "an image of ", placed, " does not fit in ", padded);
   return reframe(backend, image, padded, placed.origin, options.border, options.value);
 }
 

@@ -59,9 +59,8 @@ struct Reshaper {
   }
   void operator()(steps::Gray /*step*/) const { planes.channels = 1; }
   void operator()(const steps::Channel& step) const {
-    if (step.index < 0 || step.index >= planes.channels)
-      throw InputError("there is no channel ", step.index, " in an image with ",
-                       counted(planes.channels, "channel"), "; they count from 0");
+    require(step.index >= 0 && step.index < planes.channels, "there is no channel ", step.index,
+            " in an image with ", counted(planes.channels, "channel"), "; they count from 0");
     planes.channels = 1;
   }
   void operator()(steps::Flip /*step*/) const {}
@@ -164,8 +163,7 @@ const std::vector<std::string>& steps::kernel_names() {
 }
 
 Image steps::named_kernel(const std::string& name) {
-  if (!named_weights().contains(name))
-    throw InputError(quote(name), " is not one of ", join(kernel_names(), ", "));
+  require(named_weights().contains(name), quote(name), " is not one of ", join(kernel_names(), ", "));
   return Image::from(named_weights().at(name), {3, 3});
 }
 

@@ -63,8 +63,7 @@ void ImageFormation::run(const Image& thickness, const Image& intensity, const I
 }
 
 std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& spec) {
-  if (spec.lines.empty() || spec.materials() == 0)
-    throw InputError("forming an image takes an energy and a material");
+  require(!spec.lines.empty() && spec.materials() > 0, "forming an image takes an energy and a material");
   require(spec.window.lies_within(spec.grid), "the window lies outside the grid of ", spec.grid);
   for (const SpectralLine& line : spec.lines) {
     const auto& [along_x, along_y] = line.propagator;

@@ -87,15 +87,12 @@ Block describe_block(const Header& header, const std::string& name) {
   };
   const auto count = [&](const char* key, const char* otherwise) {
     const auto value = to_integer(text(key, otherwise));
-    if (!value || *value < 0)
-      throw InputError(name, " is damaged: its ", key, " is ", quote(text(key, "missing")));
+    require(value && *value >= 0, name, " is damaged: its ", key, " is ", quote(text(key, "missing")));
     return static_cast<std::uint64_t>(*value);
   };
   const std::string compression = text("compression", "none");
-  if (!compression.starts_with("no") && compression != "uncompressed") {
-    throw InputError(name, " uses the compression ", quote(compression),
-                     "; only plain or wholly gzipped EDF can be read");
-  }
+  require(compression.starts_with("no") || compression == "uncompressed", name, " uses the compression ",
+          quote(compression), "; only plain or wholly gzipped EDF can be read");
   const std::string order = text("byteorder", "lowbytefirst");
   if (order != "lowbytefirst" && order != "highbytefirst")
     throw InputError(name, " has the unknown ByteOrder ", quote(order));

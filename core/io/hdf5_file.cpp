@@ -173,9 +173,8 @@ std::vector<double> Reader::numbers(const std::string& path) const {
   const auto held = lock();
   const Handle dataset = open_dataset(path);
   const hssize_t count = H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset)));
-  if (count < 0 || count > static_cast<hssize_t>(most_frames)) {
-    throw InputError(name_of(path), " claims ", count, " values; the limit is ", most_frames);
-  }
+  require(count >= 0 && count <= static_cast<hssize_t>(most_frames), name_of(path), " claims ", count,
+          " values; the limit is ", most_frames);
   std::vector<double> values(count);
   if (count > 0 && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) {
     throw InputError(name_of(path), " cannot be read as numbers: ", last_error());

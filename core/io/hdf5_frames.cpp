@@ -84,8 +84,8 @@ class DatasetSource final : public FrameSource {
   DatasetSource(Handle dataset, std::string name) : dataset_(std::move(dataset)), name_(std::move(name)) {
     const Handle space = H5Dget_space(dataset_);
     rank_ = H5Sget_simple_extent_ndims(space);
-    if (rank_ < 1 || rank_ > 3)
-      throw InputError(name_, " has ", rank_, " dimensions; frames have 2, and stacks of them 3");
+    require(rank_ >= 1 && rank_ <= 3, name_, " has ", rank_,
+            " dimensions; frames have 2, and stacks of them 3");
     std::array<hsize_t, 3> sizes{1, 1, 1};
     H5Sget_simple_extent_dims(space, sizes.end() - rank_, nullptr);
     const Handle stored = H5Dget_type(dataset_);

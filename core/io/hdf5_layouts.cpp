@@ -51,8 +51,8 @@ class LayoutReader {
   [[nodiscard]] std::string only_stack() const {
     const std::vector<std::string> stacks = file_.find_stacks();
     if (stacks.size() == 1 && paths_.data.empty()) return stacks[0];
-    if (stacks.empty())
-      throw InputError(path_.string(), " is neither NXtomo nor DXchange, and holds no dataset of frames");
+    require(!stacks.empty(), path_.string(),
+            " is neither NXtomo nor DXchange, and holds no dataset of frames");
     throw InputError(paths_.data.empty() ? path_.string() : file_.name_of(paths_.data),
                      " is neither NXtomo nor DXchange; name the dataset of frames, as in ",
                      file_.name_of(stacks[0]), " (it has ", join(stacks, ", "), ")");
@@ -100,10 +100,8 @@ class LayoutReader {
     const SharedSource& stored = result_.stored;
     std::vector<double> keys(stored->frames(), image_key::projection);
     if (!key_path.empty()) keys = file_.numbers(key_path);
-    if (std::ssize(keys) != stored->frames()) {
-      throw InputError(file_.name_of(key_path), " has ", keys.size(), " keys for ",
-                       counted(stored->frames(), "frame"));
-    }
+    require(std::ssize(keys) == stored->frames(), file_.name_of(key_path), " has ", keys.size(), " keys for ",
+            counted(stored->frames(), "frame"));
     std::vector<int> projections;
     std::vector<int> darks;
     std::map<std::size_t, std::vector<int>> flats;  // By the number of projections before them.
@@ -142,10 +140,8 @@ class LayoutReader {
   void read_angles(const std::string& path, const std::vector<int>& projections) {
     const std::vector<double> values = file_.numbers(path);
     const bool for_all = std::ssize(values) == result_.stored->frames();
-    if (!for_all && values.size() != projections.size()) {
-      throw InputError(file_.name_of(path), " has ", values.size(), " angles for ", projections.size(),
-                       " projections");
-    }
+    require(for_all || values.size() == projections.size(), file_.name_of(path), " has ", values.size(),
+            " angles for ", projections.size(), " projections");
     // Both standards give angles in degrees unless they say otherwise.
     const double degrees = units_of(path).empty() ? 1 : in(parse_unit<Angle>(units_of(path)), units::deg);
     for (std::size_t i = 0; i < projections.size(); ++i) {
@@ -191,9 +187,8 @@ class LayoutReader {
   void read_dxchange() {
     result_.layout = "DXchange";
     const std::string axes = file_.text("/exchange/data", "axes");
-    if (axes.starts_with("y:"))
-      throw InputError(file_.name_of("/exchange/data"), " holds sinograms (its axes are ", axes,
-                       "), not projections");
+    require(!axes.starts_with("y:"), file_.name_of("/exchange/data"), " holds sinograms (its axes are ", axes,
+            "), not projections");
     read_frames("/exchange/data", "", first_of("/exchange", {"theta"}));
     Scan& scan = result_.scan;
     if (file_.has_link("/exchange/data_white")) scan.flats = {{file_.frames("/exchange/data_white"), 0}};

@@ -114,10 +114,8 @@ Recording joined(const std::vector<Recording>& parts, const std::vector<Path>& f
   int before = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Recording& part = parts[i];
-    if (part.stored->format() != whole.stored->format()) {
-      throw InputError(files[i].string(), " is ", part.stored->format(), ", but ", files[0].string(), " is ",
-                       whole.stored->format());
-    }
+    require(part.stored->format() == whole.stored->format(), files[i].string(), " is ", part.stored->format(),
+            ", but ", files[0].string(), " is ", whole.stored->format());
     if (!part.has_quantity_of(whole)) whole.quantity = whole.unit = "";
     stored.push_back(part.stored);
     for (const FlatSeries& flats : part.scan.flats)

@@ -92,11 +92,9 @@ char decimal_mark(const std::vector<Row>& rows, const std::string& name) {
       if (commas > 0 && doubtful.empty()) doubtful = concat(name, ":", row.line, ": ", quote(cell));
     }
   }
-  if (!point && !doubtful.empty()) {
-    throw InputError(
-        doubtful,
-        " may have a decimal comma or a thousands separator; write it with a decimal point and no separator");
-  }
+  require(
+      point || doubtful.empty(), doubtful,
+      " may have a decimal comma or a thousands separator; write it with a decimal point and no separator");
   return '.';
 }
 
@@ -300,9 +298,8 @@ Image parse_kernel(const std::string& bytes, const std::string& name) {
                          " is not a number; start a comment with #");
       weights.push_back(*weight);
     }
-    if (width != 0 && cells.size() != width)
-      throw InputError(name, ":", line + 1, ": this row has ", counted(std::ssize(cells), "weight"),
-                       ", and those above ", width);
+    require(width == 0 || cells.size() == width, name, ":", line + 1, ": this row has ",
+            counted(std::ssize(cells), "weight"), ", and those above ", width);
     width = cells.size();
   }
   if (weights.empty()) throw InputError(name, " holds no weights");
