@@ -17,9 +17,8 @@ std::shared_ptr<void> allocate_host(std::size_t bytes) {
   const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
   const std::size_t rounded = kernels::round_up(bytes, alignment);
   void* pixels = std::aligned_alloc(alignment, rounded);
-  if (pixels == nullptr) {
+  if (pixels == nullptr)
     throw MemoryError("out of host memory: cannot allocate ", format_bytes(static_cast<double>(bytes)));
-  }
   if (alignment == huge_page) madvise(pixels, rounded, MADV_HUGEPAGE);  // Only advice: failure is harmless.
   return {pixels, [](void* memory) { std::free(memory); }};
 }
@@ -54,9 +53,8 @@ Image::Image(std::shared_ptr<void> pixels, Memory memory, Extent extent, PixelTy
     : pixels_(std::move(pixels)), memory_(memory), extent_(extent), type_(type), frames_(frames) {}
 
 std::size_t Image::bytes_for(Extent extent, PixelType type, int frames) {
-  if (extent.width <= 0 || extent.height <= 0 || frames <= 0) {
+  if (extent.width <= 0 || extent.height <= 0 || frames <= 0)
     throw InputError("an image cannot have ", counted(frames, "frame"), " of ", extent, " pixels");
-  }
   const double bytes = static_cast<double>(extent.area()) * frames * static_cast<double>(size_of(type));
   if (bytes > 0x1p52) throw MemoryError("out of memory: cannot allocate ", format_bytes(bytes));
   return static_cast<std::size_t>(bytes);
@@ -64,16 +62,14 @@ std::size_t Image::bytes_for(Extent extent, PixelType type, int frames) {
 
 int Image::frames_in(std::size_t pixels, Extent extent) {
   const auto area = static_cast<std::size_t>(extent.area());
-  if (area == 0 || pixels % area != 0) {
+  if (area == 0 || pixels % area != 0)
     throw InputError("there is no whole number of ", extent, " frames in ", pixels, " values");
-  }
   return static_cast<int>(pixels / area);
 }
 
 Image Image::slice(int first, int count) const {
-  if (first < 0 || count <= 0 || count > frames_ - first) {
+  if (first < 0 || count <= 0 || count > frames_ - first)
     throw InputError("cannot take ", counted(count, "frame"), " from frame ", first, " of ", frames_);
-  }
   std::byte* start = data<std::byte>() + extent_.index(0, 0, first) * size_of(type_);
   return {std::shared_ptr<void>(pixels_, start), memory_, extent_, type_, count};
 }

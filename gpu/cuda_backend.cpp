@@ -13,9 +13,8 @@ using gpu::check;
 int device_count() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
+  if (status == cudaErrorInsufficientDriver)
     throw DeviceError("no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " is installed");
-  }
   if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
     throw DeviceError("no NVIDIA GPU is visible");
   check(status, "count the GPUs");

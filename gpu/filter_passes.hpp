@@ -185,9 +185,8 @@ struct FilterColumns {
       const int first = j - padding.origin.y - window.origin.y;
       kernels::unrolled<R>([&](int i) {
         const int y = first + i * Q * Q;
-        if (y >= 0 && y < window.extent.height) {
+        if (y >= 0 && y < window.extent.height)
           reinterpret_cast<Values*>(column)[y] = {{v[i].re.a, v[i].im.a}, {v[i].re.b, v[i].im.b}};
-        }
       });
     });
   }

@@ -34,9 +34,8 @@ bool correct_run(const Pixel* counts, const kernels::Calibration<float>* calibra
   if (calibration == nullptr) {
     for (int i = 0; i < count; ++i) keep(i, kernels::to_counts<float>(counts[i]));
   } else {
-    for (int i = 0; i < count; ++i) {
+    for (int i = 0; i < count; ++i)
       keep(i, (kernels::to_counts<float>(counts[i]) - calibration[i].dark) * calibration[i].gain);
-    }
   }
   return suspect == 0;
 }
@@ -51,9 +50,8 @@ void read_run(const kernels::Radiographs<float>& frames, Offset at, int count, f
     if (sound) return;
     for (int i = 0; i < count; ++i) {
       // A tiny negative value has rounded to -1.
-      if (!(contrast[i] > -1 && contrast[i] < kernels::largest_transmission)) {
+      if (!(contrast[i] > -1 && contrast[i] < kernels::largest_transmission))
         contrast[i] = frames.transmission(at.x + i, at.y, 0, true) - 1;
-      }
     }
   });
 }

@@ -90,9 +90,8 @@ class FusedFormation final : public ImageFormation {
     const kernels::LineLayout layout = columns_.layout;
     vectorised([&] {
       const Point* in = wave_.data<Point>() + strips_.index(0, strip);
-      for (int y = 0; y < layout.length(); y += lanes) {
+      for (int y = 0; y < layout.length(); y += lanes)
         kernels::scatter<1>(kernels::gather<lanes, 1>(in + y), line + layout.slot(y));
-      }
     });
     columns_.convolve(line,
                       tables_.column_factors.data<kernels::Complex<float>>() + wide(energy, layout.length()));

@@ -20,9 +20,8 @@ int fast_length(int needed) {
 std::optional<GridLayout> fused_layout(Extent grid, Precision precision) {
   const auto* rows = std::ranges::find(kernels::ladder, grid.width, &kernels::LineLayout::length);
   const auto* columns = std::ranges::find(kernels::ladder, grid.height, &kernels::LineLayout::length);
-  if (precision != Precision::float32 || rows == kernels::ladder.end() || columns == kernels::ladder.end()) {
+  if (precision != Precision::float32 || rows == kernels::ladder.end() || columns == kernels::ladder.end())
     return std::nullopt;
-  }
   return GridLayout{*rows, *columns};
 }
 

@@ -102,13 +102,11 @@ Block describe_block(const Header& header, const std::string& name) {
   const std::uint64_t values = format.extent.area() * frames;
   const std::uint64_t stated = count(header.contains("edf_binarysize") ? "edf_binarysize" : "size", "0");
   // A "long" has the size that it had on the machine that wrote it.
-  if (text("datatype", "").ends_with("long") && stated == 8 * values) {
+  if (text("datatype", "").ends_with("long") && stated == 8 * values)
     format.type = format.type == PixelType::int32 ? PixelType::int64 : PixelType::uint64;
-  }
   const std::uint64_t needed = values * size_of(format.type);
-  if (stated != 0 && (stated < needed || stated > needed + largest_header)) {
+  if (stated != 0 && (stated < needed || stated > needed + largest_header))
     throw InputError(name, " is damaged: its size of ", stated, " bytes does not fit ", format, " pixels");
-  }
   return {format, static_cast<int>(frames), order == "highbytefirst", std::max(stated, needed)};
 }
 

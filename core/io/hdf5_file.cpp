@@ -91,9 +91,8 @@ std::vector<std::string> Reader::children(const std::string& group) const {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
     return 0;
   };
-  if (handle.valid() && H5Literate(handle, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0) {
+  if (handle.valid() && H5Literate(handle, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0)
     throw InputError(name_of(group), " is damaged: ", last_error());
-  }
   for (std::string& name : names) name = concat(group, group.ends_with('/') ? "" : "/", name);
   return names;
 }
@@ -128,9 +127,8 @@ std::string Reader::explain_missing(const std::string& path) const {
         std::ranges::find_if(links, [&](const std::string& link) { return kind_of(link) == H5I_BADID; });
     if (broken == links.end()) return "is not a dataset";
     H5L_info_t link{};
-    if (H5Lget_info(file_, broken->c_str(), &link, H5P_DEFAULT) < 0) {
+    if (H5Lget_info(file_, broken->c_str(), &link, H5P_DEFAULT) < 0)
       return hops == 0 ? "does not exist" : concat("links to ", current, ", which does not exist");
-    }
     if (link.type == H5L_TYPE_HARD) return "is damaged";
     std::vector<char> value(link.u.val_size + 1);
     if (H5Lget_val(file_, broken->c_str(), value.data(), link.u.val_size, H5P_DEFAULT) < 0)
@@ -176,9 +174,8 @@ std::vector<double> Reader::numbers(const std::string& path) const {
   require(count >= 0 && count <= static_cast<hssize_t>(most_frames), name_of(path), " claims ", count,
           " values; the limit is ", most_frames);
   std::vector<double> values(count);
-  if (count > 0 && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) {
+  if (count > 0 && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0)
     throw InputError(name_of(path), " cannot be read as numbers: ", last_error());
-  }
   return values;
 }
 

@@ -144,9 +144,8 @@ class LayoutReader {
             " angles for ", projections.size(), " projections");
     // Both standards give angles in degrees unless they say otherwise.
     const double degrees = units_of(path).empty() ? 1 : in(parse_unit<Angle>(units_of(path)), units::deg);
-    for (std::size_t i = 0; i < projections.size(); ++i) {
+    for (std::size_t i = 0; i < projections.size(); ++i)
       result_.acquisition.angles_deg.push_back(degrees * values[for_all ? projections[i] : i]);
-    }
   }
 
   void read_dataset(const std::string& path) {

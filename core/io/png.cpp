@@ -60,9 +60,8 @@ class Decoder {
   template <class Calls>
   void guarded(const Calls& calls) {
     if (info_ == nullptr) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png_)) != 0) {
+    if (setjmp(png_jmpbuf(png_)) != 0)
       throw InputError(name_, " is damaged: ", std::feof(file_.get()) != 0 ? "it ends early" : error_);
-    }
     calls();
   }
 

@@ -275,9 +275,8 @@ std::optional<int> Table::column_labelled(std::initializer_list<std::string_view
 std::vector<double> Table::column(int index) const {
   std::vector<double> values;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (index >= std::ssize(rows[row]) || std::isnan(rows[row][index])) {
+    if (index >= std::ssize(rows[row]) || std::isnan(rows[row][index]))
       throw InputError(name, ":", lines[row], ": there is no number in column ", index + 1);
-    }
     values.push_back(rows[row][index]);
   }
   return values;

@@ -38,9 +38,8 @@ class TiffHandle {
   static int remember(TIFF* /*tiff*/, void* error, const char* /*module*/, const char* format,
                       va_list arguments) {
     std::array<char, 256> text{};
-    if (error != nullptr && std::vsnprintf(text.data(), text.size(), format, arguments) > 0) {
+    if (error != nullptr && std::vsnprintf(text.data(), text.size(), format, arguments) > 0)
       *static_cast<std::string*>(error) = text.data();
-    }
     return 1;
   }
 

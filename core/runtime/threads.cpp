@@ -30,9 +30,8 @@ void ThreadPool::for_each(int count, const Body& body) {
     return;
   }
   // Started on first use: many pools only ever hand their threads on to others.
-  for (auto thread = static_cast<int>(helpers_.size()) + 1; thread < size_; ++thread) {
+  for (auto thread = static_cast<int>(helpers_.size()) + 1; thread < size_; ++thread)
     helpers_.emplace_back([this, thread] { serve(thread); });
-  }
   {
     const std::scoped_lock lock(mutex_);
     body_ = &body;
