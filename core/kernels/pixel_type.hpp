@@ -51,13 +51,6 @@ constexpr std::string_view name_of(PixelType type) {
   return names[static_cast<int>(type)];
 }
 
-inline std::optional<PixelType> pixel_type_named(std::string_view name) {
-  for (const PixelType type : all_pixel_types) {
-    if (name_of(type) == name) return type;
-  }
-  return std::nullopt;
-}
-
 constexpr std::size_t size_of(PixelType type) {
   constexpr std::array<std::size_t, pixel_type_count> sizes{1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 8, 16};
   return sizes[static_cast<int>(type)];
