@@ -33,7 +33,7 @@ void check_cufft(cufftResult status, std::string_view action) {
 
 class Plan {
  public:
-  Plan(Extent extent, cufftType type, cudaStream_t stream) : stream_(stream) {
+  Plan(Extent extent, cufftType type, int device, cudaStream_t stream) : device_(device), stream_(stream) {
     check_cufft(plan_(&handle_, extent.height, extent.width, type), "plan a transform of " + to_text(extent));
   }
   Plan(const Plan&) = delete;
@@ -41,6 +41,7 @@ class Plan {
   ~Plan() { destroy_(handle_); }
 
   void run(const Image& in, const Image& out, int direction) const {
+    check(cudaSetDevice(device_), "select the GPU");
     check_cufft(set_stream_(handle_, stream_), "choose a stream");
     check_cufft(execute_(handle_, in.data(), out.data(), direction), "run a transform");
   }
@@ -53,33 +54,26 @@ class Plan {
   decltype(&cufftSetStream) set_stream_ = cufft_function<decltype(cufftSetStream)>("cufftSetStream");
   decltype(&cufftDestroy) destroy_ = cufft_function<decltype(cufftDestroy)>("cufftDestroy");
   Execute* execute_ = cufft_function<Execute>("cufftXtExec");
+  int device_;
   cudaStream_t stream_;
   cufftHandle handle_ = 0;
 };
 
 class Cufft final : public Fft {
  public:
-  Cufft(Extent extent, Precision precision, Domain domain, int device, cudaStream_t stream)
-      : device_(device) {
-    const bool single = precision == Precision::float32;
-    if (domain == Domain::complex) {
-      forward_ = inverse_ = std::make_shared<Plan>(extent, single ? CUFFT_C2C : CUFFT_Z2Z, stream);
-    } else {
-      forward_ = std::make_shared<Plan>(extent, single ? CUFFT_R2C : CUFFT_D2Z, stream);
-      inverse_ = std::make_shared<Plan>(extent, single ? CUFFT_C2R : CUFFT_Z2D, stream);
-    }
+  Cufft(Extent extent, Precision precision, Domain domain, int device, cudaStream_t stream) {
+    const auto plan = [&](cufftType in_single, cufftType in_double) {
+      const cufftType type = precision == Precision::float32 ? in_single : in_double;
+      return std::make_shared<Plan>(extent, type, device, stream);
+    };
+    forward_ = domain == Domain::complex ? plan(CUFFT_C2C, CUFFT_Z2Z) : plan(CUFFT_R2C, CUFFT_D2Z);
+    inverse_ = domain == Domain::complex ? forward_ : plan(CUFFT_C2R, CUFFT_Z2D);
   }
 
-  void forward(const Image& in, const Image& out) override { run(*forward_, in, out, CUFFT_FORWARD); }
-  void inverse(const Image& in, const Image& out) override { run(*inverse_, in, out, CUFFT_INVERSE); }
+  void forward(const Image& in, const Image& out) override { forward_->run(in, out, CUFFT_FORWARD); }
+  void inverse(const Image& in, const Image& out) override { inverse_->run(in, out, CUFFT_INVERSE); }
 
  private:
-  void run(const Plan& plan, const Image& in, const Image& out, int direction) const {
-    check(cudaSetDevice(device_), "select the GPU");
-    plan.run(in, out, direction);
-  }
-
-  int device_;
   std::shared_ptr<Plan> forward_;
   std::shared_ptr<Plan> inverse_;
 };
