@@ -25,9 +25,8 @@ FilterChain::FilterChain(Backend& backend, const Chain& chain, const FrameFormat
   const Planes first{input.extent, input.channels};
   stages::Site site{&backend, std::max(chain.precision, precision_for(output_.type)), first, first};
   if (is_integer(output_.type) && size_of(output_.type) <= 2) {
-    const int bits =
-        8 * static_cast<int>(size_of(output_.type)) - (name_of(output_.type).starts_with('u') ? 0 : 1);
-    site.full_scale = std::ldexp(1, bits) - 1;
+    const int sign_bits = name_of(output_.type).starts_with('u') ? 0 : 1;
+    site.full_scale = std::ldexp(1, 8 * static_cast<int>(size_of(output_.type)) - sign_bits) - 1;
   }
   const auto add = [&](const std::string& name, stages::Stage stage) {
     if (!links_.empty()) links_.back().result = site.scratch(site.in.extent, site.in.channels);

@@ -72,19 +72,6 @@ Extent table_extent(const FrequencySum& terms) {
   return {static_cast<int>(terms.along_y.size()), static_cast<int>(terms.along_x.size())};
 }
 
-void check(const Backend& backend, const FilterSpec& spec) {
-  const Extent grid = spec.padding.grid;
-  require(Region{spec.padding.origin, spec.frame}.lies_within(grid), "a frame of ", spec.frame,
-          " does not fit a padded size of ", grid);
-  require(spec.window.lies_within(spec.frame), "the region lies outside the frame of ", spec.frame);
-  const Extent frequencies{grid.height / 2 + 1, grid.width / 2 + 1};
-  if (const auto* table = std::get_if<GainTable>(&spec.response)) {
-    table->gains.require(backend.memory(), frequencies, real_type(spec.precision));
-  } else if (table_extent(std::get<Lorentzian>(spec.response).terms) != frequencies) {
-    throw InputError("the filter's terms were not made for a grid of ", grid);
-  }
-}
-
 }  // namespace
 
 int FilterSpec::inputs() const {
@@ -121,7 +108,16 @@ void FourierFilter::run(const Image& frames, const Image& calibration, const Ima
 }
 
 std::unique_ptr<FourierFilter> prepare(Backend& backend, const FilterSpec& spec) {
-  check(backend, spec);
+  const Extent grid = spec.padding.grid;
+  require(Region{spec.padding.origin, spec.frame}.lies_within(grid), "a frame of ", spec.frame,
+          " does not fit a padded size of ", grid);
+  require(spec.window.lies_within(spec.frame), "the region lies outside the frame of ", spec.frame);
+  const Extent frequencies{grid.height / 2 + 1, grid.width / 2 + 1};
+  if (const auto* table = std::get_if<GainTable>(&spec.response)) {
+    table->gains.require(backend.memory(), frequencies, real_type(spec.precision));
+  } else if (table_extent(std::get<Lorentzian>(spec.response).terms) != frequencies) {
+    throw InputError("the filter's terms were not made for a grid of ", grid);
+  }
   if (auto fused = spec.allow_fused ? backend.fuse(spec) : nullptr) return fused;
   return with_real(spec.precision, [&]<class Real>(Real) -> std::unique_ptr<FourierFilter> {
     return std::make_unique<GeneralFilter<Real>>(backend, spec);

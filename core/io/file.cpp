@@ -15,11 +15,6 @@ namespace {
 
 std::string last_cause() { return std::generic_category().message(errno); }
 
-int flags_for(File::Mode mode) {
-  if (mode == File::Mode::read) return O_RDONLY | O_CLOEXEC;
-  return O_RDWR | O_CLOEXEC | O_CREAT | (mode == File::Mode::create ? O_TRUNC : 0);
-}
-
 /// No library knows UTF-16 without a mark, so the first two bytes tell it, as in YAML 1.2, section 5.2.
 const char* encoding_of(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe") || bytes.find('\0') == 1) return "UTF-16LE";
@@ -29,8 +24,9 @@ const char* encoding_of(std::string_view bytes) {
 
 }  // namespace
 
-File::File(Path path, Mode mode)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags_for(mode), 0666)) {
+File::File(Path path, Mode mode) : path_(std::move(path)) {
+  const int flags = mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT | (mode == Mode::create ? O_TRUNC : 0);
+  descriptor_ = ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
   if (descriptor_ >= 0) return;
   if (mode == Mode::read) throw InputError("cannot open ", path_.string(), ": ", last_cause());
   throw OutputError("cannot write ", path_.string(), ": ", last_cause());

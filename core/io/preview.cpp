@@ -21,10 +21,8 @@ class Canvas {
   [[nodiscard]] const Image& image() const { return image_; }
 
   void set(int x, int y, double grey) {
-    if (image_.extent().contains(x, y)) {
-      image_.data<std::uint8_t>()[image_.extent().index(x, y)] =
-          static_cast<std::uint8_t>(std::lround(std::clamp(grey, 0.0, 255.0)));
-    }
+    if (!image_.extent().contains(x, y)) return;
+    image_.row<std::uint8_t>(y)[x] = static_cast<std::uint8_t>(std::lround(std::clamp(grey, 0.0, 255.0)));
   }
 
   void fill(Region box, double grey) {
