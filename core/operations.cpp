@@ -15,11 +15,10 @@ kernels::Word128 encode(double value, PixelType type) {
     if constexpr (std::is_same_v<Pixel, Half>) {
       pixel = kernels::to_half(value);
     } else {
-      if (std::is_integral_v<Pixel> && !(value == std::floor(value) &&
-                                         value >= static_cast<double>(std::numeric_limits<Pixel>::lowest()) &&
-                                         value < std::ldexp(1.0, std::numeric_limits<Pixel>::digits))) {
-        throw InputError("a pixel of type ", name_of(type), " cannot hold ", value);
-      }
+      using Limits = std::numeric_limits<Pixel>;
+      const bool fits = value == std::floor(value) && value >= static_cast<double>(Limits::lowest()) &&
+                        value < std::ldexp(1.0, Limits::digits);
+      require(fits || !Limits::is_integer, "a pixel of type ", name_of(type), " cannot hold ", value);
       pixel = static_cast<Pixel>(value);
     }
     std::memcpy(bytes.data(), &pixel, sizeof pixel);
@@ -52,9 +51,7 @@ Image converted(Backend& backend, const Image& image, PixelType type) {
 Image reduce(Backend& backend, const Image& image, DecimationAxis x, DecimationAxis y, Reduction reduction,
              Border border) {
   const Region block{{x.offset, y.offset}, {x.factor, y.factor}};
-  if (!block.lies_within(image.extent())) {
-    throw InputError("an image of ", image.extent(), " holds no block of ", block);
-  }
+  require(block.lies_within(image.extent()), "an image of ", image.extent(), " holds no block of ", block);
   const Extent binned{(image.width() - x.offset) / x.factor, (image.height() - y.offset) / y.factor};
   const Precision precision = precision_for(image.type());
   const Image in = convert(backend, image, precision);
@@ -110,9 +107,7 @@ void paste(Backend& backend, const Image& in, const Image& out, const PasteOptio
 
 Image pad(Backend& backend, const Image& image, Extent padded, const PadOptions& options) {
   const Region placed{options.origin.value_or(centred(image.extent(), padded)), image.extent()};
-  if (!placed.lies_within(padded)) {
-    throw InputError("an image of ", placed, " does not fit in ", padded);
-  }
+  require(placed.lies_within(padded), "an image of ", placed, " does not fit in ", padded);
   return reframe(backend, image, padded, placed.origin, options.border, options.value);
 }
 

@@ -63,8 +63,7 @@ void ImageFormation::run(const Image& thickness, const Image& intensity, const I
 }
 
 std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& spec) {
-  if (spec.lines.empty() || spec.materials() == 0)
-    throw InputError("forming an image takes an energy and a material");
+  require(!spec.lines.empty() && spec.materials() > 0, "forming an image takes an energy and a material");
   require(spec.window.lies_within(spec.grid), "the window lies outside the grid of ", spec.grid);
   for (const SpectralLine& line : spec.lines) {
     const auto& [along_x, along_y] = line.propagator;
@@ -80,10 +79,8 @@ Image upload_interactions(Backend& backend, const std::vector<kernels::Interacti
                           Precision precision) {
   return with_real(precision, [&]<class Real>(Real) {
     std::vector<kernels::Interaction<Real>> narrowed;
-    narrowed.reserve(interactions.size());
-    for (const auto& one : interactions) {
+    for (const auto& one : interactions)
       narrowed.push_back({static_cast<Real>(one.log2_amplitude), static_cast<Real>(one.turns)});
-    }
     return upload_table(backend, narrowed);
   });
 }

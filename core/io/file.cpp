@@ -15,11 +15,6 @@ namespace {
 
 std::string last_cause() { return std::generic_category().message(errno); }
 
-int flags_for(File::Mode mode) {
-  if (mode == File::Mode::read) return O_RDONLY | O_CLOEXEC;
-  return O_RDWR | O_CLOEXEC | O_CREAT | (mode == File::Mode::create ? O_TRUNC : 0);
-}
-
 /// No library knows UTF-16 without a mark, so the first two bytes tell it, as in YAML 1.2, section 5.2.
 const char* encoding_of(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe") || bytes.find('\0') == 1) return "UTF-16LE";
@@ -29,8 +24,9 @@ const char* encoding_of(std::string_view bytes) {
 
 }  // namespace
 
-File::File(Path path, Mode mode)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags_for(mode), 0666)) {
+File::File(Path path, Mode mode) : path_(std::move(path)) {
+  const int flags = mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT | (mode == Mode::create ? O_TRUNC : 0);
+  descriptor_ = ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
   if (descriptor_ >= 0) return;
   if (mode == Mode::read) throw InputError("cannot open ", path_.string(), ": ", last_cause());
   throw OutputError("cannot write ", path_.string(), ": ", last_cause());
@@ -75,10 +71,8 @@ void File::write_at(std::uint64_t offset, const void* data, std::size_t bytes) c
 std::string read_file(const Path& path, std::size_t most_bytes) {
   const File file(path, File::Mode::read);
   const std::uint64_t size = file.size();
-  if (size > most_bytes) {
-    throw InputError(path.string(), " has ", format_bytes(static_cast<double>(size)),
-                     "; the limit for such a file is ", format_bytes(static_cast<double>(most_bytes)));
-  }
+  require(size <= most_bytes, path.string(), " has ", format_bytes(static_cast<double>(size)),
+          "; the limit for such a file is ", format_bytes(static_cast<double>(most_bytes)));
   std::string contents(size, '\0');
   if (!file.read_at(0, contents.data(), size)) throw InputError(path.string(), " shrank while it was read");
   return contents;

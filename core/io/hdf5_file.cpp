@@ -38,8 +38,7 @@ std::unique_lock<std::recursive_mutex> lock() {
   std::unique_lock held(mutex);
   // The library's own clean-up at exit crashes on a file that it failed to close, as on a full disk.
   [[maybe_unused]] static const herr_t once = H5dont_atexit();
-  thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  static_cast<void>(silenced);
+  [[maybe_unused]] thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   return held;
 }
 
@@ -84,9 +83,6 @@ H5I_type_t Reader::kind_of(const std::string& path) const {
   return object.valid() ? H5Iget_type(object) : H5I_BADID;
 }
 
-bool Reader::is_group(const std::string& path) const { return kind_of(path) == H5I_GROUP; }
-bool Reader::is_dataset(const std::string& path) const { return kind_of(path) == H5I_DATASET; }
-
 std::vector<std::string> Reader::children(const std::string& group) const {
   const auto held = lock();
   std::vector<std::string> names;
@@ -95,9 +91,8 @@ std::vector<std::string> Reader::children(const std::string& group) const {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
     return 0;
   };
-  if (handle.valid() && H5Literate(handle, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0) {
+  if (handle.valid() && H5Literate(handle, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0)
     throw InputError(name_of(group), " is damaged: ", last_error());
-  }
   for (std::string& name : names) name = concat(group, group.ends_with('/') ? "" : "/", name);
   return names;
 }
@@ -132,9 +127,8 @@ std::string Reader::explain_missing(const std::string& path) const {
         std::ranges::find_if(links, [&](const std::string& link) { return kind_of(link) == H5I_BADID; });
     if (broken == links.end()) return "is not a dataset";
     H5L_info_t link{};
-    if (H5Lget_info(file_, broken->c_str(), &link, H5P_DEFAULT) < 0) {
+    if (H5Lget_info(file_, broken->c_str(), &link, H5P_DEFAULT) < 0)
       return hops == 0 ? "does not exist" : concat("links to ", current, ", which does not exist");
-    }
     if (link.type == H5L_TYPE_HARD) return "is damaged";
     std::vector<char> value(link.u.val_size + 1);
     if (H5Lget_val(file_, broken->c_str(), value.data(), link.u.val_size, H5P_DEFAULT) < 0)
@@ -177,19 +171,12 @@ std::vector<double> Reader::numbers(const std::string& path) const {
   const auto held = lock();
   const Handle dataset = open_dataset(path);
   const hssize_t count = H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset)));
-  if (count < 0 || count > static_cast<hssize_t>(most_frames)) {
-    throw InputError(name_of(path), " claims ", count, " values; the limit is ", most_frames);
-  }
+  require(count >= 0 && count <= static_cast<hssize_t>(most_frames), name_of(path), " claims ", count,
+          " values; the limit is ", most_frames);
   std::vector<double> values(count);
-  if (count > 0 && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) {
+  if (count > 0 && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0)
     throw InputError(name_of(path), " cannot be read as numbers: ", last_error());
-  }
   return values;
-}
-
-SharedSource Reader::frames(const std::string& path) const {
-  const auto held = lock();
-  return dataset_frames(open_dataset(path), name_of(path));
 }
 
 }  // namespace phaseline::io::hdf5

@@ -60,9 +60,8 @@ class Decoder {
   template <class Calls>
   void guarded(const Calls& calls) {
     if (info_ == nullptr) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png_)) != 0) {
+    if (setjmp(png_jmpbuf(png_)) != 0)
       throw InputError(name_, " is damaged: ", std::feof(file_.get()) != 0 ? "it ends early" : error_);
-    }
     calls();
   }
 
@@ -72,26 +71,6 @@ class Decoder {
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   int passes_ = 1;
-};
-
-class PngFrame final : public FrameSource {
- public:
-  explicit PngFrame(Path path) : path_(std::move(path)), format_(Decoder(path_).read_format()) {}
-
-  [[nodiscard]] int frames() const override { return 1; }
-  [[nodiscard]] FrameFormat format() const override { return format_; }
-
-  void read_into(int /*index*/, const Image& frame) const override {
-    frame.require(Memory::host, format_.stored_extent(), format_.type);
-    Decoder decoder(path_);
-    if (decoder.read_format() != format_)
-      throw InputError(path_.string(), " has changed since it was opened");
-    decoder.read_pixels(frame);
-  }
-
- private:
-  Path path_;
-  FrameFormat format_;
 };
 
 /// libpng reports errors by longjmp, so nothing here may need a destructor.
@@ -127,8 +106,14 @@ bool encode(const Image& frame, int channels, png_text& comment, std::string& by
 }  // namespace
 
 Recording open_png(const Path& path) {
-  const SharedSource frame = std::make_shared<PngFrame>(path);
-  return {.layout = "PNG", .stored = frame, .scan = {frame}};
+  const FrameFormat format = Decoder(path).read_format();
+  const SharedSource source = make_source(1, format, [=](int /*index*/, const Image& frame) {
+    frame.require(Memory::host, format.stored_extent(), format.type);
+    Decoder decoder(path);
+    require(decoder.read_format() == format, path.string(), " has changed since it was opened");
+    decoder.read_pixels(frame);
+  });
+  return {.layout = "PNG", .stored = source, .scan = {source}};
 }
 
 std::string encode_png(const Image& frame, const std::string& comment, int channels) {
@@ -137,10 +122,7 @@ std::string encode_png(const Image& frame, const std::string& comment, int chann
     throw InputError("a PNG holds uint8 or uint16, not ", name_of(frame.type()));
   std::string key = "Comment";
   std::string text = comment;
-  png_text entry{};
-  entry.compression = PNG_TEXT_COMPRESSION_NONE;
-  entry.key = key.data();
-  entry.text = text.data();
+  png_text entry{.compression = PNG_TEXT_COMPRESSION_NONE, .key = key.data(), .text = text.data()};
   std::string bytes;
   if (channels < 1 || channels > 4 || !encode(frame, channels, entry, bytes))
     throw OutputError("cannot encode a PNG of ", frame.extent());

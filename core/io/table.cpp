@@ -92,11 +92,9 @@ char decimal_mark(const std::vector<Row>& rows, const std::string& name) {
       if (commas > 0 && doubtful.empty()) doubtful = concat(name, ":", row.line, ": ", quote(cell));
     }
   }
-  if (!point && !doubtful.empty()) {
-    throw InputError(
-        doubtful,
-        " may have a decimal comma or a thousands separator; write it with a decimal point and no separator");
-  }
+  require(
+      point || doubtful.empty(), doubtful,
+      " may have a decimal comma or a thousands separator; write it with a decimal point and no separator");
   return '.';
 }
 
@@ -111,12 +109,12 @@ double to_value(const std::string& cell, char decimal) {
 
 /// Where a '#' starts a comment; the line's length if none does.
 std::size_t comment_start(std::string_view line) {
-  const std::size_t hash = line.find('#');
+  const std::size_t hash = std::min(line.find('#'), line.size());
   // A spreadsheet's error is a cell without a number, and must not hide its row.
   for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
-    if (hash != std::string_view::npos && line.substr(hash).starts_with(error)) return line.size();
+    if (line.substr(hash).starts_with(error)) return line.size();
   }
-  return std::min(hash, line.size());
+  return hash;
 }
 
 std::string_view without_comment(std::string_view line) {
@@ -277,9 +275,8 @@ std::optional<int> Table::column_labelled(std::initializer_list<std::string_view
 std::vector<double> Table::column(int index) const {
   std::vector<double> values;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (index >= std::ssize(rows[row]) || std::isnan(rows[row][index])) {
+    if (index >= std::ssize(rows[row]) || std::isnan(rows[row][index]))
       throw InputError(name, ":", lines[row], ": there is no number in column ", index + 1);
-    }
     values.push_back(rows[row][index]);
   }
   return values;
@@ -300,9 +297,8 @@ Image parse_kernel(const std::string& bytes, const std::string& name) {
                          " is not a number; start a comment with #");
       weights.push_back(*weight);
     }
-    if (width != 0 && cells.size() != width)
-      throw InputError(name, ":", line + 1, ": this row has ", counted(std::ssize(cells), "weight"),
-                       ", and those above ", width);
+    require(width == 0 || cells.size() == width, name, ":", line + 1, ": this row has ",
+            counted(std::ssize(cells), "weight"), ", and those above ", width);
     width = cells.size();
   }
   if (weights.empty()) throw InputError(name, " holds no weights");
