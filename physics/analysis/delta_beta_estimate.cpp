@@ -176,11 +176,9 @@ DeltaBetaEstimate estimate_delta_beta(Backend& backend, const Image& transmissio
        ratio *= ratio_step) {
     if (decay_px(beam, ratio) > least_decay_px) series.push_back(ratio);
   }
-  if (series.size() < fewest_steps || side < smallest_side) {
-    estimate.doubt =
-        side < smallest_side
-            ? "the frame is too small"
-            : "at this distance no delta/beta gives a filter between a pixel and the frame in width";
+  if (side < smallest_side) return {.noise = estimate.noise, .doubt = "the frame is too small"};
+  if (series.size() < fewest_steps) {
+    estimate.doubt = "at this distance no delta/beta gives a filter between a pixel and the frame in width";
     return estimate;
   }
 

@@ -54,42 +54,32 @@ void average_rings(Backend& backend, const Image& hologram, double aspect, Fresn
   }
 }
 
-/// The spectrum, joined by straight lines in f², less its mean over one period.
-class Detrender {
- public:
-  explicit Detrender(const FresnelNumberEstimate& estimate)
-      : f2_(estimate.squared_frequency), power_(estimate.log_power), integral_(f2_.size()) {
-    for (std::size_t i = 1; i < f2_.size(); ++i)
-      integral_[i] = integral_[i - 1] + (f2_[i] - f2_[i - 1]) * (power_[i] + power_[i - 1]) / 2;
-  }
-
-  [[nodiscard]] double ripple(std::size_t i, double period) const {
-    return power_[i] - (integral_to(f2_[i] + period / 2) - integral_to(f2_[i] - period / 2)) / period;
-  }
-
- private:
-  [[nodiscard]] double integral_to(double f2) const {
-    const auto i = std::upper_bound(f2_.begin() + 1, f2_.end() - 1, f2) - f2_.begin() - 1;
-    const double beyond = f2 - f2_[i];
-    return integral_[i] +
-           beyond * (power_[i] + beyond * (power_[i + 1] - power_[i]) / (f2_[i + 1] - f2_[i]) / 2);
-  }
-
-  std::vector<double> f2_;
-  std::vector<double> power_;
-  std::vector<double> integral_;
-};
+/// The integral of the spectrum, joined by straight lines in f², up to each of its points.
+std::vector<double> running_integral(const std::vector<double>& f2, const std::vector<double>& power) {
+  std::vector<double> integral(f2.size());
+  for (std::size_t i = 1; i < f2.size(); ++i)
+    integral[i] = integral[i - 1] + (f2[i] - f2[i - 1]) * (power[i] + power[i - 1]) / 2;
+  return integral;
+}
 
 struct Match {
   double score = 0;
-  double correlation = 0;
+  double period = 0;
   double rings = 0;
 };
 
-/// Over as many rings as give the best score, since the far ones drown in noise.
-Match match(const FresnelNumberEstimate& estimate, const Detrender& spectrum, double period, int side) {
+/// Of the spectrum less its mean over one period. Over as many rings as give the best score, since the far
+/// ones drown in noise.
+Match match(const FresnelNumberEstimate& estimate, const std::vector<double>& integral, double period,
+            int side) {
   constexpr double first_ring = 0.6;
   const std::vector<double>& f2 = estimate.squared_frequency;
+  const std::vector<double>& power = estimate.log_power;
+  const auto integral_to = [&](double end) {
+    const auto i = std::upper_bound(f2.begin() + 1, f2.end() - 1, end) - f2.begin() - 1;
+    const double beyond = end - f2[i];
+    return integral[i] + beyond * (power[i] + beyond * (power[i + 1] - power[i]) / (f2[i + 1] - f2[i]) / 2);
+  };
   // Further out the rings are closer together than a frame of this size can resolve.
   const double last = std::min(std::pow(period * side / 3.4, 2), f2.back() - period / 2);
   double product = 0;
@@ -100,14 +90,15 @@ Match match(const FresnelNumberEstimate& estimate, const Detrender& spectrum, do
     const double rings = f2[i] / period - first_ring;
     if (rings < 0) continue;
     const double width = f2[i + 1] - f2[i - 1];
-    const double ripple = spectrum.ripple(i, period);
+    const double ripple =
+        power[i] - (integral_to(f2[i] + period / 2) - integral_to(f2[i] - period / 2)) / period;
     const double wave = -std::cos(2 * pi * f2[i] / period);
     product += width * ripple * wave;
     ripples += width * ripple * ripple;
     waves += width * wave * wave;
     const double correlation = product / std::sqrt(ripples * waves);
-    if (correlation > 0.5 && correlation * std::sqrt(rings) > best.score)
-      best = {correlation * std::sqrt(rings), correlation, rings};
+    const double score = correlation * std::sqrt(rings);
+    if (correlation > 0.5 && score > best.score) best = {score, period, rings};
   }
   return best;
 }
@@ -116,22 +107,16 @@ Match match(const FresnelNumberEstimate& estimate, const Detrender& spectrum, do
 
 FresnelNumberEstimate estimate_fresnel_number(Backend& backend, const Image& hologram, double aspect) {
   const int side = std::min(hologram.width(), hologram.height());
+  if (side < 64) return {.doubt = "the frame is too small to show rings"};
   FresnelNumberEstimate estimate;
-  if (side < 64) {
-    estimate.doubt = "the frame is too small to show rings";
-    return estimate;
-  }
   average_rings(backend, hologram, aspect, estimate);
-  const Detrender spectrum(estimate);
+  const std::vector<double> integral = running_integral(estimate.squared_frequency, estimate.log_power);
   Match best;
-  double best_period = 0;
   for (double period = std::pow(6.0 / side, 2); period < 0.08; period *= 1.001) {
-    const Match found = match(estimate, spectrum, period, side);
+    const Match found = match(estimate, integral, period, side);
     estimate.candidates.push_back(period);
     estimate.scores.push_back(found.score);
-    if (found.score <= best.score) continue;
-    best = found;
-    best_period = period;
+    if (found.score > best.score) best = found;
   }
   // Noise, and the rings that a sphere's own spectrum has, reach about 1.8.
   if (best.score < 2) {
@@ -139,7 +124,7 @@ FresnelNumberEstimate estimate_fresnel_number(Backend& backend, const Image& hol
         "the power spectrum shows too few rings; that takes a hologram (a Fresnel number below about 0.03) "
         "of a weak object with fine detail, well above the noise";
   } else {
-    estimate.fresnel_number = best_period;
+    estimate.fresnel_number = best.period;
     estimate.rings = best.rings;
   }
   return estimate;
