@@ -60,20 +60,20 @@ struct RemoveZingers {
   }
 };
 
-/// sums[x] = Σ weights[y] · in(x, y), in a fixed order. Runs over one row; a second run, on those sums as a
-/// column, gives the weighted sum of an image.
+/// sums(x) = Σ weights[y] · in(x, y), in a fixed order. A second run, on that row of sums as a column, gives
+/// the weighted sum of an image.
 template <class Real>
 struct SumColumns {
+  Pixels<Real> sums;
   Pixels<const Real> in;
   const double* weights;
-  Real* sums;
 
   PHASELINE_HD void operator()(int x, int /*y*/, int /*frame*/) const {
     double sum = 0;
     for (int y = 0; y < in.extent.height; ++y) {
       if (weights[y] != 0) sum += weights[y] * in(x, y);
     }
-    sums[x] = static_cast<Real>(sum);
+    sums(x, 0) = static_cast<Real>(sum);
   }
 };
 
@@ -81,10 +81,10 @@ struct SumColumns {
 template <class Real>
 struct Normalise {
   Pixels<Real> image;
-  const Real* level;
+  Pixels<const Real> level;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    if (*level > 0) image(x, y) /= *level;
+    if (level(0, 0) > 0) image(x, y) /= level(0, 0);
   }
 };
 

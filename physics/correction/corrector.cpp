@@ -45,7 +45,8 @@ Corrector::Corrector(Backend& queue, CorrectorSpec spec) : queue_(&queue), spec_
 
 void Corrector::add_mean_over(Region area, Border border) {
   const Extent frame = spec_.frame;
-  column_sums_ = queue_->allocate({frame.width + 1, 1}, real_type(spec_.precision), 1);
+  column_sums_ = queue_->allocate({frame.width, 1}, real_type(spec_.precision), 1);
+  mean_ = queue_->allocate({1, 1}, real_type(spec_.precision), 1);
   means_.push_back({upload_shares(*queue_, frame.width, area.origin.x, area.extent.width, border),
                     upload_shares(*queue_, frame.height, area.origin.y, area.extent.height, border)});
 }
@@ -76,19 +77,12 @@ void Corrector::correct(const Image& raw, const Image& calibration, const Image&
   });
   if (const auto threshold = spec_.corrections.zinger_threshold)
     queue_->launch<kernels::RemoveZingers>(corrected, target, *threshold, tally_->get());
-  for (const MeanWeights& weights : means_) divide_by_mean(corrected, weights);
-}
-
-void Corrector::divide_by_mean(const Image& frame, const MeanWeights& weights) {
-  with_real(spec_.precision, [&]<class Real>(Real) {
-    Real* sums = column_sums_.data<Real>();
-    Real* mean = sums + frame.width();
-    queue_->launch(kernels::SumColumns<Real>{frame, weights.along_y.data<double>(), sums},
-                   {frame.width(), 1});
-    queue_->launch(
-        kernels::SumColumns<Real>{{sums, {1, frame.width()}}, weights.along_x.data<double>(), mean}, {1, 1});
-    queue_->launch(kernels::Normalise<Real>{frame, mean}, frame.extent());
-  });
+  for (const MeanWeights& weights : means_) {
+    queue_->launch<kernels::SumColumns>(column_sums_, corrected, weights.along_y.data<double>());
+    queue_->launch<kernels::SumColumns>(mean_, column_sums_.reshaped({1, frame.width}),
+                                        weights.along_x.data<double>());
+    queue_->launch<kernels::Normalise>(corrected, mean_);
+  }
 }
 
 }  // namespace phaseline

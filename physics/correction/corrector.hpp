@@ -54,7 +54,6 @@ class Corrector {
 
   void add_mean_over(Region area, Border border);
   void correct(const Image& raw, const Image& calibration, const Image& corrected);
-  void divide_by_mean(const Image& frame, const MeanWeights& weights);
 
   Backend* queue_;
   CorrectorSpec spec_;
@@ -63,6 +62,7 @@ class Corrector {
   Image with_zingers_;
   std::vector<MeanWeights> means_;
   Image column_sums_;
+  Image mean_;
   std::optional<Registration> registration_;
   Image unregistered_;
   Image corrected_;

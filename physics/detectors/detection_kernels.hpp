@@ -31,20 +31,18 @@ struct Illumination {
 template <class Real>
 struct AbsorbPhotons {
   Pixels<Real> out;
-  const Real* signal;   ///< m₁, the mean of the electrons that the photons will make
-  const Real* squares;  ///< m₂/quantum; null for one energy
-  double quantum;       ///< the electrons for each photon of the empty beam
+  Pixels<const Real> signal;   ///< m₁, the mean of the electrons that the photons will make
+  Pixels<const Real> squares;  ///< m₂/quantum; empty for one energy
+  double quantum;              ///< the electrons for each photon of the empty beam
   Illumination illumination;
   Offset origin;  ///< in the whole fine grid, so that tiles agree where they overlap
   NoiseKey key;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const std::int64_t at = out.extent.index(x, y);
     const Offset place{x + origin.x, y + origin.y};
-    const double mean = illumination.at(place.x, place.y) * signal[at];
-    const double each = squares != nullptr && signal[at] > 0 && squares[at] > 0
-                            ? quantum * squares[at] / signal[at]
-                            : quantum;
+    const double mean = illumination.at(place.x, place.y) * signal(x, y);
+    const bool has_square = squares.data != nullptr && signal(x, y) > 0 && squares(x, y) > 0;
+    const double each = has_square ? quantum * squares(x, y) / signal(x, y) : quantum;
     out(x, y) = static_cast<Real>(each * key.at(Stream::absorption, place.x, place.y).poisson(mean / each));
   }
 };

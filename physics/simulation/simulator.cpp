@@ -9,11 +9,10 @@ namespace {
 
 bool is_static(const SimulationPlan& plan, Exposure::Kind kind) {
   const Experiment& experiment = plan.experiment;
-  if (plan.sampling.tile != plan.sampling.detector ||
-      (experiment.source.magnet && experiment.source.drift.moves()))
-    return false;
-  return kind == Exposure::Kind::flat ||
-         (!experiment.scan.turns() && std::ranges::none_of(plan.bodies, &Body::moves));
+  if (plan.sampling.tile != plan.sampling.detector) return false;
+  if (experiment.source.magnet && experiment.source.drift.moves()) return false;
+  if (kind == Exposure::Kind::flat) return true;
+  return !experiment.scan.turns() && std::ranges::none_of(plan.bodies, &Body::moves);
 }
 
 }  // namespace
@@ -28,7 +27,6 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
     : queue_(&queue),
       plan_(&plan),
       timings_(timings),
-      precision_(plan.experiment.numerics.precision),
       imager_(queue, plan, extras.wavefield, timings),
       absorbs_first_(std::holds_alternative<ScintillatorSensor>(plan.experiment.detector.sensor) &&
                      plan.experiment.detector.noise),
@@ -38,14 +36,15 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
   const Sampling& sampling = plan.sampling;
   const Extent window = sampling.window.extent;
   const int factor = sampling.supersampling;
-  const PixelType real = real_type(precision_);
+  const Precision precision = plan.experiment.numerics.precision;
+  const PixelType real = real_type(precision);
   const int orders = plan.needs_squares() ? 2 : 1;
   const Border border = plan.experiment.numerics.padded ? Border::edge : Border::periodic;
   require(!extras.wavefield || (plan.beam.lines().size() <= 1 && sampling.time_steps <= 1),
           "a wave field exists for one energy and one moment only, and this experiment has several");
 
   const auto decimator = [&](DecimationSpec spec) {
-    spec.precision = precision_;
+    spec.precision = precision;
     return Decimator(queue, spec);
   };
   const auto [source_x, source_y] = sampling.source_sigma;
@@ -71,7 +70,7 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
   }
   const Extent fine{sampling.detector.width * factor, sampling.detector.height * factor};
   if (extras.fine) fine_ = queue.allocate(fine, real, 1);
-  if (extras.wavefield) wavefield_ = queue.allocate(fine, complex_type(precision_), 1);
+  if (extras.wavefield) wavefield_ = queue.allocate(fine, complex_type(precision), 1);
 }
 
 void Simulator::decimate_into(Decimator& decimator, const Image& in, const Image& out, Offset tile,
@@ -90,10 +89,9 @@ void Simulator::keep_extras(Offset tile) {
     paste(*queue_, in, out, {.from = Region{from, samples}, .to = {factor * tile.x, factor * tile.y}});
   };
   const Offset margin = sampling.blur_margin;
+  const Offset window = sampling.window.origin;
   if (!fine_.empty()) keep(intensity_.frame(0), margin, fine_);
-  if (!wavefield_.empty())
-    keep(imager_.wave(), {sampling.window.origin.x + margin.x, sampling.window.origin.y + margin.y},
-         wavefield_);
+  if (!wavefield_.empty()) keep(imager_.wave(), {window.x + margin.x, window.y + margin.y}, wavefield_);
 }
 
 void Simulator::expose_tile(Exposure exposure, Offset tile, const Beam::State& beam) {
@@ -135,27 +133,18 @@ void Simulator::detect_tile(Offset tile, const Beam::State& beam, kernels::Noise
   const int factor = plan_->sampling.supersampling;
   const Offset origin{tile.x * factor - plan_->sampling.blur_margin.x,
                       tile.y * factor - plan_->sampling.blur_margin.y};
-  with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch(
-        kernels::AbsorbPhotons<Real>{
-            .out = absorbed_,
-            .signal = intensity_.data<Real>(),
-            .squares = intensity_.frames() > 1 ? intensity_.frame(1).data<Real>() : nullptr,
-            .quantum = plan_->mean_quantum(),
-            .illumination = illumination(beam, factor, plan_->beam.quanta() / (factor * factor)),
-
-            .origin = origin,
-            .key = key},
-        absorbed_.extent());
-  });
+  const Image squares = intensity_.frames() > 1 ? intensity_.frame(1) : Image();
+  const kernels::Illumination light = illumination(beam, factor, plan_->beam.quanta() / (factor * factor));
+  queue_->launch<kernels::AbsorbPhotons>(absorbed_, intensity_, squares, plan_->mean_quantum(), light, origin,
+                                         key);
   decimate_into(*to_pixels_, absorbed_, signal_, tile, 1, false);
 }
 
 void Simulator::run(Exposure exposure) {
   const Experiment& experiment = plan_->experiment;
   const bool lit = exposure.kind != Exposure::Kind::dark;
-  const Beam::State beam = plan_->beam.state(
-      exposure.index + (exposure.kind == Exposure::Kind::projection ? experiment.scan.flats : 0));
+  const bool has_sample = exposure.kind == Exposure::Kind::projection;
+  const Beam::State beam = plan_->beam.state(exposure.index + (has_sample ? experiment.scan.flats : 0));
   // Each kind has its own numbers, so that more flats do not change the noise of the projections.
   const kernels::NoiseKey key{experiment.numerics.seed, static_cast<std::uint32_t>(exposure.kind) << 30U |
                                                             static_cast<std::uint32_t>(exposure.index)};
@@ -165,8 +154,7 @@ void Simulator::run(Exposure exposure) {
     timed(timings_, "detect", *queue_, [&] { detect_tile(tile, beam, key); });
   }
   timed(timings_, "detect", *queue_, [&] {
-    const DeviceTally& tally =
-        exposure.kind == Exposure::Kind::projection ? projection_tally_ : reference_tally_;
+    const DeviceTally& tally = has_sample ? projection_tally_ : reference_tally_;
     const auto light = absorbs_first_ ? kernels::Illumination{} : illumination(beam, 1, plan_->beam.quanta());
     queue_->launch<kernels::Detect>(image_, lit ? signal_ : Image(), light,
                                     experiment.detector.readout(experiment.counts()), key, tally.get());

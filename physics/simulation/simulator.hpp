@@ -62,7 +62,6 @@ class Simulator {
   Backend* queue_;
   const SimulationPlan* plan_;
   Timings* timings_;
-  Precision precision_;
   Imager imager_;
   /// True if photon noise is drawn on the fine grid, between the source's blur and the detector's.
   bool absorbs_first_;
