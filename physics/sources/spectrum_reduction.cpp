@@ -1,7 +1,7 @@
 #include "physics/sources/spectrum.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
-#include <cmath>
 #include <span>
 
 namespace phaseline {
@@ -35,7 +35,7 @@ struct Band {
   std::size_t end;
   Spectrum rule;
   /// For each probe.
-  std::vector<double> errors;
+  Eigen::ArrayXd errors;
 };
 
 class Reducer {
@@ -43,20 +43,17 @@ class Reducer {
   Reducer(const Spectrum& spectrum, const Probes& probes)
       : spectrum_(&spectrum), probes_(&probes), total_(total_photons(spectrum)) {
     for (const Line& line : spectrum) {
-      std::vector<double> sums = weighted(line);
-      if (running_sums_.empty()) running_sums_.emplace_back(sums.size());
-      std::ranges::transform(sums, running_sums_.back(), sums.begin(), std::plus<>());
-      running_sums_.push_back(std::move(sums));
+      const Eigen::ArrayXd own = weighted(line);
+      if (running_sums_.empty()) running_sums_.emplace_back(Eigen::ArrayXd::Zero(own.size()));
+      running_sums_.push_back((own + running_sums_.back()).eval());
     }
   }
 
   [[nodiscard]] Band band(std::size_t begin, std::size_t end) const {
     Band result{begin, end, two_point_rule(std::span(*spectrum_).subspan(begin, end - begin)),
-                running_sums_[begin]};
-    std::ranges::transform(result.errors, running_sums_[end], result.errors.begin(), std::minus<>());
-    for (const Line& line : result.rule)
-      std::ranges::transform(result.errors, weighted(line), result.errors.begin(), std::plus<>());
-    for (double& error : result.errors) error = end - begin <= 2 ? 0 : error;
+                running_sums_[begin] - running_sums_[end]};
+    for (const Line& line : result.rule) result.errors += weighted(line);
+    if (end - begin <= 2) result.errors.setZero();
     return result;
   }
 
@@ -69,9 +66,7 @@ class Reducer {
       const std::size_t cut =
           whole.begin + std::max<std::size_t>((whole.end - whole.begin) * trial / trials, 1);
       std::pair halves(band(whole.begin, cut), band(cut, whole.end));
-      double worst = 0;
-      for (std::size_t p = 0; p < whole.errors.size(); ++p)
-        worst = std::max(worst, std::abs(halves.first.errors[p]) + std::abs(halves.second.errors[p]));
+      const double worst = (halves.first.errors.abs() + halves.second.errors.abs()).maxCoeff();
       if (trial > 1 && worst >= least) continue;
       least = worst;
       best = std::move(halves);
@@ -80,17 +75,16 @@ class Reducer {
   }
 
  private:
-  [[nodiscard]] std::vector<double> weighted(const Line& line) const {
-    std::vector<double> values = (*probes_)(line.energy);
-    for (double& value : values) value *= line.photons / total_;
-    return values;
+  [[nodiscard]] Eigen::ArrayXd weighted(const Line& line) const {
+    const std::vector<double> values = (*probes_)(line.energy);
+    return Eigen::ArrayXd::Map(values.data(), std::ssize(values)) * (line.photons / total_);
   }
 
   const Spectrum* spectrum_;
   const Probes* probes_;
   double total_;
   /// Of the weighted probes, over the lines before each index.
-  std::vector<std::vector<double>> running_sums_;
+  std::vector<Eigen::ArrayXd> running_sums_;
 };
 
 /// Drops the faint ends, whose soft lines would set the padding or miss the tables. Returns their share.
@@ -118,11 +112,9 @@ ReducedSpectrum reduce_spectrum(Spectrum spectrum, const Probes& probes, double 
   std::vector<Band> bands{reducer.band(0, spectrum.size())};
   while (true) {
     // The bands' errors are added without their signs, so that no lucky cancellation passes for accuracy.
-    std::vector<double> sums(bands[0].errors.size());
-    for (const Band& band : bands)
-      std::ranges::transform(sums, band.errors, sums.begin(),
-                             [](double sum, double error) { return sum + std::abs(error); });
-    const auto worst_probe = std::ranges::max_element(sums) - sums.begin();
+    Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(bands[0].errors.size());
+    for (const Band& band : bands) sums += band.errors.abs();
+    const auto worst_probe = std::max_element(sums.data(), sums.data() + sums.size()) - sums.data();
     if (!(sums[worst_probe] + trimmed > tolerance)) {
       ReducedSpectrum result{{}, sums[worst_probe] + trimmed};
       for (const Band& band : bands)
