@@ -96,27 +96,21 @@ void FresnelFit::to_attenuation(const Image& phase, const Image& attenuation) {
   backend_->launch<kernels::Combine>(attenuation, 2 * kappa_, attenuation, 0.0, attenuation);
 }
 
-void FresnelFit::form_image(const Image& phase) {
+double FresnelFit::evaluate(const Image& phase, const Image& gradient) {
   backend_->launch<kernels::ExitWave>(wave_, phase, kappa_);
   backend_->copy(wave_, travelled_);
   propagator_.run(travelled_, energy_, distance_);
   backend_->launch<kernels::Intensity>(intensity_, travelled_);
   correlate(*backend_, intensity_, between_, true, along_y_, refinement, Border::periodic);
   correlate(*backend_, between_, residual_, false, along_x_, refinement, Border::periodic);
-}
+  const double squares = backend_->sum<kernels::Misfit>(padded_, residual_, measured_, fitted_)[0];
+  misfit_ = std::sqrt(squares / static_cast<double>(fitted_.extent.area()));
 
-void FresnelFit::carry_back() {
+  // The adjoint: from the residual to the wave that it sends back to the sample.
   backend_->launch<kernels::Spread>(between_, residual_, false, along_x_.weights, along_x_.start);
   backend_->launch<kernels::Spread>(intensity_, between_, true, along_y_.weights, along_y_.start);
   backend_->launch<kernels::WeighWave>(travelled_, intensity_);
   propagator_.run(travelled_, energy_, -distance_);
-}
-
-double FresnelFit::evaluate(const Image& phase, const Image& gradient) {
-  form_image(phase);
-  const double squares = backend_->sum<kernels::Misfit>(padded_, residual_, measured_, fitted_)[0];
-  misfit_ = std::sqrt(squares / static_cast<double>(fitted_.extent.area()));
-  carry_back();
   const kernels::Sums penalty = backend_->sum<kernels::PhaseGradient>(fine_, phase, start_, wave_, travelled_,
                                                                       kappa_, penalties_, gradient);
   return squares / 2 + penalty[0];

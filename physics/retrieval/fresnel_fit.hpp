@@ -5,14 +5,13 @@
 #include "core/fourier/fourier_filter.hpp"
 #include "physics/optics/optics.hpp"
 #include "physics/retrieval/fit_kernels.hpp"
-#include "physics/retrieval/lbfgs.hpp"
 #include "physics/retrieval/retrieval.hpp"
 
 namespace phaseline {
 
 /// The unknown is the phase on a grid twice as fine as the pixels, over the frame and a margin. The objective
 /// is half the squared misfit of the blurred and binned intensity, plus kernels::Penalties.
-class FresnelFit final : public Objective {
+class FresnelFit {
  public:
   /// Real images of the fine grid that it holds, counting a complex one as two.
   static constexpr int images = 10;
@@ -32,16 +31,13 @@ class FresnelFit final : public Objective {
   /// The attenuation of each pixel of the frame.
   void to_attenuation(const Image& phase, const Image& attenuation);
 
-  double evaluate(const Image& phase, const Image& gradient) override;
-  void precondition(const Image& in, const Image& out) override;
+  double evaluate(const Image& phase, const Image& gradient);
+  /// Applies a rough inverse of the Hessian. `out` may be `in`.
+  void precondition(const Image& in, const Image& out);
   /// The RMS residual of the last evaluation, as a share of the empty beam.
   [[nodiscard]] double misfit() const { return misfit_; }
 
  private:
-  /// Fills wave_ and travelled_, and residual_ with the image that they give.
-  void form_image(const Image& phase);
-  /// The adjoint: from residual_ to the wave that it sends back to the sample, in travelled_.
-  void carry_back();
   [[nodiscard]] GainTable inverse_transfer(const Retrieval& retrieval) const;
 
   Backend* backend_;

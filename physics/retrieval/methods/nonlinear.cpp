@@ -3,6 +3,7 @@
 #include "core/statistics.hpp"
 #include "physics/retrieval/filter_solver.hpp"
 #include "physics/retrieval/fresnel_fit.hpp"
+#include "physics/retrieval/lbfgs.hpp"
 
 namespace phaseline {
 namespace {
@@ -92,7 +93,7 @@ class NonlinearSolver final : public Solver {
   double least_anchor_;
   std::unique_ptr<Solver> paganin_;
   FresnelFit fit_;
-  Lbfgs minimiser_;
+  Lbfgs<FresnelFit> minimiser_;
   Image attenuation_;
   Image phase_;
   kernels::Tally::Count unrefined_ = 0;
@@ -112,17 +113,14 @@ PreparedMethod prepare_nonlinear(Backend& backend, const Retrieval& retrieval, c
 
 std::size_t nonlinear_bytes(const Retrieval& retrieval, Extent frame) {
   return Image::bytes_for(FresnelFit::padded_extent(retrieval, frame), real_type(retrieval.precision),
-                          samples_per_pixel * (FresnelFit::images + Lbfgs::images + 3));
+                          samples_per_pixel * (FresnelFit::images + Lbfgs<FresnelFit>::images + 3));
 }
 
 std::vector<Parameter> nonlinear_parameters(Retrieval& retrieval) {
   NonlinearOptions& options = retrieval.nonlinear;
+  const char* tv_help = "How strongly to smooth noise; auto is twice its variance";
   return {{"iterations", &options.iterations, {1, 100000}, "The most steps of the fit", Presence::stated},
-          {"tv_weight",
-           &options.tv_weight,
-           {0, 1e6},
-           "How strongly to smooth noise; auto is twice its variance",
-           Presence::stated},
+          {"tv_weight", &options.tv_weight, {0, 1e6}, tv_help, Presence::stated},
           {"non_negative", &options.non_negative, {}, "Keep the thickness at 0 or above", Presence::stated}};
 }
 
