@@ -1,7 +1,5 @@
 #include "physics/retrieval/retrieval.hpp"
 
-#include <map>
-
 #include "core/error.hpp"
 #include "physics/optics/optics.hpp"
 #include "physics/retrieval/method.hpp"
@@ -21,9 +19,8 @@ void require_within(const std::optional<Region>& region, Extent frame, std::stri
 
 void validate_geometry(const Retrieval& retrieval) {
   require_positive(retrieval.energy.value(), "the energy", to_text(retrieval.energy));
-  for (const Length& side : {retrieval.pixel_size.x, retrieval.pixel_size.y}) {
+  for (const Length& side : {retrieval.pixel_size.x, retrieval.pixel_size.y})
     require_positive(side.value(), "the pixel size", to_text(side));
-  }
   if (retrieval.geometries.empty()) throw InputError("a retrieval needs a distance");
   require(retrieval.geometries.size() == 1 || definition_of(retrieval.method).takes_several_distances,
           "the method ", name_of(retrieval.method), " takes one distance; for several, use ctf");
@@ -68,34 +65,25 @@ void validate_unsharp(const Unsharp& unsharp) {
           unsharp.coefficient);
 }
 
-template <class Values>
-std::vector<std::string> names_of(const Values& values) {
-  std::vector<std::string> names(values.size());
-  std::ranges::transform(values, names.begin(), [](auto value) { return name_of(value); });
-  return names;
-}
-
 }  // namespace
 
 const std::vector<std::string>& method_names() {
-  static const std::vector<std::string> names = names_of(all_methods());
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    for (const Method method : all_methods()) all.push_back(name_of(method));
+    return all;
+  }();
   return names;
 }
 
 const std::vector<std::string>& quantity_names() {
-  static const std::vector<std::string> names = names_of(all_quantities);
+  static const std::vector<std::string> names{"thickness", "transmission", "attenuation", "phase"};
   return names;
 }
 
 const std::string& name_of(Method method) { return definition_of(method).name; }
 
-const std::string& name_of(Quantity quantity) {
-  static const std::map<Quantity, std::string> names{{Quantity::thickness, "thickness"},
-                                                     {Quantity::transmission, "transmission"},
-                                                     {Quantity::attenuation, "attenuation"},
-                                                     {Quantity::phase, "phase"}};
-  return names.at(quantity);
-}
+const std::string& name_of(Quantity quantity) { return quantity_names().at(static_cast<int>(quantity)); }
 
 std::string unit_of(Quantity quantity) {
   if (quantity == Quantity::thickness) return "um";

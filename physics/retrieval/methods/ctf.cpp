@@ -11,33 +11,25 @@ namespace {
 using kernels::pi;
 
 /// s(f) = (sin χ + (β/δ) cos χ) · blur for one input: its contrast is 2s times the phase.
-class ContrastTransfer {
- public:
-  ContrastTransfer(const Retrieval& retrieval, int input)
-      : chirp_(pi * lambda_z(retrieval, retrieval.geometries[input])),
-        beta_delta_(1 / retrieval.delta_beta),
-        blur_x_(blur_exponent(retrieval.blur(input).x)),
-        blur_y_(blur_exponent(retrieval.blur(input).y)) {}
+struct ContrastTransfer {
+  double chirp;
+  double beta_delta;
+  double blur_x;
+  double blur_y;
 
   double operator()(double fx2, double fy2) const {
-    const double chi = chirp_ * (fx2 + fy2);
-    return (std::sin(chi) + beta_delta_ * std::cos(chi)) * std::exp(-blur_x_ * fx2 - blur_y_ * fy2);
+    const double chi = chirp * (fx2 + fy2);
+    return (std::sin(chi) + beta_delta * std::cos(chi)) * std::exp(-blur_x * fx2 - blur_y * fy2);
   }
-
- private:
-  static double blur_exponent(Length fwhm) { return 2 * std::pow(pi * fwhm.value() / fwhm_per_sigma, 2); }
-
-  double chirp_;
-  double beta_delta_;
-  double blur_x_;
-  double blur_y_;
 };
 
 std::vector<ContrastTransfer> transfers_of(const Retrieval& retrieval) {
-  std::vector<ContrastTransfer> transfers;
-  transfers.reserve(retrieval.geometries.size());
-  for (int input = 0; input < std::ssize(retrieval.geometries); ++input)
-    transfers.emplace_back(retrieval, input);
+  const auto exponent = [](Length fwhm) { return 2 * std::pow(pi * fwhm.value() / fwhm_per_sigma, 2); };
+  std::vector<ContrastTransfer> transfers(retrieval.geometries.size());
+  for (int input = 0; input < std::ssize(transfers); ++input) {
+    transfers[input] = {pi * lambda_z(retrieval, retrieval.geometries[input]), 1 / retrieval.delta_beta,
+                        exponent(retrieval.blur(input).x), exponent(retrieval.blur(input).y)};
+  }
   return transfers;
 }
 
@@ -67,19 +59,18 @@ GainTable ctf_response(Backend& backend, const Retrieval& retrieval, Extent grid
   const double cutoff = std::min(p / std::sqrt(2 * mean_lambda_z), 0.5) + 1.0 / grid.height;
   const auto step = [&](double rho) { return std::erfc((rho - cutoff) / 0.01); };
   const double step_at_zero = step(0);
-  return tabulate_gain(backend, squared_frequencies(grid, pixel), inputs, retrieval.precision,
-                       [&](double fx2, double fy2, int input) {
-                         const double low = step(p * std::sqrt(fx2 + fy2)) / step_at_zero;
-                         double denominator =
-                             inputs * (retrieval.ctf.alpha_low * low + retrieval.ctf.alpha_high * (1 - low));
-                         double own = 0;
-                         for (int i = 0; i < inputs; ++i) {
-                           const double s = transfers[i](fx2, fy2);
-                           denominator += 2 * s * s;
-                           if (i == input) own = s;
-                         }
-                         return -2 / retrieval.delta_beta * own / denominator;
-                       });
+  const auto gain = [&](double fx2, double fy2, int input) {
+    const double low = step(p * std::sqrt(fx2 + fy2)) / step_at_zero;
+    double denominator = inputs * (retrieval.ctf.alpha_low * low + retrieval.ctf.alpha_high * (1 - low));
+    double own = 0;
+    for (int i = 0; i < inputs; ++i) {
+      const double s = transfers[i](fx2, fy2);
+      denominator += 2 * s * s;
+      if (i == input) own = s;
+    }
+    return -2 / retrieval.delta_beta * own / denominator;
+  };
+  return tabulate_gain(backend, squared_frequencies(grid, pixel), inputs, retrieval.precision, gain);
 }
 
 /// Holograms at two distances show a frequency with opposite signs wherever their contrast transfers do, so
