@@ -19,8 +19,7 @@ Vector3d corner(const TriangleMesh& mesh, const Triangle& triangle, int i) {
   return Vector3d(mesh.vertices[triangle[i % 3]].data());
 }
 
-template <class Triangles>
-AlignedBox3d bounds_of(const TriangleMesh& mesh, const Triangles& indices) {
+AlignedBox3d bounds_of(const TriangleMesh& mesh, const std::vector<int>& indices) {
   AlignedBox3d box;
   for (const int index : indices) {
     for (int i = 0; i < 3; ++i) box.extend(corner(mesh, mesh.triangles[index], i));
@@ -189,11 +188,9 @@ int repair(TriangleMesh& mesh) {
     weld(mesh, 1e-6 * bounds_of(mesh, indices_below(mesh.triangles.size())).diagonal().norm());
     adjacency = Adjacency(mesh);
   }
-  if (mesh.triangles.empty()) throw InputError("the mesh has no triangle with an area");
-  if (adjacency.open_edges > 0) {
-    throw InputError("the mesh is open: ", counted(adjacency.open_edges, "edge"),
-                     " border a hole, so it has no inside; close it in a mesh editor");
-  }
+  require(!mesh.triangles.empty(), "the mesh has no triangle with an area");
+  require(adjacency.open_edges == 0, "the mesh is open: ", counted(adjacency.open_edges, "edge"),
+          " border a hole, so it has no inside; close it in a mesh editor");
   std::vector<bool> turned(mesh.triangles.size());
   face_outwards(mesh, wind_patches(adjacency, turned), turned);
   TriangleMesh repaired = mesh;
@@ -206,12 +203,11 @@ int repair(TriangleMesh& mesh) {
   }
   // Solids that share whole faces fall into patches that are no shells; then only the file knows the inside.
   const std::vector<int> all = indices_below(turned.size());
-  if (!is_balanced(mesh) ||
-      sum_over(mesh, all, std::vector<bool>(all.size()), bounds_of(mesh, all).center(), triple_product) < 0) {
-    throw InputError(
-        "the mesh's winding cannot be repaired: it is one-sided, or its parts share faces; make its normals "
-        "point outwards");
-  }
+  const double volume =
+      sum_over(mesh, all, std::vector<bool>(all.size()), bounds_of(mesh, all).center(), triple_product);
+  require(is_balanced(mesh) && volume >= 0,
+          "the mesh's winding cannot be repaired: it is one-sided, or its parts share faces; make its "
+          "normals point outwards");
   return 0;
 }
 
@@ -249,11 +245,9 @@ Mesh::Mesh(TriangleMesh surface, Length unit) {
   const int turned = repair(surface);
   std::vector<SizeClass> classes = sort_by_size(surface);
   const AlignedBox3d box = bounds_of(surface, indices_below(surface.triangles.size()));
+  const auto as_array = [](const Vector3d& point) { return std::array{point.x(), point.y(), point.z()}; };
   data_ = std::make_shared<Data>(
-      Data{std::move(surface),
-           std::move(classes),
-           {{{box.min().x(), box.min().y(), box.min().z()}, {box.max().x(), box.max().y(), box.max().z()}}},
-           turned});
+      Data{std::move(surface), std::move(classes), {as_array(box.min()), as_array(box.max())}, turned});
 }
 
 }  // namespace phaseline

@@ -8,13 +8,12 @@ namespace phaseline {
 
 Trajectory::Trajectory(const std::vector<Waypoint>& waypoints) : curvatures_(waypoints.size()) {
   for (const Waypoint& point : waypoints) {
-    if (!times_.empty() && !(point.time.value() > times_.back()))
-      throw InputError("the times of a motion must rise");
+    require(times_.empty() || point.time.value() > times_.back(), "the times of a motion must rise");
     times_.push_back(point.time.value());
     values_.push_back(
         {point.shift.x.value(), point.shift.y.value(), point.shift.z.value(), point.turn.value()});
   }
-  if (waypoints.size() < 2) throw InputError("a motion needs at least two waypoints");
+  require(waypoints.size() >= 2, "a motion needs at least two waypoints");
   // The tridiagonal system for the second derivatives, which are zero at both ends.
   const std::size_t last = times_.size() - 1;
   std::vector<double> upper(last);
@@ -36,8 +35,7 @@ Trajectory::Trajectory(const std::vector<Waypoint>& waypoints) : curvatures_(way
 
 Pose Trajectory::applied_to(Pose pose, Time time) const {
   const double t = std::clamp(time.value(), times_.front(), times_.back());
-  const auto i =
-      static_cast<std::size_t>(std::upper_bound(times_.begin(), times_.end() - 1, t) - times_.begin() - 1);
+  const auto i = std::upper_bound(times_.begin(), times_.end() - 1, t) - times_.begin() - 1;
   const double step = times_[i + 1] - times_[i];
   const double b = (t - times_[i]) / step;
   const double a = 1 - b;

@@ -21,9 +21,8 @@ class Occupancy {
       const auto found = cells_.find(key(centre, neighbour));
       if (found == cells_.end()) continue;
       for (const auto& [other, other_radius] : found->second) {
-        if (std::hypot(centre[0] - other[0], centre[1] - other[1], centre[2] - other[2]) <
-            radius + other_radius)
-          return false;
+        const double distance = std::hypot(centre[0] - other[0], centre[1] - other[1], centre[2] - other[2]);
+        if (distance < radius + other_radius) return false;
       }
     }
     return true;
@@ -54,9 +53,8 @@ struct Container {
 };
 
 Container container_of(const PackingSpec& spec) {
-  if (const auto* box = std::get_if<Box>(&spec.container)) {
+  if (const auto* box = std::get_if<Box>(&spec.container))
     return {{box->size.x.value() / 2, box->size.y.value() / 2, box->size.z.value() / 2}, {0, 0, 0}};
-  }
   if (const auto* cylinder = std::get_if<Cylinder>(&spec.container)) {
     require(cylinder->length.has_value(), "a cylinder full of spheres needs a length");
     return {{cylinder->radius.value(), cylinder->length->value() / 2, cylinder->radius.value()}, {1, 0, 1}};
@@ -76,12 +74,10 @@ Spheres pack_spheres(const PackingSpec& spec) {
   const auto random_for = [&](int sphere, int purpose) {
     return kernels::NoiseKey{spec.seed, 0}.at(kernels::Stream::packing, sphere, purpose);
   };
+  const Length spread = spec.largest_radius - spec.smallest_radius;
   std::vector<double> radii(spec.count);
-  for (int i = 0; i < spec.count; ++i) {
-    radii[i] = (spec.smallest_radius +
-                random_for(i, 0).uniform_pair()[0] * (spec.largest_radius - spec.smallest_radius))
-                   .value();
-  }
+  for (int i = 0; i < spec.count; ++i)
+    radii[i] = (spec.smallest_radius + random_for(i, 0).uniform_pair()[0] * spread).value();
   std::ranges::sort(radii, std::greater<>());
 
   Spheres result;
@@ -90,9 +86,8 @@ Spheres pack_spheres(const PackingSpec& spec) {
     kernels::PixelRandom random = random_for(static_cast<int>(result.balls.size()), 1);
     Triple centre{};
     for (int attempt = 0;; ++attempt) {
-      if (attempt == 20000)
-        throw InputError("only ", result.balls.size(), " of the ", spec.count,
-                         " spheres fit; random packing fills about a third of the container");
+      require(attempt < 20000, "only ", result.balls.size(), " of the ", spec.count,
+              " spheres fit; random packing fills about a third of the container");
       double off_centre = 0;
       for (int axis = 0; axis < 3; ++axis) {
         const double u = 2 * random.uniform_pair()[0] - 1;

@@ -83,10 +83,9 @@ class Projector::Implementation {
   Implementation(Backend& backend, const std::vector<Body>& bodies, int materials)
       : backend_(&backend), bodies_(&bodies), materials_(materials) {
     for (const Body& body : bodies) {
-      if (body.material < 0 || body.material >= materials)
-        throw InputError("there is no material number ", body.material);
-      if (body.inside && (*body.inside < 0 || *body.inside >= std::ssize(prepared_)))
-        throw InputError("a body's host must come before it");
+      require(body.material >= 0 && body.material < materials, "there is no material number ", body.material);
+      require(!body.inside || (*body.inside >= 0 && *body.inside < std::ssize(prepared_)),
+              "a body's host must come before it");
       prepared_.push_back(prepare(body.shape, static_cast<int>(prepared_.size())));
     }
   }

@@ -46,8 +46,6 @@ class Projector {
  public:
   /// Uploads what the bodies hold. They must outlive it.
   Projector(Backend& backend, const std::vector<Body>& bodies, int materials);
-  Projector(const Projector&) = delete;
-  Projector& operator=(const Projector&) = delete;
   ~Projector();
 
   /// Fills a frame for each material with micrometres.

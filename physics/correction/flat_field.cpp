@@ -112,15 +112,16 @@ void subtract(const Image& flat, const Image& dark, ThreadPool& pool) {
 Image calibrate(const Image& response, const Image& dark, const std::vector<double>& extra,
                 double dead_fraction, Precision precision, ThreadPool& pool) {
   const Extent extent = response.extent();
+  const double* responses = response.data<double>();
   Image table(extent, complex_type(precision));
   with_real(precision, [&]<class Real>(Real) {
     pool.for_each(extent.height, [&](int y, int /*thread*/) {
       for (int x = 0; x < extent.width; ++x) {
         const std::int64_t i = extent.index(x, y);
-        const double own = response.data<double>()[i];
-        const bool dead = !(own > 0) || (dead_fraction > 0 &&
-                                         own < dead_fraction * kernels::median_around(response.data<double>(),
-                                                                                      extent, x, y));
+        const double own = responses[i];
+        const bool dead =
+            !(own > 0) ||
+            (dead_fraction > 0 && own < dead_fraction * kernels::median_around(responses, extent, x, y));
         const double gain = dead ? no_value : (extra.empty() ? 1 : extra[i]) / own;
         table.data<kernels::Calibration<Real>>()[i] = {static_cast<Real>(dark.data<double>()[i]),
                                                        static_cast<Real>(gain)};
@@ -128,11 +129,6 @@ Image calibrate(const Image& response, const Image& dark, const std::vector<doub
     });
   });
   return table;
-}
-
-void require_same_size(const FrameSource& source, std::string_view what, Extent extent) {
-  require(source.format().extent == extent && source.format().channels == 1, "the ", what, " are ",
-          source.format(), ", but the projections are ", extent);
 }
 
 /// With interpolation off, or when they share a position, series count as one.
@@ -162,7 +158,9 @@ FlatField::FlatField(Backend& backend, const Scan& scan, const Corrections& corr
   if (scan.flats.empty() && !scan.darks && extra_gain.empty()) return;
   const auto average = [&](const SharedSource& source, std::string_view what, double otherwise) {
     if (!source) return uniform(extent, otherwise);
-    require_same_size(*source, what, extent);
+    const FrameFormat format = source->format();
+    require(format.extent == extent && format.channels == 1, "the ", what, " are ", format,
+            ", but the projections are ", extent);
     return average_frames(*source, corrections.average, backend.threads());
   };
   const Image dark = average(scan.darks, "darks", 0);

@@ -40,13 +40,9 @@ Shift find_peak(const Image& correlation) {
 
 Registration::Registration(Backend& backend, const std::vector<Geometry>& geometries, Extent frame,
                            Precision precision, GainTable weights)
-    : backend_(&backend),
-
-      reference_(most_magnified(geometries)),
-      weights_(std::move(weights)) {
-  for (const Geometry& geometry : geometries) {
+    : backend_(&backend), reference_(most_magnified(geometries)), weights_(std::move(weights)) {
+  for (const Geometry& geometry : geometries)
     zooms_.push_back(geometry.magnification() / geometries[reference_].magnification());
-  }
   if (weights_.gains.empty()) return;
   fft_ = backend.plan_fft(frame, precision, Fft::Domain::real);
   scratch_ = backend.allocate(frame, real_type(precision), 1);

@@ -243,9 +243,8 @@ OpticalConstants Material::at(Energy energy) const {
   const auto& compound = std::get<Compound>(data_);
   // The ends of the range count, whichever way a change of unit has rounded them.
   const double kev = std::clamp(in(energy, units::keV), 0.1 * (1 + 1e-7), 800 * (1 - 1e-7));
-  if (!(std::abs(in(energy, units::keV) - kev) < 1e-6 * kev)) {
+  if (!(std::abs(in(energy, units::keV) - kev) < 1e-6 * kev))
     throw InputError("optical constants are tabulated from 0.1 to 800 keV, not at ", to_text(energy));
-  }
   double electrons_per_gram = 0;
   double cm2_per_gram = 0;
   for (const auto& [element, fraction] : compound.constituents) {

@@ -63,12 +63,7 @@ class SharpeningSolver final : public Solver {
 
   static DecimationSpec blur_of(const FilterSpec& spec, double sigma) {
     const DecimationAxis axis{.sigma = sigma, .reach = static_cast<int>(std::ceil(4 * sigma))};
-    return {.input = spec.frame,
-            .output = spec.frame,
-            .x = axis,
-            .y = axis,
-            .border = Border::symmetric,
-            .precision = spec.precision};
+    return {spec.frame, spec.frame, axis, axis, Reduction::mean, Border::symmetric, spec.precision};
   }
 
   Backend* queue_;

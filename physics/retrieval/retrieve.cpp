@@ -145,18 +145,17 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
     return worker;
   };
   const bool has_files = projections.front()->in_memory(0, 1).empty() || sink.in_memory(0, 1).empty();
-  report.tally =
-      run_workers(backend,
-                  {.frames = groups,
-                   .is_pending = is_pending,
-                   .batch = batch,
-                   // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
-                   .device_bytes = 2 * frame_bytes + Image::bytes_for(grid, real, 3 + batch * plan.inputs()) +
-                                   plan.method->bytes(plan.retrieval, plan.filter.frame),
-                   .staging_bytes = frame_bytes,
-                   .most_gpu_workers = has_files && !plan.method->is_iterative ? 16 : 3,
-                   .make_worker = make_worker},
-                  options);
+  // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
+  const std::size_t filter_bytes = Image::bytes_for(grid, real, 3 + batch * plan.inputs());
+  const Workload work{
+      .frames = groups,
+      .is_pending = is_pending,
+      .batch = batch,
+      .device_bytes = 2 * frame_bytes + filter_bytes + plan.method->bytes(plan.retrieval, plan.filter.frame),
+      .staging_bytes = frame_bytes,
+      .most_gpu_workers = has_files && !plan.method->is_iterative ? 16 : 3,
+      .make_worker = make_worker};
+  report.tally = run_workers(backend, work, options);
   report.fused = fused;
   return report;
 }
@@ -190,18 +189,16 @@ std::vector<std::string> inspect_levels(const Scan& scan) {
                    ": the frames look corrected already, and need no flats")};
   }
   if (median > 3) {
-    return {
-        concat(stated,
-               ", but with no flats the empty beam must be 1: these look like raw counts, which need flats")};
+    return {stated +
+            ", but with no flats the empty beam must be 1: these look like raw counts, which need flats"};
   }
   // Past -ln the empty beam is zero, with noise on both sides of it, and nothing need come near 1.
   const bool reaches_zero = quantile(values, 0.1) <= 0.01;
   const bool reaches_beam = std::abs(quantile(values, 0.9) - 1) < 0.15;
   if (median < 0.02 || (reaches_zero && !reaches_beam)) {
-    return {
-        concat(stated,
-               " and a tenth of it is near or below 0: these look like data already past -ln, but retrieval "
-               "needs the transmission, with the empty beam at 1")};
+    return {stated +
+            " and a tenth of it is near or below 0: these look like data already past -ln, but retrieval "
+            "needs the transmission, with the empty beam at 1"};
   }
   return {};
 }

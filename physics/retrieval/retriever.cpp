@@ -29,9 +29,8 @@ Extent common_extent(const std::vector<Scan>& scans, const Retrieval& retrieval)
 Image tabulate_hardening(Backend& backend, const Retrieval& retrieval) {
   using Table = kernels::Linearise<double>;
   std::vector<double> values(Table::table_size);
-  for (int i = 0; i < Table::table_size; ++i) {
+  for (int i = 0; i < Table::table_size; ++i)
     values[i] = linear_attenuation(retrieval.hardening, static_cast<double>(i) / Table::steps_per_unit - 1);
-  }
   return upload(backend, from_doubles(values, {Table::table_size, 1}, retrieval.precision));
 }
 

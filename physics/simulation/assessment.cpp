@@ -21,21 +21,16 @@ bool is_gas(const Material& material) {
 
 Length wider(Lengths lengths) { return std::max(lengths.x, lengths.y); }
 
-/// The detector's distance that gives an effective one, if any does.
-std::optional<Length> distance_for(const Experiment& experiment, Length effective) {
-  const auto source = experiment.source.cone_distance();
-  if (source && effective >= *source) return std::nullopt;
-  return source ? Length(effective / (1 - in(effective, *source))) : effective;
-}
-
 void advise_on_geometry(const Experiment& experiment, Assessment& found) {
   const Length pixel = wider(experiment.sample_pixel_size());
   const Length effective = experiment.geometry().effective_distance();
   const Length resolution = std::max(pixel, found.detector_blur);
-  const auto move_to = [&](Length wanted) {
-    const auto distance = distance_for(experiment, wanted);
-    return distance ? "set detector.distance to about " + to_text(*distance, 2)
-                    : std::string("use finer pixels");
+  // How to get an effective distance, which in a cone beam stays below the source's.
+  const auto move_to = [&](Length wanted) -> std::string {
+    const auto source = experiment.source.cone_distance();
+    if (source && wanted >= *source) return "use finer pixels";
+    const Length distance = source ? Length(wanted / (1 - in(wanted, *source))) : wanted;
+    return "set detector.distance to about " + to_text(distance, 2);
   };
   if (found.fresnel_number < holographic_limit) {
     found.advice.push_back(

@@ -19,26 +19,26 @@ constexpr double ripple_gain = 4;
 
 double relative_flux(const Source& source, Energy energy, Length height) {
   const double on_axis = source.magnet->angular_flux(energy, {});
-  return on_axis > 0
-             ? source.magnet->angular_flux(energy, std::atan(in(height, *source.distance)) * units::rad) /
-                   on_axis
-             : 0;
+  const Angle elevation = std::atan(in(height, *source.distance)) * units::rad;
+  return on_axis > 0 ? source.magnet->angular_flux(energy, elevation) / on_axis : 0;
 }
 
 /// What an image is made of, in cases that can be worked out at any energy: each material's transmission up
 /// to its greatest thickness, and the contrast of a ripple on it at frequencies that the detector passes.
 Probes probes_for(const Experiment& experiment) {
   const std::vector<Length> thickness = greatest_thickness(experiment);
-  const double magnification = experiment.geometry().magnification();
-  const double pixel = std::min(experiment.sample_pixel_size().x, experiment.sample_pixel_size().y).value();
+  const Geometry geometry = experiment.geometry();
+  const Lengths sides = experiment.sample_pixel_size();
+  const double pixel = std::min(sides.x, sides.y).value();
+  const Length top = sides.y * (experiment.detector.extent.height / 2.0);
   const Lengths psf = experiment.detector.psf();
   const Lengths blur = source_blur(experiment);
   const double sigma =
       std::min(std::hypot(psf.x.value(), blur.x.value()), std::hypot(psf.y.value(), blur.y.value())) /
-      magnification / fwhm_per_sigma;
-  Length path = experiment.geometry().effective_distance();
+      geometry.magnification() / fwhm_per_sigma;
+  Length path = geometry.effective_distance();
   for (const Body& optic : experiment.optics)
-    path = std::max<Length>(path, experiment.geometry().effective_distance() - Experiment::plane_of(optic));
+    path = std::max<Length>(path, geometry.effective_distance() - Experiment::plane_of(optic));
   const Energy typical = mean_energy(experiment.source.filtered_spectrum());
   return [=, &experiment](Energy energy) {
     std::vector<double> values{1};
@@ -65,10 +65,7 @@ Probes probes_for(const Experiment& experiment) {
                          std::sqrt(1 + (wavelength_of(typical) * path).value() * f * f));
       }
     }
-    if (experiment.source.magnet)
-      values.push_back(
-          relative_flux(experiment.source, energy,
-                        experiment.sample_pixel_size().y * (experiment.detector.extent.height / 2.0)));
+    if (experiment.source.magnet) values.push_back(relative_flux(experiment.source, energy, top));
     return values;
   };
 }
@@ -96,9 +93,8 @@ Beam::Beam(const Experiment& experiment) : source_(experiment.source), seed_(exp
   if (experiment.counts()) {
     const double incident = total_photons(source_.filtered_spectrum());
     const Lengths pixel = experiment.sample_pixel_size();
-    photons_ = detector.photons
-                   ? *detector.photons
-                   : incident * (pixel.x * pixel.y).value() * detector.exposure.value_or(Time{}).value();
+    const double exposure = detector.exposure.value_or(Time{}).value();
+    photons_ = detector.photons.value_or(incident * (pixel.x * pixel.y).value() * exposure);
     quanta_ = photons_ * total_photons(detected) / incident;
   }
   ReducedSpectrum reduced = detected.size() > 2 ? reduce_spectrum(detected, probes_for(experiment),

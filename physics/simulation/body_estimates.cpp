@@ -35,10 +35,9 @@ double thickness_um(const Body& body, const Experiment& experiment) {
     volume += 4 * to_eigen(outline.half_size).prod();
   }
   const Eigen::AlignedBox3d box = own_bounds(parts, experiment);
+  if (box.isEmpty()) return 0;
   // Many parts lie behind each other: one, and twice their mean thickness.
-  return box.isEmpty()
-             ? 0
-             : std::min(box.sizes().maxCoeff(), longest + 2 * volume * box.sizes().maxCoeff() / box.volume());
+  return std::min(box.sizes().maxCoeff(), longest + 2 * volume * box.sizes().maxCoeff() / box.volume());
 }
 
 /// At most about a thousand projections stand for a scan.

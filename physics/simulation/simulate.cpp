@@ -99,25 +99,22 @@ SimulationReport simulate(Backend& backend, const SimulationPlan& plan, Simulati
   SimulationReport report;
   for (int frame = 0; frame < frames; ++frame) report.frames_made += sink.has(frame) ? 0 : 1;
   // A GPU holds the waves of several energies at once.
+  const std::size_t all_waves = Image::bytes_for(sampling.grid, real, 2) * plan.beam.lines().size();
   const std::size_t wave_bytes =
-      backend.memory() == Memory::device
-          ? std::min<std::size_t>(Image::bytes_for(sampling.grid, real, 2) * plan.beam.lines().size(),
-                                  std::size_t{4} << 30U)
-          : 0;
-  report.tally = run_workers(
-      backend,
-      {.frames = frames,
-       .is_pending = [&](int frame) { return !sink.has(frame); },
-       .device_bytes = sampling.bytes + wave_bytes + result_bytes,
-       .staging_bytes = result_bytes,
-       .most_gpu_workers = 8,
-       // With few projections, threads do more within a frame than on the cheap flats and darks.
-       .most_cpu_workers = scan.projections / 2 + 1,
-       .make_worker =
-           [&](Backend& queue, int /*batch*/) {
-             return std::make_unique<SimulationWorker>(queue, plan, sink, extras, options.timings, report);
-           }},
-      options);
+      backend.memory() == Memory::device ? std::min(all_waves, std::size_t{4} << 30U) : 0;
+  const auto make_worker = [&](Backend& queue, int /*batch*/) {
+    return std::make_unique<SimulationWorker>(queue, plan, sink, extras, options.timings, report);
+  };
+  const Workload work{
+      .frames = frames,
+      .is_pending = [&](int frame) { return !sink.has(frame); },
+      .device_bytes = sampling.bytes + wave_bytes + result_bytes,
+      .staging_bytes = result_bytes,
+      .most_gpu_workers = 8,
+      // With few projections, threads do more within a frame than on the cheap flats and darks.
+      .most_cpu_workers = scan.projections / 2 + 1,
+      .make_worker = make_worker};
+  report.tally = run_workers(backend, work, options);
   return report;
 }
 
@@ -146,15 +143,13 @@ Simulated simulate(Backend& backend, const Experiment& experiment) {
 }
 
 Simulated simulate(Backend& backend, const SimulationPlan& plan, const RunOptions& options) {
-  const Experiment& experiment = plan.experiment;
+  const ScanPlan& scan = plan.experiment.scan;
+  const PixelType real = real_type(plan.experiment.numerics.precision);
   const auto stack = [&](int frames) {
-    return frames > 0 ? Image(experiment.detector.extent, real_type(experiment.numerics.precision), frames)
-                      : Image();
+    return frames > 0 ? Image(plan.sampling.detector, real, frames) : Image();
   };
-  Simulated result{
-      stack(experiment.scan.projections), stack(experiment.scan.flats), stack(experiment.scan.darks), {}, {}};
-  for (int layer = 0; layer < plan.truth_layers; ++layer)
-    result.truth.push_back(stack(experiment.scan.projections));
+  Simulated result{stack(scan.projections), stack(scan.flats), stack(scan.darks)};
+  for (int layer = 0; layer < plan.truth_layers; ++layer) result.truth.push_back(stack(scan.projections));
   StackSink sink(result);
   result.report = simulate(backend, plan, sink, {}, options);
   return result;

@@ -1,20 +1,16 @@
 #include "physics/simulation/slicer.hpp"
 
 namespace phaseline {
-namespace {
-
-Extent square(int side) { return {side, side}; }
-
-}  // namespace
 
 Slicer::Slicer(Backend& queue, const SimulationPlan& plan)
     : queue_(&queue),
       plan_(&plan),
       factor_(std::min(plan.sampling.supersampling, 4)),
       projector_(queue, plan.bodies, plan.layers()),
-      thickness_(queue.allocate(square(plan.sampling.detector.width * factor_),
-                                real_type(plan.experiment.numerics.precision), plan.layers())),
-      binned_(queue.allocate(square(plan.sampling.detector.width), thickness_.type(), plan.layers())),
+      binned_(queue.allocate({plan.sampling.detector.width, plan.sampling.detector.width},
+                             real_type(plan.experiment.numerics.precision), plan.layers())),
+      thickness_(queue.allocate({binned_.width() * factor_, binned_.height() * factor_}, binned_.type(),
+                                plan.layers())),
       to_voxels_(queue, {.input = thickness_.extent(),
                          .output = binned_.extent(),
                          .x = {factor_},

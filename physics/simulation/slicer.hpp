@@ -20,8 +20,8 @@ class Slicer {
   const SimulationPlan* plan_;
   int factor_;
   Projector projector_;
-  Image thickness_;
   Image binned_;
+  Image thickness_;
   Decimator to_voxels_;
 };
 
