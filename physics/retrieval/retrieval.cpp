@@ -1,5 +1,7 @@
 #include "physics/retrieval/retrieval.hpp"
 
+#include <map>
+
 #include "core/error.hpp"
 #include "physics/optics/optics.hpp"
 #include "physics/retrieval/method.hpp"
@@ -65,25 +67,34 @@ void validate_unsharp(const Unsharp& unsharp) {
           unsharp.coefficient);
 }
 
+template <class Values>
+std::vector<std::string> names_of(const Values& values) {
+  std::vector<std::string> names(values.size());
+  std::ranges::transform(values, names.begin(), [](auto value) { return name_of(value); });
+  return names;
+}
+
 }  // namespace
 
 const std::vector<std::string>& method_names() {
-  static const std::vector<std::string> names = [] {
-    std::vector<std::string> all;
-    for (const Method method : all_methods()) all.push_back(name_of(method));
-    return all;
-  }();
+  static const std::vector<std::string> names = names_of(all_methods());
   return names;
 }
 
 const std::vector<std::string>& quantity_names() {
-  static const std::vector<std::string> names{"thickness", "transmission", "attenuation", "phase"};
+  static const std::vector<std::string> names = names_of(all_quantities);
   return names;
 }
 
 const std::string& name_of(Method method) { return definition_of(method).name; }
 
-const std::string& name_of(Quantity quantity) { return quantity_names().at(static_cast<int>(quantity)); }
+const std::string& name_of(Quantity quantity) {
+  static const std::map<Quantity, std::string> names{{Quantity::thickness, "thickness"},
+                                                     {Quantity::transmission, "transmission"},
+                                                     {Quantity::attenuation, "attenuation"},
+                                                     {Quantity::phase, "phase"}};
+  return names.at(quantity);
+}
 
 std::string unit_of(Quantity quantity) {
   if (quantity == Quantity::thickness) return "um";
