@@ -34,11 +34,10 @@ Summary describe_material(const std::string& name, const Material& material, Ene
 class MaterialLookup final : public Command {
  public:
   Options options() override {
-    return {
-        Option("name", name_, text(), "A common name, element, NIST compound or formula", Presence::required)
-            .spelt("NAME"),
-        {"energy", energy_, quantity<Energy>(positive), "Photon energy: 15keV", Presence::required},
-        {"density", density_, quantity<Density>(positive), "Needed for a formula: 1.19g/cm3"}};
+    return {Option("name", name_, text(), "A common name, element, NIST compound or formula", required)
+                .spelt("NAME"),
+            {"energy", energy_, quantity<Energy>(positive), "Photon energy: 15keV", required},
+            {"density", density_, quantity<Density>(positive), "Needed for a formula: 1.19g/cm3"}};
   }
 
   Summary run(Job& /*job*/) override {

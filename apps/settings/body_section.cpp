@@ -25,12 +25,12 @@ Type<Direction> direction() {
 }
 
 Options rotation_options(Rotation& rotation) {
-  return {{"axis", rotation.axis, direction(), "x, y, z or three numbers", Presence::required},
-          {"angle", rotation.angle, quantity<Angle>(), "Right-handed", Presence::stated}};
+  return {{"axis", rotation.axis, direction(), "x, y, z or three numbers", required},
+          {"angle", rotation.angle, quantity<Angle>(), "Right-handed", stated}};
 }
 
 Options waypoint_options(Waypoint& waypoint) {
-  return {{"time", waypoint.time, quantity<Time>(), "From the start of the scan", Presence::required},
+  return {{"time", waypoint.time, quantity<Time>(), "From the start of the scan", required},
           {"shift", waypoint.shift, point(), "Added to the position"},
           {"turn", waypoint.turn, quantity<Angle>(), "Added to the angle"}};
 }
@@ -77,14 +77,13 @@ Form bodies_form() {
 
 Options BodyEntry::options(ShapeReader* shape) {
   const Options placed{
-      {"shape", kind, kinds(), "What kind of body it is", Presence::required},
+      {"shape", kind, kinds(), "What kind of body it is", required},
       {"name", name, text(), "By which `inside` and --set know it"},
       {"position", placement.pose.position, point(), "Of its origin"},
       {"rotation", placement.pose.rotation, map_of<Rotation>(rotation_options), "About its origin"},
       {"motion", waypoints, list_of(map_of<Waypoint>(waypoint_options)), "Waypoints, joined by a spline"}};
   if (shape == nullptr)
-    return placed +
-           Options{{"bodies", members, deferred(bodies_form()), "They move as one", Presence::required}};
+    return placed + Options{{"bodies", members, deferred(bodies_form()), "They move as one", required}};
 
   Option made_of("material", material, deferred(text().form), "A name");
   if (!shape->usual_material().empty()) made_of = std::move(made_of).or_else(shape->usual_material());
@@ -163,8 +162,7 @@ class BodyReader {
     auto& voxels = std::get<Voxels>(body.shape);
     const std::span<std::uint16_t> pixels = voxels.labels.pixels<std::uint16_t>();
     if (entry["material"]) {
-      std::ranges::replace_if(
-          pixels, [](std::uint16_t label) { return label > 0; }, 1);
+      for (std::uint16_t& label : pixels) label = label > 0 ? 1 : 0;
       if (entry["name"]) hosts_.emplace(entry["name"].text(), pending_.size());
       return add(std::move(body), entry["material"], entry);
     }

@@ -53,7 +53,6 @@ class DetectorSection {
   explicit DetectorSection(bool complete) : complete_(complete) {}
 
   Options options() {
-    using enum Presence;
     const Presence needed = complete_ ? required : optional;
     const Presence usual = complete_ ? stated : optional;
     constexpr int longest_side = 1 << 15;
@@ -112,7 +111,6 @@ class DetectorSection {
   }
 
   Options camera_options() {
-    using enum Presence;
     const Options crystal{
         {"light_yield", camera_.light_yield_per_kev, number({1e-3, 500}), "Photons for each keV", stated},
         {"refractive_index", camera_.refractive_index, number({1, 5}), "For its own light", stated},

@@ -129,12 +129,8 @@ class Builder final : public YAML::EventHandler {
     node.key = map.key->text;
     node.origin = map.key->origin;
     map.key.reset();
-    if (node.key != "<<") {
-      map.node.children.push_back(std::move(node));
-    } else {
-      map.merged =
-          node.kind == Node::Kind::list ? std::move(node.children) : std::list<Node>{std::move(node)};
-    }
+    if (node.key != "<<") return map.node.children.push_back(std::move(node));
+    map.merged = node.kind == Node::Kind::list ? std::move(node.children) : std::list<Node>{std::move(node)};
   }
 
   Origin source_;
@@ -155,11 +151,8 @@ void check_brackets(const std::string& text, const std::string& name) {
 }
 
 void emit(YAML::Emitter& out, const Node& node, int depth) {
-  if (node.kind == Node::Kind::scalar || node.kind == Node::Kind::null) {
-    if (node.kind == Node::Kind::null) out << YAML::Null;
-    if (node.kind == Node::Kind::scalar) out << node.text;
-    return;
-  }
+  if (node.kind == Node::Kind::null) return void(out << YAML::Null);
+  if (node.kind == Node::Kind::scalar) return void(out << node.text);
   const bool map = node.kind == Node::Kind::map;
   const bool flat = std::ranges::all_of(node.children, [](const Node& child) {
     return child.kind == Node::Kind::scalar || !child.has_value();
@@ -183,10 +176,7 @@ std::string Origin::to_text() const {
 }
 
 Node Node::scalar(std::string text, Origin origin, std::string key) {
-  return {.kind = Node::Kind::scalar,
-          .key = std::move(key),
-          .text = std::move(text),
-          .origin = std::move(origin)};
+  return {.kind = Kind::scalar, .key = std::move(key), .text = std::move(text), .origin = std::move(origin)};
 }
 
 bool Node::has_value() const {

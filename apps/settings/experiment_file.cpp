@@ -22,13 +22,11 @@ class ScanSection {
   }
 
   Options options() {
-    using enum Presence;
     const Type<int> frames = whole(1, io::most_frames);
-    const Options any{
-        {"type", kind_, kinds(), "By default it follows from the other keys", stated},
-        {"flats", scan_.flats, whole(0, 100000), "Frames of the empty beam",
-         is_complete_ ? stated : optional},
-        {"darks", scan_.darks, whole(0, 100000), "Frames without it", is_complete_ ? stated : optional}};
+    const Presence usual = is_complete_ ? stated : optional;
+    const Options any{{"type", kind_, kinds(), "By default it follows from the other keys", stated},
+                      {"flats", scan_.flats, whole(0, 100000), "Frames of the empty beam", usual},
+                      {"darks", scan_.darks, whole(0, 100000), "Frames without it", usual}};
     const Option count("frames", scan_.projections, frames, "How many",
                        kind_ == Kind::radiograph ? stated : required);
     const Options turning{
@@ -74,7 +72,6 @@ class ScanSection {
 };
 
 Options numerics_options(Numerics& numerics) {
-  using enum Presence;
   const Form padding = either({{.kind = Form::Kind::word, .words = {"auto", "none"}},
                                {.kind = Form::Kind::text, .pattern = R"(^\s*\d+\s*px$)"}});
   const auto read_padding = [&numerics](const Field& field) {
@@ -106,9 +103,13 @@ void check_format_version(const Field& version) {
                  experiment_format_version);
 }
 
+std::vector<Key> retrieval_keys() {
+  Node unused;
+  return map_form(retrieval_arguments(unused)).keys();
+}
+
 /// A section may depend on those before it.
 Options experiment_options(ExperimentFile& file) {
-  using enum Presence;
   Experiment& experiment = file.experiment;
   const auto read_detector = [&file](const Field& section) {
     const DetectorSettings settings = detector_section(true).read(section);
@@ -118,11 +119,7 @@ Options experiment_options(ExperimentFile& file) {
   const Type<ScanPlan> scan{map_form(ScanSection(nullptr).options()), [&experiment](const Field& section) {
                               return ScanSection(&experiment).read(section);
                             }};
-  const auto retrieval_keys = [] {
-    Node unused;
-    return map_form(retrieval_arguments(unused)).keys();
-  };
-  const auto left_to_validate = [](const Field& /*section*/) {};
+  const Form retrieval{.kind = Form::Kind::map, .keys = retrieval_keys};
   return {
       {"format_version", whole(1, experiment_format_version).form, check_format_version, "Of this file"},
       material_definitions(),
@@ -133,11 +130,8 @@ Options experiment_options(ExperimentFile& file) {
       {"optics", experiment.optics, body_section(experiment.materials), "Bodies that stay in the beam"},
       {"scan", experiment.scan, scan, "The frames that are taken", stated},
       {"simulation", experiment.numerics, map_of<Numerics>(numerics_options), "Numerical choices", stated},
-      {"retrieval",
-       {.kind = Form::Kind::map, .keys = retrieval_keys},
-       check_retrieval_keys,
-       "The flags of phaseline retrieve"},
-      {"validation", validation_section().form, left_to_validate, "What phaseline validate varies"}};
+      {"retrieval", retrieval, check_retrieval_keys, "The flags of phaseline retrieve"},
+      {"validation", validation_section().form, nullptr, "What phaseline validate varies"}};
 }
 
 /// Each distance is simulated on its own, with its own noise.

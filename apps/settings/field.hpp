@@ -56,9 +56,9 @@ class Field {
   [[nodiscard]] int integer(int low, int high) const;
   [[nodiscard]] bool boolean() const;
   /// Resolved against the folder of its document, and left there as an absolute path.
-  [[nodiscard]] Path path() const;
+  Path path() const;
   /// Likewise, and noted among the files that were read.
-  [[nodiscard]] Path input_file() const { return reading_->files.emplace_back(path()); }
+  Path input_file() const { return reading_->files.emplace_back(path()); }
 
   template <class Quantity>
   [[nodiscard]] Quantity quantity(Bounds bounds = any_value) const {

@@ -83,16 +83,15 @@ Option material_definitions() {
   const auto check = [](const Field& section) {
     for (const Field& definition : definitions_in(section)) {
       define(definition, {});
-      if (definition.is_map() && definition["table"]) static_cast<void>(definition["table"].input_file());
+      if (definition.is_map() && definition["table"]) definition["table"].input_file();
     }
   };
   return {"materials", dictionary_form(material_form()), check, "Names for materials"};
 }
 
 Options absorber_options(Absorber& absorber) {
-  return {
-      {"material", absorber.material, material(), "What it is made of", Presence::required},
-      {"thickness", absorber.thickness, quantity<Length>(positive), "Along the beam", Presence::required}};
+  return {{"material", absorber.material, material(), "What it is made of", required},
+          {"thickness", absorber.thickness, quantity<Length>(positive), "Along the beam", required}};
 }
 
 Absorber no_absorber() { return {Material::from_constants({}), {}}; }

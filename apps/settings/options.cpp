@@ -27,15 +27,16 @@ Type<T> type_for(std::optional<T>* /*member*/, Bounds bounds) {
 
 Option::Option(std::string key, Form shape, std::function<void(const Field&)> action, std::string purpose,
                Presence need)
-    : Key{std::move(key), std::move(shape), std::move(purpose)}, read(std::move(action)), presence(need) {}
+    : Key{std::move(key), std::move(shape), std::move(purpose)}, read(std::move(action)), presence(need) {
+  if (!read) read = [](const Field& /*field*/) {};
+}
 
-Option::Option(const Parameter& parameter)
-    : Option(std::visit(
-          [&](auto* member) {
-            return Option(parameter.key, *member, type_for(member, parameter.bounds), parameter.help,
-                          parameter.presence);
-          },
-          parameter.member)) {}
+Option option_for(const Parameter& parameter) {
+  const auto bind = [&](auto* member) -> Option {
+    return {parameter.key, *member, type_for(member, parameter.bounds), parameter.help, parameter.presence};
+  };
+  return std::visit(bind, parameter.member);
+}
 
 Option Option::or_else(const std::string& text) && {
   presence = Presence::stated;
@@ -54,10 +55,6 @@ Option Option::recorded_as(std::string key, std::function<std::string()> value) 
   return std::move(*this);
 }
 
-Option Option::unrecorded() && {
-  return std::move(*this).recorded_as("", [] { return ""; });
-}
-
 Option Option::displacing(Words keys) && {
   displaces = std::move(keys);
   return std::move(*this);
@@ -66,10 +63,6 @@ Option Option::displacing(Words keys) && {
 Options operator+(Options first, const Options& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
-}
-
-Options options_from(const std::vector<Parameter>& parameters) {
-  return Options(parameters.begin(), parameters.end());
 }
 
 Options only_if(const std::function<bool()>& applies, const std::string& needs, Options rows) {
@@ -87,6 +80,11 @@ Options grouped(const std::string& heading, Options rows) {
 
 Options command_line_only(Options rows) {
   for (Option& row : rows) row.is_in_python = false;
+  return rows;
+}
+
+Options unrecorded(Options rows) {
+  for (Option& row : rows) row.record = [] { return ""; };
   return rows;
 }
 
@@ -126,18 +124,16 @@ void read_arguments(Node& arguments, const Options& rows) {
 }
 
 Form map_form(const Options& rows) {
-  return {.kind = Form::Kind::map,
-          .keys = [keys = std::vector<Key>(rows.begin(), rows.end())] { return keys; }};
+  const std::vector<Key> keys(rows.begin(), rows.end());
+  return {.kind = Form::Kind::map, .keys = [keys] { return keys; }};
 }
 
 Form list_form(Form entry) { return {.kind = Form::Kind::list, .parts = {std::move(entry)}}; }
 
 Form dictionary_form(Form entry) { return {.kind = Form::Kind::dictionary, .parts = {std::move(entry)}}; }
 
-Form either(std::vector<Form> alternatives) {
-  return {.kind = Form::Kind::either,
-          .placeholder = alternatives[0].placeholder,
-          .parts = std::move(alternatives)};
+Form either(const std::vector<Form>& alternatives) {
+  return {.kind = Form::Kind::either, .placeholder = alternatives[0].placeholder, .parts = alternatives};
 }
 
 Form one_or_many(const Form& entry) {

@@ -49,10 +49,8 @@ struct Option : Key {
   template <class Member, class T>
   Option(std::string key, Member& member, Type<T> type, std::string purpose,
          Presence need = Presence::optional)
-      : Option(
-            std::move(key), std::move(type.form),
-            [&member, parse = std::move(type.read)](const Field& field) { member = parse(field); },
-            std::move(purpose), need) {
+      : Option(std::move(key), std::move(type.form), nullptr, std::move(purpose), need) {
+    read = [&member, parse = std::move(type.read)](const Field& field) { member = parse(field); };
     if (!type.show) return;
     show = [&member, write = std::move(type.show)]() -> std::string {
       if constexpr (std::is_same_v<Member, T>) {
@@ -63,10 +61,9 @@ struct Option : Key {
     };
   }
 
-  /// For a value that is more than one member.
+  /// For a value that is more than one member. With no `action`, the key is read elsewhere.
   Option(std::string key, Form shape, std::function<void(const Field&)> action, std::string purpose,
          Presence need = Presence::optional);
-  explicit Option(const Parameter& parameter);
 
   /// A stated default that is no value of the member, such as "1 px".
   Option or_else(const std::string& text) &&;
@@ -74,8 +71,6 @@ struct Option : Key {
   Option spelt(std::string spelling) &&;
   /// How an output records it, if not by its key and its value. An empty text is left out.
   Option recorded_as(std::string key, std::function<std::string()> value) &&;
-  /// For a value that bears on the result only through others that are recorded.
-  Option unrecorded() &&;
   /// As an argument, it takes these keys out of a file's settings: they say the same in another way.
   Option displacing(Words keys) &&;
 
@@ -96,11 +91,13 @@ struct Option : Key {
 
 using Options = std::vector<Option>;
 
+Option option_for(const Parameter& parameter);
 Options operator+(Options first, const Options& second);
-Options options_from(const std::vector<Parameter>& parameters);
 Options only_if(const std::function<bool()>& applies, const std::string& needs, Options rows);
 Options grouped(const std::string& heading, Options rows);
 Options command_line_only(Options rows);
+/// For values that bear on the result only through others that are recorded.
+Options unrecorded(Options rows);
 
 Words names_of(const Options& rows);
 /// Fails on a key that no row has.
@@ -116,7 +113,7 @@ Form map_form(const Options& rows);
 Form list_form(Form entry);
 Form dictionary_form(Form entry);
 /// The first alternative gives the placeholder.
-Form either(std::vector<Form> alternatives);
+Form either(const std::vector<Form>& alternatives);
 Form one_or_many(const Form& entry);
 Form named(std::string name, Form form);
 

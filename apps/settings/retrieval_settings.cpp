@@ -62,7 +62,7 @@ class RetrievalReader : GivenRetrieval {
       if (row.applies && !row.applies()) continue;
       if (row.record) {
         list.emplace_back(row.record_key, row.record());
-      } else if (row.presence == Presence::stated || changed_.contains(row.name)) {
+      } else if (row.presence == stated || changed_.contains(row.name)) {
         list.emplace_back(row.name, row.show ? row.show() : join(settings_[row.name].parts(), ","));
       }
     }
@@ -216,7 +216,7 @@ void anchor(const Field& field, const Form& form) {
   };
   if (!admits(Form::Kind::path)) return;
   for (const Field& entry : (field.is_map() ? field["file"] : field).entries()) {
-    if (!admits(Form::Kind::text) || !is_quantity(entry)) static_cast<void>(entry.path());
+    if (!admits(Form::Kind::text) || !is_quantity(entry)) entry.path();
   }
 }
 
@@ -238,11 +238,11 @@ RetrievalSettings read_retrieval(const Field& settings, const RetrievalDefaults&
 }
 
 Options retrieval_arguments(Node& given) {
+  const auto keep = [&given](const Field& field) { given.put(field.node()); };
   GivenRetrieval defaults;
   Options rows;
   for (const Option& setting : retrieval_options(defaults)) {
-    Option& row = rows.emplace_back(
-        setting.name, setting.form, [&given](const Field& field) { given.put(field.node()); }, setting.help);
+    Option& row = rows.emplace_back(setting.name, setting.form, keep, setting.help);
     row.show = [shown = setting.show ? setting.show() : ""] { return shown; };
     row.group = setting.group;
     row.displaces = setting.displaces;

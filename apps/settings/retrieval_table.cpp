@@ -46,7 +46,7 @@ Options geometry_options(GivenRetrieval& given) {
     };
   };
   return {
-      Option("energy", retrieval.energy, quantity<Energy>(positive), "Photon energy: 20keV", Presence::stated)
+      Option("energy", retrieval.energy, quantity<Energy>(positive), "Photon energy: 20keV", stated)
           .displacing({"spectrum", "energy_unit", "weights"}),
       Option("distance", given.distances, list_of(quantity<Length>(not_negative)),
              "Sample to detector: 50cm. Repeat it, with one INPUT each, for ctf")
@@ -64,45 +64,41 @@ Options geometry_options(GivenRetrieval& given) {
 Options material_options(GivenRetrieval& given) {
   Retrieval& retrieval = given.retrieval;
   const Words ratio{"delta", "delta_beta", "alpha", "regularization_rate"};
-  return {
+  const Options substance{
       Option("material", given.material, deferred(material().form),
              "A common name (PMMA), element, NIST compound or formula")
-          .unrecorded()
           .displacing({"density", "beta", "delta", "delta_beta", "alpha", "regularization_rate"}),
-      Option("density", given.density, quantity<Density>(positive), "Needed for a formula: 1.19g/cm3")
-          .unrecorded(),
+      {"density", given.density, quantity<Density>(positive), "Needed for a formula: 1.19g/cm3"},
       Option("delta", given.delta, number(positive), "With beta, in place of a material")
-          .unrecorded()
-          .displacing({"material", "density", "delta_beta", "alpha", "regularization_rate"}),
+          .displacing({"material", "density", "delta_beta", "alpha", "regularization_rate"})};
+  const Options constants{
       Option("delta_beta", retrieval.delta_beta, number(positive),
-             "The ratio. Alone it fixes no thickness; with a material it replaces delta", Presence::stated)
+             "The ratio. Alone it fixes no thickness; with a material it replaces delta", stated)
           .displacing(ratio),
-      Option("beta", retrieval.beta, number(positive), "With delta or the ratio", Presence::stated)
-          .displacing({"material", "density"}),
+      Option("beta", retrieval.beta, number(positive), "With delta or the ratio", stated)
+          .displacing({"material", "density"})};
+  const Options of_other_programs{
       Option("alpha", given.tomopy_alpha, number(positive), "tomopy's parameter, in place of the ratio")
-          .unrecorded()
           .displacing(ratio),
       Option("regularization_rate", given.ufo_rate, number({-10, 10}),
              "ufo's and tofu's parameter, in place of the ratio")
-          .unrecorded()
           .displacing(ratio)};
+  return unrecorded(substance) + constants + unrecorded(of_other_programs);
 }
 
 Options spectrum_options(GivenRetrieval& given) {
   const auto read = [&given](const Field& field) {
-    given.spectrum =
-        field.is_map() ? spectrum_file().read(field) : read_spectrum(field, field.root()["retrieval"]);
-    if (!field.is_map()) static_cast<void>(field.input_file());
+    const Field settings = field.root()["retrieval"];
+    given.spectrum = field.is_map() ? spectrum_file().read(field) : read_spectrum(field, settings);
   };
   const auto hardening = [&lines = given.retrieval.hardening] {
     return lines.empty() ? "" : number().show(linear_attenuation(lines, 1));
   };
-  Options rows{Option("spectrum", spectrum_file().form, read,
-                      "A table of energies and photons, for a polychromatic beam")
-                   .recorded_as("linear_attenuation_at_1", hardening)
-                   .displacing({"energy", "energy_unit", "weights"})};
-  for (Option& row : spectrum_layout_options()) rows.push_back(std::move(row).unrecorded());
-  return rows;
+  const Options rows{Option("spectrum", spectrum_file().form, read,
+                            "A table of energies and photons, for a polychromatic beam")
+                         .recorded_as("linear_attenuation_at_1", hardening)
+                         .displacing({"energy", "energy_unit", "weights"})};
+  return rows + unrecorded(spectrum_layout_options());
 }
 
 Options padding_options(Retrieval& retrieval) {
@@ -148,17 +144,18 @@ Options host_options(GivenRetrieval& given) {
   Form length_or_file = either({quantity<Length>().form, path_form()});
   length_or_file.placeholder = "LENGTH|FILE";
   const Words name{"host_material", "host_density"};
-  return {Option("host_material", given.host_material, deferred(material().form), "What the material lies in")
-              .unrecorded()
-              .displacing({"host_density", "host_delta", "host_beta"}),
-          Option("host_density", given.host_density, quantity<Density>(positive), "Its density").unrecorded(),
-          Option("host_delta", given.host.constants.delta, number({0, 1}),
-                 "With its beta, in place of its name", Presence::stated)
-              .displacing(name),
-          Option("host_beta", given.host.constants.beta, number({0, 1}), "With its delta", Presence::stated)
-              .displacing(name),
-          Option("total_thickness", length_or_file, read_total, "Of both together, or an image of it in um")
-              .recorded_as("total_thickness", show_total)};
+  OpticalConstants& constants = given.host.constants;
+  const Options substance{
+      Option("host_material", given.host_material, deferred(material().form), "What the material lies in")
+          .displacing({"host_density", "host_delta", "host_beta"}),
+      {"host_density", given.host_density, quantity<Density>(positive), "Its density"}};
+  const Options recorded{
+      Option("host_delta", constants.delta, number({0, 1}), "With its beta, in place of its name", stated)
+          .displacing(name),
+      Option("host_beta", constants.beta, number({0, 1}), "With its delta", stated).displacing(name),
+      Option("total_thickness", length_or_file, read_total, "Of both together, or an image of it in um")
+          .recorded_as("total_thickness", show_total)};
+  return unrecorded(substance) + recorded;
 }
 
 /// Methods that share a key bind it to the same member.
@@ -170,7 +167,7 @@ Options method_options(Retrieval& retrieval) {
       const auto takes = [&retrieval, key = parameter.key](const RetrievalMethod& other) {
         return std::ranges::count(other.parameters(retrieval), key, &Parameter::key) > 0;
       };
-      rows = std::move(rows) + for_methods(retrieval, takes, {Option(parameter)});
+      rows = std::move(rows) + for_methods(retrieval, takes, {option_for(parameter)});
     }
   }
   return rows;
@@ -199,19 +196,18 @@ Options unsharp_options(GivenRetrieval& given) {
     const Words parts{forms.show(mask.form), number().show(mask.sigma_px), number().show(mask.coefficient)};
     return given.retrieval.unsharp ? join(parts, ",") : "";
   };
-  return {Option("unsharp_sigma", mask.sigma_px, number(positive),
-                 "Apply an unsharp mask of this sigma, in pixels")
-              .recorded_as("unsharp", show),
-          Option("unsharp_coefficient", mask.coefficient, number({0, 1e6}), "Its strength").unrecorded(),
-          Option("unsharp_form", mask.form, forms, "Its form").unrecorded()};
+  Option sigma("unsharp_sigma", mask.sigma_px, number(positive),
+               "Apply an unsharp mask of this sigma, in pixels");
+  const Options details{{"unsharp_coefficient", mask.coefficient, number({0, 1e6}), "Its strength"},
+                        {"unsharp_form", mask.form, forms, "Its form"}};
+  return Options{std::move(sigma).recorded_as("unsharp", show)} + unrecorded(details);
 }
 
 Options correction_options(Corrections& corrections) {
   const Type<Image> mask{path_form(), read_grey_frame,
                          [](const Image& image) { return image.empty() ? "" : "image"; }};
-  return {{"average", corrections.average,
-           one_of<Average>({{"mean", Average::mean}, {"median", Average::median}}), "Of flats and darks",
-           Presence::stated},
+  const auto averages = one_of<Average>({{"mean", Average::mean}, {"median", Average::median}});
+  return {{"average", corrections.average, averages, "Of flats and darks", stated},
           {"interpolate_flats", corrections.interpolate_flats, boolean(),
            "Interpolate between flats from several points of the scan"},
           {"mask", corrections.mask, mask, "Pixels that are not zero here are filled from their neighbours"},
@@ -225,33 +221,29 @@ Options correction_options(Corrections& corrections) {
 /// These say which frames to take, so they are read where those are opened. A job records the files and the
 /// frames that they stand for.
 Options scan_options() {
-  const auto row = [](const char* key, const Form& form, const char* help) {
-    return Option(
-               key, form, [](const Field& /*field*/) {}, help)
-        .unrecorded();
-  };
   const Form inputs = one_or_many(path_form("INPUT"));
-  return {row("flats", inputs, "Images of the empty beam. Repeat it to add more, or once for each distance")
+  return {Option("flats", inputs, nullptr,
+                 "Images of the empty beam. Repeat it to add more, or once for each distance")
               .displacing({"flats_after"}),
-          row("flats_after", inputs, "Those taken after the scan; each frame's flat is interpolated"),
-          row("darks", inputs, "Images without the beam"),
-          row("frames", either({text("FIRST:END:STEP").form, {Form::Kind::whole}}),
-              "Counted from 0 and without END, as in Python; or one number"),
-          row("image_key", text("PATH").form,
-              "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"),
-          row("angles", text("PATH|RANGE").form,
-              "The HDF5 dataset of angles, or the range of an even scan: 180deg")};
+          {"flats_after", inputs, nullptr, "Those taken after the scan; each frame's flat is interpolated"},
+          {"darks", inputs, nullptr, "Images without the beam"},
+          {"frames", either({text("FIRST:END:STEP").form, {Form::Kind::whole}}), nullptr,
+           "Counted from 0 and without END, as in Python; or one number"},
+          {"image_key", text("PATH").form, nullptr,
+           "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"},
+          {"angles", text("PATH|RANGE").form, nullptr,
+           "The HDF5 dataset of angles, or the range of an even scan: 180deg"}};
 }
 
 }  // namespace
 
 Options retrieval_options(GivenRetrieval& given) {
   Retrieval& retrieval = given.retrieval;
-  const Option method("method", retrieval.method, method_type(), "How to retrieve", Presence::stated);
+  const Option method("method", retrieval.method, method_type(), "How to retrieve", stated);
   const Option output("quantity", retrieval.quantity, one_named<Quantity>(all_quantities),
                       "What to give; by default thickness in um, and phase is in rad");
   const Option window("region", retrieval.region, region(), "The part of each frame to keep");
-  return grouped("Method", {method, Option(output).unrecorded()}) +
+  return grouped("Method", Options{method} + unrecorded({output})) +
          grouped("Beam and geometry", geometry_options(given)) +
          grouped("Material", material_options(given)) +
          grouped("Beam and geometry", spectrum_options(given)) +
@@ -260,7 +252,7 @@ Options retrieval_options(GivenRetrieval& given) {
          grouped("Method", method_options(retrieval)) +
          grouped("Beam and geometry", blur_options(retrieval)) + grouped("Method", unsharp_options(given)) +
          grouped("Corrections", correction_options(retrieval.corrections)) +
-         grouped("Frames", scan_options());
+         grouped("Frames", unrecorded(scan_options()));
 }
 
 }  // namespace phaseline::app

@@ -10,13 +10,15 @@
 namespace phaseline::app {
 namespace {
 
-using enum Presence;
-
 template <class Described>
 struct Reader final : ShapeReader {
   Described shape;
 
-  Options options() override { return options_from(shape.parameters()); }
+  Options options() override {
+    Options rows;
+    std::ranges::transform(shape.parameters(), std::back_inserter(rows), option_for);
+    return rows;
+  }
   Shape make(const Field& /*body*/) override { return shape; }
 };
 

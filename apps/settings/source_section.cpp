@@ -9,8 +9,8 @@ namespace phaseline::app {
 namespace {
 
 Options line_options(Line& line) {
-  return {{"energy", line.energy, quantity<Energy>(positive), "Of the line", Presence::required},
-          {"photons", line.photons, number(positive), "Relative to the other lines", Presence::stated}};
+  return {{"energy", line.energy, quantity<Energy>(positive), "Of the line", required},
+          {"photons", line.photons, number(positive), "Relative to the other lines", stated}};
 }
 
 Type<Spectrum> lines_or_file() {
@@ -48,9 +48,9 @@ struct EnergyGrid {
 };
 
 Options grid_options(EnergyGrid& grid) {
-  return {{"from", grid.from, quantity<Energy>(positive), "The lowest", Presence::stated},
-          {"to", grid.to, quantity<Energy>(positive), "The highest", Presence::stated},
-          {"step", grid.step, quantity<Energy>(positive), "Between them", Presence::stated}};
+  return {{"from", grid.from, quantity<Energy>(positive), "The lowest", stated},
+          {"to", grid.to, quantity<Energy>(positive), "The highest", stated},
+          {"step", grid.step, quantity<Energy>(positive), "Between them", stated}};
 }
 
 class SourceSection {
@@ -64,7 +64,7 @@ class SourceSection {
         {"distance", source_.distance, quantity<Length>(positive), "To the sample; without it, a plane wave"},
         {"geometry", source_.cone, one_of<bool>({{"cone", true}, {"parallel", false}}),
          "A parallel beam keeps only the flux and the blur of that distance",
-         has_distance_ ? Presence::stated : Presence::optional},
+         has_distance_ ? stated : optional},
         {"energy", energy_, quantity<Energy>(positive), "Of a line, or of the centre of a band"},
         {"wavelength", energy_, wavelength, "In place of the energy"},
         {"bandwidth", bandwidth_, deferred(text().form), "A Gaussian band's FWHM: 2 % or 300 eV"},
@@ -86,8 +86,7 @@ class SourceSection {
     section.allow_one_of({"bending_magnet", "wiggler", "flux"});
     has_distance_ = static_cast<bool>(section["distance"]);
     read_options(section, options());
-    if (std::ranges::none_of(kinds,
-                             [&](const std::string& kind) { return section[kind].node().has_value(); }))
+    if (!energy_ && !section["spectrum"] && !source_.magnet)
       section.fail("needs one of ", join(kinds, ", "), ", such as 'energy: 15 keV'");
     if (section["geometry"] && source_.cone && !has_distance_)
       section["geometry"].fail("a cone needs source.distance");
@@ -107,15 +106,14 @@ class SourceSection {
 
  private:
   Options magnet_options(bool has_poles) {
-    using enum Presence;
     Options rows{
         {"electron_energy", magnet_.electron_energy, quantity<Energy>(positive), "Of the ring", required},
         {"current", magnet_.current, quantity<Current>(positive), "Of the ring", required},
         {"field", magnet_.field, quantity<MagneticField>(positive), "At its peak", required}};
     if (has_poles) rows.emplace_back("poles", magnet_.poles, whole(1, 10000), "Two in each period", required);
-    rows.emplace_back(
-        "energies", map_of<EnergyGrid>(grid_options).form,
-        [this](const Field& field) { read_energies(field); }, "Where its spectrum is taken", stated);
+    const auto read = [this](const Field& field) { read_energies(field); };
+    rows.emplace_back("energies", map_of<EnergyGrid>(grid_options).form, read, "Where its spectrum is taken",
+                      stated);
     return rows;
   }
 

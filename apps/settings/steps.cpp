@@ -95,7 +95,7 @@ Options options_of(steps::VariableBlur& step) {
     const double factor = field.number();
     for (double& width : step.widths.pixels<double>()) width *= factor;
   };
-  return {{"map", step.widths, Type<Image>{path_form(), read_widths}, "", Presence::required},
+  return {{"map", step.widths, Type<Image>{path_form(), read_widths}, "", required},
           {"shape", step.disk, one_of<bool>({{"gaussian", false}, {"disk", true}}), ""},
           {"scale", number().form, scale, ""},
           border_option(step.border)};
@@ -104,16 +104,14 @@ Options options_of(steps::VariableBlur& step) {
 Options options_of(steps::Box& step) { return {{"radius", step.radius, pixels(), ""}}; }
 
 Options options_of(steps::Convolve& step) {
-  return Options{{"kernel", step.kernel, Type<Image>{path_form(), read_kernel}, "", Presence::required},
+  return Options{{"kernel", step.kernel, Type<Image>{path_form(), read_kernel}, "", required},
                  {"flip", step.flip, boolean(), ""}} +
          border_options(step.border, step.value);
 }
 
 Options options_of(steps::Gray& /*step*/) { return {}; }
 
-Options options_of(steps::Channel& step) {
-  return {{"index", step.index, whole(0, 3), "", Presence::required}};
-}
+Options options_of(steps::Channel& step) { return {{"index", step.index, whole(0, 3), "", required}}; }
 
 Options options_of(steps::Flip& step) {
   using Axes = std::pair<bool, bool>;
@@ -130,8 +128,7 @@ Options options_of(steps::Flip& step) {
 
 Options options_of(steps::MaxPool& step) {
   const auto read_size = [&step](const Field& field) { step.stride = step.size = extent(true).read(field); };
-  return {{"size", extent(true).form, read_size, "", Presence::required},
-          {"stride", step.stride, extent(true), ""}};
+  return {{"size", extent(true).form, read_size, "", required}, {"stride", step.stride, extent(true), ""}};
 }
 
 Options options_of(steps::Median& step) {
@@ -149,7 +146,7 @@ Options options_of(steps::Unsharp& step) {
 }
 
 Options options_of(steps::Butterworth& step) {
-  return {{"cutoff", step.cutoff, number(), "", Presence::required},
+  return {{"cutoff", step.cutoff, number(), "", required},
           {"order", step.order, pixels(), ""},
           {"pass", step.high_pass, one_of<bool>({{"low", false}, {"high", true}}), ""},
           border_option(step.border)};
@@ -183,22 +180,20 @@ Options options_of(steps::Crop& step) {
 }
 
 Options options_of(steps::Bin& step) {
-  return {{"factor", step.factor, extent(true), "", Presence::required},
-          {"mode", step.reduction, reduction(), ""}};
+  return {{"factor", step.factor, extent(true), "", required}, {"mode", step.reduction, reduction(), ""}};
 }
 
 Options options_of(steps::Decimate& step) {
   DecimateOptions& blur = step.options;
-  return Options{{"factor", step.factor, extent(true), "", Presence::required}} +
+  return Options{{"factor", step.factor, extent(true), "", required}} +
          sigma_options(blur.sigma_x, blur.sigma_y) +
          Options{{"mode", blur.reduction, reduction(), ""}, border_option(blur.border)};
 }
 
 Options options_of(steps::Adaptive& step) {
-  const auto second_output = [](const Field& /*field*/) {};
   return {{"threshold", step.threshold, number(), ""},
           {"max-radius", step.max_radius, pixels(), ""},
-          {"radius-map", path_form(), second_output, ""},
+          {"radius-map", path_form(), nullptr, ""},
           {"output", step.radius_map, one_of<bool>({{"image", false}, {"radius", true}}), ""}};
 }
 

@@ -95,8 +95,8 @@ Weights read_weights(const io::Table& table, const Field& file, const Field& set
       file.fail(table.name, " seems to hold power, not photons; set weights to one of ",
                 join(type.form.words, ", "));
     }
-    line =
-        replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");  // That is the energy's unit.
+    // These are the energy's unit.
+    line = replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");
     const bool per_kev = mentions(line, {"/kev", "kev^-1", "*kev)", "per kev", "]^-1"});
     const Weights density = per_kev ? Weights::per_kev : Weights::photons;
     weights.set(type.show(mentions(line, {"0.1%", "0.1 %"}) ? Weights::per_bandwidth : density));
@@ -115,18 +115,17 @@ double photons_in(Weights weights, double value, Energy energy, double width_kev
   return value;
 }
 
-io::Table open_table(const Field& file) {
-  const Path path = file.path();
+io::Table open_table(const Field& file, const Path& path) {
   return file.explain([&] { return io::read_table(path); });
 }
 
 }  // namespace
 
 Spectrum read_spectrum(const Field& file, const Field& settings) {
-  io::Table table = open_table(file);
-  const std::vector<Energy> energies = read_energies(
-      table, file, settings,
-      ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)");
+  io::Table table = open_table(file, file.input_file());
+  constexpr std::string_view advice =
+      ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)";
+  const std::vector<Energy> energies = read_energies(table, file, settings, advice);
   const Weights weights = read_weights(table, file, settings);
   const int energy_at = energy_column(table);
   int value_at = energy_at + 1 < std::ssize(table.rows[0]) ? energy_at + 1 : energy_at - 1;
@@ -148,9 +147,8 @@ Spectrum read_spectrum(const Field& file, const Field& settings) {
       file.fail(table.name, ":", table.lines[row], ": there are no photons of zero energy");
     const std::size_t below = row > 0 ? row - 1 : row;
     const std::size_t above = std::min(row + 1, last);
-    const double width =
-        last == 0 ? 0
-                  : in(energies[above] - energies[below], units::keV) / static_cast<double>(above - below);
+    const double span = in(energies[above] - energies[below], units::keV);
+    const double width = last == 0 ? 0 : span / static_cast<double>(above - below);
     spectrum.push_back({energies[row], photons_in(weights, values[row], energies[row], width)});
   }
   if (spectrum.empty() || !std::isfinite(total_photons(spectrum)))
@@ -159,10 +157,9 @@ Spectrum read_spectrum(const Field& file, const Field& settings) {
 }
 
 Options spectrum_layout_options() {
-  const auto with_the_table = [](const Field& /*field*/) {};
-  return {{"energy_unit", unit<Energy>().form, with_the_table,
-           "Of the spectrum, if its header does not say: eV or keV"},
-          {"weights", weights_type().form, with_the_table, "What the spectrum's rows hold"}};
+  return {
+      {"energy_unit", unit<Energy>().form, nullptr, "Of the spectrum, if its header does not say: eV or keV"},
+      {"weights", weights_type().form, nullptr, "What the spectrum's rows hold"}};
 }
 
 Type<Spectrum> spectrum_file() {
@@ -175,15 +172,13 @@ Type<Spectrum> spectrum_file() {
       field["file"].set(name);
     }
     check_keys(field, keys);
-    Spectrum spectrum = read_spectrum(field["file"], field);
-    static_cast<void>(field["file"].input_file());
-    return spectrum;
+    return read_spectrum(field["file"], field);
   };
   return {either({path_form(), map_form(keys)}), read};
 }
 
 Material read_material_table(const Field& file, const Field& settings) {
-  io::Table table = open_table(file);
+  io::Table table = open_table(file, file.path());
   const std::vector<Energy> energies = read_energies(table, file, settings, "");
   return file.explain([&] {
     const std::vector<double> delta =

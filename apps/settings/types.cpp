@@ -122,7 +122,7 @@ Option output_option(std::optional<Path>& output, std::string placeholder, std::
 }
 
 Option experiment_option(DocumentSource& experiment) {
-  return Option("experiment", experiment, experiment_source(), "The experiment, in YAML", Presence::required)
+  return Option("experiment", experiment, experiment_source(), "The experiment, in YAML", required)
       .spelt("EXPERIMENT");
 }
 

@@ -7,6 +7,9 @@
 
 namespace phaseline::app {
 
+/// So that a row can say `required` or `stated`.
+using enum Presence;
+
 /// Finer than any parameter is known, and coarser than the rounding of a change of unit.
 inline constexpr int shown_digits = 12;
 

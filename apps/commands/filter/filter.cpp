@@ -284,9 +284,9 @@ class Filter final : public Command {
       if (!name.text().empty()) request_.dtype = real_pixel_type().read(name);
     };
     return Options{
-               inputs_option(request_.inputs, Presence::optional),
+               inputs_option(request_.inputs, optional),
                output_option(output_, "OUTPUT", "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames",
-                             Presence::optional),
+                             optional),
                Option("steps", steps_, in_order, "The next step: gaussian:sigma=1.5,size=9").spelt("--step"),
                Option("branches", branches_,
                       Type<std::vector<Node>>{one_or_many(path_form("OUTPUT")), in_order.read},

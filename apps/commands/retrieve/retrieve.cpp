@@ -86,11 +86,10 @@ void describe_pixels(Summary& summary, const kernels::Tally& tally) {
 class Retrieve final : public Command {
  public:
   Options options() override {
-    return request_.options(Presence::optional) +
-           Options{
-               output_option(output_, "OUTPUT", "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames",
-                             Presence::required),
-               {"format", format_, text(), "For an HDF5 output: nxtomo (default) or dxchange"}} +
+    return request_.options(optional) +
+           Options{output_option(output_, "OUTPUT",
+                                 "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames", required),
+                   {"format", format_, text(), "For an HDF5 output: nxtomo (default) or dxchange"}} +
            live_.options() +
            command_line_only(grouped("Live", {{"preview", live_.preview, path_as_given("FILE.png"),
                                                "A picture to keep fresh; by default in the output folder"}}));

@@ -51,7 +51,7 @@ class Simulate final : public Command {
         list.fail(quote(join(save_, ",")), " is not a list of fine, wavefield, slices");
     };
     return {experiment_option(experiment_),
-            output_option(output_, "DIR", "The folder to write", Presence::required),
+            output_option(output_, "DIR", "The folder to write", required),
             {"format", format_, word({"tiff", "nxtomo"}), "Folders of frames by default, or one scan.nx"},
             {"save", one_or_many(text("NAME,...").form), read_extras, "Also write fine, wavefield or slices"},
             {"converge", converge_, boolean(),

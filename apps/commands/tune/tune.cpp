@@ -272,9 +272,9 @@ class Tune final : public Command {
     const auto read_estimate = [this](const Field& name) {
       if (!name.text().empty()) seeks_distance_ = estimates().read(name);
     };
-    return request_.options(Presence::required) +
+    return request_.options(required) +
            Options{output_option(output_, "DIR", "The folder for the report; without it, only the estimate",
-                                 Presence::optional),
+                                 optional),
                    {"estimate", estimates().form, read_estimate,
                     "By default the ratio; the distance is for a hologram"},
                    {"series", either({text("VALUES").form, list_form(number().form)}), read_series,

@@ -74,7 +74,7 @@ class Validate final : public Command {
     const std::string usage =
         "KEY=VALUES, such as detector.distance=2cm,5cm or retrieval.delta_beta=300:5000:25:log";
     return {experiment_option(experiment_),
-            output_option(output_, "DIR", "The folder to write", Presence::required),
+            output_option(output_, "DIR", "The folder to write", required),
             {"sweep", axes_, assignments("--sweep", usage),
              "Vary a key over a,b,c or FROM:TO:STEPS[:log], besides validation.sweep"},
             seeds_option(seeds_),
