@@ -52,7 +52,7 @@ class FileBench {
              for_each_frame([&](int index, int thread) {
                const io::File in(input(index), io::File::Mode::read);
                if (!in.read_at(0, buffers.frame(thread).data(), in.size()))
-                 throw Error("cannot read ", input(index).string());
+                 throw Error("cannot read ", input(index));
                io::write_file(
                    folder_ / concat("copy/", index),
                    {buffers.frame(thread).data<char>(), Image::bytes_for(frame, PixelType::float32, 1)});

@@ -11,8 +11,7 @@ namespace phaseline::bench {
 
 Workspace::Workspace(const Setup& setup) {
   std::string name = (setup.scratch / "phaseline-bench-XXXXXX").string();
-  if (mkdtemp(name.data()) == nullptr)
-    throw OutputError("cannot create a folder in ", setup.scratch.string());
+  if (mkdtemp(name.data()) == nullptr) throw OutputError("cannot create a folder in ", setup.scratch);
   path_ = name;
 }
 

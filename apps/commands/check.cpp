@@ -12,27 +12,24 @@ void describe_optics(Summary& summary, const Assessment& found, Length pixel) {
   const auto in_pixels = [&](Length length) {
     return concat(to_text(length, 3), " (", format_number(in(length, pixel), 2), " px)");
   };
-  summary.line(
-      "fringes",
-      concat(in_pixels(found.fringe_width), " wide at the sample; the detector blurs by ",
-             in_pixels(found.detector_blur),
-             found.source_blur.value() > 0 ? ", the source by " + in_pixels(found.source_blur) : ""));
-  summary.line("sample", concat("transmits about ", format_number(100 * found.least_transmission, 3),
-                                "% at least, and delays the phase by up to ",
-                                format_number(found.greatest_phase_rad, 3), " rad"));
-  summary.line(
-      "rim", concat("the phase steps by up to ", format_number(found.largest_phase_step_rad, 2),
-                    " rad between samples, and rays bend by ", format_number(found.deflection_px, 2), " px"));
+  summary.line("fringes", in_pixels(found.fringe_width), " wide at the sample; the detector blurs by ",
+               in_pixels(found.detector_blur),
+               found.source_blur.value() > 0 ? ", the source by " + in_pixels(found.source_blur) : "");
+  summary.line("sample", "transmits about ", format_number(100 * found.least_transmission, 3),
+               "% at least, and delays the phase by up to ", format_number(found.greatest_phase_rad, 3),
+               " rad");
+  summary.line("rim", "the phase steps by up to ", format_number(found.largest_phase_step_rad, 2),
+               " rad between samples, and rays bend by ", format_number(found.deflection_px, 2), " px");
   const auto [least, greatest] = found.delta_beta;
   Words failures;
   if (!found.is_near_field)
     failures.emplace_back(found.fresnel_number < holographic_limit ? "this is not the near field"
                                                                    : "a rim bends the rays too far");
   if (!found.is_homogeneous) failures.emplace_back("the sample is not of one material");
-  summary.line("paganin", concat(failures.empty() ? "its assumptions hold"
-                                                  : "its assumptions fail: " + join(failures, ", and "),
-                                 "; delta/beta ", format_number(least, 4),
-                                 greatest > least ? " to " + format_number(greatest, 4) : ""));
+  summary.line(
+      "paganin",
+      failures.empty() ? "its assumptions hold" : "its assumptions fail: " + join(failures, ", and "),
+      "; delta/beta ", format_number(least, 4), greatest > least ? " to " + format_number(greatest, 4) : "");
   summary.add({{"fringe_width_m", found.fringe_width.value()},
                {"detector_blur_m", found.detector_blur.value()},
                {"source_blur_m", found.source_blur.value()},
@@ -54,24 +51,21 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
                           .pixel_size = experiment.detector.pixel_size,
                           .delta_beta = std::max(found.delta_beta[1], 1.0)};
   const Extent padded = padded_size(paganin, sampling.detector);
-  summary.line("padding",
-               concat(margin, " px on each side to simulate, and to ", to_text(padded), " to retrieve"));
+  summary.line("padding", margin, " px on each side to simulate, and to ", padded, " to retrieve");
   summary.add({{"margin_px", margin}, {"padded_size", {padded.width, padded.height}}});
 
   const ScanPlan& scan = experiment.scan;
   const auto distances = static_cast<double>(plans.size());
   const double disk = output_bytes(plans);
-  summary.line("memory", concat(format_bytes(static_cast<double>(sampling.bytes)),
-                                " for each worker, and up to ", format_bytes(disk), " on disk"));
+  summary.line("memory", format_bytes(static_cast<double>(sampling.bytes)), " for each worker, and up to ",
+               format_bytes(disk), " on disk");
   summary.add({{"memory_bytes", sampling.bytes}, {"output_bytes", disk}});
 
   if (!found.dose) return summary.line("dose", "unknown without detector.photons, or a flux and an exposure");
   const double whole = found.dose->gray * scan.projections * distances;
-  summary.line(
-      "dose",
-      concat("about ", format_number(found.dose->gray, 3), " Gy a projection at the surface of ",
-             found.dose->material,
-             whole > found.dose->gray ? concat(", and ", format_number(whole, 3), " Gy in all") : ""));
+  summary.line("dose", "about ", format_number(found.dose->gray, 3), " Gy a projection at the surface of ",
+               found.dose->material,
+               whole > found.dose->gray ? concat(", and ", format_number(whole, 3), " Gy in all") : "");
   summary.add({{"dose_gy", found.dose->gray}, {"scan_dose_gy", whole}});
 }
 

@@ -54,8 +54,8 @@ Statistics statistics_of(const FrameSource& source, const Job& job) {
 void describe_error(Summary& summary, const FrameSource& source, const FrameSource& reference) {
   if (source.frames() != reference.frames() ||
       source.format().stored_extent() != reference.format().stored_extent()) {
-    throw InputError("cannot compare ", counted(source.frames(), "frame"), " of ", to_text(source.format()),
-                     " with ", reference.frames(), " of ", to_text(reference.format()));
+    throw InputError("cannot compare ", counted(source.frames(), "frame"), " of ", source.format(), " with ",
+                     reference.frames(), " of ", reference.format());
   }
   double squares = 0;
   double largest = 0;
@@ -69,7 +69,7 @@ void describe_error(Summary& summary, const FrameSource& source, const FrameSour
   }
   const double rms =
       std::sqrt(squares / static_cast<double>(source.format().stored_extent().area()) / source.frames());
-  summary.line("error", concat(format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most"));
+  summary.line("error", format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most");
   summary.add({{"rms_error", rms}, {"max_error", largest}});
 }
 
@@ -80,8 +80,8 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   const int projections = scan.projections ? scan.projections->frames() : 0;
   const int darks = scan.darks ? scan.darks->frames() : 0;
   if (flats + darks > 0)
-    summary.line("scan", concat(counted(projections, "projection"), ", ", counted(flats, "flat"), ", ",
-                                counted(darks, "dark")));
+    summary.line("scan", counted(projections, "projection"), ", ", counted(flats, "flat"), ", ",
+                 counted(darks, "dark"));
   summary.add({{"projections", projections}, {"flats", flats}, {"darks", darks}});
   if (!recording.quantity.empty()) {
     summary.line("quantity", recording.quantity + (recording.unit.empty() ? "" : " in " + recording.unit));
@@ -89,21 +89,20 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   }
   const io::Acquisition& acquisition = recording.acquisition;
   if (!acquisition.angles_deg.empty())
-    summary.line("angles",
-                 concat(acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg"));
+    summary.line("angles", acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg");
   if (acquisition.energy) {
-    summary.line("energy", to_text(*acquisition.energy));
+    summary.line("energy", *acquisition.energy);
     summary["energy_kev"] = in(*acquisition.energy, units::keV);
   }
   const auto add = [&](const char* label, const char* key, std::optional<Length> length) {
     if (!length) return;
-    summary.line(label, to_text(*length));
+    summary.line(label, *length);
     summary[key] = length->value();
   };
   add("distance", "distance_m", acquisition.distance);
   add("source distance", "source_distance_m", acquisition.source_distance);
   if (const auto pixel = acquisition.pixel_size) {
-    summary.line("pixel size", concat(to_text(pixel->x), " by ", to_text(pixel->y)));
+    summary.line("pixel size", pixel->x, " by ", pixel->y);
     summary["pixel_size_m"] = {pixel->x.value(), pixel->y.value()};
   }
 }
@@ -119,14 +118,12 @@ Summary describe_input(const std::string& name, const std::string& reference, co
     return value < 0 ? Json(static_cast<std::int64_t>(value)) : Json(static_cast<std::uint64_t>(value));
   };
   Summary summary;
-  summary.line("format", concat(input.recording.layout,
-                                input.files.size() > 1 ? concat(", ", input.files.size(), " files") : ""));
-  summary.line("frames", concat(source.frames(), " of ", to_text(format)));
-  summary.line(
-      "values",
-      concat(to_line(exact(statistics.low)), " to ", to_line(exact(statistics.high)), ", sum ",
-             to_line(exact(statistics.sum)),
-             statistics.not_finite > 0 ? concat(", and ", statistics.not_finite, " not finite") : ""));
+  summary.line("format", input.recording.layout,
+               input.files.size() > 1 ? concat(", ", input.files.size(), " files") : "");
+  summary.line("frames", source.frames(), " of ", format);
+  summary.line("values", to_line(exact(statistics.low)), " to ", to_line(exact(statistics.high)), ", sum ",
+               to_line(exact(statistics.sum)),
+               statistics.not_finite > 0 ? concat(", and ", statistics.not_finite, " not finite") : "");
   summary.add({{"format", input.recording.layout},
                {"frames", source.frames()},
                {"height", format.extent.height},
@@ -152,12 +149,11 @@ Summary describe_installation() {
   try {
     for (const CudaDevice& device : cuda_devices()) {
       devices.push_back(concat("cuda:", device.index));
-      summary.line(devices.back(),
-                   concat(device.name, ", ", format_bytes(static_cast<double>(device.memory_bytes)),
-                          ", compute capability ", device.major, ".", device.minor));
+      summary.line(devices.back(), device.name, ", ", format_bytes(static_cast<double>(device.memory_bytes)),
+                   ", compute capability ", device.major, ".", device.minor);
     }
   } catch (const DeviceError& error) {
-    summary.line("cuda", concat("not available: ", error.what()));
+    summary.line("cuda", "not available: ", error.what());
     summary["cuda_unavailable"] = error.what();
   }
   summary["devices"] = devices;

@@ -28,7 +28,7 @@ class Init final : public Command {
       io::write_file(schema, tidy(experiment_schema()).dump(2) + "\n");
     Summary summary;
     job.describe_output(summary, path_, ", with its schema " + schema.string());
-    summary.line("next", concat("phaseline check ", path_.string()));
+    summary.line("next", "phaseline check ", path_);
     return summary;
   }
 

@@ -11,14 +11,13 @@ Summary describe_material(const std::string& name, const Material& material, Ene
   const double mu = attenuation_coefficient(constants.beta, energy).value();
   const double grams = in(material.density().value_or(Density{}), units::g_per_cm3);
   Summary summary;
-  summary.line("material",
-               concat(name, material.composition() == name ? "" : " (" + material.composition() + ")", ", ",
-                      grams, " g/cm3"));
-  summary.line("energy", concat(to_text(energy), ", wavelength ", to_text(wavelength_of(energy))));
+  summary.line("material", name, material.composition() == name ? "" : " (" + material.composition() + ")",
+               ", ", grams, " g/cm3");
+  summary.line("energy", energy, ", wavelength ", wavelength_of(energy));
   summary.line("delta", format_number(constants.delta));
   summary.line("beta", format_number(constants.beta));
   summary.line("delta/beta", format_number(constants.delta / constants.beta));
-  summary.line("mu", concat(mu, " /m, attenuation length ", to_text(1 / mu * units::m)));
+  summary.line("mu", mu, " /m, attenuation length ", 1 / mu * units::m);
   summary.add({{"material", name},
                {"composition", material.composition()},
                {"density_g_cm3", grams},

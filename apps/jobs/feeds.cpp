@@ -47,7 +47,7 @@ class RawFeed final : public Feed {
   [[nodiscard]] std::string leftovers() const override {
     if (filled_ == 0) return "";
     return concat("standard input stopped ", filled_, " bytes into frame ", frames_, ", which needs ",
-                  frame_.bytes(), " as ", to_text(format_));
+                  frame_.bytes(), " as ", format_);
   }
 
  private:

@@ -69,7 +69,7 @@ class FolderWatch final : public Feed {
         settle_seconds_(settle_seconds),
         is_done_(std::move(is_done)),
         observer_(&observer) {
-    if (!fs::is_directory(folder_)) throw InputError("--watch: ", folder_.string(), " is not a folder");
+    if (!fs::is_directory(folder_)) throw InputError("--watch: ", folder_, " is not a folder");
   }
 
   std::optional<LiveFrame> poll() override {
@@ -121,7 +121,7 @@ class FolderWatch final : public Feed {
       if (file.problem.empty() && file.unchanged.seconds() > growth_seconds) continue;
       if (has_changed(name, file)) pending_.insert(name);
     }
-    if (error) throw InputError("cannot read the folder ", folder_.string(), ": ", error.message());
+    if (error) throw InputError("cannot read the folder ", folder_, ": ", error.message());
     listing_seconds_ = watch.seconds();
     since_listed_ = {};
   }

@@ -113,7 +113,7 @@ kernels::Tally Job::total(const kernels::Tally& own) const {
 }
 
 void Job::describe_device(Summary& summary) const {
-  summary.line("device", concat(device_.description, "; ", name_of(precision), " precision"));
+  summary.line("device", device_.description, "; ", name_of(precision), " precision");
   summary.add({{"device", device_.backend->memory() == Memory::device ? "cuda" : "cpu"},
                {"device_description", device_.description},
                {"precision", name_of(precision)}});
@@ -130,15 +130,14 @@ void Job::describe_time(Summary& summary, int made, int all, const std::string& 
   const std::vector<int> shares = team.gather(made);
   made = std::accumulate(shares.begin(), shares.end(), 0);
   if (team.is_sharded()) {
-    summary.line("shard", concat(team.rank, "/", team.size, " made ", made, " of ", counted(all, noun)));
+    summary.line("shard", team.rank, "/", team.size, " made ", made, " of ", counted(all, noun));
   } else if (made < all) {
-    summary.line("resumed", concat(all - made, " of ", counted(all, noun),
-                                   " were done before, and are not in these figures"));
+    summary.line("resumed", all - made, " of ", counted(all, noun),
+                 " were done before, and are not in these figures");
   }
-  summary.line("time",
-               concat(format_number(seconds, 3), " s",
-                      made > 1 ? concat(", ", format_number(made / seconds, 4), " ", noun, "s/s") : "",
-                      shares.size() > 1 ? concat(", on ", shares.size(), " ranks") : ""));
+  summary.line("time", format_number(seconds, 3), " s",
+               made > 1 ? concat(", ", format_number(made / seconds, 4), " ", noun, "s/s") : "",
+               shares.size() > 1 ? concat(", on ", shares.size(), " ranks") : "");
   summary.add({{noun + "s", all}, {noun + "s_made", made}});
   if (!team.is_sharded()) summary[noun + "s_resumed"] = all - made;
   summary.add({{"ranks", team.size}, {"seconds", seconds}});
@@ -161,8 +160,8 @@ void describe_range(Summary& summary, const std::string& quantity, const std::st
                     kernels::Range range) {
   summary.add({{"quantity", quantity}, {"unit", unit}, {"min", range.low}, {"max", range.high}});
   if (range.low > range.high) return;
-  summary.line("range", concat(quantity, " from ", format_number(range.low), " to ",
-                               format_number(range.high), unit.empty() ? "" : " ", unit));
+  summary.line("range", quantity, " from ", format_number(range.low), " to ", format_number(range.high),
+               unit.empty() ? "" : " ", unit);
 }
 
 }  // namespace phaseline::app

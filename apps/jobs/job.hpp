@@ -35,6 +35,8 @@ class Job : public JobOptions {
 
   [[nodiscard]] Observer& observer() const { return *run.observer; }
   void warn(const Words& messages) const;
+  /// One message, joined from its parts.
+  void warn(std::string_view first, const auto&... rest) const { observer().warn(concat(first, rest...)); }
   /// Throws Interrupted if the observer asks for that.
   void heed_stop() const;
 

@@ -97,12 +97,12 @@ class Gauge {
 
   void summarise(Summary& summary) const {
     const double rate = (frames_ - 1) / busy_seconds_;
-    summary.line("live", concat(counted(frames_, "frame"),
-                                frames_ > 1 ? concat(" at ", format_number(rate, 3), " frames/s") : "",
-                                frames_ > 0 ? concat(", latency ", std::lround(1000 * latency_sum_ / frames_),
-                                                     " ms (", std::lround(1000 * longest_latency_),
-                                                     " at most), backlog ", largest_backlog_, " at most")
-                                            : ""));
+    summary.line("live", counted(frames_, "frame"),
+                 frames_ > 1 ? concat(" at ", format_number(rate, 3), " frames/s") : "",
+                 frames_ > 0 ? concat(", latency ", std::lround(1000 * latency_sum_ / frames_), " ms (",
+                                      std::lround(1000 * longest_latency_), " at most), backlog ",
+                                      largest_backlog_, " at most")
+                             : "");
     summary.add({{"frames", frames_},
                  {"frames_per_second", frames_ > 1 ? rate : 0},
                  {"mean_latency_s", latency_sum_ / frames_},

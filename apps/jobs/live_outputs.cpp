@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 constexpr const char* record_name = ".phaseline-live";
 
 void write_whole(const Path& path, const std::function<void(const Path&)>& write) {
-  const Path draft = path.parent_path() / concat(".", path.filename().string(), ".partial");
+  const Path draft = path.parent_path() / concat(".", path.filename(), ".partial");
   std::error_code ignored;  // The write says why it cannot be done.
   fs::create_directories(path.parent_path(), ignored);
   write(draft);
@@ -41,7 +41,7 @@ LiveOutputs::LiveOutputs(const LiveWork& work, const LiveRequest& request, const
   if (std::ranges::any_of(work.files, is_preview) || std::ranges::any_of(work.inputs, is_preview) ||
       (!preview_.empty() && io::is_image_name(preview_) &&
        io::is_same_file(fs::absolute(preview_).parent_path(), request.watch))) {
-    throw InputError("the preview ", preview_.string(), " would be among the inputs; choose another place");
+    throw InputError("the preview ", preview_, " would be among the inputs; choose another place");
   }
   if (fs::exists(preview_) && !job.overwrite && !job.resume)
     throw InputError(preview_.string(), " already exists; --overwrite replaces it");
@@ -56,14 +56,14 @@ LiveOutputs::LiveOutputs(const LiveWork& work, const LiveRequest& request, const
 void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const Job& job) const {
   const Path& path = folder.path;
   if (form_of(path, "") != StackForm::tiff_folder || (fs::exists(path) && !fs::is_directory(path)))
-    throw InputError("live frames go to a folder, or to - for standard output, not to ", path.string());
+    throw InputError("live frames go to a folder, or to - for standard output, not to ", path);
   if (io::is_same_file(path, request.watch))
-    throw InputError("the output folder ", path.string(), " is the one that is watched; choose another");
+    throw InputError("the output folder ", path, " is the one that is watched; choose another");
   keep_apart(path, work_->files);
   const auto resolved = [](const Path& name) { return fs::weakly_canonical(fs::absolute(name)) / ""; };
   const Path source =
       request.watch.empty() ? "-" : resolved(request.watch).lexically_relative(resolved(path));
-  folder.heading = concat(work_->recipe, "from ", source.string(), "\n\n");
+  folder.heading = concat(work_->recipe, "from ", source, "\n\n");
   const auto is_image = [](const fs::directory_entry& entry) { return io::is_image_name(entry.path()); };
   if (!fs::exists(path) || std::none_of(fs::directory_iterator(path), {}, is_image)) return;
   if (!job.resume) {
@@ -75,7 +75,7 @@ void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const Job&
   const std::string record =
       fs::exists(path / record_name) ? io::read_file(path / record_name, 1U << 30U) : "";
   if (!record.starts_with(folder.heading))
-    throw InputError("cannot resume ", path.string(),
+    throw InputError("cannot resume ", path,
                      ": it was made with other parameters, or from another folder; --overwrite without "
                      "--resume starts again");
   Words stems = split(record.substr(folder.heading.size()), '\n');

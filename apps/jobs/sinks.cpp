@@ -77,7 +77,7 @@ void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
     const io::Path parent = std::filesystem::absolute(input).parent_path();
     if (!io::is_image_name(input) || std::exchange(checked, parent) == parent) continue;
     if (io::is_same_file(parent, folder))
-      throw InputError("the output folder ", folder.string(), " holds the input ", input.filename().string(),
+      throw InputError("the output folder ", folder, " holds the input ", input.filename(),
                        "; choose another, so that the two stay apart");
   }
 }
@@ -117,7 +117,7 @@ std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& 
     return io::lay_out(target.form, path, target.layout, target.description);
   });
   if (!std::filesystem::exists(path) || std::ssize(offsets) != target.layout.frames()) {
-    throw InputError("the unfinished ", path.string(),
+    throw InputError("the unfinished ", path,
                      " is missing or damaged; --overwrite without --resume starts again");
   }
   return std::make_unique<LaidOutFile>(path, target.layout.format, std::move(offsets));

@@ -71,7 +71,7 @@ void Staging::open(const std::string& record) {
     take_up(record);
     if (state_ == State::moving) return;
   } else if (unfinished && !destination_.overwrite) {
-    throw InputError("an unfinished run for ", shown, " lies in ", root_.string(),
+    throw InputError("an unfinished run for ", shown, " lies in ", root_,
                      "; --resume finishes it, and --overwrite starts again");
   }
   if (!earlier.empty() && !destination_.overwrite) {
@@ -108,7 +108,7 @@ void Staging::make_root() {
     new_parents_.push_back(parent);
   std::error_code error;
   fs::create_directories(root_, error);
-  if (error) throw InputError("cannot write to ", destination_.name.string(), ": ", error.message());
+  if (error) throw InputError("cannot write to ", destination_.name, ": ", error.message());
 }
 
 Staging::~Staging() {
@@ -140,7 +140,7 @@ void Staging::protect_inputs(const std::vector<Path>& replaced) const {
     const Path file = fs::weakly_canonical(input);
     const auto next = places.upper_bound(file);
     if (next != places.begin() && lies_in(file, *std::prev(next))) {
-      throw InputError("the output ", destination_.name.string(), " would replace the input ", input.string(),
+      throw InputError("the output ", destination_.name, " would replace the input ", input,
                        "; choose another");
     }
   }
@@ -150,7 +150,7 @@ void Staging::lock(bool alone) {
   if (!journal_) journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
   // Only a lock that is held counts: some cluster file systems have none to give.
   if (flock(journal_->descriptor(), (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InputError("another run is writing ", destination_.name.string());
+    throw InputError("another run is writing ", destination_.name);
   }
 }
 
@@ -166,9 +166,8 @@ void Staging::take_up(const std::string& job) {
           std::ranges::find_if(lines, [&](const std::string& line) { return !known.contains(line); });
       return found == lines.end() ? "nothing" : quote(*found);
     };
-    throw InputError("cannot resume ", destination_.name.string(),
-                     ": its parameters or inputs have changed (it had ", first_absent(before, now),
-                     " and now has ", first_absent(now, before),
+    throw InputError("cannot resume ", destination_.name, ": its parameters or inputs have changed (it had ",
+                     first_absent(before, now), " and now has ", first_absent(now, before),
                      "); --overwrite without --resume starts again");
   }
   if (fs::exists(root_ / "moving")) {
@@ -241,7 +240,7 @@ bool Staging::complete(std::list<Staging>& outputs, const std::function<void()>&
   } catch (const OutputError& error) {
     throw OutputError(error.what(), advice);
   } catch (const fs::filesystem_error& error) {
-    throw OutputError("cannot write ", error.path1().string(), ": ", error.code().message(), advice);
+    throw OutputError("cannot write ", error.path1(), ": ", error.code().message(), advice);
   } catch (const InputError&) {
     discard();
     throw;

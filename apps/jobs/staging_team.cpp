@@ -13,8 +13,7 @@ std::unique_ptr<io::File> Staging::enter_gate() const {
   if (!destination_.team.is_sharded()) return nullptr;
   auto gate = std::make_unique<io::File>(root_ / "gate", io::File::Mode::update);
   if (flock(gate->descriptor(), LOCK_EX) != 0)
-    throw InputError("shards need file locks, and ", folder_.string(),
-                     " offers none; start the job with mpirun");
+    throw InputError("shards need file locks, and ", folder_, " offers none; start the job with mpirun");
   return gate;
 }
 
@@ -54,7 +53,7 @@ void Staging::follow_leader() {
   state_ = team.gather(state_)[0];
   if (!team.follows() || state_ != State::working) return;
   if (!fs::is_directory(data()))
-    throw InputError("this rank cannot see ", root_.string(), "; all ranks need one file system");
+    throw InputError("this rank cannot see ", root_, "; all ranks need one file system");
   journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
 }
 

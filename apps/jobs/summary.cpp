@@ -1,7 +1,6 @@
 #include "apps/jobs/summary.hpp"
 
 #include "core/io/file.hpp"
-#include "core/text.hpp"
 
 namespace phaseline::app {
 

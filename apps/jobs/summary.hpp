@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/image.hpp"
+#include "core/text.hpp"
 
 namespace phaseline::app {
 
@@ -10,7 +11,10 @@ using Json = nlohmann::ordered_json;
 
 /// What a command found or did: lines for a person, and the same facts as values for a script.
 struct Summary {
-  void line(std::string label, std::string text) { lines.emplace_back(std::move(label), std::move(text)); }
+  /// The parts are joined into its text.
+  void line(std::string label, const auto&... parts) {
+    lines.emplace_back(std::move(label), concat(parts...));
+  }
   void add(const Json& members) { facts.update(members); }
   Json& operator[](const std::string& key) { return facts[key]; }
   [[nodiscard]] std::string to_lines() const;

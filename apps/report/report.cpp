@@ -83,8 +83,8 @@ Json Viewport::panel(const std::string& title, const std::string& unit, const st
       values, grey.data<std::uint8_t>(), [black = low, gain = 255 / (high - low)](double value) {
         return static_cast<std::uint8_t>(value > black ? std::min((value - black) * gain + 0.5, 255.0) : 0);
       });
-  const std::string part = concat(to_text(region_.extent), " of ", to_text(frame_), " pixels, from ",
-                                  region_.origin.x, ", ", region_.origin.y);
+  const std::string part =
+      concat(region_.extent, " of ", frame_, " pixels, from ", region_.origin.x, ", ", region_.origin.y);
   return {{"title", concat(title, unit.empty() ? "" : " (" + unit + ")")},
           {"detail", region_.extent == frame_ ? "" : part},
           {"limits", {low, high}},

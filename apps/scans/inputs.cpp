@@ -47,7 +47,7 @@ std::string digest(std::string_view text) {
 std::string identity_of(const std::vector<Path>& files) {
   std::string text;
   for (const Path& file : files) {
-    text += concat(file.filename().string(), " ", std::filesystem::file_size(file), " ",
+    text += concat(file.filename(), " ", std::filesystem::file_size(file), " ",
                    std::filesystem::last_write_time(file).time_since_epoch().count(), "\n");
   }
   return concat(counted(std::ssize(files), "file"), ", ", digest(text));

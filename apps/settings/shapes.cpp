@@ -27,7 +27,7 @@ SharedSource open_grey_frames(const Field& name) {
   const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
   const FrameFormat format = input.recording.stored->format();
   if (format.channels != 1 || is_complex(format.type))
-    name.fail(path.string(), " is ", to_text(format), ", but must hold grey values");
+    name.fail(path, " is ", format, ", but must hold grey values");
   std::ranges::copy(input.files, std::back_inserter(name.reading().files));
   return input.recording.stored;
 }
@@ -81,10 +81,10 @@ struct Reader<Mesh> final : ShapeReader {
       Mesh mesh(std::move(surface), coordinate_unit * scale);
       if (mesh.triangles_turned() > 0)
         body.reading().notes.push_back(concat("the winding of ", counted(mesh.triangles_turned(), "triangle"),
-                                              " in ", path.string(), " was repaired"));
+                                              " in ", path, " was repaired"));
       return mesh;
     } catch (const InputError& error) {
-      file->fail(path.string(), ": ", error.what());
+      file->fail(path, ": ", error.what());
     }
   }
 };

@@ -115,14 +115,16 @@ double photons_in(Weights weights, double value, Energy energy, double width_kev
   return value;
 }
 
-io::Table open_table(const Field& file, const Path& path) {
+io::Table open_table(const Field& file) {
+  const Path path = file.path();
   return file.explain([&] { return io::read_table(path); });
 }
 
 }  // namespace
 
 Spectrum read_spectrum(const Field& file, const Field& settings) {
-  io::Table table = open_table(file, file.input_file());
+  io::Table table = open_table(file);
+  file.input_file();  // Noted by its absolute path, which opening it has left there.
   constexpr std::string_view advice =
       ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)";
   const std::vector<Energy> energies = read_energies(table, file, settings, advice);
@@ -178,7 +180,7 @@ Type<Spectrum> spectrum_file() {
 }
 
 Material read_material_table(const Field& file, const Field& settings) {
-  io::Table table = open_table(file, file.path());
+  io::Table table = open_table(file);
   const std::vector<Energy> energies = read_energies(table, file, settings, "");
   return file.explain([&] {
     const std::vector<double> delta =

@@ -20,15 +20,14 @@ struct Frames {
     job.warn(input.notes);
     for (const std::string& name : names) {
       if (!experiment_of(name).empty() && std::filesystem::exists(Path(name) / "flats"))
-        job.warn({concat("only the projections of ", name, " are filtered, not its flats and darks")});
+        job.warn("only the projections of ", name, " are filtered, not its flats and darks");
     }
     for (std::size_t file = 0; file < input.files.size(); ++file) {
       const io::Recording& recording = input.recordings[file];
       const SharedSource& source = sources.emplace_back(recording.images());
       if (recording.scan.projections && (!recording.scan.flats.empty() || recording.scan.darks))
-        job.warn(
-            {concat("only the projections of ", input.files[file].string(),
-                    " are filtered, not its flats and darks; FILE:/path/to/data takes any stack whole")});
+        job.warn("only the projections of ", input.files[file],
+                 " are filtered, not its flats and darks; FILE:/path/to/data takes any stack whole");
       const std::string stem = input.files[file].stem().string();
       for (int index = 0; index < source->frames(); ++index) {
         stems.push_back(source->frames() == 1 ? stem : frame_name(stem, index, source->frames() - 1));
@@ -104,11 +103,11 @@ Output plan_output(const Path& name, const std::string& format, const Frames& fr
       throw InputError(error.what(), " (for ", shown, ")");
     }
     if (output.form != StackForm::tiff_folder && result != chain.output_format(first))
-      throw InputError(shown, " gives ", to_text(result),
+      throw InputError(shown, " gives ", result,
                        ", unlike the files before it; write a folder to keep frames of several sizes");
     if ((output.form == StackForm::nxtomo || output.form == StackForm::dxchange) &&
         (result.channels > 1 || result.type == PixelType::float16))
-      throw InputError("an HDF5 output cannot hold ", to_text(result), "; write .tif");
+      throw InputError("an HDF5 output cannot hold ", result, "; write .tif");
   }
   return output;
 }
@@ -119,7 +118,7 @@ void warn_of_strangers(const Path& folder, const std::function<bool(const std::s
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename().string();
     if (io::is_image_name(name) && !is_frame(name))
-      return job.warn({concat(folder.string(), " also holds other images, such as ", name, ", which stay")});
+      return job.warn(folder.string(), " also holds other images, such as ", name, ", which stay");
   }
 }
 
@@ -238,8 +237,8 @@ Summary filter_files(const FilterRequest& request, Job& job) {
   if (std::ranges::any_of(
           plan.chains, [&](const Chain& chain) { return clears_alpha(chain, frames.sources[0]->format()); }))
     job.warn(
-        {"the alpha channel is filtered too, which an edge filter makes transparent; a first step gray drops "
-         "it"});
+        "the alpha channel is filtered too, which an edge filter makes transparent; a first step gray drops "
+        "it");
   int made = 0;
   for (int index = 0; index < frames.count(); ++index) made += sink.has(index) ? 0 : 1;
   kernels::Tally tally;
@@ -253,8 +252,7 @@ Summary filter_files(const FilterRequest& request, Job& job) {
   const FrameFormat first = frames.sources[0]->format();
   const bool alike = std::ranges::all_of(
       frames.sources, [&](const SharedSource& source) { return source->format() == first; });
-  summary.line("input",
-               concat(counted(frames.count(), "frame"), alike ? " of " : ", the first of ", to_text(first)));
+  summary.line("input", counted(frames.count(), "frame"), alike ? " of " : ", the first of ", first);
   Words outputs;
   for (const Output& output : sink.outputs()) {
     const std::size_t i = outputs.size();

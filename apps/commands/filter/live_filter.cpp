@@ -15,8 +15,8 @@ class LiveFilter final : public Processor {
         static_cast<std::size_t>(std::ranges::find(plan_->outputs, Path("-")) - plan_->outputs.begin());
     if (raw == results.size()) return results;
     if (raw_format_.value_or(results[raw].format()) != results[raw].format())
-      throw InputError("it gives ", to_text(results[raw].format()),
-                       ", and the frames on standard output are ", to_text(*raw_format_));
+      throw InputError("it gives ", results[raw].format(), ", and the frames on standard output are ",
+                       *raw_format_);
     raw_format_ = results[raw].format();
     return results;
   }
@@ -27,7 +27,7 @@ class LiveFilter final : public Processor {
 
   void summarise(Summary& summary) const override {
     job_->describe_device(summary);
-    if (raw_format_) summary.line("raw frames", to_text(*raw_format_));
+    if (raw_format_) summary.line("raw frames", *raw_format_);
     describe_saturation(summary, branches_.tally(), *job_);
   }
 

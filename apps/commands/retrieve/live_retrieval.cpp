@@ -13,8 +13,7 @@ class LiveRetrieval final : public Processor {
   }
 
   const std::vector<Picture>& run(const Picture& input) override {
-    if (input.channels != 1)
-      throw InputError("it is ", to_text(input.format()), "; retrieval needs grey values");
+    if (input.channels != 1) throw InputError("it is ", input.format(), "; retrieval needs grey values");
     if (!retriever_ || input.pixels.extent() != plan_->filter.frame) prepare(input.pixels);
     retriever_->run_from_host({input.pixels}, 0, results_[0].pixels);
     return results_;
@@ -36,8 +35,7 @@ class LiveRetrieval final : public Processor {
  private:
   void prepare(const Image& first) {
     if (retriever_ && writes_raw_)
-      throw InputError("it is ", to_text(first.extent()), ", and the first frame was ",
-                       to_text(plan_->filter.frame));
+      throw InputError("it is ", first.extent(), ", and the first frame was ", plan_->filter.frame);
     const Retrieval& retrieval = data_.settings.retrieval;
     data_.scans[0].projections = std::make_shared<MemoryFrames>(first);
     auto plan = std::make_unique<RetrievalPlan>(job_->backend(), retrieval, data_.scans);

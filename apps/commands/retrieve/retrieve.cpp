@@ -38,9 +38,8 @@ class StagedImages final : public FrameSink {
 void describe_scan(Summary& summary, const Scan& scan) {
   int flats = 0;
   for (const FlatSeries& series : scan.flats) flats += series.frames->frames();
-  summary.line("input", concat(counted(scan.projections->frames(), "frame"), " of ",
-                               to_text(scan.projections->format()), ", ", counted(flats, "flat"), ", ",
-                               counted(scan.darks ? scan.darks->frames() : 0, "dark")));
+  summary.line("input", counted(scan.projections->frames(), "frame"), " of ", scan.projections->format(),
+               ", ", counted(flats, "flat"), ", ", counted(scan.darks ? scan.darks->frames() : 0, "dark"));
 }
 
 void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
@@ -49,15 +48,13 @@ void describe_method(Summary& summary, const RetrievalData& data, Extent padded)
   for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
   const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
   const Lengths pixel = retrieval.sample_pixel_size();
-  summary.line("beam",
-               concat(to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
-                      ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
-                      pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
-                      magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : ""));
-  summary.line("method", concat(name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
-                                data.settings.material.empty() ? "" : " from " + data.settings.material,
-                                retrieval.padding == Border::periodic ? ", no padding"
-                                                                      : ", padded to " + to_text(padded)));
+  summary.line("beam", retrieval.energy, retrieval.hardening.empty() ? "" : " mean energy", ", distance ",
+               join(distances, " and "), ", pixel ", pixel.x,
+               pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
+               magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : "");
+  summary.line("method", name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
+               data.settings.material.empty() ? "" : " from " + data.settings.material,
+               retrieval.padding == Border::periodic ? ", no padding" : ", padded to " + to_text(padded));
   if (!retrieval.beta && !retrieval.quantity)
     summary.line("note", "delta/beta alone fixes no thickness, so the output is attenuation");
   summary.add({{"method", name_of(retrieval.method)},
@@ -151,7 +148,7 @@ class Retrieve final : public Command {
       if ((form_ == StackForm::nxtomo || form_ == StackForm::dxchange) && data_.angles_deg.empty() &&
           images > 1)
         job.warn(
-            {"the input has no angles, so the output has none; --angles 180deg gives those of an even scan"});
+            "the input has no angles, so the output has none; --angles 180deg gives those of an even scan");
       StagedImages sink(staging, targets_of(*plan, groups, padded), destination.preview, first);
       report = retrieve(job.backend(), *plan, data_.projections(), sink, run);
     });

@@ -35,9 +35,9 @@ void describe_convergence(Summary& summary, Backend& backend, const std::vector<
     const Convergence own = measure_convergence(backend, plan);
     if (own.rms >= worst.rms) worst = own;
   }
-  summary.line("discretisation", concat("supersampling ", worst.supersampling, " changes the first frame by ",
-                                        format_number(worst.rms, 2), " of the beam (RMS), and ",
-                                        format_number(worst.largest, 2), " at most"));
+  summary.line("discretisation", "supersampling ", worst.supersampling, " changes the first frame by ",
+               format_number(worst.rms, 2), " of the beam (RMS), and ", format_number(worst.largest, 2),
+               " at most");
   summary.add({{"discretisation_error_rms", worst.rms}, {"discretisation_error_max", worst.largest}});
 }
 
@@ -81,11 +81,11 @@ class Simulate final : public Command {
     const SimulationFormat format{.nxtomo = format_ == "nxtomo",
                                   .extras = {.fine = saves("fine") > 0, .wavefield = saves("wavefield") > 0},
                                   .slices = saves("slices") > 0};
-    const std::string stated = to_yaml(document_);
+    const std::string yaml = to_yaml(document_);
     io::Parameters record{{"files", identity_of(file_.files)},
                           {"output", concat(name_of(job.precision), " precision",
                                             format.nxtomo ? " in NXtomo" : "", " with ", join(save_, ","))}};
-    for (const std::string& line : split(stated, '\n')) record.emplace_back("experiment", trim(line));
+    for (const std::string& line : split(yaml, '\n')) record.emplace_back("experiment", trim(line));
     if (!experiment_.path.empty()) file_.files.push_back(experiment_.path);
     const int distances = static_cast<int>(plans_.size());
     const int units = SimulationOutput::units_for(file_.experiment, format);
@@ -104,7 +104,7 @@ class Simulate final : public Command {
       }
     };
     job.complete(work, [&] {
-      io::write_file(staging.data() / "experiment.yaml", stated);
+      io::write_file(staging.data() / "experiment.yaml", yaml);
       if (distances == 1) return;
       for (int i = 0; i < distances; ++i)
         io::write_file(staging.data() / concat("distance_", i) / "experiment.yaml",
@@ -219,16 +219,14 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
     beam += concat("; magnification ", format_number(experiment.geometry().magnification(), 5));
   summary.line("beam", beam);
   const ScanPlan& scan = experiment.scan;
-  summary.line("scan", concat(counted(scan.projections, "projection"), " of ", to_text(sampling.detector),
-                              ", ", counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
-                              plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : ""));
+  summary.line("scan", counted(scan.projections, "projection"), " of ", sampling.detector, ", ",
+               counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
+               plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : "");
   const std::size_t tiles = sampling.tiles().size();
-  summary.line(
-      "grid",
-      concat(to_text(sampling.grid), ", supersampling ", sampling.supersampling,
-             experiment.numerics.padded ? "" : ", periodic",
-             tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
-             sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : ""));
+  summary.line("grid", sampling.grid, ", supersampling ", sampling.supersampling,
+               experiment.numerics.padded ? "" : ", periodic",
+               tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
+               sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : "");
   summary.add({{"energy_kev", in(energy, units::keV)},
                {"energies", lines.size()},
                {"spectrum_error", plan.beam.reduction_error()}});

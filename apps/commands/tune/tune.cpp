@@ -76,9 +76,9 @@ class Tuner {
                               rounded(survey.range[0]), " to ", rounded(survey.range[1]))
                      : "cannot tell: " + survey.doubt);
     if (std::isfinite(own))
-      verdict.line("given", concat(format_number(own, 4),
-                                   settings_->material.empty() ? "" : " for " + settings_->material));
-    verdict.line("noise", concat(format_number(100 * survey.noise, 2), "% of the beam"));
+      verdict.line("given", format_number(own, 4),
+                   settings_->material.empty() ? "" : " for " + settings_->material);
+    verdict.line("noise", format_number(100 * survey.noise, 2), "% of the beam");
     verdict.add({{"delta_beta", survey.delta_beta.value_or(unknown)}, {"noise", survey.noise}});
     conclude(survey.doubt);
     job_->warn(advice_on(found_));
@@ -121,7 +121,7 @@ class Tuner {
                                    : (has_scale ? "none gives this number with that source distance and pixel"
                                                 : "needs --energy and --pixel-size"));
     }
-    if (settings_->knows(Fact::distance)) verdict.line("given", to_text(found_.geometries[0].distance));
+    if (settings_->knows(Fact::distance)) verdict.line("given", found_.geometries[0].distance);
     verdict.add({{"fresnel_number", number}, {"distance_m", distance}});
     conclude(survey.doubt);
     found_.method = Method::ctf;
@@ -300,7 +300,7 @@ class Tune final : public Command {
     seeks_distance_ ? tuner.estimate_distance() : tuner.estimate_ratio(series_);
     Summary summary = tuner.verdict();
     if (data.scans[0].projections->frames() > 1)
-      summary.line("frame", concat(data.first_frame, "; --frames N picks another"));
+      summary.line("frame", data.first_frame, "; --frames N picks another");
     job.describe_device(summary);
     if (output_.value_or("").empty()) return summary;
 

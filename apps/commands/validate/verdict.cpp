@@ -49,9 +49,9 @@ void judge_axis(const Sweep& sweep, const std::vector<Outcome>& outcomes, std::s
   if (is_ordered) good = {axis.labels[first], axis.labels[last]};
   const std::string range = is_ordered ? concat("from ", good[0], " to ", good[1]) : "at " + join(good, ", ");
   const bool alone = is_ordered ? first == last : good.size() == 1;
-  verdict.summary.line(axis.key,
-                       concat(axis.labels[best], alone ? "; no other value stays within 10% of its error"
-                                                       : "; within 10% of its error " + range));
+  verdict.summary.line(
+      axis.key, axis.labels[best],
+      alone ? "; no other value stays within 10% of its error" : "; within 10% of its error " + range);
   verdict.summary["best"][axis.key] =
       axis.numbers.empty() || !axis.unit.empty() ? Json(axis.labels[best]) : Json(axis.numbers[best]);
   verdict.summary["within_10_percent"][axis.key] = good;
@@ -76,22 +76,22 @@ Verdict judge(const Sweep& sweep, const std::vector<Outcome>& outcomes) {
   Summary& summary = verdict.summary;
   summary.add({{"best", Json::object()}, {"within_10_percent", Json::object()}});
   for (std::size_t index = 0; index < sweep.axes.size(); ++index) judge_axis(sweep, outcomes, index, verdict);
-  const auto stated = [&](double Metrics::*metric, const std::string& unit = "") -> std::string {
+  const auto measure = [&](double Metrics::*metric, const std::string& unit = "") -> std::string {
     if (!std::isfinite(best.mean.*metric)) return "undefined";
     return concat(format_number(best.mean.*metric, 3),
                   best.seeds > 1 ? " ± " + format_number(best.spread.*metric, 2) : "", unit);
   };
-  summary.line("error", concat(stated(&Metrics::rmse_um, " µm"), " RMS",
-                               best.seeds > 1 ? concat(" over ", best.seeds, " noise seeds") : "", "; bias ",
-                               stated(&Metrics::bias_um, " µm"), ", SSIM ", stated(&Metrics::ssim)));
-  summary.line("edges", concat("width ", stated(&Metrics::edge_width_px, " px"), ", leftover fringe ",
-                               stated(&Metrics::fringe)));
+  summary.line("error", measure(&Metrics::rmse_um, " µm"), " RMS",
+               best.seeds > 1 ? concat(" over ", best.seeds, " noise seeds") : "", "; bias ",
+               measure(&Metrics::bias_um, " µm"), ", SSIM ", measure(&Metrics::ssim));
+  summary.line("edges", "width ", measure(&Metrics::edge_width_px, " px"), ", leftover fringe ",
+               measure(&Metrics::fringe));
   if (std::isfinite(best.dose_gy))
-    summary.line("contrast to noise",
-                 concat(stated(&Metrics::cnr), " at a dose of ", format_number(best.dose_gy, 3), " Gy"));
+    summary.line("contrast to noise", measure(&Metrics::cnr), " at a dose of ",
+                 format_number(best.dose_gy, 3), " Gy");
   if (std::isfinite(best.own_delta_beta) && std::abs(best.delta_beta / best.own_delta_beta - 1) > 1e-4) {
-    summary.line("delta/beta", concat(format_number(best.delta_beta, 4), " here; the material's own is ",
-                                      format_number(best.own_delta_beta, 4)));
+    summary.line("delta/beta", format_number(best.delta_beta, 4), " here; the material's own is ",
+                 format_number(best.own_delta_beta, 4));
   }
   for_each_column(best, [&](const std::string& key, double value) { summary[key] = value; });
   return verdict;
