@@ -123,7 +123,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     if (!program.remaining(true).empty()) throw unexpected(program);
     const std::vector<CLI::App*> chosen = program.get_subcommands();
-    if (chosen.empty()) throw InputError("name a command; see phaseline --help");
+    require(!chosen.empty(), "name a command; see phaseline --help");
     throw InputError(error.what(), "; see phaseline ", chosen[0]->get_name(), " --help");
   }
   const std::string& chosen = program.get_subcommands()[0]->get_name();

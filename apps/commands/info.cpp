@@ -168,8 +168,7 @@ class Info final : public Command {
   }
 
   Summary run(Job& job) override {
-    if (file_.empty() && !reference_.empty())
-      throw InputError("--compare requires FILE; see phaseline info --help");
+    require(!file_.empty() || reference_.empty(), "--compare requires FILE; see phaseline info --help");
     return file_.empty() ? describe_installation() : describe_input(file_, reference_, job);
   }
 

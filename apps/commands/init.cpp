@@ -18,8 +18,7 @@ class Init final : public Command {
     if (path_.empty()) path_ = "experiment.yaml";
     if (!path_.has_filename() || fs::is_directory(path_))
       throw InputError(quote(path_.string()), " is a folder; name a file, such as experiment.yaml");
-    if (fs::exists(path_) && !job.overwrite)
-      throw InputError(path_.string(), " already exists; --overwrite replaces it");
+    require(!fs::exists(path_) || job.overwrite, path_.string(), " already exists; --overwrite replaces it");
     std::error_code ignored;  // The write says why it cannot be done.
     fs::create_directories(path_.parent_path(), ignored);
     io::write_file(path_, assets::starter_yaml);

@@ -69,7 +69,7 @@ class FolderWatch final : public Feed {
         settle_seconds_(settle_seconds),
         is_done_(std::move(is_done)),
         observer_(&observer) {
-    if (!fs::is_directory(folder_)) throw InputError("--watch: ", folder_, " is not a folder");
+    require(fs::is_directory(folder_), "--watch: ", folder_, " is not a folder");
   }
 
   std::optional<LiveFrame> poll() override {

@@ -124,14 +124,12 @@ class Gauge {
 
 void check_request(const LiveWork& work, const LiveRequest& request, const Job& job) {
   const bool reads_raw = work.inputs == Words{"-"};
-  if (job.team.size > 1)
-    throw InputError("live frames cannot be shared among ranks or shards; run one process");
+  require(job.team.size == 1, "live frames cannot be shared among ranks or shards; run one process");
   if (!request.watch.empty() && !work.inputs.empty())
     throw InputError("--watch names the input, so leave out ", quote(work.inputs[0]));
   if (reads_raw && request.raw.empty())
     throw InputError("frames on standard input need their size and type, such as --raw 2048x2048:uint16");
-  if (!reads_raw && !request.raw.empty())
-    throw InputError("--raw describes standard input, so the input must be -");
+  require(reads_raw || request.raw.empty(), "--raw describes standard input, so the input must be -");
   const bool writes_raw = std::ranges::count(work.outputs, Path("-")) > 0;
   if (job.resume && (request.watch.empty() || writes_raw))
     throw InputError("--resume can only go on with a watch that writes to folders");
@@ -209,8 +207,8 @@ Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& jo
     gauge.show(observer, reader.backlog());
   }
   draw();
-  if (skipped > 0 && gauge.frames() == 0)
-    throw InputError("none of the ", counted(skipped, "frame"), " could be processed");
+  require(skipped == 0 || gauge.frames() > 0, "none of the ", counted(skipped, "frame"),
+          " could be processed");
   const std::string leftovers = is_read ? feed->leftovers() : "";
   if (!leftovers.empty() && feed->has_ended() && !observer.should_stop())
     throw InputError(leftovers, "; check --raw");

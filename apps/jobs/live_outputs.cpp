@@ -43,8 +43,8 @@ LiveOutputs::LiveOutputs(const LiveWork& work, const LiveRequest& request, const
        io::is_same_file(fs::absolute(preview_).parent_path(), request.watch))) {
     throw InputError("the preview ", preview_, " would be among the inputs; choose another place");
   }
-  if (fs::exists(preview_) && !job.overwrite && !job.resume)
-    throw InputError(preview_.string(), " already exists; --overwrite replaces it");
+  require(!fs::exists(preview_) || job.overwrite || job.resume, preview_.string(),
+          " already exists; --overwrite replaces it");
   for (const Path& path : work.outputs) {
     Output& output = outputs_.emplace_back(Output{path});
     if (path == "-") continue;
@@ -74,10 +74,9 @@ void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const Job&
   }
   const std::string record =
       fs::exists(path / record_name) ? io::read_file(path / record_name, 1U << 30U) : "";
-  if (!record.starts_with(folder.heading))
-    throw InputError("cannot resume ", path,
-                     ": it was made with other parameters, or from another folder; --overwrite without "
-                     "--resume starts again");
+  require(record.starts_with(folder.heading), "cannot resume ", path,
+          ": it was made with other parameters, or from another folder; --overwrite without "
+          "--resume starts again");
   Words stems = split(record.substr(folder.heading.size()), '\n');
   stems.pop_back();  // Empty, or a line that was cut short.
   folder.done_before = {stems.begin(), stems.end()};

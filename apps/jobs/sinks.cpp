@@ -62,8 +62,8 @@ std::optional<StackForm> form_of(const io::Path& output, const std::string& form
   if (!format.empty() && std::ranges::count(names, format) == 0)
     throw InputError("--format: ", quote(format), " is not one of ", join(names, ", "));
   if (const auto form = io::stack_form_for(output, format)) return form;
-  if (!format.empty())
-    throw InputError("--format ", format, " needs an output that ends in ", alternatives(named_extensions));
+  require(format.empty(), "--format ", format, " needs an output that ends in ",
+          alternatives(named_extensions));
   if (io::is_picture_name(output.extension())) return std::nullopt;
   if (!output.empty() && (!output.has_extension() || std::filesystem::is_directory(output)))
     return StackForm::tiff_folder;
@@ -76,9 +76,8 @@ void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
   for (const io::Path& input : inputs) {
     const io::Path parent = std::filesystem::absolute(input).parent_path();
     if (!io::is_image_name(input) || std::exchange(checked, parent) == parent) continue;
-    if (io::is_same_file(parent, folder))
-      throw InputError("the output folder ", folder, " holds the input ", input.filename(),
-                       "; choose another, so that the two stay apart");
+    require(!io::is_same_file(parent, folder), "the output folder ", folder, " holds the input ",
+            input.filename(), "; choose another, so that the two stay apart");
   }
 }
 
@@ -116,10 +115,8 @@ std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& 
   io::FrameOffsets offsets = staging.offsets(replace_all(target.entry.string(), "/", "_"), [&] {
     return io::lay_out(target.form, path, target.layout, target.description);
   });
-  if (!std::filesystem::exists(path) || std::ssize(offsets) != target.layout.frames()) {
-    throw InputError("the unfinished ", path,
-                     " is missing or damaged; --overwrite without --resume starts again");
-  }
+  require(std::filesystem::exists(path) && std::ssize(offsets) == target.layout.frames(), "the unfinished ",
+          path, " is missing or damaged; --overwrite without --resume starts again");
   return std::make_unique<LaidOutFile>(path, target.layout.format, std::move(offsets));
 }
 

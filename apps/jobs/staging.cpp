@@ -34,10 +34,8 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
   Path target = fs::absolute(destination_.name).lexically_normal();
   if (!target.has_filename()) target = target.parent_path();
   const std::string shown = destination_.name.string();
-  if (fs::exists(target) && fs::is_directory(target) != destination_.is_folder) {
-    throw InputError(shown, " exists and is ", destination_.is_folder ? "not " : "",
-                     "a folder; choose another output");
-  }
+  require(!fs::exists(target) || fs::is_directory(target) == destination_.is_folder, shown, " exists and is ",
+          destination_.is_folder ? "not " : "", "a folder; choose another output");
   folder_ = destination_.is_folder ? target : target.parent_path();
   root_ = target.string() + ".partial";
   // A folder that exists may be a mount point, or lie in one that cannot be written.
@@ -101,9 +99,8 @@ void Staging::open(const std::string& record) {
 
 void Staging::make_root() {
   const auto has = [&](const char* entry) { return fs::exists(root_ / entry); };
-  if (fs::exists(root_) && !fs::is_empty(root_) && !has("job.txt") && !has("done") && !has("gate")) {
-    throw InputError(root_.string(), " is in the way of the output, and is not phaseline's; move it");
-  }
+  require(!fs::exists(root_) || fs::is_empty(root_) || has("job.txt") || has("done") || has("gate"),
+          root_.string(), " is in the way of the output, and is not phaseline's; move it");
   for (Path parent = root_.parent_path(); !fs::exists(parent); parent = parent.parent_path())
     new_parents_.push_back(parent);
   std::error_code error;
@@ -189,8 +186,7 @@ io::FrameOffsets Staging::offsets(const std::string& name,
   if (team.follows() || fs::exists(record)) {
     for (const std::string& line : split(trim(io::read_file(record, largest_record)), '\n')) {
       const auto offset = to_integer(line);
-      if (!offset)
-        throw InputError(record.string(), " is damaged; --overwrite without --resume starts again");
+      require(offset.has_value(), record.string(), " is damaged; --overwrite without --resume starts again");
       offsets.push_back(*offset);
     }
   } else {

@@ -42,9 +42,8 @@ void Staging::join_shards(const std::string& record) {
 void Staging::follow_leader() {
   const Team& team = destination_.team;
   const std::vector<std::string> signatures = team.exchange(signature_);
-  if (signatures[0] != signature_)
-    throw InputError(
-        "this rank was given another job than rank 0; to run a job of its own on each, add --shard 0/1");
+  require(signatures[0] == signature_,
+          "this rank was given another job than rank 0; to run a job of its own on each, add --shard 0/1");
   const auto from_leader = [&](const std::string& own) {
     return team.exchange(team.follows() ? "" : own)[0];
   };
@@ -52,8 +51,7 @@ void Staging::follow_leader() {
   done_ = from_leader(done_);
   state_ = team.gather(state_)[0];
   if (!team.follows() || state_ != State::working) return;
-  if (!fs::is_directory(data()))
-    throw InputError("this rank cannot see ", root_, "; all ranks need one file system");
+  require(fs::is_directory(data()), "this rank cannot see ", root_, "; all ranks need one file system");
   journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
 }
 

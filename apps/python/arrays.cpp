@@ -30,8 +30,7 @@ std::string spelling_of(DLDataType type) {
 template <class Size>
 Image view(void* pixels, Memory memory, const Size* shape, std::int64_t dimensions, PixelType type) {
   const auto fits = [](Size size) { return size > 0 && size <= std::numeric_limits<int>::max(); };
-  if (dimensions != 3 || !std::all_of(shape, shape + 3, fits))
-    throw InputError("expected frames with at least one pixel");
+  require(dimensions == 3 && std::all_of(shape, shape + 3, fits), "expected frames with at least one pixel");
   return {std::shared_ptr<void>(pixels, [](void* /*borrowed*/) {}),
           memory,
           {static_cast<int>(shape[2]), static_cast<int>(shape[1])},
@@ -54,7 +53,8 @@ Image borrow(py::handle array) {
 }
 
 py::buffer_info buffer_of(const Image& image) {
-  const std::string code = py::str(py::module_::import("numpy").attr("dtype")(name_of(image.type())).attr("char"));
+  const std::string code =
+      py::str(py::module_::import("numpy").attr("dtype")(name_of(image.type())).attr("char"));
   const auto item = static_cast<py::ssize_t>(size_of(image.type()));
   const std::vector<py::ssize_t> shape{image.frames(), image.height(), image.width()};
   const std::vector<py::ssize_t> strides{item * image.extent().area(), item * image.width(), item};

@@ -109,8 +109,7 @@ class PreparedFilter final : public Prepared {
     const app::ChainSettings read = app::read_chain(
         {steps.begin(), steps.end()},
         dtype ? std::optional(app::real_pixel_type().read(dtype)) : std::nullopt, job().precision);
-    if (!read.radius_maps.empty())
-      throw InputError("radius-map names a file; for an array, use adaptive:output=radius");
+    require(read.radius_maps.empty(), "radius-map names a file; for an array, use adaptive:output=radius");
     chains_ = {read.chain};
   }
 

@@ -184,9 +184,8 @@ io::Parameters RetrievalData::record(Extent padded) const {
 
 void require_one_for_one(const Retrieval& retrieval, std::string_view use) {
   const RetrievalMethod& method = definition_of(retrieval.method);
-  if (method.group(retrieval) > 1 || method.outputs(retrieval).size() > 1)
-    throw InputError(use, " needs one image from each frame, which the method ", method.name,
-                     " does not give");
+  require(method.group(retrieval) <= 1 && method.outputs(retrieval).size() <= 1, use,
+          " needs one image from each frame, which the method ", method.name, " does not give");
 }
 
 RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides,

@@ -207,8 +207,8 @@ Node Node::from(const Origin& source) const {
 
 Node parse_yaml(const std::string& bytes, const Origin& origin) {
   const std::string& name = origin.name;
-  if (bytes.size() > largest_yaml_bytes)
-    throw InputError(name, " is beyond the limit of ", format_bytes(largest_yaml_bytes));
+  require(bytes.size() <= largest_yaml_bytes, name, " is beyond the limit of ",
+          format_bytes(largest_yaml_bytes));
   // Text pasted from a web page or a word processor brings no-break spaces.
   const std::string text = replace_all(io::normalise_text(bytes), "\u00a0", " ");
   if (text.find('\0') != std::string::npos) throw InputError(name, " is not a text file");
@@ -263,15 +263,12 @@ void assign(Node& root, Node value) {
         const Node* name = child.find("name");
         return at++ == index || (name != nullptr && name->text == key);
       });
-      if (entry == node->children.end()) {
-        throw InputError(origin, " ", quote(dotted_key), ": the list ", node->key, " has no entry ",
-                         quote(key), "; entries count from 0");
-      }
+      require(entry != node->children.end(), origin, " ", quote(dotted_key), ": the list ", node->key,
+              " has no entry ", quote(key), "; entries count from 0");
       node = &*entry;
     } else {
-      if (node->kind == Node::Kind::scalar)
-        throw InputError(origin, " ", quote(dotted_key), ": ", node->key, " is a single value, with no ",
-                         quote(key));
+      require(node->kind != Node::Kind::scalar, origin, " ", quote(dotted_key), ": ", node->key,
+              " is a single value, with no ", quote(key));
       Node* child = node->find(key);
       node = child != nullptr ? child : &node->put({.key = key, .origin = value.origin});
     }
@@ -282,8 +279,7 @@ void assign(Node& root, Node value) {
 
 Node parse_assignment(const std::string& text, const std::string& flag, std::string_view usage) {
   const std::size_t equals = text.find('=');
-  if (equals == std::string::npos || equals == 0)
-    throw InputError(flag, " takes ", usage, ", not ", quote(text));
+  require(equals != std::string::npos && equals > 0, flag, " takes ", usage, ", not ", quote(text));
   Node value = parse_yaml(text.substr(equals + 1), {Origin::Kind::assignment, flag});
   value.key = trim(std::string_view(text).substr(0, equals));
   return value;

@@ -264,11 +264,10 @@ void add_step(const Node& given, ChainSettings& settings) {
   Node map{.origin = {.name = "the step " + name}};
   const std::string after_colon = given.text.substr(std::min(head.size() + 1, given.text.size()));
   for (Node key : is_text ? parse_keys(after_colon, rows, map.origin.name) : given.children) {
-    if (rows.empty()) throw InputError(map.origin.name, " takes no keys");
+    require(!rows.empty(), map.origin.name, " takes no keys");
     key.key = replace_all(std::string(trim(key.key)), "_", "-");
     key.origin = map.origin;
-    if (map.find(key.key) != nullptr)
-      throw InputError(map.origin.name, ": ", quote(key.key), " appears twice");
+    require(map.find(key.key) == nullptr, map.origin.name, ": ", quote(key.key), " appears twice");
     map.put(key);
   }
   const Field keys(map);

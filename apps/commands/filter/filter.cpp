@@ -75,9 +75,8 @@ Output plan_output(const Path& name, const std::string& format, const Frames& fr
   Output output{name, form_of(name, names_frames ? "" : format)};
   if (format == "png" && output.form && output.form != StackForm::tiff_folder)
     throw InputError("--format png needs a folder as the output");
-  if (!output.form && frames.count() > 1)
-    throw InputError("a PNG holds one frame, not ", frames.count(),
-                     "; write .tif, or a folder with --format png");
+  require(output.form || frames.count() <= 1, "a PNG holds one frame, not ", frames.count(),
+          "; write .tif, or a folder with --format png");
   const FrameFormat first = frames.sources[0]->format();
   if (format == "png" || !output.form) {
     output.extension = ".png";
@@ -315,8 +314,8 @@ class Filter final : public Command {
       branches[std::ranges::count_if(branches_, is_earlier)].steps.push_back(step);
     }
     if (branches[0].output.empty()) {
-      if (branches_.empty() || !branches[0].steps.empty())
-        throw InputError("--output is required; see phaseline filter --help");
+      require(!branches_.empty() && branches[0].steps.empty(),
+              "--output is required; see phaseline filter --help");
       branches.erase(branches.begin());
     }
     const bool is_live =

@@ -97,7 +97,7 @@ class Retrieve final : public Command {
   Summary run(Job& job) override {
     if (job.has_streams &&
         live_.is_asked_for("retrieve", request_.inputs, writes_raw(), !live_.preview.empty())) {
-      if (!format_.empty()) throw InputError("--format has no effect on live frames");
+      require(format_.empty(), "--format has no effect on live frames");
       return retrieve_live(request_, *output_, live_, job);
     }
     if (output_ && job.resume && !request_.in_memory.empty())
@@ -115,12 +115,10 @@ class Retrieve final : public Command {
     const std::vector<NamedOutput> outputs = data_.outputs();
     const int groups = source.frames() / definition_of(retrieval.method).group(retrieval);
     const int images = groups * static_cast<int>(outputs.size());
-    if (outputs.size() > 1 && form_ != StackForm::tiff_folder)
-      throw InputError("the method ", name_of(retrieval.method),
-                       " gives several images, so the output must be a folder/");
-    if (!form_ && images > 1)
-      throw InputError("a picture holds one frame, not ", images,
-                       "; choose one with --frames, or write .tif");
+    require(outputs.size() <= 1 || form_ == StackForm::tiff_folder, "the method ", name_of(retrieval.method),
+            " gives several images, so the output must be a folder/");
+    require(form_ || images <= 1, "a picture holds one frame, not ", images,
+            "; choose one with --frames, or write .tif");
     validate(retrieval, source.format().extent);
     const Words warnings = data_.all_warnings();
 

@@ -59,9 +59,9 @@ class Simulate final : public Command {
   }
 
   Summary run(Job& job) override {
-    if (output_ == Path()) throw InputError("the output folder has no name");
-    if (!output_ && !(format_.empty() && save_.empty()))
-      throw InputError("format and save have no effect without an output");
+    require(output_ != Path(), "the output folder has no name");
+    require(output_ || (format_.empty() && save_.empty()),
+            "format and save have no effect without an output");
     job.wake_device();
     document_ = experiment_.load(job.overrides);
     const Field root(document_);

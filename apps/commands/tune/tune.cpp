@@ -282,17 +282,16 @@ class Tune final : public Command {
   }
 
   Summary run(Job& job) override {
-    if (seeks_distance_ && !series_.empty())
-      throw InputError("--series has no effect with --estimate distance");
+    require(!seeks_distance_ || series_.empty(), "--series has no effect with --estimate distance");
     job.precision = Precision::float32;
     job.wake_device();
     request_.dispensable = {Fact::material};
     if (seeks_distance_) request_.dispensable.insert({Fact::distance, Fact::energy, Fact::pixel_size});
     const RetrievalData data = gather(request_, job.overrides, job.precision);
     const RetrievalMethod& method = definition_of(data.settings.retrieval.method);
-    if (data.scans.size() > 1) throw InputError("tune takes one distance at a time, not ", data.scans.size());
-    if (method.takes_host)
-      throw InputError("tune cannot estimate for the method ", method.name, "; leave the method out");
+    require(data.scans.size() <= 1, "tune takes one distance at a time, not ", data.scans.size());
+    require(!method.takes_host, "tune cannot estimate for the method ", method.name,
+            "; leave the method out");
     require_one_for_one(data.settings.retrieval, "tune");
     for (const Words& messages : {data.warnings, inspect_levels(data.scans[0])}) job.warn(messages);
 

@@ -131,7 +131,7 @@ Study::Point Study::read_point(const Field& root, const Experiment& experiment,
 
   const Words& known = defaults.sample_materials;
   const std::string named = settings["material"].node().text;
-  if (known.empty()) throw InputError("the sample is empty, so there is no thickness to compare with");
+  require(!known.empty(), "the sample is empty, so there is no thickness to compare with");
   if (result.truth.empty()) result.truth = {known.size() == 1 ? known[0] : named};
   for (const std::string& name : result.truth) {
     if (std::ranges::count(known, name) > 0) continue;

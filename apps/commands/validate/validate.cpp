@@ -83,7 +83,7 @@ class Validate final : public Command {
   }
 
   Summary run(Job& job) override {
-    if (output_ == Path()) throw InputError("the output folder has no name");
+    require(output_ != Path(), "the output folder has no name");
     job.wake_device();
     Node document = experiment_.load(job.overrides);
     for (const Node& axis : axes_) Field(document)["validation"]["sweep"][axis.key].node() = axis;

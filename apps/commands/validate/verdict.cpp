@@ -141,8 +141,8 @@ std::vector<Outcome> read_outcomes(const Path& csv, const Sweep& sweep) {
   for_each_column(outcomes[0], [&](const std::string& /*key*/, double /*value*/) { ++columns; });
   for (std::size_t point = 0; point < outcomes.size(); ++point) {
     const Words cells = split(lines.size() == outcomes.size() + 1 ? lines[point + 1] : "", ',');
-    if (cells.size() < columns)
-      throw InputError(csv.string(), " has changed since it was written; --overwrite makes it again");
+    require(cells.size() >= columns, csv.string(),
+            " has changed since it was written; --overwrite makes it again");
     std::size_t next = cells.size() - columns;  // Counted from the end, since a swept value may hold commas.
     for_each_column(outcomes[point], [&]<class T>(const std::string& /*key*/, T& value) {
       value = from_cell<T>(cells[next++]);
