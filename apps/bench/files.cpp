@@ -24,9 +24,8 @@ void run_program(app::Words words) {
   pid_t child = 0;
   int status = 0;
   if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
-      waitpid(child, &status, 0) < 0 || status != 0) {
+      waitpid(child, &status, 0) < 0 || status != 0)
     throw Error("cannot run ", join(words, " "));
-  }
 }
 
 class FileBench {
@@ -47,17 +46,17 @@ class FileBench {
   void time_copy() {
     const Image buffers({frame.width, frame.height + 1}, PixelType::float32, setup_->backend->threads());
     fill_random<float>(buffers, 0, 1, 1);
-    report("parallel copy", seconds_each("copy", [&] {
-             fs::create_directory(folder_ / "copy");
-             for_each_frame([&](int index, int thread) {
-               const io::File in(input(index), io::File::Mode::read);
-               if (!in.read_at(0, buffers.frame(thread).data(), in.size()))
-                 throw Error("cannot read ", input(index));
-               io::write_file(
-                   folder_ / concat("copy/", index),
-                   {buffers.frame(thread).data<char>(), Image::bytes_for(frame, PixelType::float32, 1)});
-             });
-           }));
+    const std::size_t bytes = Image::bytes_for(frame, PixelType::float32, 1);
+    const double seconds = seconds_each("copy", [&] {
+      fs::create_directory(folder_ / "copy");
+      for_each_frame([&](int index, int thread) {
+        const io::File in(input(index), io::File::Mode::read);
+        if (!in.read_at(0, buffers.frame(thread).data(), in.size()))
+          throw Error("cannot read ", input(index));
+        io::write_file(folder_ / concat("copy/", index), {buffers.frame(thread).data<char>(), bytes});
+      });
+    });
+    report("parallel copy", seconds);
   }
 
   /// In this process, whose device is awake, or as a command of its own with its start-up.
@@ -77,17 +76,14 @@ class FileBench {
       words.insert(words.end(), {"--" + replace_all(key, "_", "-"), value});
     }
     std::string note;
-    const double seconds = seconds_each(
-        out,
-        [&] {
-          as_command
-              ? run_program(words)
-              : run_command(app::commands::retrieve(), arguments, folder_ / out, {.device = setup_->device});
-        },
-        [&] {
-          note = workload_.check(*setup_->backend, (frames_ - 1) % distinct,
-                                 app::open_input({folder_ / out}).recording.stored->read(frames_ - 1), true);
-        });
+    const auto work = [&] {
+      if (as_command) return run_program(words);
+      run_command(app::commands::retrieve(), arguments, folder_ / out, {.device = setup_->device});
+    };
+    const double seconds = seconds_each(out, work, [&] {
+      const Image last = app::open_input({folder_ / out}).recording.stored->read(frames_ - 1);
+      note = workload_.check(*setup_->backend, (frames_ - 1) % distinct, last, true);
+    });
     report(name, seconds, note.substr(note.find("error")));
   }
 

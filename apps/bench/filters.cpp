@@ -33,25 +33,29 @@ class Run {
         out_(backend.allocate(chain_.output_format().extent, chain_.output_format().type, 1)) {}
 
   double seconds(int frames, int repeats) {
-    return median_seconds(*backend_, repeats,
-                          [&] {
-                            for (int i = 0; i < frames; ++i) chain_.run(in_, out_);
-                          }) /
+    const auto all = [&] {
+      for (int i = 0; i < frames; ++i) chain_.run(in_, out_);
+    };
+    return median_seconds(*backend_, repeats, all) / frames; ++i) chain_.run(in_, out_);
+  }) /
            frames;
-  }
+}
 
-  [[nodiscard]] const Image& resident_input() const { return in_; }
-  [[nodiscard]] const Image& resident_output() const { return out_; }
-  Image result() {
-    chain_.run(in_, out_);
-    return download(*backend_, out_);
-  }
+[[nodiscard]] const Image&
+resident_input() const {
+  return in_;
+}
+[[nodiscard]] const Image& resident_output() const { return out_; }
+Image result() {
+  chain_.run(in_, out_);
+  return download(*backend_, out_);
+}
 
- private:
-  Backend* backend_;
-  FilterChain chain_;
-  Image in_;
-  Image out_;
+private:
+Backend* backend_;
+FilterChain chain_;
+Image in_;
+Image out_;
 };
 
 void time_checked(const Setup& setup, const std::string& name, const std::string& step, const Image& frame) {

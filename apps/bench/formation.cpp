@@ -4,7 +4,7 @@
 
 namespace phaseline::bench {
 
-void time_formation(const Setup& setup, const std::string& name, int size, int energies) {
+void time_formation(const std::string& name, int size, int energies, const Setup& setup) {
   Backend& backend = *setup.backend;
   const Extent grid{size, size};
   FormationSpec spec{grid, {{}, grid}, {}};

@@ -4,8 +4,6 @@
 #include <map>
 
 #include "apps/bench/bench.hpp"
-#include "core/error.hpp"
-#include "core/runtime/progress.hpp"
 
 namespace phaseline::bench {
 
@@ -65,12 +63,10 @@ void time_device_copy(const Setup& setup) {
   const Image from = upload(backend, noise);
   const Image to = backend.allocate(from.extent(), from.type(), 1);
   constexpr int copies = 4;
-  report("copy of 1 GiB",
-         median_seconds(backend, 9,
-                        [&] {
-                          for (int copy = 0; copy < copies; ++copy) backend.copy(from, to);
-                        }),
-         backend.description());
+  const double seconds = median_seconds(backend, 9, [&] {
+    for (int copy = 0; copy < copies; ++copy) backend.copy(from, to);
+  });
+  report("copy of 1 GiB", seconds, backend.description());
 }
 
 namespace {
@@ -78,17 +74,11 @@ namespace {
 void run(const std::vector<std::string>& arguments) {
   const std::map<std::string, std::function<void(const Setup&)>> workloads{
       {"copy", time_device_copy},
-      {"R1",
-       [](const Setup& setup) {
-         time_retrieval(setup, "R1", {2048, 2048});
-       }},
-      {"R2",
-       [](const Setup& setup) {
-         time_retrieval(setup, "R2", {2560, 2160});
-       }},
-      {"S1", [](const Setup& setup) { time_formation(setup, "S1", 4096, 32); }},
-      {"S1-2048", [](const Setup& setup) { time_formation(setup, "S1-2048", 2048, 32); }},
-      {"S2", [](const Setup& setup) { time_formation(setup, "S2", 8192, 8); }},
+      {"R1", std::bind_front(time_retrieval, "R1", Extent{2048, 2048})},
+      {"R2", std::bind_front(time_retrieval, "R2", Extent{2560, 2160})},
+      {"S1", std::bind_front(time_formation, "S1", 4096, 32)},
+      {"S1-2048", std::bind_front(time_formation, "S1-2048", 2048, 32)},
+      {"S2", std::bind_front(time_formation, "S2", 8192, 8)},
       {"host", time_host_to_host},
       {"files", time_file_to_file},
       {"T1", time_scan},
@@ -102,9 +92,8 @@ void run(const std::vector<std::string>& arguments) {
   names.reserve(workloads.size());
   for (const auto& [name, workload] : workloads) names.push_back(name);
   const auto known = [&](const std::string& name) { return workloads.contains(name); };
-  if (arguments.empty() || !std::all_of(arguments.begin() + 1, arguments.end(), known)) {
-    throw InputError("usage: phaseline-bench auto|cpu|cuda[:N] [", join(names, " "), "]");
-  }
+  require(!arguments.empty() && std::all_of(arguments.begin() + 1, arguments.end(), known),
+          "usage: phaseline-bench auto|cpu|cuda[:N] [", join(names, " "), "]");
   if (arguments.size() > 1) names.assign(arguments.begin() + 1, arguments.end());
   if (arguments.size() == 1) names = {"R1", "R2", "S1", "S2"};
   const app::Device device = app::open_device(arguments[0], 0);

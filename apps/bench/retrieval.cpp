@@ -45,7 +45,7 @@ std::string RetrievalWorkload::check(Backend& backend, int frame, const Image& r
   return concat(checked(result, in_double({}), fused), ", padding ", format_number(worst, 2));
 }
 
-void time_retrieval(const Setup& setup, const std::string& name, Extent frame) {
+void time_retrieval(const std::string& name, Extent frame, const Setup& setup) {
   Backend& backend = *setup.backend;
   const int frames = setup.on_gpu() ? 64 : 8 * backend.threads();
   const RetrievalWorkload workload(backend, frame, frames);

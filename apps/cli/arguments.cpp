@@ -17,8 +17,8 @@ std::string help_of(const Option& row) {
   if (row.form.kind == Form::Kind::word) help += ": " + alternatives(row.form.words);
   const std::string value = row.show ? row.show() : "";
   const bool is_plain = row.form.kind != Form::Kind::boolean && row.form.kind != Form::Kind::either;
-  return is_plain && !value.empty() && split(value, ' ')[0] != "0" ? concat(help, " (default ", value, ")")
-                                                                   : help;
+  if (is_plain && !value.empty() && split(value, ' ')[0] != "0") help += concat(" (default ", value, ")");
+  return help;
 }
 
 /// Gathers the flags as they are parsed, each with its place among the others.

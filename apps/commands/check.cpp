@@ -57,8 +57,8 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
   const ScanPlan& scan = experiment.scan;
   const auto distances = static_cast<double>(plans.size());
   const double disk = output_bytes(plans);
-  summary.line("memory", format_bytes(static_cast<double>(sampling.bytes)), " for each worker, and up to ",
-               format_bytes(disk), " on disk");
+  summary.line("memory", format_bytes(sampling.bytes), " for each worker, and up to ", format_bytes(disk),
+               " on disk");
   summary.add({{"memory_bytes", sampling.bytes}, {"output_bytes", disk}});
 
   if (!found.dose) return summary.line("dose", "unknown without detector.photons, or a flux and an exposure");

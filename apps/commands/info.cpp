@@ -26,15 +26,14 @@ struct Statistics {
 /// The two parts of a complex pixel count as two values.
 Statistics statistics_of(const Image& frame) {
   const bool complex = is_complex(frame.type());
+  const PixelType type = complex ? real_type(precision_for(frame.type())) : frame.type();
   Statistics result;
-  kernels::with_pixels(frame.data(), complex ? real_type(precision_for(frame.type())) : frame.type(),
-                       [&](const auto* pixels) {
-                         for (const auto& pixel : std::span(pixels, frame.size() * (complex ? 2 : 1))) {
-                           const auto value = kernels::to_real<long double>(pixel);
-                           result.include(std::isfinite(value) ? Statistics{value, value, value, 0}
-                                                               : Statistics{.not_finite = 1});
-                         }
-                       });
+  kernels::with_pixels(frame.data(), type, [&](const auto* pixels) {
+    for (const auto& pixel : std::span(pixels, frame.size() * (complex ? 2 : 1))) {
+      const auto value = kernels::to_real<long double>(pixel);
+      result.include(std::isfinite(value) ? Statistics{value, value, value, 0} : Statistics{.not_finite = 1});
+    }
+  });
   return result;
 }
 
@@ -52,11 +51,10 @@ Statistics statistics_of(const FrameSource& source, const Job& job) {
 }
 
 void describe_error(Summary& summary, const FrameSource& source, const FrameSource& reference) {
-  if (source.frames() != reference.frames() ||
-      source.format().stored_extent() != reference.format().stored_extent()) {
-    throw InputError("cannot compare ", counted(source.frames(), "frame"), " of ", source.format(), " with ",
-                     reference.frames(), " of ", reference.format());
-  }
+  const Extent extent = source.format().stored_extent();
+  require(source.frames() == reference.frames() && extent == reference.format().stored_extent(),
+          "cannot compare ", counted(source.frames(), "frame"), " of ", source.format(), " with ",
+          reference.frames(), " of ", reference.format());
   double squares = 0;
   double largest = 0;
   for (int index = 0; index < source.frames(); ++index) {
@@ -67,8 +65,7 @@ void describe_error(Summary& summary, const FrameSource& source, const FrameSour
       largest = std::max(largest, std::abs(a[i] - b[i]));
     }
   }
-  const double rms =
-      std::sqrt(squares / static_cast<double>(source.format().stored_extent().area()) / source.frames());
+  const double rms = std::sqrt(squares / static_cast<double>(extent.area()) / source.frames());
   summary.line("error", format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most");
   summary.add({{"rms_error", rms}, {"max_error", largest}});
 }
@@ -149,7 +146,7 @@ Summary describe_installation() {
   try {
     for (const CudaDevice& device : cuda_devices()) {
       devices.push_back(concat("cuda:", device.index));
-      summary.line(devices.back(), device.name, ", ", format_bytes(static_cast<double>(device.memory_bytes)),
+      summary.line(devices.back(), device.name, ", ", format_bytes(device.memory_bytes),
                    ", compute capability ", device.major, ".", device.minor);
     }
   } catch (const DeviceError& error) {

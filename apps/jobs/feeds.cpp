@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <map>
-
 #include <utility>
 #include "apps/jobs/sinks.hpp"
 #include "apps/scans/inputs.hpp"
@@ -40,8 +39,8 @@ class RawFeed final : public Feed {
 
   [[nodiscard]] int backlog() const override {
     int bytes = 0;
-    return ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 ? static_cast<int>((filled_ + bytes) / frame_.bytes())
-                                                      : 0;
+    if (ioctl(STDIN_FILENO, FIONREAD, &bytes) != 0) return 0;
+    return static_cast<int>((filled_ + bytes) / frame_.bytes());
   }
 
   [[nodiscard]] std::string leftovers() const override {
@@ -65,9 +64,8 @@ class FileFeed final : public Feed {
 
   std::optional<LiveFrame> poll() override {
     const int index = next_++;
-    return LiveFrame{{source_->read(index), source_->format().channels},
-                     frame_name("frame", index, source_->frames() - 1),
-                     description_};
+    const Picture picture{source_->read(index), source_->format().channels};
+    return LiveFrame{picture, frame_name("frame", index, source_->frames() - 1), description_};
   }
 
   [[nodiscard]] bool has_ended() const override { return next_ == source_->frames(); }
@@ -78,8 +76,6 @@ class FileFeed final : public Feed {
   io::Description description_;
   int next_ = 0;
 };
-
-}  // namespace
 
 FrameFormat read_raw_format(const std::string& text) {
   static const std::map<std::string, std::pair<PixelType, int>> ffmpeg_names{
@@ -102,8 +98,10 @@ FrameFormat read_raw_format(const std::string& text) {
   return {extent, real_pixel_type().read(Field(type)), static_cast<int>(channels)};
 }
 
-std::unique_ptr<Feed> feed_from_standard_input(const FrameFormat& format) {
-  return std::make_unique<RawFeed>(format);
+}  // namespace
+
+std::unique_ptr<Feed> feed_from_standard_input(const std::string& format) {
+  return std::make_unique<RawFeed>(read_raw_format(format));
 }
 
 std::unique_ptr<Feed> feed_from_files(const Words& names) {

@@ -29,10 +29,8 @@ class Feed {
   [[nodiscard]] virtual std::string leftovers() const { return ""; }
 };
 
-/// "640x480:uint16", "640x480x3:uint8", or with one of ffmpeg's names: "640x480:rgb24".
-FrameFormat read_raw_format(const std::string& text);
-
-std::unique_ptr<Feed> feed_from_standard_input(const FrameFormat& format);
+/// `format` is "640x480:uint16", "640x480x3:uint8", or has one of ffmpeg's names: "640x480:rgb24".
+std::unique_ptr<Feed> feed_from_standard_input(const std::string& format);
 std::unique_ptr<Feed> feed_from_files(const Words& names);
 
 /// Each frame of each file of a folder once, when its file has been whole and unchanged for `settle_seconds`.

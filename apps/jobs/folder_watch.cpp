@@ -91,11 +91,11 @@ class FolderWatch final : public Feed {
       if (!file.problem.empty() || !file.examined)
         parts.push_back(file.problem.empty() ? name : file.problem);
     }
-    const std::size_t count = parts.size();
+    const auto count = std::ssize(parts);
+    if (count == 0) return "";
     parts.resize(std::min<std::size_t>(count, 5));
-    return count == 0 ? ""
-                      : concat(counted(static_cast<std::int64_t>(count), "file"),
-                               " not processed to the end: ", join(parts, "; "), count > 5 ? "; ..." : "");
+    return concat(counted(count, "file"), " not processed to the end: ", join(parts, "; "),
+                  count > 5 ? "; ..." : "");
   }
 
  private:

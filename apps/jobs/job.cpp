@@ -45,7 +45,7 @@ void describe_stages(Summary& summary, const Timings& timings, const Team& team)
     if (tables.size() > 1) summary.line(concat("  rank ", of_ranks.size() - 1), join(parts, ", "));
   }
   for (const auto& [stage, seconds] : total.items())
-    summary.line("  " + stage, format_number(seconds, 3) + " s");
+    summary.line("  " + stage, format_number(seconds, 3), " s");
   summary["timings"] = total;
   if (tables.size() > 1) summary["timings_by_rank"] = of_ranks;
 }
@@ -102,8 +102,8 @@ void Job::complete(const std::function<void(const RunOptions&)>& work, const std
   TeamProgress progress(observer(), outputs_.front());
   RunOptions shared = run;
   if (team.size > 1 && !team.follows()) shared.observer = &progress;
-  is_complete_ = Staging::complete(
-      outputs_, [&] { work(shared); }, finish);
+  const auto work_in_team = [&] { work(shared); };
+  is_complete_ = Staging::complete(outputs_, work_in_team, finish);
 }
 
 kernels::Tally Job::total(const kernels::Tally& own) const {
@@ -120,8 +120,7 @@ void Job::describe_device(Summary& summary) const {
 }
 
 void Job::describe_output(Summary& summary, const Path& output, const std::string& remark) const {
-  summary.line("output",
-               output.string() + (is_complete_ ? remark : " will appear when the last shard has finished"));
+  summary.line("output", output, is_complete_ ? remark : " will appear when the last shard has finished");
   summary.add({{"output", output.string()}, {"complete", is_complete_}});
 }
 
@@ -150,9 +149,8 @@ std::string_view name_of(Precision precision) {
 
 void describe_regime(Summary& summary, double fresnel_number) {
   const std::string_view regime = regime_of(fresnel_number);
-  summary.line("regime", std::isfinite(fresnel_number)
-                             ? concat(regime, ", pixel Fresnel number ", format_number(fresnel_number, 3))
-                             : concat(regime, ", absorption only"));
+  const std::string number = "pixel Fresnel number " + format_number(fresnel_number, 3);
+  summary.line("regime", regime, ", ", std::isfinite(fresnel_number) ? number : "absorption only");
   summary.add({{"regime", regime}, {"fresnel_number", fresnel_number}});
 }
 
@@ -160,8 +158,7 @@ void describe_range(Summary& summary, const std::string& quantity, const std::st
                     kernels::Range range) {
   summary.add({{"quantity", quantity}, {"unit", unit}, {"min", range.low}, {"max", range.high}});
   if (range.low > range.high) return;
-  summary.line("range", quantity, " from ", format_number(range.low), " to ", format_number(range.high),
-               unit.empty() ? "" : " ", unit);
+  summary.line("range", quantity, " from ", range.low, " to ", range.high, unit.empty() ? "" : " ", unit);
 }
 
 }  // namespace phaseline::app

@@ -97,12 +97,13 @@ class Gauge {
 
   void summarise(Summary& summary) const {
     const double rate = (frames_ - 1) / busy_seconds_;
-    summary.line("live", counted(frames_, "frame"),
-                 frames_ > 1 ? concat(" at ", format_number(rate, 3), " frames/s") : "",
-                 frames_ > 0 ? concat(", latency ", std::lround(1000 * latency_sum_ / frames_), " ms (",
-                                      std::lround(1000 * longest_latency_), " at most), backlog ",
-                                      largest_backlog_, " at most")
-                             : "");
+    std::string line = counted(frames_, "frame");
+    if (frames_ > 1) line += concat(" at ", format_number(rate, 3), " frames/s");
+    if (frames_ > 0)
+      line +=
+          concat(", latency ", std::lround(1000 * latency_sum_ / frames_), " ms (",
+                 std::lround(1000 * longest_latency_), " at most), backlog ", largest_backlog_, " at most");
+    summary.line("live", line);
     summary.add({{"frames", frames_},
                  {"frames_per_second", frames_ > 1 ? rate : 0},
                  {"mean_latency_s", latency_sum_ / frames_},
@@ -140,15 +141,15 @@ void check_request(const LiveWork& work, const LiveRequest& request, const Job& 
 }  // namespace
 
 Options LiveRequest::options() {
-  return command_line_only(grouped(
-      "Live",
-      {{"watch", watch, path_as_given("DIR"),
-        "Take frames from this folder as they are written, until Ctrl-C"},
-       {"raw", raw, text("WxH[xC]:TYPE"), "The frames on standard input, for the INPUT -: 2048x2048:uint16"},
-       {"settle", settle, quantity<Time>(not_negative), "How long a watched file must be unchanged (100ms)"},
-       {"idle_timeout", idle_timeout, quantity<Time>(not_negative),
-        "Stop when no frame has come for this long: 30s"},
-       {"stop_after", stop_after, whole(1, 1 << 30), "Stop after this many frames"}}));
+  const Type<Time> duration = quantity<Time>(not_negative);
+  const Options rows{
+      {"watch", watch, path_as_given("DIR"),
+       "Take frames from this folder as they are written, until Ctrl-C"},
+      {"raw", raw, text("WxH[xC]:TYPE"), "The frames on standard input, for the INPUT -: 2048x2048:uint16"},
+      {"settle", settle, duration, "How long a watched file must be unchanged (100ms)"},
+      {"idle_timeout", idle_timeout, duration, "Stop when no frame has come for this long: 30s"},
+      {"stop_after", stop_after, whole(1, 1 << 30), "Stop after this many frames"}};
+  return command_line_only(grouped("Live", rows));
 }
 
 bool LiveRequest::is_asked_for(const std::string& command, const Words& inputs, bool writes_raw,
@@ -166,12 +167,12 @@ Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& jo
   check_request(work, request, job);
   Observer& observer = job.observer();
   LiveOutputs outputs(work, request, job);
-  const std::unique_ptr<Feed> feed =
-      !request.watch.empty() ? watch_folder(
-                                   request.watch, request.settle.value(),
-                                   [&](const std::string& stem) { return outputs.has(stem); }, observer)
-                             : (request.raw.empty() ? feed_from_files(work.inputs)
-                                                    : feed_from_standard_input(read_raw_format(request.raw)));
+  const auto is_done = [&](const std::string& stem) { return outputs.has(stem); };
+  const auto open_feed = [&] {
+    if (!request.watch.empty()) return watch_folder(request.watch, request.settle.value(), is_done, observer);
+    return request.raw.empty() ? feed_from_files(work.inputs) : feed_from_standard_input(request.raw);
+  };
+  const std::unique_ptr<Feed> feed = open_feed();
   Gauge gauge;
   Stopwatch idle;
   std::optional<Stopwatch> since_drawn;
@@ -218,10 +219,9 @@ Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& jo
   work.processor->summarise(summary);
   gauge.summarise(summary);
   summary["frames_left_out"] = skipped;
+  const bool has_drawn = !outputs.preview().empty() && gauge.frames() > 0;
   job.describe_output(summary, work.outputs[0],
-                      outputs.preview().empty() || gauge.frames() == 0
-                          ? ""
-                          : ", with the preview " + outputs.preview().string());
+                      has_drawn ? concat(", with the preview ", outputs.preview()) : "");
   return summary;
 }
 

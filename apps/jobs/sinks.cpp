@@ -18,10 +18,9 @@ class TiffFolder final : public FrameSink {
 
   void write(int index, const Image& frame) override {
     const auto number_of = [&](int i) { return target_.first_number + i * target_.number_step; };
-    io::write_tiff(
-        folder_ /
-            (frame_name(target_.prefix, number_of(index), number_of(target_.layout.frames() - 1)) + ".tif"),
-        frame, target_.description);
+    const std::string name =
+        frame_name(target_.prefix, number_of(index), number_of(target_.layout.frames() - 1));
+    io::write_tiff(folder_ / (name + ".tif"), frame, target_.description);
   }
 
  private:
@@ -84,22 +83,17 @@ void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
 Destination destination_for(const io::Path& output, std::optional<StackForm> form,
                             const std::vector<io::Path>& inputs,
                             const std::function<bool(const std::string&)>& is_frame) {
-  Destination destination{.name = output, .inputs = inputs};
   if (form == StackForm::tiff_folder) {
-    destination.is_folder = true;
-    destination.preview = "preview.png";
-    destination.owns = [is_frame](const std::string& entry) {
+    keep_apart(output, inputs);
+    const auto owns = [is_frame](const std::string& entry) {
       return entry == "preview.png" || is_frame(entry);
     };
-    keep_apart(output, inputs);
-    return destination;
+    return {.name = output, .is_folder = true, .owns = owns, .preview = "preview.png", .inputs = inputs};
   }
   const std::string name = output.filename().string();
-  destination.preview = form ? name + ".png" : name;
-  destination.owns = [name, preview = destination.preview](const std::string& entry) {
-    return entry == name || entry == preview;
-  };
-  return destination;
+  const std::string preview = form ? name + ".png" : name;
+  const auto owns = [name, preview](const std::string& entry) { return entry == name || entry == preview; };
+  return {.name = output, .owns = owns, .preview = preview, .inputs = inputs};
 }
 
 Destination folder_of(const io::Path& output, const std::vector<std::string>& entries,
@@ -122,9 +116,8 @@ std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& 
 
 std::string frame_name(const std::string& prefix, int number, int last) {
   const std::string digits = concat(number);
-  return concat(
-      prefix, "_",
-      std::string(std::max({least_digits, concat(last).size(), digits.size()}) - digits.size(), '0'), digits);
+  const std::size_t width = std::max({least_digits, concat(last).size(), digits.size()});
+  return concat(prefix, "_", std::string(width - digits.size(), '0'), digits);
 }
 
 bool is_frame_name(const std::string& name, const std::string& prefix) {

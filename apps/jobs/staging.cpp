@@ -15,12 +15,20 @@ namespace fs = std::filesystem;
 using io::Path;
 
 constexpr std::string_view layout_version = "phaseline unfinished output, format 1";
+constexpr std::string_view start_again = "; --overwrite without --resume starts again";
 constexpr std::size_t largest_record = 256U << 20U;
 
 void write_whole(const Path& path, std::string_view contents) {
   const Path draft = path.string() + ".new";
   io::write_file(draft, contents);
   fs::rename(draft, path);
+}
+
+/// For a message: the first of `lines` that `from` lacks.
+std::string first_absent(const std::vector<std::string>& lines, const std::vector<std::string>& from) {
+  const std::set<std::string> known(from.begin(), from.end());
+  const auto found = std::ranges::find_if(lines, [&](const auto& line) { return !known.contains(line); });
+  return found == lines.end() ? "nothing" : quote(*found);
 }
 
 bool lies_in(const Path& path, const Path& folder) {
@@ -60,11 +68,12 @@ void Staging::open(const std::string& record) {
   const std::vector<Path> earlier = earlier_output();
   protect_inputs(earlier);
 
-  const bool unfinished = fs::exists(root_ / "job.txt");
+  const Path job = root_ / "job.txt";
+  const bool unfinished = fs::exists(job);
+  const bool is_sharded = destination_.team.is_sharded();
   // The shards of one job all run the same command, so each takes up what another has begun.
   const bool takes_up =
-      unfinished && (destination_.resume || (destination_.team.is_sharded() &&
-                                             io::read_file(root_ / "job.txt", largest_record) == record));
+      unfinished && (destination_.resume || (is_sharded && io::read_file(job, largest_record) == record));
   if (takes_up) {
     take_up(record);
     if (state_ == State::moving) return;
@@ -92,9 +101,9 @@ void Staging::open(const std::string& record) {
   }
   fs::create_directory(data());
   journal_->write_at(0, done_.data(), done_.size());
-  write_whole(root_ / "job.txt", record);
-  if (destination_.team.is_sharded()) lock(false);
-  keep_ = destination_.team.is_sharded();
+  write_whole(job, record);
+  if (is_sharded) lock(false);
+  keep_ = is_sharded;
 }
 
 void Staging::make_root() {
@@ -136,19 +145,17 @@ void Staging::protect_inputs(const std::vector<Path>& replaced) const {
   for (const Path& input : destination_.inputs) {
     const Path file = fs::weakly_canonical(input);
     const auto next = places.upper_bound(file);
-    if (next != places.begin() && lies_in(file, *std::prev(next))) {
-      throw InputError("the output ", destination_.name, " would replace the input ", input,
-                       "; choose another");
-    }
+    const bool is_replaced = next != places.begin() && lies_in(file, *std::prev(next));
+    require(!is_replaced, "the output ", destination_.name, " would replace the input ", input,
+            "; choose another");
   }
 }
 
 void Staging::lock(bool alone) {
   if (!journal_) journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
   // Only a lock that is held counts: some cluster file systems have none to give.
-  if (flock(journal_->descriptor(), (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (flock(journal_->descriptor(), (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw InputError("another run is writing ", destination_.name);
-  }
 }
 
 void Staging::take_up(const std::string& job) {
@@ -156,21 +163,13 @@ void Staging::take_up(const std::string& job) {
   const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
   const std::vector<std::string> now = split(job, '\n');
   if (before != now) {
-    const auto first_absent = [](const std::vector<std::string>& lines,
-                                 const std::vector<std::string>& from) {
-      const std::set<std::string> known(from.begin(), from.end());
-      const auto found =
-          std::ranges::find_if(lines, [&](const std::string& line) { return !known.contains(line); });
-      return found == lines.end() ? "nothing" : quote(*found);
-    };
     throw InputError("cannot resume ", destination_.name, ": its parameters or inputs have changed (it had ",
-                     first_absent(before, now), " and now has ", first_absent(now, before),
-                     "); --overwrite without --resume starts again");
+                     first_absent(before, now), " and now has ", first_absent(now, before), ")", start_again);
   }
   if (fs::exists(root_ / "moving")) {
     state_ = State::moving;
   } else if (!fs::is_directory(data()) || !journal_->read_at(0, done_.data(), done_.size())) {
-    throw InputError(root_.string(), " is damaged; --overwrite without --resume starts again");
+    throw InputError(root_.string(), " is damaged", start_again);
   }
 }
 
@@ -186,7 +185,7 @@ io::FrameOffsets Staging::offsets(const std::string& name,
   if (team.follows() || fs::exists(record)) {
     for (const std::string& line : split(trim(io::read_file(record, largest_record)), '\n')) {
       const auto offset = to_integer(line);
-      require(offset.has_value(), record.string(), " is damaged; --overwrite without --resume starts again");
+      require(offset.has_value(), record.string(), " is damaged", start_again);
       offsets.push_back(*offset);
     }
   } else {

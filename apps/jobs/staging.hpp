@@ -50,8 +50,6 @@ class Staging {
   /// True if an earlier run stored everything, so that only commit() is left.
   [[nodiscard]] bool is_complete() const { return state_ != State::working; }
   [[nodiscard]] io::Path data() const { return root_ / "data"; }
-  /// Where an entry of data() will end up.
-  [[nodiscard]] io::Path final_path(const std::string& entry) const { return folder_ / entry; }
   /// To be stored in the preview, by which a later --resume knows a finished output for its own.
   [[nodiscard]] const std::string& signature() const { return signature_; }
 

@@ -31,7 +31,7 @@ Json short_list(const std::vector<double>& values) {
 }
 
 Json describe_plot(const Plot& plot) {
-  const auto describe_line = [](const Plot::Line& line) {
+  const auto describe_line = [](const auto& line) {
     return Json{{"name", line.name}, {"y", short_list(line.y)}};
   };
   return {{"title", plot.title},     {"xLabel", plot.x_label},
@@ -104,11 +104,8 @@ Json Viewport::signed_panel(const std::string& title, const std::string& unit,
 }
 
 Plot Viewport::profile(const std::string& y_label, std::vector<Plot::Line> lines) const {
-  Plot plot{concat("Along row ", region_.origin.y + row_),
-            pixel_ ? "x (µm)" : "x (px)",
-            y_label,
-            {},
-            std::move(lines)};
+  const std::string title = concat("Along row ", region_.origin.y + row_);
+  Plot plot{title, pixel_ ? "x (µm)" : "x (px)", y_label, {}, std::move(lines)};
   for (int x = 0; x < region_.extent.width; ++x)
     plot.x.push_back((region_.origin.x + x + 0.5 - frame_.width / 2.0) *
                      (pixel_ ? in(pixel_->x, units::um) : 1));

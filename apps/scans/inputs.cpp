@@ -30,9 +30,8 @@ Path experiment_of(const std::string& name) {
 
 std::vector<std::string> expand_distances(const std::string& name) {
   std::vector<std::string> folders;
-  while (io::simulated_projections(Path(name) / concat("distance_", folders.size()))) {
-    folders.push_back((Path(name) / concat("distance_", folders.size())).string());
-  }
+  while (io::simulated_projections(Path(name) / concat("distance_", folders.size())))
+    folders.push_back(Path(name) / concat("distance_", folders.size()));
   return folders.empty() ? std::vector{name} : folders;
 }
 

@@ -13,7 +13,9 @@ std::vector<Words> group_inputs(const Words& names, const Field& settings, std::
   const Words expanded = names.size() == 1 ? expand_distances(names[0]) : names;
   const bool all_simulated =
       std::ranges::all_of(expanded, [](const std::string& name) { return !experiment_of(name).empty(); });
-  if (settings["distance"].entries().size() < 2 && !all_simulated && distances_in_file < 2) return {names};
+  const std::size_t distances =
+      settings["distance"] ? settings["distance"].entries().size() : distances_in_file;
+  if (distances < 2 && !all_simulated) return {names};
   std::vector<Words> groups;
   for (const std::string& name : expanded) groups.push_back({name});
   return groups;
@@ -51,9 +53,8 @@ void add_references(RetrievalData& data, Scan& scan, const Field& settings, std:
                     std::size_t inputs) {
   if (const SharedSource flats = open_references(data, settings["flats"], index, inputs))
     scan.flats = {{flats, 0}};
-  if (const SharedSource after = open_references(data, settings["flats_after"], index, inputs)) {
+  if (const SharedSource after = open_references(data, settings["flats_after"], index, inputs))
     scan.flats.push_back({after, scan.projections->frames() - 1.0});
-  }
   if (const SharedSource darks = open_references(data, settings["darks"], index, inputs)) scan.darks = darks;
   if (scan.flats.empty() && settings["dead_pixels"])
     settings["dead_pixels"].fail("dead pixels are found in the flats, and there are none");
@@ -72,10 +73,9 @@ void select(RetrievalData& data, const Field& field) {
   const std::int64_t first = part(0, 0);
   const std::int64_t end = parts.size() == 1 ? first + 1 : std::min<std::int64_t>(part(1, frames), frames);
   const std::int64_t step = std::min<std::int64_t>(part(2, 1), frames);
-  if (first < 0 || first >= std::min<std::int64_t>(end, frames) || step < 1) {
+  if (first < 0 || first >= std::min<std::int64_t>(end, frames) || step < 1)
     field.fail(quote(field.text()), " selects none of the ", counted(frames, "frame"),
                ", which count from 0");
-  }
   data.first_frame = static_cast<int>(first);
   data.frame_step = static_cast<int>(step);
   std::vector<int> indices;
@@ -153,10 +153,9 @@ Options RetrievalRequest::options(Presence inputs_presence) {
   frames.read = [this, names = frames.read](const Field& field) {
     field.is_map() ? read_lent_scans(field, *this) : names(field);
   };
-  return Options{
-             frames,
-             {"config", config, experiment_source(), "An experiment file, for what the flags leave out"}} +
-         retrieval_arguments(arguments);
+  const Option file("config", config, experiment_source(),
+                    "An experiment file, for what the flags leave out");
+  return Options{frames, file} + retrieval_arguments(arguments);
 }
 
 std::vector<SharedSource> RetrievalData::projections() const {
@@ -205,8 +204,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   std::vector<Input> inputs;
   for (const Scan& scan : request.in_memory) inputs.push_back({{"memory", scan.projections, scan}});
   if (inputs.empty()) {
-    for (const Words& names :
-         group_inputs(request.inputs, settings, settings["distance"] ? 0 : distances_in_file)) {
+    for (const Words& names : group_inputs(request.inputs, settings, distances_in_file)) {
       record(data, "input", inputs.emplace_back(open_input(names, paths)), names);
       if (!inputs.back().recording.scan.projections)
         throw InputError(names[0], " holds only flats and darks, and no projection");

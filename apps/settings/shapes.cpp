@@ -107,8 +107,7 @@ struct Reader<Voxels> final : ShapeReader {
     const SharedSource source = open_grey_frames(*file);
     const Image labels(source->format().extent, PixelType::uint16, source->frames());
     if (labels.bytes() > available_host_bytes())
-      throw MemoryError(file->text(), " needs ", format_bytes(static_cast<double>(labels.bytes())),
-                        " of memory");
+      throw MemoryError(file->text(), " needs ", format_bytes(labels.bytes()), " of memory");
     for (int z = 0; z < labels.frames(); ++z) {
       const auto to_label = [&](double value) {
         if (!(value >= 0 && value <= 65535 && value == std::floor(value)))

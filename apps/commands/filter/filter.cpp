@@ -25,6 +25,7 @@ struct Frames {
     for (std::size_t file = 0; file < input.files.size(); ++file) {
       const io::Recording& recording = input.recordings[file];
       const SharedSource& source = sources.emplace_back(recording.images());
+      formats.push_back(source->format());
       if (recording.scan.projections && (!recording.scan.flats.empty() || recording.scan.darks))
         job.warn("only the projections of ", input.files[file],
                  " are filtered, not its flats and darks; FILE:/path/to/data takes any stack whole");
@@ -49,7 +50,9 @@ struct Frames {
   }
 
   io::SeparateStacks input;
+  /// For each file.
   std::vector<SharedSource> sources;
+  std::vector<FrameFormat> formats;
   std::vector<double> angles_deg;
   /// For each frame: its name in a folder, its file, and its number of values.
   Words stems;
@@ -77,23 +80,22 @@ Output plan_output(const Path& name, const std::string& format, const Frames& fr
     throw InputError("--format png needs a folder as the output");
   require(output.form || frames.count() <= 1, "a PNG holds one frame, not ", frames.count(),
           "; write .tif, or a folder with --format png");
-  const FrameFormat first = frames.sources[0]->format();
+  const FrameFormat first = frames.formats[0];
   if (format == "png" || !output.form) {
     output.extension = ".png";
     output.holds_values = output.form || chain.output_type || first.type == PixelType::uint8 ||
                           frames.input.recordings[0].layout == "PNG";
-    const bool is_deep = std::ranges::any_of(frames.sources, [](const SharedSource& source) {
-      return source->format().type == PixelType::uint16;
-    });
-    if (output.holds_values && !chain.output_type)
-      chain.output_type = is_deep ? PixelType::uint16 : PixelType::uint8;
-    if (output.holds_values && chain.output_type != PixelType::uint8 &&
-        chain.output_type != PixelType::uint16)
-      throw InputError("a PNG holds uint8 or uint16, not ", phaseline::name_of(*chain.output_type));
+    const bool is_deep = std::ranges::count(frames.formats, PixelType::uint16, &FrameFormat::type) > 0;
+    if (output.holds_values) {
+      const PixelType type = chain.output_type.value_or(is_deep ? PixelType::uint16 : PixelType::uint8);
+      require(type == PixelType::uint8 || type == PixelType::uint16, "a PNG holds uint8 or uint16, not ",
+              phaseline::name_of(type));
+      chain.output_type = type;
+    }
   }
   for (std::size_t file = 0; file < frames.sources.size(); ++file) {
     const std::string shown = frames.input.files[file].string();
-    const FrameFormat input = frames.sources[file]->format();
+    const FrameFormat input = frames.formats[file];
     if (file > 0 && input == first) continue;
     FrameFormat result;
     try {
@@ -171,11 +173,8 @@ class FilterOutputs final : public FilterSink {
       io::Description description = describe(i, 0);
       description.acquisition.angles_deg = frames_->angles_deg;
       if (!frames_->hold_one_quantity()) forget_quantity(description);
-      output.stack = open_sink(
-          *output.staging, {*output.form,
-                            output.name.filename(),
-                            {plan_->chains[i].output_format(frames_->sources[0]->format()), frames_->count()},
-                            description});
+      const io::StackLayout layout{plan_->chains[i].output_format(frames_->formats[0]), frames_->count()};
+      output.stack = open_sink(*output.staging, {*output.form, output.name.filename(), layout, description});
     }
   }
 
@@ -202,7 +201,7 @@ class FilterOutputs final : public FilterSink {
  private:
   [[nodiscard]] io::Description describe(std::size_t branch, int index) const {
     const std::size_t file = frames_->files[index];
-    return plan_->describe(branch, frames_->sources[file]->format(),
+    return plan_->describe(branch, frames_->formats[file],
                            io::description_of(frames_->input.recordings[file]));
   }
 
@@ -233,11 +232,10 @@ Summary filter_files(const FilterRequest& request, Job& job) {
   job.wake_device();
   const Frames frames(request.inputs, job);
   FilterOutputs sink(request, frames, plan, job);
-  if (std::ranges::any_of(
-          plan.chains, [&](const Chain& chain) { return clears_alpha(chain, frames.sources[0]->format()); }))
-    job.warn(
-        "the alpha channel is filtered too, which an edge filter makes transparent; a first step gray drops "
-        "it");
+  const FrameFormat first = frames.formats[0];
+  if (std::ranges::any_of(plan.chains, [&](const Chain& chain) { return clears_alpha(chain, first); }))
+    job.warn("the alpha channel is filtered too, which an edge filter makes transparent; ",
+             "a first step gray drops it");
   int made = 0;
   for (int index = 0; index < frames.count(); ++index) made += sink.has(index) ? 0 : 1;
   kernels::Tally tally;
@@ -248,9 +246,7 @@ Summary filter_files(const FilterRequest& request, Job& job) {
 
   Summary summary;
   job.describe_device(summary);
-  const FrameFormat first = frames.sources[0]->format();
-  const bool alike = std::ranges::all_of(
-      frames.sources, [&](const SharedSource& source) { return source->format() == first; });
+  const bool alike = std::ranges::count(frames.formats, first) == std::ssize(frames.formats);
   summary.line("input", counted(frames.count(), "frame"), alike ? " of " : ", the first of ", first);
   Words outputs;
   for (const Output& output : sink.outputs()) {
@@ -272,31 +268,32 @@ Summary filter_files(const FilterRequest& request, Job& job) {
 class Filter final : public Command {
  public:
   Options options() override {
-    const Type<std::vector<Node>> in_order{
-        one_or_many(text("NAME[:KEY=VALUE,...]").form), [](const Field& list) {
-          return std::vector<Node>(list.node().children.begin(), list.node().children.end());
-        }};
+    using Nodes = std::vector<Node>;
+    const auto in_order = [](const Field& list) {
+      return Nodes(list.node().children.begin(), list.node().children.end());
+    };
+    const Type<Nodes> step_list{one_or_many(text("NAME[:KEY=VALUE,...]").form), in_order};
+    const Type<Nodes> branch_list{one_or_many(path_form("OUTPUT")), in_order};
     const auto read_type = [this](const Field& name) {
       request_.dtype_name = name.text();
       if (!name.text().empty()) request_.dtype = real_pixel_type().read(name);
     };
-    return Options{
-               inputs_option(request_.inputs, optional),
-               output_option(output_, "OUTPUT", "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames",
-                             optional),
-               Option("steps", steps_, in_order, "The next step: gaussian:sigma=1.5,size=9").spelt("--step"),
-               Option("branches", branches_,
-                      Type<std::vector<Node>>{one_or_many(path_form("OUTPUT")), in_order.read},
-                      "The steps after it start from the input again, and go there")
-                   .spelt("--branch"),
-               Option("dtype", text("TYPE").form, read_type,
-                      "Round and saturate to this type: uint8, uint16, int32, ...")
-                   .spelt("--dtype"),
-               {"format", request_.format, text(),
-                "For a folder, tiff (default) or png; for HDF5, nxtomo or dxchange"}} +
-           command_line_only({{"preview", request_.live.preview, path_as_given("FILE.png"),
-                               "A picture of the input beside every result"}}) +
-           request_.live.options();
+    const Options own{
+        inputs_option(request_.inputs, optional),
+        output_option(output_, "OUTPUT", "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames",
+                      optional),
+        Option("steps", steps_, step_list, "The next step: gaussian:sigma=1.5,size=9").spelt("--step"),
+        Option("branches", branches_, branch_list,
+               "The steps after it start from the input again, and go there")
+            .spelt("--branch"),
+        Option("dtype", text("TYPE").form, read_type,
+               "Round and saturate to this type: uint8, uint16, int32, ...")
+            .spelt("--dtype"),
+        {"format", request_.format, text(),
+         "For a folder, tiff (default) or png; for HDF5, nxtomo or dxchange"}};
+    const Option preview("preview", request_.live.preview, path_as_given("FILE.png"),
+                         "A picture of the input beside every result");
+    return own + command_line_only({preview}) + request_.live.options();
   }
 
   [[nodiscard]] bool writes_raw() const override {
@@ -308,9 +305,7 @@ class Filter final : public Command {
     branches = {{output_.value_or("")}};
     for (const Node& branch : branches_) branches.push_back({branch.text});
     for (const Node& step : steps_) {
-      const auto is_earlier = [&](const Node& branch) {
-        return branch.origin.position < step.origin.position;
-      };
+      const auto is_earlier = [&](const Node& one) { return one.origin.position < step.origin.position; };
       branches[std::ranges::count_if(branches_, is_earlier)].steps.push_back(step);
     }
     if (branches[0].output.empty()) {

@@ -10,13 +10,15 @@ void forget_quantity(io::Description& description) {
 }
 
 FilterPlan::FilterPlan(const FilterRequest& request, Precision precision) {
-  if (!request.live.preview.empty() && lowercase(request.live.preview.extension().string()) != ".png")
-    throw InputError("--preview: the picture must end in .png");
-  std::set<Path> taken{request.live.preview.empty()
-                           ? Path()
-                           : std::filesystem::absolute(request.live.preview / "").lexically_normal()};
+  const Path& preview = request.live.preview;
+  require(preview.empty() || lowercase(preview.extension().string()) == ".png",
+          "--preview: the picture must end in .png");
+  const auto place_of = [](const Path& name) {
+    return std::filesystem::absolute(name / "").lexically_normal();
+  };
+  std::set<Path> taken{preview.empty() ? Path() : place_of(preview)};
   const auto add = [&](const Path& output, const Chain& chain, const std::string& recipe) {
-    if (output.empty() || !taken.insert(std::filesystem::absolute(output / "").lexically_normal()).second)
+    if (output.empty() || !taken.insert(place_of(output)).second)
       throw InputError("each output needs a name of its own, and ", quote(output.string()), " is not");
     chains.push_back(chain);
     outputs.push_back(output);

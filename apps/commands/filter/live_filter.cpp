@@ -11,13 +11,12 @@ class LiveFilter final : public Processor {
 
   const std::vector<Picture>& run(const Picture& input) override {
     const std::vector<Picture>& results = branches_.run(input);
-    const auto raw =
-        static_cast<std::size_t>(std::ranges::find(plan_->outputs, Path("-")) - plan_->outputs.begin());
-    if (raw == results.size()) return results;
-    if (raw_format_.value_or(results[raw].format()) != results[raw].format())
-      throw InputError("it gives ", results[raw].format(), ", and the frames on standard output are ",
-                       *raw_format_);
-    raw_format_ = results[raw].format();
+    const auto raw = std::ranges::find(plan_->outputs, Path("-"));
+    if (raw == plan_->outputs.end()) return results;
+    const FrameFormat format = results[raw - plan_->outputs.begin()].format();
+    if (!raw_format_) raw_format_ = format;
+    require(format == raw_format_, "it gives ", format, ", and the frames on standard output are ",
+            *raw_format_);
     return results;
   }
 

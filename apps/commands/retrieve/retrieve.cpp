@@ -83,13 +83,12 @@ void describe_pixels(Summary& summary, const kernels::Tally& tally) {
 class Retrieve final : public Command {
  public:
   Options options() override {
-    return request_.options(optional) +
-           Options{output_option(output_, "OUTPUT",
-                                 "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames", required),
-                   {"format", format_, text(), "For an HDF5 output: nxtomo (default) or dxchange"}} +
-           live_.options() +
-           command_line_only(grouped("Live", {{"preview", live_.preview, path_as_given("FILE.png"),
-                                               "A picture to keep fresh; by default in the output folder"}}));
+    const Options own{output_option(output_, "OUTPUT",
+                                    "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames", required),
+                      {"format", format_, text(), "For an HDF5 output: nxtomo (default) or dxchange"}};
+    const Option preview("preview", live_.preview, path_as_given("FILE.png"),
+                         "A picture to keep fresh; by default in the output folder");
+    return request_.options(optional) + own + live_.options() + command_line_only(grouped("Live", {preview}));
   }
 
   [[nodiscard]] bool writes_raw() const override { return output_ == "-"; }
@@ -128,12 +127,12 @@ class Retrieve final : public Command {
     record.insert(record.end(), data_.sources.begin(), data_.sources.end());
     record.emplace_back("output", concat(first.quantity, " in ", name_of(job.precision),
                                          " precision as form ", form_ ? static_cast<int>(*form_) : -1));
-    Destination destination =
-        destination_for(*output_, form_, data_.files, [outputs](const std::string& entry) {
-          const auto is_frame = [&](const std::string& name) { return is_frame_name(entry, name); };
-          return std::ranges::any_of(quantity_names(), is_frame) ||
-                 std::ranges::any_of(outputs, is_frame, &NamedOutput::name);
-        });
+    const auto is_frame = [outputs](const std::string& entry) {
+      const auto has_prefix = [&](const std::string& name) { return is_frame_name(entry, name); };
+      return std::ranges::any_of(quantity_names(), has_prefix) ||
+             std::ranges::any_of(outputs, has_prefix, &NamedOutput::name);
+    };
+    Destination destination = destination_for(*output_, form_, data_.files, is_frame);
     for (const int rank : share_in_turn(groups, job.team.size))
       destination.owners.insert(destination.owners.end(), outputs.size(), rank);
     const Staging& staging = job.stage(destination, record, images);
@@ -143,8 +142,8 @@ class Retrieve final : public Command {
       std::optional<RetrievalPlan> plan;
       job.timed("flats and plans", [&] { plan.emplace(job.backend(), retrieval, data_.scans); });
       job.warn(warnings);
-      if ((form_ == StackForm::nxtomo || form_ == StackForm::dxchange) && data_.angles_deg.empty() &&
-          images > 1)
+      const bool is_hdf5 = form_ == StackForm::nxtomo || form_ == StackForm::dxchange;
+      if (is_hdf5 && data_.angles_deg.empty() && images > 1)
         job.warn(
             "the input has no angles, so the output has none; --angles 180deg gives those of an even scan");
       StagedImages sink(staging, targets_of(*plan, groups, padded), destination.preview, first);
@@ -192,9 +191,8 @@ class Retrieve final : public Command {
     job.warn(data_.all_warnings());
     const Image images(plan.window.extent, real_type(job.precision),
                        plan.images_from(data_.scans[0].projections->frames()));
-    if (images.bytes() > available_host_bytes())
-      throw MemoryError("the result needs ", format_bytes(static_cast<double>(images.bytes())),
-                        " of memory; name an output");
+    if (const std::size_t bytes = images.bytes(); bytes > available_host_bytes())
+      throw MemoryError("the result needs ", format_bytes(bytes), " of memory; name an output");
     MemoryFrames sink(images);
     job.warn(advice_on(retrieve(job.backend(), plan, data_.projections(), sink, job.run).tally));
     Summary summary{.images = {{"outputs", images}}};

@@ -16,9 +16,8 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
   const Field section = root["simulation"];
   section["supersampling"].set(concat(sampling.supersampling));
   section["time_steps"].set(concat(sampling.time_steps));
-  if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector) {
+  if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector)
     section["tile"].set(concat(tile.value_or(std::max(sampling.tile.width, sampling.tile.height))));
-  }
   make_portable(root);
 }
 
@@ -89,12 +88,12 @@ class Simulate final : public Command {
     if (!experiment_.path.empty()) file_.files.push_back(experiment_.path);
     const int distances = static_cast<int>(plans_.size());
     const int units = SimulationOutput::units_for(file_.experiment, format);
-    const Staging& staging = job.stage({.name = *output_,
-                                        .is_folder = true,
-                                        .owns = is_simulation_entry,
-                                        .preview = "preview.png",
-                                        .inputs = file_.files},
-                                       record, units * distances);
+    const Destination folder{.name = *output_,
+                             .is_folder = true,
+                             .owns = is_simulation_entry,
+                             .preview = "preview.png",
+                             .inputs = file_.files};
+    const Staging& staging = job.stage(folder, record, units * distances);
     const auto work = [&](const RunOptions& run) {
       for (int i = 0; i < distances; ++i) {
         SimulationOutput output(staging, distances > 1 ? concat("distance_", i) : "", units * i, plans_[i],
@@ -197,9 +196,8 @@ double output_bytes(const std::vector<SimulationPlan>& plans) {
   const SimulationPlan& plan = plans[0];
   const ScanPlan& scan = plan.experiment.scan;
   const double frames = scan.darks + scan.flats + scan.projections * (1.0 + plan.truth_layers);
-  return frames * static_cast<double>(plans.size() *
-                                      Image::bytes_for(plan.sampling.detector,
-                                                       real_type(plan.experiment.numerics.precision), 1));
+  const PixelType type = real_type(plan.experiment.numerics.precision);
+  return frames * static_cast<double>(plans.size() * Image::bytes_for(plan.sampling.detector, type, 1));
 }
 
 void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {

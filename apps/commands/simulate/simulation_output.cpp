@@ -57,20 +57,16 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
   const Experiment& experiment = plan.experiment;
   const ScanPlan& scan = experiment.scan;
   const Detector& detector = experiment.detector;
-  description_ = {experiment.counts() ? "counts" : "intensity",
-                  "",
-                  {mean_energy(plan.beam.lines()), detector.distance, experiment.source.cone_distance(),
-                   detector.pixel_size, angles_of(experiment)},
-                  {}};
-  description_.parameters = {{"energy", to_text(*description_.acquisition.energy, 12)},
-                             {"distance", to_text(detector.distance, 12)}};
+  const Energy energy = mean_energy(plan.beam.lines());
+  description_.quantity = experiment.counts() ? "counts" : "intensity";
+  description_.acquisition = {energy, detector.distance, experiment.source.cone_distance(),
+                              detector.pixel_size, angles_of(experiment)};
+  description_.parameters = {{"energy", to_text(energy, 12)}, {"distance", to_text(detector.distance, 12)}};
   if (format.nxtomo) {
     io::Description with_angles = description_;
     with_angles.acquisition.angles_deg.resize(scan.projections, in(scan.start, units::deg));
-    scan_ = open_sink(staging, {StackForm::nxtomo,
-                                folder_ / "scan.nx",
-                                {{detector.extent, stored_type_}, scan.projections, scan.flats, scan.darks},
-                                with_angles});
+    const io::StackLayout layout{{detector.extent, stored_type_}, scan.projections, scan.flats, scan.darks};
+    scan_ = open_sink(staging, {StackForm::nxtomo, folder_ / "scan.nx", layout, with_angles});
   } else {
     by_kind_[Exposure::Kind::dark] = open_folder("darks", "dark", scan.darks, description_);
     by_kind_[Exposure::Kind::flat] = open_folder("flats", "flat", scan.flats, description_);
@@ -100,9 +96,8 @@ int SimulationOutput::units_for(const Experiment& experiment, SimulationFormat f
 std::unique_ptr<FrameSink> SimulationOutput::open_folder(const io::Path& name, const std::string& prefix,
                                                          int frames,
                                                          const io::Description& description) const {
-  return frames > 0 ? open_sink(*staging_,
-                                {StackForm::tiff_folder, folder_ / name, {{}, frames}, description, prefix})
-                    : nullptr;
+  if (frames <= 0) return nullptr;
+  return open_sink(*staging_, {StackForm::tiff_folder, folder_ / name, {{}, frames}, description, prefix});
 }
 
 void SimulationOutput::store(const SimulatedFrame& frame) {

@@ -44,9 +44,8 @@ Offset strongest_feature(Backend& backend, const Image& frame) {
   const Image coarse = download(backend, bin(backend, frame, block));
   const std::vector<double> values = to_doubles(coarse);
   const double mean = census_of(backend, frame).sum / static_cast<double>(frame.size());
-  const auto at = static_cast<int>(
-      std::ranges::max_element(values, {}, [&](double value) { return std::abs(value - mean); }) -
-      values.begin());
+  const auto departure = [&](double value) { return std::abs(value - mean); };
+  const auto at = static_cast<int>(std::ranges::max_element(values, {}, departure) - values.begin());
   return {at % coarse.width() * block.width, at / coarse.width() * block.height};
 }
 
@@ -70,11 +69,13 @@ class Tuner {
     const DeltaBetaEstimate survey = estimate_delta_beta(*backend_, frame_, found_);
     const double own = settings_->knows(Fact::material) ? found_.delta_beta : unknown;
     Summary& verdict = report_.verdict;
-    verdict.line("delta/beta",
-                 survey.delta_beta
-                     ? concat(rounded(*survey.delta_beta), ", where the edge fringes vanish; most edges say ",
-                              rounded(survey.range[0]), " to ", rounded(survey.range[1]))
-                     : "cannot tell: " + survey.doubt);
+    if (survey.delta_beta) {
+      verdict.line("delta/beta", rounded(*survey.delta_beta),
+                   ", where the edge fringes vanish; most edges say ", rounded(survey.range[0]), " to ",
+                   rounded(survey.range[1]));
+    } else {
+      verdict.line("delta/beta", "cannot tell: ", survey.doubt);
+    }
     if (std::isfinite(own))
       verdict.line("given", format_number(own, 4),
                    settings_->material.empty() ? "" : " for " + settings_->material);
@@ -84,10 +85,8 @@ class Tuner {
     job_->warn(advice_on(found_));
     found_.delta_beta = survey.delta_beta.value_or(300);
     const double span = survey.delta_beta ? 8 : 30;
-    set_series(
-        "delta_beta",
-        series.empty() ? concat(found_.delta_beta / span, ":", found_.delta_beta * span, ":25:log") : series,
-        found_.delta_beta);
+    const std::string around = concat(found_.delta_beta / span, ":", found_.delta_beta * span, ":25:log");
+    set_series("delta_beta", series.empty() ? around : series, found_.delta_beta);
     report_.marks = {{"delta_beta", own, "given"}};
     Report::Column& fringed =
         report_.columns.emplace_back(Report::Column{"Share of edge pixels with a fringe", "fringed_share"});
@@ -96,13 +95,11 @@ class Tuner {
       shown_.push_back(found_);
       shown_.back().delta_beta = ratio;
     }
-    if (!survey.votes.empty())
-      evidence_ = {{"Where each edge pixel loses its fringe",
-                    "δ/β",
-                    "Pixels",
-                    survey.ratios,
-                    {{"votes", survey.votes}},
-                    true}};
+    if (survey.votes.empty()) return;
+    Plot votes{"Where each edge pixel loses its fringe", "δ/β", "Pixels", survey.ratios};
+    votes.lines = {{"votes", survey.votes}};
+    votes.logarithmic_x = true;
+    report_.plots = {votes};
   }
 
   void estimate_distance() {
@@ -112,14 +109,14 @@ class Tuner {
     const bool has_scale = settings_->knows(Fact::energy) && settings_->knows(Fact::pixel_size);
     const double distance = has_scale ? distance_for(number) : unknown;
     Summary& verdict = report_.verdict;
-    verdict.line("Fresnel number", survey.fresnel_number ? concat(format_number(number, 4), ", from ",
-                                                                  std::lround(survey.rings), " rings")
-                                                         : "cannot tell: " + survey.doubt);
     if (survey.fresnel_number) {
-      verdict.line("distance", std::isfinite(distance)
-                                   ? to_text(distance * units::m, 4)
-                                   : (has_scale ? "none gives this number with that source distance and pixel"
-                                                : "needs --energy and --pixel-size"));
+      const char* why_not = has_scale ? "none gives this number with that source distance and pixel"
+                                      : "needs --energy and --pixel-size";
+      verdict.line("Fresnel number", format_number(number, 4), ", from ", std::lround(survey.rings),
+                   " rings");
+      verdict.line("distance", std::isfinite(distance) ? to_text(distance * units::m, 4) : why_not);
+    } else {
+      verdict.line("Fresnel number", "cannot tell: ", survey.doubt);
     }
     if (settings_->knows(Fact::distance)) verdict.line("given", found_.geometries[0].distance);
     verdict.add({{"fresnel_number", number}, {"distance_m", distance}});
@@ -177,31 +174,25 @@ class Tuner {
         axis.size() > 200)
       Field(node).fail("must be up to 200 positive numbers, such as 100,200,400 or 100:3000:25:log");
     report_.axes = {axis};
-    report_.best = static_cast<int>(
-        std::ranges::min_element(axis.numbers, {},
-                                 [&](double value) { return std::abs(std::log(value / best)); }) -
-        axis.numbers.begin());
+    const auto mismatch = [&](double value) { return std::abs(std::log(value / best)); };
+    report_.best =
+        static_cast<int>(std::ranges::min_element(axis.numbers, {}, mismatch) - axis.numbers.begin());
   }
 
   void add_spectrum(const FresnelNumberEstimate& survey) {
     const double period = survey.fresnel_number.value_or(unknown);
-    Plot spectrum{"Power spectrum, averaged over rings",
-                  survey.fresnel_number ? "f²/F: the contrast vanishes at whole numbers" : "f² (cycles²/px²)",
-                  "log₁₀ power",
-                  {},
-                  {{"measured"}}};
-    for (std::size_t i = 0; i < survey.log_power.size() && !(survey.squared_frequency[i] > 16 * period);
-         ++i) {
+    const char* x_label =
+        survey.fresnel_number ? "f²/F: the contrast vanishes at whole numbers" : "f² (cycles²/px²)";
+    Plot spectrum{"Power spectrum, averaged over rings", x_label, "log₁₀ power", {}, {{"measured"}}};
+    for (std::size_t i = 0; i < survey.log_power.size(); ++i) {
+      if (survey.squared_frequency[i] > 16 * period) break;
       spectrum.x.push_back(survey.squared_frequency[i] / survey.fresnel_number.value_or(1));
       spectrum.lines[0].y.push_back(survey.log_power[i]);
     }
-    evidence_ = {spectrum,
-                 {"Match of the rings at every Fresnel number",
-                  "Fresnel number",
-                  "Score",
-                  survey.candidates,
-                  {{"score", survey.scores}},
-                  true}};
+    Plot match{"Match of the rings at every Fresnel number", "Fresnel number", "Score", survey.candidates};
+    match.lines = {{"score", survey.scores}};
+    match.logarithmic_x = true;
+    report_.plots = {spectrum, match};
   }
 
   void draw_series() {
@@ -228,7 +219,6 @@ class Tuner {
       report_.scenes.push_back(scene.to_json());
     }
     if (report_.axes[0].key == "delta_beta") report_.columns.push_back(noise);
-    report_.plots = evidence_;
   }
 
   /// The settings that it ran with, and the estimate; but not what picks this one frame, or names its flats.
@@ -260,7 +250,6 @@ class Tuner {
   Retrieval found_;
   std::vector<Retrieval> shown_;
   bool has_config_ = false;
-  std::vector<Plot> evidence_;
   Report report_;
 };
 
@@ -272,13 +261,12 @@ class Tune final : public Command {
     const auto read_estimate = [this](const Field& name) {
       if (!name.text().empty()) seeks_distance_ = estimates().read(name);
     };
-    return request_.options(required) +
-           Options{output_option(output_, "DIR", "The folder for the report; without it, only the estimate",
-                                 optional),
-                   {"estimate", estimates().form, read_estimate,
-                    "By default the ratio; the distance is for a hologram"},
-                   {"series", either({text("VALUES").form, list_form(number().form)}), read_series,
-                    "The delta/beta to show: a,b,c or FROM:TO:STEPS[:log]"}};
+    const Form ratios = either({text("VALUES").form, list_form(number().form)});
+    const Options own{
+        output_option(output_, "DIR", "The folder for the report; without it, only the estimate", optional),
+        {"estimate", estimates().form, read_estimate, "By default the ratio; the distance is for a hologram"},
+        {"series", ratios, read_series, "The delta/beta to show: a,b,c or FROM:TO:STEPS[:log]"}};
+    return request_.options(required) + own;
   }
 
   Summary run(Job& job) override {

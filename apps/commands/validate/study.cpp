@@ -86,29 +86,27 @@ std::vector<int> Study::running_order() const {
   return order;
 }
 
-Node Study::simulation_document(int point) const {
-  Node root = document_;
+std::vector<Node> Study::values_at(int point, bool of_retrieval) const {
+  std::vector<Node> values;
   const std::vector<int> at = sweep().coordinates(point);
   for (std::size_t i = 0; i < at.size(); ++i) {
     const Axis& axis = sweep().axes[i];
-    if (axis.is_retrieval()) continue;
-    Node value = axis.values[at[i]];
-    value.key = axis.key;
-    assign(root, std::move(value));
+    if (axis.is_retrieval() != of_retrieval) continue;
+    values.emplace_back(axis.values[at[i]]).key =
+        of_retrieval ? axis.key.substr(axis.key.find('.') + 1) : axis.key;
   }
+  return values;
+}
+
+Node Study::simulation_document(int point) const {
+  Node root = document_;
+  for (const Node& value : values_at(point, false)) assign(root, value);
   return root;
 }
 
 void Study::apply_retrieval(Node& settings, int point) const {
   Node swept;
-  const std::vector<int> at = sweep().coordinates(point);
-  for (std::size_t i = 0; i < at.size(); ++i) {
-    const Axis& axis = sweep().axes[i];
-    if (!axis.is_retrieval()) continue;
-    Node value = axis.values[at[i]];
-    value.key = axis.key.substr(axis.key.find('.') + 1);
-    swept.put(value);
-  }
+  for (const Node& value : values_at(point, true)) swept.put(value);
   overlay_holding_beta(settings, swept);
   check_retrieval_keys(Field(settings));
 }
@@ -138,12 +136,11 @@ Study::Point Study::read_point(const Field& root, const Experiment& experiment,
     throw InputError("validation.truth must say which of the sample's materials (", join(known, ", "),
                      ") to compare with", name.empty() ? "" : ", and " + quote(name) + " is not one");
   }
-  const auto own =
-      std::ranges::find(experiment.materials, std::ranges::count(known, named) > 0 ? named : result.truth[0],
-                        &NamedMaterial::name);
-  const OpticalConstants constants = own == experiment.materials.end()
-                                         ? OpticalConstants{}
-                                         : effective_beam(defaults.spectrum, own->material).constants;
+  const std::string& own_name = std::ranges::count(known, named) > 0 ? named : result.truth[0];
+  const auto own = std::ranges::find(experiment.materials, own_name, &NamedMaterial::name);
+  OpticalConstants constants{};
+  if (own != experiment.materials.end())
+    constants = effective_beam(defaults.spectrum, own->material).constants;
   result.own_delta_beta = constants.delta / constants.beta;
   return result;
 }

@@ -75,6 +75,8 @@ class Study {
     double dose_gy = 0;
   };
 
+  /// Each with its key, which for the retrieval is within its section.
+  [[nodiscard]] std::vector<Node> values_at(int point, bool of_retrieval) const;
   [[nodiscard]] Node simulation_document(int point) const;
   void apply_retrieval(Node& settings, int point) const;
   [[nodiscard]] Point read_point(const Field& root, const Experiment& experiment,

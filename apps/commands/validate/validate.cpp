@@ -48,10 +48,8 @@ void write_best(Study& study, Backend& backend, int best, const Path& folder) {
   io::write_file(folder / "best.yaml", to_yaml(study.document_at(best)));
   const auto [thickness, truth] = study.images_at(backend, best);
   const Retrieval& retrieval = study.retrieval_at(best);
-  io::Description description{"thickness",
-                              "um",
-                              {.pixel_size = retrieval.sample_pixel_size()},
-                              {{"point", study.sweep().describe(best)}}};
+  io::Description description{"thickness", "um", {.pixel_size = retrieval.sample_pixel_size()}};
+  description.parameters = {{"point", study.sweep().describe(best)}};
   io::write_tiff(folder / "thickness.tif", thickness, description);
   const Image residual(truth.extent(), truth.type());
   with_real(retrieval.precision, [&, &minuend = thickness, &subtrahend = truth]<class Real>(Real) {
