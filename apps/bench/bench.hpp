@@ -1,5 +1,4 @@
-// The fixed workloads. Each times the path that the program takes by default, and checks its output against
-// double.
+// The fixed workloads. Each times the program's default path, and checks its output against double.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +6,7 @@
 #include <random>
 
 #include "apps/commands/command.hpp"
-#include "core/backend.hpp"
+#include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::bench {
 
@@ -71,5 +70,17 @@ inline app::Node with_experiment(const std::string& yaml) {
 /// Runs a command in this process.
 void run_command(const app::CommandKind& command, app::Node arguments, const app::Path& output,
                  const app::JobOptions& options);
+
+/// R1 and R2: random uint16 counts with a flat and a dark; Paganin at 20 keV, 0.5 m, 1 µm and δ/β 250.
+struct RetrievalWorkload {
+  RetrievalWorkload(Backend& backend, Extent frame, int frames);
+
+  /// Checks one frame's result against double precision, and its padding against twice the frame's size.
+  [[nodiscard]] std::string check(Backend& backend, int frame, const Image& result, bool fused) const;
+
+  Retrieval retrieval;
+  Image counts;
+  Scan scan;
+};
 
 }  // namespace phaseline::bench

@@ -2,7 +2,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "apps/bench/retrieval.hpp"
+#include "apps/bench/bench.hpp"
 #include "apps/scans/inputs.hpp"
 #include "core/io/tiff.hpp"
 #include "core/operations.hpp"

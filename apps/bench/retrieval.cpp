@@ -1,6 +1,4 @@
-#include "apps/bench/retrieval.hpp"
-
-#include "core/error.hpp"
+#include "apps/bench/bench.hpp"
 
 namespace phaseline::bench {
 namespace {

@@ -1,6 +1,6 @@
 #include "apps/commands/command.hpp"
 #include "apps/report/assets.hpp"
-#include "apps/settings/schema.hpp"
+#include "apps/settings/experiment_file.hpp"
 #include "apps/settings/types.hpp"
 
 namespace phaseline::app {

@@ -1,4 +1,4 @@
-#include "apps/python/arrays.hpp"
+#include "apps/python/calls.hpp"
 
 #include <dlpack/dlpack.h>
 

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "apps/python/arrays.hpp"
-
 namespace phaseline::python {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <pybind11/stl.h>
 
 #include "apps/jobs/job.hpp"
+#include "core/image.hpp"
 
 namespace phaseline::python {
 
@@ -29,5 +30,12 @@ app::Node arguments_from(const pybind11::dict& keywords);
 pybind11::object to_python(const app::Json& value);
 
 void bind_prepared(pybind11::module_& module);
+
+/// The pixels, not copied, of a host array or of a GPU's DLPack capsule, which the Python side has made
+/// contiguous and 3-D. They stay the caller's.
+Image borrow(pybind11::handle array);
+
+/// How Python reads a host image. The arrays of pybind11 before 2.12 are wrong with NumPy 2.
+pybind11::buffer_info buffer_of(const Image& image);
 
 }  // namespace phaseline::python

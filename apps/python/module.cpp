@@ -1,9 +1,8 @@
 // phaseline._core. The package's Python files are what users call.
 #include "apps/commands/command.hpp"
-#include "apps/python/arrays.hpp"
 #include "apps/python/calls.hpp"
 #include "apps/scans/inputs.hpp"
-#include "apps/settings/schema.hpp"
+#include "apps/settings/experiment_file.hpp"
 
 namespace phaseline::python {
 namespace {
@@ -87,7 +86,9 @@ void bind_errors(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   using namespace phaseline;
   module.attr("version") = PHASELINE_VERSION;
-  pybind11::class_<Image>(module, "Image", pybind11::buffer_protocol()).def_buffer([](Image& image) { return python::buffer_of(image); });
+  pybind11::class_<Image>(module, "Image", pybind11::buffer_protocol()).def_buffer([](Image& image) {
+    return python::buffer_of(image);
+  });
   module.def("run", python::run).def("read", python::read).def("keywords", python::keywords);
   module.def("schema", [] { return python::to_python(app::tidy(app::experiment_schema())); });
   python::bind_errors(module);

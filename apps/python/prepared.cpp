@@ -1,7 +1,6 @@
 // The operations that keep their plans between calls. On a GPU's arrays they only queue work.
 #include <utility>
 
-#include "apps/python/arrays.hpp"
 #include "apps/python/calls.hpp"
 #include "apps/scans/retrieval_data.hpp"
 #include "apps/settings/experiment_file.hpp"

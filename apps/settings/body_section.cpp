@@ -1,7 +1,6 @@
 // Lists of bodies: their placement, groups, materials and hosts.
 #include <map>
 
-#include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
 

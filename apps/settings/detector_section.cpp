@@ -1,4 +1,3 @@
-#include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/table.hpp"

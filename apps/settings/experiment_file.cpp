@@ -1,6 +1,5 @@
 #include "apps/settings/experiment_file.hpp"
 
-#include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/sweep.hpp"
 #include "apps/settings/types.hpp"

@@ -1,6 +1,8 @@
 // From an experiment file to the structs of physics/. docs/experiment.md lists the keys.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "apps/settings/retrieval_settings.hpp"
 #include "physics/simulation/imager.hpp"
 
@@ -48,5 +50,8 @@ std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory)
 
 /// Makes the document stand on its own anywhere, and states its format.
 void make_portable(const Field& root);
+
+/// The JSON Schema of an experiment file, from its option tables.
+nlohmann::ordered_json experiment_schema();
 
 }  // namespace phaseline::app

@@ -1,4 +1,4 @@
-#include "apps/settings/materials.hpp"
+#include "apps/settings/sections.hpp"
 
 #include "apps/settings/tables.hpp"
 #include "apps/settings/types.hpp"

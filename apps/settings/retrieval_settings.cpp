@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "apps/settings/materials.hpp"
 #include "apps/settings/retrieval_table.hpp"
+#include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
 #include "physics/retrieval/method.hpp"
 

@@ -1,6 +1,6 @@
 #include "apps/settings/retrieval_table.hpp"
 
-#include "apps/settings/materials.hpp"
+#include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/stack.hpp"

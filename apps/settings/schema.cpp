@@ -1,5 +1,3 @@
-#include "apps/settings/schema.hpp"
-
 #include <cmath>
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
 #include "apps/settings/types.hpp"

@@ -1,7 +1,6 @@
 #include "apps/commands/simulate/simulate.hpp"
 
 #include "apps/commands/command.hpp"
-#include "apps/commands/simulate/simulation_output.hpp"
 #include "apps/scans/inputs.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/types.hpp"

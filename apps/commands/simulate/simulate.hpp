@@ -1,6 +1,9 @@
-// What `check` tells of a simulation too. There is one plan for each distance.
+// The plans of a simulation, one for each distance, as `check` tells of them too; and the folder of each.
 #pragma once
 
+#include <map>
+
+#include "apps/jobs/sinks.hpp"
 #include "apps/jobs/summary.hpp"
 #include "physics/simulation/simulate.hpp"
 
@@ -11,5 +14,45 @@ const SimulationPlan& farthest_of(const std::vector<SimulationPlan>& plans);
 double output_bytes(const std::vector<SimulationPlan>& plans);
 /// The beam, the scan, the grid and the regime, at the longest distance.
 void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans);
+
+struct SimulationFormat {
+  bool nxtomo = false;
+  Extras extras;
+  bool slices = false;
+};
+
+class SimulationOutput final : public SimulationSink {
+ public:
+  /// Writes below `folder` of the staging's data, and books its work from `first_unit` on: frames, then
+  /// slices.
+  SimulationOutput(const Staging& staging, io::Path folder, int first_unit, const SimulationPlan& plan,
+                   SimulationFormat format);
+
+  static int units_for(const Experiment& experiment, SimulationFormat format);
+
+  void store(const SimulatedFrame& frame) override;
+  [[nodiscard]] bool has(int number) const override { return staging_->is_done(first_unit_ + number); }
+  void write_slices(Backend& backend, const RunOptions& options);
+
+ private:
+  [[nodiscard]] std::unique_ptr<FrameSink> open_folder(const io::Path& name, const std::string& prefix,
+                                                       int frames, const io::Description& description) const;
+
+  const Staging* staging_;
+  io::Path folder_;
+  int first_unit_;
+  const SimulationPlan* plan_;
+  io::Description description_;
+  PixelType stored_type_;
+  /// All frames; or null, and then a sink for each kind of exposure that there is.
+  std::unique_ptr<FrameSink> scan_;
+  std::map<Exposure::Kind, std::unique_ptr<FrameSink>> by_kind_;
+  std::vector<std::unique_ptr<FrameSink>> truth_;
+  std::unique_ptr<FrameSink> fine_;
+  std::unique_ptr<FrameSink> wavefield_;
+};
+
+/// True for the entries of a folder that `simulate` writes.
+bool is_simulation_entry(const std::string& name);
 
 }  // namespace phaseline::app

@@ -1,4 +1,4 @@
-#include "apps/commands/simulate/simulation_output.hpp"
+#include "apps/commands/simulate/simulate.hpp"
 
 #include "apps/settings/experiment_file.hpp"
 #include "core/io/preview.hpp"

@@ -1,5 +1,5 @@
 #include "apps/commands/command.hpp"
-#include "apps/commands/validate/verdict.hpp"
+#include "apps/commands/validate/study.hpp"
 #include "apps/jobs/sinks.hpp"
 #include "apps/report/report.hpp"
 #include "apps/scans/inputs.hpp"

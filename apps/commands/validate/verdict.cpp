@@ -1,4 +1,4 @@
-#include "apps/commands/validate/verdict.hpp"
+#include "apps/commands/validate/study.hpp"
 
 #include "apps/report/report.hpp"
 
