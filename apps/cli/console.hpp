@@ -10,8 +10,6 @@ class Console final : public Observer {
   /// It is silent for the ranks that leave the talking to rank 0. If frames take standard output, the summary
   /// goes to standard error.
   Console(const Manner& manner, bool is_silent, bool output_is_taken);
-  Console(const Console&) = delete;
-  Console& operator=(const Console&) = delete;
   ~Console() override;
 
   void warn(const std::string& message) override;

@@ -30,8 +30,7 @@ Signs signs_of_writing(const Path& path) {
   const io::File file(path, io::File::Mode::read);
   const int descriptor = file.descriptor();
   Signs signs;
-  // The kernel refuses a lease while this machine has a writer. Should one come meanwhile, its signal is
-  // ignored.
+  // The kernel refuses a lease while this machine has a writer. The signal of a later one is ignored.
   fcntl(descriptor, F_SETSIG, SIGURG);
   signs.is_open_for_writing = fcntl(descriptor, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
   fcntl(descriptor, F_SETLEASE, F_UNLCK);

@@ -17,8 +17,6 @@ class Reader {
  public:
   Reader(Feed& feed, int most_frames)
       : done_(std::async(std::launch::async, [this, &feed, most_frames] { read(feed, most_frames); })) {}
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
   ~Reader() { stop(); }
 
   /// Empty if none comes within some milliseconds.

@@ -1,5 +1,4 @@
-// Where live results go. Each file gets its name only when it is whole, so the folder can be watched in its
-// turn.
+// Where live results go. Each file gets its name only when it is whole, so the folder can be watched too.
 //
 // A folder's .phaseline-live holds the job's recipe, an empty line, and the stem of each frame that is done.
 #pragma once

@@ -162,10 +162,9 @@ void Staging::take_up(const std::string& job) {
   lock(!destination_.team.is_sharded());
   const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
   const std::vector<std::string> now = split(job, '\n');
-  if (before != now) {
+  if (before != now)
     throw InputError("cannot resume ", destination_.name, ": its parameters or inputs have changed (it had ",
                      first_absent(before, now), " and now has ", first_absent(now, before), ")", start_again);
-  }
   if (fs::exists(root_ / "moving")) {
     state_ = State::moving;
   } else if (!fs::is_directory(data()) || !journal_->read_at(0, done_.data(), done_.size())) {

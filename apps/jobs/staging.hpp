@@ -25,8 +25,7 @@ struct Destination {
   io::Path name;
   /// A folder of entries, as against one file and its preview.
   bool is_folder = false;
-  /// Which entries of the folder that receives the output count as an earlier output. All others are left
-  /// alone.
+  /// Which entries of the receiving folder count as an earlier output. All others are left alone.
   std::function<bool(const std::string& entry)> owns;
   /// The entry that carries the job's signature.
   std::string preview;

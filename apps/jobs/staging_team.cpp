@@ -1,5 +1,4 @@
-// How several processes share one Staging. The ranks of an MPI job follow rank 0; shards take turns at a
-// lock.
+// How several processes share one Staging. MPI ranks follow rank 0; shards take turns at a lock.
 #include <sys/file.h>
 
 #include "apps/jobs/staging.hpp"

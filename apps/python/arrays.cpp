@@ -4,8 +4,6 @@
 
 #include <map>
 
-#include "core/error.hpp"
-
 namespace phaseline::python {
 namespace {
 
@@ -31,11 +29,9 @@ template <class Size>
 Image view(void* pixels, Memory memory, const Size* shape, std::int64_t dimensions, PixelType type) {
   const auto fits = [](Size size) { return size > 0 && size <= std::numeric_limits<int>::max(); };
   require(dimensions == 3 && std::all_of(shape, shape + 3, fits), "expected frames with at least one pixel");
-  return {std::shared_ptr<void>(pixels, [](void* /*borrowed*/) {}),
-          memory,
-          {static_cast<int>(shape[2]), static_cast<int>(shape[1])},
-          type,
-          static_cast<int>(shape[0])};
+  const std::shared_ptr<void> borrowed(pixels, [](void* /*pixels*/) {});
+  const Extent extent{static_cast<int>(shape[2]), static_cast<int>(shape[1])};
+  return {borrowed, memory, extent, type, static_cast<int>(shape[0])};
 }
 
 }  // namespace

@@ -12,8 +12,7 @@ namespace phaseline::python {
 /// Stands between Python and work that runs without the GIL.
 class Listener final : public Observer {
  public:
-  /// Long work gets a thread of its own, so that this one can answer signals; work that only queues kernels
-  /// does not.
+  /// Long work gets its own thread, so that this one can answer signals; merely queueing kernels does not.
   void call(const std::function<void()>& work, bool is_long = true);
 
   void warn(const std::string& message) override;

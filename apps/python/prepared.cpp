@@ -27,8 +27,6 @@ class Prepared {
     read_keywords(keywords, job_.options());
     call([&] { backend_ = &job_.backend(); });
   }
-  Prepared(const Prepared&) = delete;
-  Prepared& operator=(const Prepared&) = delete;
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
 
@@ -78,9 +76,8 @@ class PreparedRetrieval final : public Prepared {
     const bool on_host = out.memory() == Memory::host;
     const bool refines = plan_->method->is_iterative;
     in_runs(out.frames(), on_host || refines ? 1 : batch_, on_host || refines, [&](int first, int count) {
-      std::vector<Image> frames(inputs.size());
-      std::ranges::transform(inputs, frames.begin(),
-                             [&](const Image& input) { return input.slice(first, count); });
+      std::vector<Image> frames = inputs;
+      for (Image& part : frames) part = part.slice(first, count);
       on_host ? retriever_->run_from_host(frames, first, out.slice(first, count))
               : retriever_->run(frames, first, out.slice(first, count));
     });
@@ -105,9 +102,8 @@ class PreparedFilter final : public Prepared {
     app::Node arguments = arguments_from(keywords);
     const app::Field dtype = app::Field(arguments)["dtype"];
     const std::list<app::Node>& steps = arguments.find("steps")->children;
-    const app::ChainSettings read = app::read_chain(
-        {steps.begin(), steps.end()},
-        dtype ? std::optional(app::real_pixel_type().read(dtype)) : std::nullopt, job().precision);
+    const auto type = dtype ? std::optional(app::real_pixel_type().read(dtype)) : std::nullopt;
+    const app::ChainSettings read = app::read_chain({steps.begin(), steps.end()}, type, job().precision);
     require(read.radius_maps.empty(), "radius-map names a file; for an array, use adaptive:output=radius");
     chains_ = {read.chain};
   }

@@ -16,8 +16,7 @@ Input open_input(const std::vector<std::string>& names, const io::Hdf5Paths& pat
 /// The experiment.yaml of a folder that `simulate` wrote; empty for any other input.
 io::Path experiment_of(const std::string& name);
 
-/// The folders distance_0, distance_1, ... if `name` is a simulation with several distances; otherwise just
-/// `name`.
+/// The folders distance_0, distance_1, ... of a simulation with several distances; otherwise just `name`.
 std::vector<std::string> expand_distances(const std::string& name);
 
 /// The ":/path" of "file.h5:/path"; otherwise empty.

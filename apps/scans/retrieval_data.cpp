@@ -29,8 +29,7 @@ void record(RetrievalData& data, const std::string& role, const Input& input, co
   data.warnings.insert(data.warnings.end(), input.recording.notes.begin(), input.recording.notes.end());
 }
 
-/// The frames that `flats` or `darks` names for one distance. A file that has such frames of its own gives
-/// those.
+/// The frames that `flats` or `darks` names for one distance. A file with such frames of its own gives those.
 SharedSource open_references(RetrievalData& data, const Field& field, std::size_t index, std::size_t inputs) {
   std::vector<Field> entries = field.entries();
   if (entries.empty()) return nullptr;
@@ -216,8 +215,8 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   RetrievalDefaults defaults = defaults_from(outline, inputs);
   defaults.dispensable = request.dispensable;
   // Simulations each know their own geometry.
-  for (std::size_t i = 0;
-       i < inputs.size() && distances_in_file != inputs.size() && !inputs[i].experiment.empty(); ++i) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (distances_in_file == inputs.size() || inputs[i].experiment.empty()) break;
     Node other = load_yaml(inputs[i].experiment);
     defaults.inputs[i] = defaults_from(read_outline(Field(other)), {inputs[i]}).inputs[0];
   }

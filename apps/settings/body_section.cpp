@@ -40,16 +40,12 @@ struct BodyEntry {
   std::optional<std::string> name;
   Placement placement;
   std::vector<Waypoint> waypoints;
-  std::optional<Field> material;
-  std::optional<Field> inside;
-  std::optional<Field> members;
 
-  static const Type<const ShapeKind*>& kinds();
   /// `shape` is null for a group.
   Options options(ShapeReader* shape);
 };
 
-const Type<const ShapeKind*>& BodyEntry::kinds() {
+const Type<const ShapeKind*>& body_kinds() {
   static const Type<const ShapeKind*> type = [] {
     std::vector<Choice<const ShapeKind*>> choices;
     for (const ShapeKind& one : shape_kinds()) choices.push_back({one.name, &one});
@@ -61,7 +57,7 @@ const Type<const ShapeKind*>& BodyEntry::kinds() {
 
 Form bodies_form() {
   std::vector<Form> bodies;
-  for (const std::string& word : BodyEntry::kinds().form.words) {
+  for (const std::string& word : body_kinds().form.words) {
     const auto keys = [word] {
       const auto kind = std::ranges::find(shape_kinds(), word, &ShapeKind::name);
       const auto shape = kind != shape_kinds().end() ? kind->make_reader() : nullptr;
@@ -76,17 +72,17 @@ Form bodies_form() {
 
 Options BodyEntry::options(ShapeReader* shape) {
   const Options placed{
-      {"shape", kind, kinds(), "What kind of body it is", required},
+      {"shape", kind, body_kinds(), "What kind of body it is", required},
       {"name", name, text(), "By which `inside` and --set know it"},
       {"position", placement.pose.position, point(), "Of its origin"},
       {"rotation", placement.pose.rotation, map_of<Rotation>(rotation_options), "About its origin"},
       {"motion", waypoints, list_of(map_of<Waypoint>(waypoint_options)), "Waypoints, joined by a spline"}};
   if (shape == nullptr)
-    return placed + Options{{"bodies", members, deferred(bodies_form()), "They move as one", required}};
+    return placed + Options{{"bodies", bodies_form(), nullptr, "They move as one", required}};
 
-  Option made_of("material", material, deferred(text().form), "A name");
+  Option made_of("material", text().form, nullptr, "A name");
   if (!shape->usual_material().empty()) made_of = std::move(made_of).or_else(shape->usual_material());
-  const Option host("inside", inside, deferred(text().form), "The name of the body that it displaces");
+  const Option host("inside", text().form, nullptr, "The name of the body that it displaces");
   return placed + Options{made_of, host} + shape->options();
 }
 
@@ -137,14 +133,14 @@ class BodyReader {
   /// `placements` are those of the groups around it.
   void read_body(const Field& field, std::vector<Placement> placements) {
     if (!field.is_map() || field.node().find("shape") == nullptr) check_keys_of_any_shape(field);
-    const ShapeKind* kind = BodyEntry::kinds().read(field["shape"]);
+    const ShapeKind* kind = body_kinds().read(field["shape"]);
     const std::unique_ptr<ShapeReader> shape = kind != nullptr ? kind->make_reader() : nullptr;
     BodyEntry entry;
     read_options(field, entry.options(shape.get()));
     add_motion(field, entry);
     placements.insert(placements.begin(), entry.placement);
     if (!shape) {
-      for (const Field& member : entry.members->items()) read_body(member, placements);
+      for (const Field& member : field["bodies"].items()) read_body(member, placements);
       return;
     }
 

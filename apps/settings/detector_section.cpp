@@ -63,24 +63,22 @@ class DetectorSection {
     };
     const Option psf("psf_fwhm", lengths(not_negative).form, read_psf, "The blur: a length, or 1.5 px");
 
-    return Options{{"type", sensor_, kinds, "By default it follows from the other keys", stated}} +
-           only_if([this] { return sensor_ == Sensor::counting; }, "type: counting", counter_options()) +
-           only_if([this] { return sensor_ == Sensor::scintillator; }, "type: scintillator",
-                   camera_options()) +
-           Options{
-               {"distance", settings_.distances, list_of(quantity<Length>(not_negative)), "From the sample",
-                needed},
-               {"pixel_size", settings_.pixel_size, lengths(positive), "At the detector"},
-               {"width", detector.extent.width, whole(1, longest_side), "In pixels", needed},
-               {"height", detector.extent.height, whole(1, longest_side), "In pixels", needed},
-               complete_ ? Option(psf).or_else("1 px") : psf,
-               {"photons", detector.photons, number({1e-12, 1e18}), "For each pixel of the empty beam"},
-               {"exposure", detector.exposure, quantity<Time>(positive), "Of each frame"},
-               {"noise", detector.noise, boolean(), "False gives the mean of the counts", usual},
-               {"gain_variation", detector.gain_variation, number({0, 1}), "The spread of the pixels' gain"},
-               {"dead_pixels", detector.dead_pixels, number({0, 1}), "The share that see nothing"},
-               {"pattern_seed", detector.pattern_seed, seed(), "Of those two",
-                has_pattern_ ? usual : optional}};
+    const Option kind("type", sensor_, kinds, "By default it follows from the other keys", stated);
+    const Options of_any{
+        {"distance", settings_.distances, list_of(quantity<Length>(not_negative)), "From the sample", needed},
+        {"pixel_size", settings_.pixel_size, lengths(positive), "At the detector"},
+        {"width", detector.extent.width, whole(1, longest_side), "In pixels", needed},
+        {"height", detector.extent.height, whole(1, longest_side), "In pixels", needed},
+        complete_ ? Option(psf).or_else("1 px") : psf,
+        {"photons", detector.photons, number({1e-12, 1e18}), "For each pixel of the empty beam"},
+        {"exposure", detector.exposure, quantity<Time>(positive), "Of each frame"},
+        {"noise", detector.noise, boolean(), "False gives the mean of the counts", usual},
+        {"gain_variation", detector.gain_variation, number({0, 1}), "The spread of the pixels' gain"},
+        {"dead_pixels", detector.dead_pixels, number({0, 1}), "The share that see nothing"},
+        {"pattern_seed", detector.pattern_seed, seed(), "Of those two", has_pattern_ ? usual : optional}};
+    const auto is = [this](Sensor sensor) { return [this, sensor] { return sensor_ == sensor; }; };
+    return Options{kind} + only_if(is(Sensor::counting), "type: counting", counter_options()) +
+           only_if(is(Sensor::scintillator), "type: scintillator", camera_options()) + of_any;
   }
 
   DetectorSettings read(const Field& section) && {
@@ -123,9 +121,8 @@ class DetectorSection {
             .or_else(concat(camera_.numerical_aperture)),
         {"transmission", camera_.lens_transmission, number({1e-6, 1}), "Of its lenses", stated},
         {"magnification", magnification_, number(positive), "With camera.pixel_size"}};
-    const Type<double> efficiency{either({number().form, path_form()}),
-                                  [this](const Field& field) { return read_efficiency(field); },
-                                  number().show};
+    const auto read = [this](const Field& field) { return read_efficiency(field); };
+    const Type<double> efficiency{either({number().form, path_form()}), read, number().show};
     const Options camera{
         {"pixel_size", camera_pixel_, lengths(positive), "On its chip"},
         {"quantum_efficiency", camera_.quantum_efficiency, efficiency, "A fraction, or a table over nm",

@@ -14,9 +14,8 @@ struct Reading {
   Words notes;
 };
 
-/// A place in a document, from which a typed value is read. Every failure names the file, the line and the
-/// key. Defaults are written into the document as they are used, so that afterwards it states the whole
-/// experiment.
+/// A place in a document, from which a typed value is read. Every failure names the file, line and key.
+/// Defaults are written into the document as they are used, so that it then states the whole experiment.
 class Field {
  public:
   explicit Field(Node& root) : Field(root, "", &root, std::make_shared<Reading>()) {}

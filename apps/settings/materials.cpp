@@ -8,20 +8,18 @@ namespace {
 
 struct MaterialDefinition {
   std::optional<std::string> formula;
-  std::optional<Field> name;
   std::optional<Density> density;
   std::optional<double> delta;
   std::optional<double> beta;
-  std::optional<Field> table;
   std::optional<Energy> energy_unit;
 
   Options options() {
     return {{"formula", formula, text(), "With a density: C5H8O2"},
-            {"name", name, deferred(text().form), "A common name, an element or a NIST compound"},
+            {"name", text().form, nullptr, "A common name, an element or a NIST compound"},
             {"density", density, quantity<Density>(positive), "For a formula, or in place of a name's own"},
             {"delta", delta, number(), "With beta, at one energy"},
             {"beta", beta, number(), "With delta"},
-            {"table", table, deferred(path_form()), "A file of energy, delta and beta"},
+            {"table", path_form(), nullptr, "A file of energy, delta and beta"},
             {"energy_unit", energy_unit, unit<Energy>(), "Of the table, if its header does not say"}};
   }
 };
@@ -51,9 +49,9 @@ Material define(const Field& field, std::optional<Density> density) {
     if (!density) field.fail("a formula needs a density, such as 'density: 1.19 g/cm3'");
     return field["formula"].explain([&] { return Material::from_formula(*given.formula, *density); });
   }
-  if (given.name) return define(*given.name, density);
+  if (field["name"]) return define(field["name"], density);
   if (density) field.fail("a density goes with a formula or a name, not with optical constants");
-  if (given.table) return read_material_table(*given.table, field);
+  if (field["table"]) return read_material_table(field["table"], field);
   if (!given.delta || !given.beta) field[given.delta ? "beta" : "delta"].fail("is missing");
   return field.explain([&] { return Material::from_constants({*given.delta, *given.beta}); });
 }

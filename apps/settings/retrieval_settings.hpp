@@ -1,5 +1,4 @@
-// The settings of a retrieval, which are the same as flags, as keywords and as keys of an experiment's
-// `retrieval`.
+// The settings of a retrieval: the same as flags, as keywords and as keys of an experiment's `retrieval`.
 #pragma once
 
 #include <set>
@@ -13,8 +12,7 @@ namespace phaseline::app {
 /// What a command may leave unknown.
 enum class Fact { energy, distance, pixel_size, material };
 
-/// What holds where no setting says otherwise: an experiment's own beam and detector, or else a file's
-/// metadata.
+/// What holds where no setting says otherwise: an experiment's beam and detector, or else a file's metadata.
 struct RetrievalDefaults {
   struct Input {
     std::optional<Length> distance;

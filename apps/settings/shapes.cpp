@@ -1,5 +1,4 @@
-// A shape with parameters() is read from those. The others, which come from files or are built, are read
-// here.
+// A shape with parameters() is read from those. The others come from files or are built, and are read here.
 #include <cmath>
 
 #include "apps/settings/sections.hpp"
@@ -55,9 +54,9 @@ struct Reader<ThicknessMap> final : ShapeReader {
                    " is not a finite number");
       values[at] *= in(value_unit, units::um);
     }
-    if (const double least = std::ranges::min(values); least < 0)
-      body.reading().notes.push_back(
-          concat(file->text(), " has negative thicknesses, down to ", least, " um"));
+    const double least = std::ranges::min(values);
+    Words& notes = body.reading().notes;
+    if (least < 0) notes.push_back(concat(file->text(), " has negative thicknesses, down to ", least, " um"));
     return ThicknessMap{Image::from(values, frame), pixel};
   }
 };
@@ -93,14 +92,12 @@ template <>
 struct Reader<Voxels> final : ShapeReader {
   std::optional<Field> file;
   Point voxel_size;
-  /// The list of bodies makes one body of each.
-  std::optional<Field> labelled_materials;
 
+  /// The list of bodies reads the labels, and makes one body of each.
   Options options() override {
-    return {
-        {"file", file, deferred(path_form()), "A stack of labels, with its frames along z", required},
-        {"voxel_size", voxel_size, box_size(), "The sides of a voxel", required},
-        {"labels", labelled_materials, deferred(dictionary_form(text().form)), "A material for each label"}};
+    return {{"file", file, deferred(path_form()), "A stack of labels, with its frames along z", required},
+            {"voxel_size", voxel_size, box_size(), "The sides of a voxel", required},
+            {"labels", dictionary_form(text().form), nullptr, "A material for each label"}};
   }
 
   Shape make(const Field& /*body*/) override {
@@ -195,9 +192,8 @@ struct Reader<Aperture> final : ShapeReader {
   Shape make(const Field& body) override {
     body.allow_one_of({"radius", "size"});
     if (!size && !radius) body["size"].fail("is missing");
-    return Aperture{.opening = size ? *size : Lengths{2.0 * *radius, 2.0 * *radius},
-                    .thickness = thickness,
-                    .round = radius.has_value()};
+    if (radius) size = Lengths{2.0 * *radius, 2.0 * *radius};
+    return Aperture{.opening = *size, .thickness = thickness, .round = radius.has_value()};
   }
 
   [[nodiscard]] std::string usual_material() const override { return "W"; }

@@ -66,8 +66,8 @@ Image read_kernel(const Field& field) {
   const std::map<std::string, std::string> aliases{
       {"blur", "binomial"}, {"edge", "diagonal-edge"}, {"sobel", "sobel-x"}};
   const std::string& written = field.text();
-  const std::string name =
-      aliases.contains(plain_word(written)) ? aliases.at(plain_word(written)) : plain_word(written);
+  std::string name = plain_word(written);
+  if (aliases.contains(name)) name = aliases.at(name);
   if (std::ranges::count(steps::kernel_names(), name) > 0) return steps::named_kernel(name);
   if (!std::filesystem::exists(written))
     field.fail(quote(written), " is neither a file nor one of ", join(steps::kernel_names(), ", "));

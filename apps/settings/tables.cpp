@@ -13,8 +13,7 @@ bool mentions(const std::string& text, std::initializer_list<std::string_view> w
                              [&](std::string_view word) { return text.find(word) != std::string::npos; });
 }
 
-/// The last line of the header that names an energy unit. That is the one over the columns, not one about the
-/// source.
+/// The header's last line that names an energy unit: the one over the columns, not one about the source.
 std::string unit_line(const io::Table& table, std::string& unit) {
   const Words lines = split(table.header, '\n');
   int looked_at = 0;
@@ -22,8 +21,8 @@ std::string unit_line(const io::Table& table, std::string& unit) {
     if (line->find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos) continue;
     ++looked_at;
     std::string letters = *line;
-    std::ranges::replace_if(
-        letters, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '/'; }, ' ');
+    const auto is_other = [](char c) { return (c < 'a' || c > 'z') && !is_digit(c) && c != '/'; };
+    std::ranges::replace_if(letters, is_other, ' ');
     std::string before;
     for (const std::string& word : split(letters, ' ')) {
       // "Mean energy: 19.3 keV" states a value, and "photons/keV" belongs to another column.
@@ -66,10 +65,9 @@ std::vector<Energy> read_energies(io::Table& table, const Field& file, const Fie
   }
   std::vector<Energy> energies;
   for (std::size_t row = 0; row < values.size(); ++row) {
-    if (values[row] < 0 || (row > 0 && values[row] <= values[row - 1])) {
+    if (values[row] < 0 || (row > 0 && values[row] <= values[row - 1]))
       file.fail(table.name, ":", table.lines[row], ": the energy ", values[row],
                 " is negative, repeated or out of order");
-    }
     energies.push_back(values[row] * unit);
   }
   return energies;
@@ -91,10 +89,9 @@ Weights read_weights(const io::Table& table, const Field& file, const Field& set
     std::string unit;
     std::string line = unit_line(table, unit);
     for (const std::string& label : table.labels) line += " " + label;
-    if (mentions(line, {"power", "watt", "w/", "[w]", "(w)"})) {
+    if (mentions(line, {"power", "watt", "w/", "[w]", "(w)"}))
       file.fail(table.name, " seems to hold power, not photons; set weights to one of ",
                 join(type.form.words, ", "));
-    }
     // These are the energy's unit.
     line = replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");
     const bool per_kev = mentions(line, {"/kev", "kev^-1", "*kev)", "per kev", "]^-1"});
@@ -183,10 +180,9 @@ Material read_material_table(const Field& file, const Field& settings) {
   io::Table table = open_table(file);
   const std::vector<Energy> energies = read_energies(table, file, settings, "");
   return file.explain([&] {
-    const std::vector<double> delta =
-        table.column(table.column_labelled({"delta", "\u03b4"}).value_or(energy_column(table) + 1));
-    const std::vector<double> beta =
-        table.column(table.column_labelled({"beta", "\u03b2"}).value_or(energy_column(table) + 2));
+    const int energy_at = energy_column(table);
+    const auto delta = table.column(table.column_labelled({"delta", "\u03b4"}).value_or(energy_at + 1));
+    const auto beta = table.column(table.column_labelled({"beta", "\u03b2"}).value_or(energy_at + 2));
     std::vector<TabulatedConstants> rows;
     for (std::size_t row = 0; row < energies.size(); ++row)
       rows.push_back({energies[row], {delta[row], beta[row]}});

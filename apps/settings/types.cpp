@@ -127,10 +127,9 @@ Option experiment_option(DocumentSource& experiment) {
 }
 
 Type<DocumentSource> experiment_source() {
-  return {path_form(), [](const Field& field) {
-            const Node& node = field.node();
-            return node.kind == Node::Kind::map ? DocumentSource{{}, node.from({.name = "experiment"})}
-                                                : DocumentSource{field.text()};
+  return {path_form(), [](const Field& field) -> DocumentSource {
+            if (field.node().kind != Node::Kind::map) return {field.text()};
+            return {{}, field.node().from({.name = "experiment"})};
           }};
 }
 
@@ -179,20 +178,19 @@ Type<Lengths> lengths(Bounds bounds, std::optional<Lengths> pixel) {
   static const Form with_unit{
       .kind = Form::Kind::text, .placeholder = "X[,Y]", .pattern = R"([a-zµμÅA]\s*$)"};
   static const Form form = named("lengths", either({with_unit, axes_form({"x", "y"}, with_unit)}));
-  return {form, [bounds, pixel](const Field& field) { return read_lengths(field, bounds, pixel); },
-          [](const Lengths& value) {
-            return concat(to_text(value.x, shown_digits), ",", to_text(value.y, shown_digits));
-          }};
+  const auto show = [](Lengths value) {
+    return concat(to_text(value.x, shown_digits), ",", to_text(value.y, shown_digits));
+  };
+  return {form, [bounds, pixel](const Field& field) { return read_lengths(field, bounds, pixel); }, show};
 }
 
 Type<Point> point() {
   static const Form form =
       named("point", axes_form({"x", "y", "z"}, either({quantity<Length>().form, whole(0, 0).form})));
-  return {form, [](const Field& field) {
-            return read_point(field, [](const Field& part) {
-              return part && !part.is("0") ? part.quantity<Length>() : Length{};
-            });
-          }};
+  const auto coordinate = [](const Field& part) {
+    return part && !part.is("0") ? part.quantity<Length>() : Length{};
+  };
+  return {form, [coordinate](const Field& field) { return read_point(field, coordinate); }};
 }
 
 Type<Point> box_size() {

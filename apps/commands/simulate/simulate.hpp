@@ -23,8 +23,7 @@ struct SimulationFormat {
 
 class SimulationOutput final : public SimulationSink {
  public:
-  /// Writes below `folder` of the staging's data, and books its work from `first_unit` on: frames, then
-  /// slices.
+  /// Writes below `folder` of the staging's data. Its units start at `first_unit`: frames, then slices.
   SimulationOutput(const Staging& staging, io::Path folder, int first_unit, const SimulationPlan& plan,
                    SimulationFormat format);
 
