@@ -55,31 +55,17 @@ def print_peer(ours: Times, workload: str, name: str, measure: Callable[[], floa
 
 
 def print_files(ours: Times) -> None:
-    for workload in (
-        "R1 file to file",
-        "R1 file to file with start-up",
-        "R1 HDF5 to TIFF",
-        "R1 HDF5 to HDF5",
-    ):
-        print_ratio(ours, workload, "parallel copy", ours["parallel copy"])
+    for route in ("file to file", "file to file with start-up", "HDF5 to TIFF", "HDF5 to HDF5"):
+        print_ratio(ours, f"R1 {route}", "parallel copy", ours["parallel copy"])
 
 
 def print_t1_kernels(bench: Path) -> None:
     """The stages' own times include the host's share, so the GPU's comes from Nsight Compute."""
     profile = ["ncu", "--csv", "--clock-control", "none", "--cache-control", "none", "--print-units", "base"]
-    profile += [
-        "--metrics",
-        "gpu__time_duration.sum",
-        "--launch-skip",
-        "200",
-        "--launch-count",
-        "400",
-        "--kill",
-        "yes",
-    ]
-    output = subprocess.run(
-        [*profile, str(bench), "cuda", "T1-stages"], stdout=subprocess.PIPE, text=True
-    ).stdout
+    profile += ["--metrics", "gpu__time_duration.sum"]
+    profile += ["--launch-skip", "200", "--launch-count", "400", "--kill", "yes"]
+    profile += [str(bench), "cuda", "T1-stages"]
+    output = subprocess.run(profile, stdout=subprocess.PIPE, text=True).stdout
     rows = list(csv.DictReader(line for line in output.splitlines() if line.startswith('"')))
     if not rows:
         print("| T1 on the GPU | | skipped: ncu gave no counters | |")
@@ -102,9 +88,8 @@ def print_stages(ours: Times) -> None:
 
 def compare_gpu(bench: Path, script: Path) -> None:
     baselines = run_baselines(script)
-    ours = run_phaseline(
-        bench, "cuda", ["copy", *FLOORS, "host", "files", "T1", "T1-stages", "mesh", "F1", "stages", "sweep"]
-    )
+    workloads = ["copy", *FLOORS, "host", "files", "T1", "T1-stages", "mesh", "F1", "stages", "sweep"]
+    ours = run_phaseline(bench, "cuda", workloads)
     for workload, floor in FLOORS.items():
         if workload in baselines:
             print_ratio(ours, workload, "cuFFT baseline", baselines[workload])
@@ -121,14 +106,11 @@ def compare_gpu(bench: Path, script: Path) -> None:
     if shutil.which("ncu"):
         print_t1_kernels(bench)
     print_ratio(ours, "F1 Gaussian", "a copy of the frame", ours["copy of 1 GiB"] / 4)
-    print_peer(
-        ours, "F1 adaptive", "CuPy, array operations", partial(filter_peers.cupy_adaptive, fused=False)
-    )
-    print_peer(ours, "F1 adaptive", "CuPy, fused kernels", partial(filter_peers.cupy_adaptive, fused=True))
+    for name, fused in (("CuPy, array operations", False), ("CuPy, fused kernels", True)):
+        print_peer(ours, "F1 adaptive", name, partial(filter_peers.cupy_adaptive, fused))
     for frames in (64, 8, 1):
-        print_peer(
-            ours, "R1", f"itself from Python, {frames} frames a call", partial(scaling.python_r1, frames)
-        )
+        name = f"itself from Python, {frames} frames a call"
+        print_peer(ours, "R1", name, partial(scaling.python_r1, frames))
     print_stages(ours)
 
 
@@ -141,9 +123,8 @@ def compare_cpu(bench: Path) -> None:
     print_ratio(ours, "S1-2048", "SciPy", peers.scipy_formation(2048))
     print_files(ours)
     filter_peers.compare_steps()
-    scaling.compare_ranks(
-        bench.with_name("phaseline"), "cpu", [n for n in (1, 2, 4, 8, 16) if n <= peers.THREADS]
-    )
+    ranks = [count for count in (1, 2, 4, 8, 16) if count <= peers.THREADS]
+    scaling.compare_ranks(bench.with_name("phaseline"), "cpu", ranks)
 
 
 def main() -> None:

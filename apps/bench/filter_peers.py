@@ -11,6 +11,7 @@ import scipy.fft
 from scipy import ndimage
 
 SIDE = 2048
+ADAPTIVE = "adaptive:threshold=10,max-radius=32"
 Work = Callable[[], object]
 
 
@@ -26,12 +27,9 @@ def adaptive_with_arrays(xp: Any, image: Any, threshold: float, largest: int) ->
     y, x = xp.arange(height, dtype=xp.int32)[:, None], xp.arange(width, dtype=xp.int32)[None, :]
 
     def square(radius: Any) -> tuple[Any, Any, Any, Any]:
-        return (
-            xp.maximum(y - radius, 0),
-            xp.minimum(y + radius + 1, height),
-            xp.maximum(x - radius, 0),
-            xp.minimum(x + radius + 1, width),
-        )
+        top, bottom = xp.maximum(y - radius, 0), xp.minimum(y + radius + 1, height)
+        left, right = xp.maximum(x - radius, 0), xp.minimum(x + radius + 1, width)
+        return top, bottom, left, right
 
     def total(table: Any, top: Any, bottom: Any, left: Any, right: Any) -> Any:
         return table[bottom, right] - table[bottom, left] - table[top, right] + table[top, left]
@@ -88,7 +86,7 @@ def cupy_adaptive(fused: bool) -> float:
 
     counts = cupy.random.default_rng(1).poisson(0.2, (8192, 8192)).astype(cupy.float32)
     smooth = partial(adaptive_with_kernels if fused else partial(adaptive_with_arrays, cupy), counts, 10, 32)
-    ours = phaseline.filter(counts, "adaptive:threshold=10,max-radius=32")
+    ours = phaseline.filter(counts, ADAPTIVE)
     if not float(abs(smooth() - ours).max()) < 1e-4:
         raise ArithmeticError("the results differ")
     return peers.median_us(lambda: (smooth(), cupy.cuda.Device().synchronize()), 1, 5)
@@ -104,10 +102,8 @@ def butterworth(image: Any) -> Any:
 
 def blend_of_blurs(image: Any, widths: Any) -> Any:
     """SciPy has no such blur; the usual stand-in picks from a few whole-image ones."""
-    levels = np.linspace(0.5, 2, 4)
-    return np.choose(
-        np.rint((widths - 0.5) * 2).astype(int), [ndimage.gaussian_filter(image, sigma) for sigma in levels]
-    )
+    blurs = [ndimage.gaussian_filter(image, sigma) for sigma in np.linspace(0.5, 2, 4)]
+    return np.choose(np.rint((widths - 0.5) * 2).astype(int), blurs)
 
 
 def compare_steps() -> None:
@@ -122,17 +118,14 @@ def compare_steps() -> None:
     kernel = random.random((5, 5), np.float32)
     weights = np.array([0.2126, 0.7152, 0.0722], np.float32)
     blur = partial(ndimage.gaussian_filter, image, mode="nearest")
+    box = partial(ndimage.uniform_filter, image)
+    maximum = partial(ndimage.maximum_filter, image)
     rows: list[tuple[Any, Any, Work, Work | None]] = [
         ("gaussian:sigma=1.5", image, lambda: blur(1.5), lambda: cv2.GaussianBlur(image, (13, 13), 1.5)),
         ("gaussian:sigma=50", image, lambda: blur(50), lambda: cv2.GaussianBlur(image, (401, 401), 50)),
         ({"variable-blur": {"map": widths}}, image, lambda: blend_of_blurs(image, widths), None),
-        ("box:radius=3", image, lambda: ndimage.uniform_filter(image, 7), lambda: cv2.blur(image, (7, 7))),
-        (
-            "box:radius=40",
-            image,
-            lambda: ndimage.uniform_filter(image, 81),
-            lambda: cv2.blur(image, (81, 81)),
-        ),
+        ("box:radius=3", image, lambda: box(7), lambda: cv2.blur(image, (7, 7))),
+        ("box:radius=40", image, lambda: box(81), lambda: cv2.blur(image, (81, 81))),
         (
             {"convolve": {"kernel": kernel}},
             image,
@@ -142,12 +135,7 @@ def compare_steps() -> None:
         ("gray", colour, lambda: colour @ weights, lambda: cv2.transform(colour, weights[None])),
         ("channel:index=1", colour, lambda: colour[..., 1].copy(), lambda: cv2.extractChannel(colour, 1)),
         ("flip", image, lambda: image[:, ::-1].copy(), lambda: cv2.flip(image, 1)),
-        (
-            "max-pool:size=6,stride=5",
-            image,
-            lambda: ndimage.maximum_filter(image, 6)[3:-2:5, 3:-2:5].copy(),
-            None,
-        ),
+        ("max-pool:size=6,stride=5", image, lambda: maximum(6)[3:-2:5, 3:-2:5].copy(), None),
         ("median:size=3", image, lambda: ndimage.median_filter(image, 3), lambda: cv2.medianBlur(image, 3)),
         ("median:size=7", image, lambda: ndimage.median_filter(image, 7), None),
         ("unsharp:sigma=2", image, lambda: 2 * image - blur(2), None),
@@ -163,12 +151,7 @@ def compare_steps() -> None:
         ("crop:size=1900,x=9,y=9", image, lambda: image[9:1909, 9:1909].copy(), None),
         ("bin:factor=4", image, lambda: image.reshape(-1, 4, SIDE // 4, 4).mean((1, 3)), None),
         ("decimate:factor=4", image, lambda: blur(1.7).reshape(-1, 4, SIDE // 4, 4).mean((1, 3)), None),
-        (
-            "adaptive:threshold=10,max-radius=32",
-            counts,
-            lambda: adaptive_with_arrays(np, counts, 10, 32),
-            None,
-        ),
+        (ADAPTIVE, counts, lambda: adaptive_with_arrays(np, counts, 10, 32), None),
     ]
     print("\n| step | ms | SciPy or NumPy, ms | ratio | OpenCV, ms |\n| --- | ---: | ---: | ---: | ---: |")
     for step, given, scipy_work, opencv_work in rows:

@@ -22,9 +22,8 @@ def python_r1(frames: int) -> float:
 
     random = np.random.default_rng(1)
     flat, dark = 40000 + 500 * random.random((2048, 2048)), 100 + random.random((2048, 2048))
-    counts = (
-        cupy.random.default_rng(1).integers(20000, 40000, (64, 2048, 2048), cupy.int32).astype(cupy.uint16)
-    )
+    counts = cupy.random.default_rng(1).integers(20000, 40000, (64, 2048, 2048), cupy.int32)
+    counts = counts.astype(cupy.uint16)
     paganin = phaseline.Retriever(
         energy="20 keV", distance="0.5 m", pixel_size="1 um", delta_beta=250, flats=flat, darks=dark
     )
@@ -39,44 +38,22 @@ def python_r1(frames: int) -> float:
 
 def compare_ranks(program: Path, device: str, counts: list[int]) -> None:
     """One thread for each rank, so that a rank stands for a machine of its own."""
+    pack = {"shape": "sphere_pack", "count": 60, "radius": "12 um", "container": {"radius": "110 um"}}
     experiment = {
         "source": {"energy": "15 keV"},
-        "sample": [
-            {
-                "shape": "sphere_pack",
-                "count": 60,
-                "radius": "12 um",
-                "container": {"radius": "110 um"},
-                "material": "PMMA",
-            }
-        ],
+        "sample": [{**pack, "material": "PMMA"}],
         "detector": {"distance": "5 cm", "pixel_size": "1 um", "width": 256, "height": 256, "photons": 10000},
         "scan": {"projections": 360},
         "simulation": {"supersampling": 4},
     }
-    launcher = [
-        "mpirun",
-        "--bind-to",
-        "none",
-        "--oversubscribe",
-        *(["--allow-run-as-root"] if os.getuid() == 0 else []),
-    ]
+    launcher = ["mpirun", "--bind-to", "none", "--oversubscribe"]
+    if os.getuid() == 0:
+        launcher.append("--allow-run-as-root")
     print("\n| ranks | s, with start-up | speed-up |\n| ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory(dir=os.environ.get("PHASELINE_BENCH_DIR", "/dev/shm")) as folder:
         Path(folder, "scan.yaml").write_text(json.dumps(experiment))
-        job = [
-            str(program.resolve()),
-            "simulate",
-            "scan.yaml",
-            "-o",
-            "out",
-            "--overwrite",
-            "--quiet",
-            "--threads",
-            "1",
-            "--device",
-            device,
-        ]
+        job = [str(program.resolve()), "simulate", "scan.yaml", "-o", "out", "--overwrite", "--quiet"]
+        job += ["--threads", "1", "--device", device]
 
         def seconds(ranks: int) -> float:
             start = time.perf_counter()

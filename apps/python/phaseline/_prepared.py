@@ -41,16 +41,15 @@ class Retriever:
 
     def __call__(self, frames: Array | Sequence[Array], out: Array | None = None) -> Array:
         """Retrieves an image or a stack; for several distances, a list with one of them for each."""
-        given = (
-            list(frames) if isinstance(frames, list | tuple) and frames and is_array(frames[0]) else [frames]
-        )
+        is_list = isinstance(frames, list | tuple) and frames and is_array(frames[0])
+        given = list(frames) if is_list else [frames]
         place = place_of(given[0])
         inputs = [place.adopt(array) for array in given]
         if any(array.shape != inputs[0].shape or "complex" in dtype_of(array) for array in inputs):
             raise _core.InputError("the frames must be real, and of one shape at all distances")
         stacks = [as_stack(array) for array in inputs]
         with self._lock:
-            prepared = self._prepare(place.gpu, len(stacks), *stacks[0].shape)
+            prepared = self._prepare(place.gpu, len(stacks), stacks[0].shape)
             dtype = "float64" if self._keywords.get("precision") == "double" else "float32"
             result = place.result(out, (*inputs[0].shape[:-2], *prepared.output_shape), dtype)
             lent = [place.lend(stack, prepared.stream) for stack in (*stacks, as_stack(result))]
@@ -58,19 +57,15 @@ class Retriever:
             prepared.hand_over(place.current_stream())
         return result
 
-    def _prepare(
-        self, gpu: int | None, distances: int, frames: int, height: int, width: int
-    ) -> _core.Retrieval:
+    def _prepare(self, gpu: int | None, distances: int, shape: tuple[int, ...]) -> _core.Retrieval:
+        frames, height, width = shape
         batch = 1 if gpu is None else min(frames, _LARGEST_BATCH)
-        if (
-            self._prepared is None
-            or self._prepared_for != (gpu, distances, height, width)
-            or batch > self._batch
-        ):
+        wanted = (gpu, distances, height, width)
+        if self._prepared is None or self._prepared_for != wanted or batch > self._batch:
             keywords = with_scans([np.empty((1, height, width), np.uint8)] * distances, self._keywords)
             self._prepared = None  # Its memory goes first.
             self._prepared = _core.Retrieval(arguments(keywords, gpu), batch)
-            self._prepared_for, self._batch = (gpu, distances, height, width), batch
+            self._prepared_for, self._batch = wanted, batch
         return self._prepared
 
 
@@ -115,12 +110,10 @@ class Filter:
             if place.gpu not in self._prepared:
                 self._prepared[place.gpu] = _core.Filter(arguments(self._keywords, place.gpu))
             prepared = self._prepared[place.gpu]
-            height, width, left, dtype = prepared.output_format(
-                stack.shape[1], stack.shape[2] // channels, channels
-            )
-            result = place.result(
-                out, (*rows.shape[:-2], height, width, *([left] if left > 1 else [])), dtype
-            )
+            given = (stack.shape[1], stack.shape[2] // channels, channels)
+            height, width, left, dtype = prepared.output_format(*given)
+            shape = (*rows.shape[:-2], height, width, *([left] if left > 1 else []))
+            result = place.result(out, shape, dtype)
             target = result.reshape(-1, height, width * left)
             prepared.run(place.lend(stack, prepared.stream), channels, place.lend(target, prepared.stream))
             prepared.hand_over(place.current_stream())
