@@ -6,30 +6,7 @@
 namespace phaseline::app {
 namespace {
 
-Summary describe_material(const std::string& name, const Material& material, Energy energy) {
-  const OpticalConstants constants = material.at(energy);
-  const double mu = attenuation_coefficient(constants.beta, energy).value();
-  const double grams = in(material.density().value_or(Density{}), units::g_per_cm3);
-  Summary summary;
-  summary.line("material", name, material.composition() == name ? "" : " (" + material.composition() + ")",
-               ", ", grams, " g/cm3");
-  summary.line("energy", energy, ", wavelength ", wavelength_of(energy));
-  summary.line("delta", format_number(constants.delta));
-  summary.line("beta", format_number(constants.beta));
-  summary.line("delta/beta", format_number(constants.delta / constants.beta));
-  summary.line("mu", mu, " /m, attenuation length ", 1 / mu * units::m);
-  summary.add({{"material", name},
-               {"composition", material.composition()},
-               {"density_g_cm3", grams},
-               {"energy_kev", in(energy, units::keV)},
-               {"wavelength_m", wavelength_of(energy).value()},
-               {"delta", constants.delta},
-               {"beta", constants.beta},
-               {"delta_beta", constants.delta / constants.beta},
-               {"mu_per_m", mu}});
-  return summary;
-}
-
+/// The optical constants of a material at one energy.
 class MaterialLookup final : public Command {
  public:
   Options options() override {
@@ -40,7 +17,29 @@ class MaterialLookup final : public Command {
   }
 
   Summary run(Job& /*job*/) override {
-    return describe_material(name_, Material::named(name_, density_), energy_);
+    const Material material = Material::named(name_, density_);
+    const OpticalConstants constants = material.at(energy_);
+    const double mu = attenuation_coefficient(constants.beta, energy_).value();
+    const double grams = in(material.density().value_or(Density{}), units::g_per_cm3);
+    const std::string composition = material.composition();
+    Summary summary;
+    summary.line("material", name_, composition == name_ ? "" : " (" + composition + ")", ", ", grams,
+                 " g/cm3");
+    summary.line("energy", energy_, ", wavelength ", wavelength_of(energy_));
+    summary.line("delta", constants.delta);
+    summary.line("beta", constants.beta);
+    summary.line("delta/beta", constants.delta / constants.beta);
+    summary.line("mu", mu, " /m, attenuation length ", to_text(1 / mu * units::m));
+    summary.add({{"material", name_},
+                 {"composition", composition},
+                 {"density_g_cm3", grams},
+                 {"energy_kev", in(energy_, units::keV)},
+                 {"wavelength_m", wavelength_of(energy_).value()},
+                 {"delta", constants.delta},
+                 {"beta", constants.beta},
+                 {"delta_beta", constants.delta / constants.beta},
+                 {"mu_per_m", mu}});
+    return summary;
   }
 
  private:

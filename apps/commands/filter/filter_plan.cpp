@@ -51,8 +51,8 @@ io::Description FilterPlan::describe(std::size_t branch, const FrameFormat& inpu
 void describe_saturation(Summary& summary, const kernels::Tally& tally, const Job& job) {
   summary["saturated_pixels"] = tally.saturated;
   if (tally.saturated > 0)
-    job.warn(tally.saturated,
-             " values lie beyond the output's type and were clipped; a last step stretch fits them in");
+    job.warn(concat(tally.saturated), " values lie beyond the output's type and were clipped; ",
+             "a last step stretch fits them in");
 }
 
 }  // namespace phaseline::app

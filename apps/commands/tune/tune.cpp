@@ -55,7 +55,6 @@ class Tuner {
   Tuner(Job& job, const RetrievalData& data)
       : backend_(&job.backend()),
         settings_(&data.settings),
-        document_(&data.document),
         job_(&job),
         frame_(corrected_frame(*backend_, data)),
         found_(data.settings.retrieval) {
@@ -146,12 +145,12 @@ class Tuner {
 
   [[nodiscard]] const Summary& verdict() const { return report_.verdict; }
 
-  void write(const Staging& staging, const std::string& name) {
+  void write(const Staging& staging, const std::string& name, const Node& document) {
     report_.title = "Tuning on " + name;
     draw_series();
     io::write_file(staging.data() / "report.html", report_.to_html(staging.signature()));
     io::write_file(staging.data() / "results.csv", report_.to_csv());
-    if (has_config_) io::write_file(staging.data() / "best.yaml", config());
+    if (has_config_) io::write_file(staging.data() / "best.yaml", config(document));
   }
 
  private:
@@ -222,8 +221,7 @@ class Tuner {
   }
 
   /// The settings that it ran with, and the estimate; but not what picks this one frame, or names its flats.
-  [[nodiscard]] std::string config() const {
-    Node root = *document_;
+  [[nodiscard]] std::string config(Node root) const {
     root.erase("validation");
     const Field settings = Field(root)["retrieval"];
     for (const char* key : {"frames", "region", "flats", "flats_after", "darks"}) {
@@ -243,7 +241,6 @@ class Tuner {
 
   Backend* backend_;
   const RetrievalSettings* settings_;
-  const Node* document_;
   const Job* job_;
   Image frame_;
   /// The settings with the estimate, and those of each point of the report.
@@ -296,8 +293,8 @@ class Tune final : public Command {
     const Staging& staging =
         job.stage(folder_of(*output_, {"report.html", "results.csv", "best.yaml"}, data.files), record, 1);
     const Path input = request_.inputs.empty() ? "an array" : request_.inputs[0];
-    job.complete(
-        [&](const RunOptions& /*run*/) { tuner.write(staging, (input / "").parent_path().filename()); });
+    const std::string name = (input / "").parent_path().filename();
+    job.complete([&](const RunOptions& /*run*/) { tuner.write(staging, name, data.document); });
     job.describe_output(summary, *output_, ", with the report " + (*output_ / "report.html").string());
     return summary;
   }
