@@ -3,8 +3,8 @@ dotted keys. With an `output` it writes what the command does, and returns what 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, overload
 
 import numpy as np
@@ -12,7 +12,16 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _core
 from ._arrays import Array, is_array, place_of
-from ._keywords import CheckKeywords, FilterKeywords, InfoKeywords, MaterialKeywords, RetrieveKeywords, SimulateKeywords, TuneKeywords, ValidateKeywords
+from ._keywords import (
+    CheckKeywords,
+    FilterKeywords,
+    InfoKeywords,
+    MaterialKeywords,
+    RetrieveKeywords,
+    SimulateKeywords,
+    TuneKeywords,
+    ValidateKeywords,
+)
 from ._prepared import Filter, Retriever
 from ._values import Experiment, Path, Step, arguments, names_of, steps_of, takes, type_name, with_scans
 
@@ -20,6 +29,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Summary: TypeAlias = dict[str, Any]
+#: The summary, the details, and the images by their names.
+_Answer: TypeAlias = tuple[Summary, Summary, list[tuple[str, NDArray[Any]]]]
 
 
 @dataclass(frozen=True)
@@ -36,8 +47,8 @@ class Simulation:
     summary: Summary
 
 
-def _summary(command: str, keywords: Mapping[str, Any], **more: Any) -> Summary:
-    return _core.run(command, arguments(keywords, **more))[0]
+def _run(command: str, keywords: Mapping[str, Any], **more: Any) -> _Answer:
+    return _core.run(command, arguments(keywords, **more))
 
 
 @overload
@@ -45,9 +56,11 @@ def simulate(experiment: Experiment, **keywords: Unpack[SimulateKeywords]) -> Si
 @overload
 def simulate(experiment: Experiment, output: Path, **keywords: Unpack[SimulateKeywords]) -> Summary: ...
 @takes(SimulateKeywords)
-def simulate(experiment: Experiment, output: Path | None = None, **keywords: Unpack[SimulateKeywords]) -> Simulation | Summary:
+def simulate(
+    experiment: Experiment, output: Path | None = None, **keywords: Unpack[SimulateKeywords]
+) -> Simulation | Summary:
     """Detector images and ground truth, from an experiment file or a dict with the same keys."""
-    summary, details, images = _core.run("simulate", arguments(keywords, experiment=experiment, output=output))
+    summary, details, images = _run("simulate", keywords, experiment=experiment, output=output)
     if output is not None:
         return summary
     stacks = {}
@@ -55,7 +68,8 @@ def simulate(experiment: Experiment, output: Path | None = None, **keywords: Unp
         distances = [image for other, image in images if other == name]
         stacks[name] = distances[0] if len(distances) == 1 else np.stack(distances)
     truth = {name.removeprefix("truth/"): stacks[name] for name in stacks if name.startswith("truth/")}
-    return Simulation(stacks["projections"], stacks.get("flats"), stacks.get("darks"), truth, details["experiment"], summary)
+    flats, darks = stacks.get("flats"), stacks.get("darks")
+    return Simulation(stacks["projections"], flats, darks, truth, details["experiment"], summary)
 
 
 def _arrays_in(inputs: Any) -> list[Array]:
@@ -81,7 +95,9 @@ def retrieve(inputs: Any, output: Path, **keywords: Unpack[RetrieveKeywords]) ->
 @overload
 def retrieve(inputs: Any, **keywords: Unpack[RetrieveKeywords]) -> Array: ...
 @takes(RetrieveKeywords)
-def retrieve(inputs: Any, output: Path | None = None, **keywords: Unpack[RetrieveKeywords]) -> Array | Summary:
+def retrieve(
+    inputs: Any, output: Path | None = None, **keywords: Unpack[RetrieveKeywords]
+) -> Array | Summary:
     """Thickness or phase from radiographs.
 
     `inputs` is a `Simulation`, anything that the command takes, an array, or a list with an array for each
@@ -92,7 +108,7 @@ def retrieve(inputs: Any, output: Path | None = None, **keywords: Unpack[Retriev
     if output is None and has_arrays and place_of(_arrays_in(inputs)[0]).gpu is not None:
         keywords.pop("format", None)
         return Retriever(**keywords)(inputs)
-    summary, details, images = _core.run("retrieve", arguments(_with_inputs(inputs, keywords), output=output))
+    summary, details, images = _run("retrieve", _with_inputs(inputs, keywords), output=output)
     if output is not None:
         return summary
     result, names = images[0][1], details["outputs"]
@@ -104,13 +120,15 @@ def retrieve(inputs: Any, output: Path | None = None, **keywords: Unpack[Retriev
 
 
 @takes(ValidateKeywords)
-def validate(experiment: Experiment, output: Path | None = None, **keywords: Unpack[ValidateKeywords]) -> Summary:
+def validate(
+    experiment: Experiment, output: Path | None = None, **keywords: Unpack[ValidateKeywords]
+) -> Summary:
     """Retrieval against ground truth, over a sweep.
 
     `sweep` adds dotted keys, each with a list or a range, to the experiment's own. The summary has the best
     point, "passed" for `max_rmse`, and under "results" a dict for each row of results.csv.
     """
-    summary, details, _ = _core.run("validate", arguments(keywords, experiment=experiment, output=output))
+    summary, details, _ = _run("validate", keywords, experiment=experiment, output=output)
     return summary | details
 
 
@@ -120,13 +138,13 @@ def tune(inputs: Any, output: Path | None = None, **keywords: Unpack[TuneKeyword
 
     If the image cannot tell, the estimate is None and "reason" says why.
     """
-    return _summary("tune", _with_inputs(inputs, keywords), output=output)
+    return _run("tune", _with_inputs(inputs, keywords), output=output)[0]
 
 
 @takes(CheckKeywords)
 def check(experiment: Experiment, **keywords: Unpack[CheckKeywords]) -> Summary:
     """The regime, sampling, dose and memory of an experiment, and what to change, without simulating it."""
-    return _summary("check", keywords, experiment=experiment)
+    return _run("check", keywords, experiment=experiment)[0]
 
 
 def _refuse_array(_: Any) -> NoReturn:
@@ -134,16 +152,38 @@ def _refuse_array(_: Any) -> NoReturn:
 
 
 @overload
-def filter(inputs: Any, steps: Step | Sequence[Step], output: Path, *, dtype: DTypeLike | None = None, **keywords: Unpack[FilterKeywords]) -> Summary: ...
+def filter(
+    inputs: Any,
+    steps: Step | Sequence[Step],
+    output: Path,
+    *,
+    dtype: DTypeLike | None = None,
+    **keywords: Unpack[FilterKeywords],
+) -> Summary: ...
 @overload
-def filter(inputs: Any, steps: Step | Sequence[Step], *, dtype: DTypeLike | None = None, color: bool | None = None, **keywords: Unpack[FilterKeywords]) -> Array: ...
+def filter(
+    inputs: Any,
+    steps: Step | Sequence[Step],
+    *,
+    dtype: DTypeLike | None = None,
+    color: bool | None = None,
+    **keywords: Unpack[FilterKeywords],
+) -> Array: ...
 @takes(FilterKeywords)
-def filter(inputs: Any, steps: Step | Sequence[Step], output: Path | None = None, *, dtype: DTypeLike | None = None, color: bool | None = None, **keywords: Unpack[FilterKeywords]) -> Array | Summary:
+def filter(
+    inputs: Any,
+    steps: Step | Sequence[Step],
+    output: Path | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    color: bool | None = None,
+    **keywords: Unpack[FilterKeywords],
+) -> Array | Summary:
     """Image operations, on an array or on files; see `Filter`. Only files can go to an `output`."""
     names = names_of(inputs)
     if output is not None:
         files = {"inputs": names or _refuse_array(inputs), "steps": steps_of(steps, _refuse_array)}
-        return _summary("filter", keywords, **files, output=output, dtype=type_name(dtype))
+        return _run("filter", keywords, **files, output=output, dtype=type_name(dtype))[0]
     images = inputs if names is None else read(inputs)
     running: Any = {key: value for key, value in keywords.items() if key != "format"}
     return Filter(steps, dtype=dtype, color=color if names is None else images.ndim == 4, **running)(images)
@@ -152,13 +192,13 @@ def filter(inputs: Any, steps: Step | Sequence[Step], output: Path | None = None
 @takes(MaterialKeywords)
 def material(name: str, **keywords: Unpack[MaterialKeywords]) -> Summary:
     """The "delta", "beta", "delta_beta" and "mu_per_m" of a name, an element or a formula at an `energy`."""
-    return _summary("material", keywords, name=name)
+    return _run("material", keywords, name=name)[0]
 
 
 @takes(InfoKeywords)
 def info(file: Path | None = None, **keywords: Unpack[InfoKeywords]) -> Summary:
     """What a file holds; with no file, the version and the devices."""
-    return _summary("info", keywords, file=file)
+    return _run("info", keywords, file=file)[0]
 
 
 def read(inputs: Path | Sequence[Path]) -> NDArray[Any]:

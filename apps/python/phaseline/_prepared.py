@@ -127,7 +127,9 @@ class Propagator:
     """
 
     @takes(RunningKeywords)
-    def __init__(self, *, pixel_size: Any, propagator: str = "fresnel", **running: Unpack[RunningKeywords]) -> None:
+    def __init__(
+        self, *, pixel_size: Any, propagator: str = "fresnel", **running: Unpack[RunningKeywords]
+    ) -> None:
         self._keywords = {**running, "pixel_size": pixel_size, "propagator": propagator}
         self._lock = threading.Lock()
         self._prepared: dict[int | None, _core.Propagator] = {}

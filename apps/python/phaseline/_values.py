@@ -76,7 +76,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [plain(entry) for entry in value]
     if isinstance(value, slice):
-        return plain(":".join("" if end is None else str(end) for end in (value.start, value.stop, value.step)))
+        ends = (value.start, value.stop, value.step)
+        return plain(":".join("" if end is None else str(end) for end in ends))
     if isinstance(value, str):
         return os.fsencode(value.replace("\N{NO-BREAK SPACE}", " "))
     if value is None or isinstance(value, bool | int | float):
@@ -98,7 +99,9 @@ def names_of(inputs: Any) -> list[bytes] | None:
     return [os.fsencode(path) for path in paths] if is_named else None
 
 
-def takes(table: type, but: Sequence[str] = ()) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
+def takes(
+    table: type, but: Sequence[str] = ()
+) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
     """Shows the keywords of a table in a function's signature, and refuses all others."""
 
     def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
@@ -133,7 +136,9 @@ def arguments(keywords: Mapping[str, Any], gpu: int | None = None, **more: Any) 
     return dict(plain({**keywords, **settled, **more, **paths}))
 
 
-def with_scans(inputs: list[Any], settings: Mapping[str, Any], simulated: str | None = None) -> dict[str, Any]:
+def with_scans(
+    inputs: list[Any], settings: Mapping[str, Any], simulated: str | None = None
+) -> dict[str, Any]:
     """The settings and the inputs of a retrieval: encoded paths, or a stack for each distance."""
     given = dict(settings)
     scans = [{"projections": Lent(stack)} for stack in inputs if not isinstance(stack, bytes)]
