@@ -36,26 +36,21 @@ class Run {
     const auto all = [&] {
       for (int i = 0; i < frames; ++i) chain_.run(in_, out_);
     };
-    return median_seconds(*backend_, repeats, all) / frames; ++i) chain_.run(in_, out_);
-  }) /
-           frames;
-}
+    return median_seconds(*backend_, repeats, all) / frames;
+  }
 
-[[nodiscard]] const Image&
-resident_input() const {
-  return in_;
-}
-[[nodiscard]] const Image& resident_output() const { return out_; }
-Image result() {
-  chain_.run(in_, out_);
-  return download(*backend_, out_);
-}
+  [[nodiscard]] const Image& resident_input() const { return in_; }
+  [[nodiscard]] const Image& resident_output() const { return out_; }
+  Image result() {
+    chain_.run(in_, out_);
+    return download(*backend_, out_);
+  }
 
-private:
-Backend* backend_;
-FilterChain chain_;
-Image in_;
-Image out_;
+ private:
+  Backend* backend_;
+  FilterChain chain_;
+  Image in_;
+  Image out_;
 };
 
 void time_checked(const Setup& setup, const std::string& name, const std::string& step, const Image& frame) {

@@ -1,7 +1,6 @@
 // T1, and the projection of a large mesh.
 #include "apps/bench/bench.hpp"
 #include "apps/settings/experiment_file.hpp"
-#include "core/io/file.hpp"
 #include "physics/simulation/simulate.hpp"
 
 namespace phaseline::bench {
