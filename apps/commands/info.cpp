@@ -88,18 +88,18 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   if (!acquisition.angles_deg.empty())
     summary.line("angles", acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg");
   if (acquisition.energy) {
-    summary.line("energy", *acquisition.energy);
+    summary.line("energy", to_text(*acquisition.energy));
     summary["energy_kev"] = in(*acquisition.energy, units::keV);
   }
   const auto add = [&](const char* label, const char* key, std::optional<Length> length) {
     if (!length) return;
-    summary.line(label, *length);
+    summary.line(label, to_text(*length));
     summary[key] = length->value();
   };
   add("distance", "distance_m", acquisition.distance);
   add("source distance", "source_distance_m", acquisition.source_distance);
   if (const auto pixel = acquisition.pixel_size) {
-    summary.line("pixel size", pixel->x, " by ", pixel->y);
+    summary.line("pixel size", to_text(pixel->x), " by ", to_text(pixel->y));
     summary["pixel_size_m"] = {pixel->x.value(), pixel->y.value()};
   }
 }

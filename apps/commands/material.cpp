@@ -25,7 +25,7 @@ class MaterialLookup final : public Command {
     Summary summary;
     summary.line("material", name_, composition == name_ ? "" : " (" + composition + ")", ", ", grams,
                  " g/cm3");
-    summary.line("energy", energy_, ", wavelength ", wavelength_of(energy_));
+    summary.line("energy", to_text(energy_), ", wavelength ", to_text(wavelength_of(energy_)));
     summary.line("delta", constants.delta);
     summary.line("beta", constants.beta);
     summary.line("delta/beta", constants.delta / constants.beta);

@@ -48,8 +48,8 @@ void describe_method(Summary& summary, const RetrievalData& data, Extent padded)
   for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
   const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
   const Lengths pixel = retrieval.sample_pixel_size();
-  summary.line("beam", retrieval.energy, retrieval.hardening.empty() ? "" : " mean energy", ", distance ",
-               join(distances, " and "), ", pixel ", pixel.x,
+  summary.line("beam", to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
+               ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
                pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
                magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : "");
   summary.line("method", name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,

@@ -117,7 +117,7 @@ class Tuner {
     } else {
       verdict.line("Fresnel number", "cannot tell: ", survey.doubt);
     }
-    if (settings_->knows(Fact::distance)) verdict.line("given", found_.geometries[0].distance);
+    if (settings_->knows(Fact::distance)) verdict.line("given", to_text(found_.geometries[0].distance));
     verdict.add({{"fresnel_number", number}, {"distance_m", distance}});
     conclude(survey.doubt);
     found_.method = Method::ctf;
