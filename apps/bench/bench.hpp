@@ -1,5 +1,4 @@
-// The fixed workloads. Each times the path that the program takes by default, and checks its output against
-// double.
+// The fixed workloads. Each times the program's default path, and checks its output against double.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +6,7 @@
 #include <random>
 
 #include "apps/commands/command.hpp"
-#include "core/backend.hpp"
+#include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::bench {
 
@@ -52,10 +51,10 @@ void fill_random(const Image& image, double low, double high, unsigned seed) {
 }
 
 void time_device_copy(const Setup& setup);
-void time_retrieval(const Setup& setup, const std::string& name, Extent frame);
+void time_retrieval(const std::string& name, Extent frame, const Setup& setup);
 void time_host_to_host(const Setup& setup);
 void time_file_to_file(const Setup& setup);
-void time_formation(const Setup& setup, const std::string& name, int size, int energies);
+void time_formation(const std::string& name, int size, int energies, const Setup& setup);
 void time_scan(const Setup& setup);
 void time_scan_stages(const Setup& setup);
 void time_mesh(const Setup& setup);
@@ -71,5 +70,17 @@ inline app::Node with_experiment(const std::string& yaml) {
 /// Runs a command in this process.
 void run_command(const app::CommandKind& command, app::Node arguments, const app::Path& output,
                  const app::JobOptions& options);
+
+/// R1 and R2: random uint16 counts with a flat and a dark; Paganin at 20 keV, 0.5 m, 1 µm and δ/β 250.
+struct RetrievalWorkload {
+  RetrievalWorkload(Backend& backend, Extent frame, int frames);
+
+  /// Checks one frame's result against double precision, and its padding against twice the frame's size.
+  [[nodiscard]] std::string check(Backend& backend, int frame, const Image& result, bool fused) const;
+
+  Retrieval retrieval;
+  Image counts;
+  Scan scan;
+};
 
 }  // namespace phaseline::bench

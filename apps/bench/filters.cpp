@@ -33,11 +33,10 @@ class Run {
         out_(backend.allocate(chain_.output_format().extent, chain_.output_format().type, 1)) {}
 
   double seconds(int frames, int repeats) {
-    return median_seconds(*backend_, repeats,
-                          [&] {
-                            for (int i = 0; i < frames; ++i) chain_.run(in_, out_);
-                          }) /
-           frames;
+    const auto all = [&] {
+      for (int i = 0; i < frames; ++i) chain_.run(in_, out_);
+    };
+    return median_seconds(*backend_, repeats, all) / frames;
   }
 
   [[nodiscard]] const Image& resident_input() const { return in_; }

@@ -26,15 +26,14 @@ struct Statistics {
 /// The two parts of a complex pixel count as two values.
 Statistics statistics_of(const Image& frame) {
   const bool complex = is_complex(frame.type());
+  const PixelType type = complex ? real_type(precision_for(frame.type())) : frame.type();
   Statistics result;
-  kernels::with_pixels(frame.data(), complex ? real_type(precision_for(frame.type())) : frame.type(),
-                       [&](const auto* pixels) {
-                         for (const auto& pixel : std::span(pixels, frame.size() * (complex ? 2 : 1))) {
-                           const auto value = kernels::to_real<long double>(pixel);
-                           result.include(std::isfinite(value) ? Statistics{value, value, value, 0}
-                                                               : Statistics{.not_finite = 1});
-                         }
-                       });
+  kernels::with_pixels(frame.data(), type, [&](const auto* pixels) {
+    for (const auto& pixel : std::span(pixels, frame.size() * (complex ? 2 : 1))) {
+      const auto value = kernels::to_real<long double>(pixel);
+      result.include(std::isfinite(value) ? Statistics{value, value, value, 0} : Statistics{.not_finite = 1});
+    }
+  });
   return result;
 }
 
@@ -52,11 +51,10 @@ Statistics statistics_of(const FrameSource& source, const Job& job) {
 }
 
 void describe_error(Summary& summary, const FrameSource& source, const FrameSource& reference) {
-  if (source.frames() != reference.frames() ||
-      source.format().stored_extent() != reference.format().stored_extent()) {
-    throw InputError("cannot compare ", counted(source.frames(), "frame"), " of ", to_text(source.format()),
-                     " with ", reference.frames(), " of ", to_text(reference.format()));
-  }
+  const Extent extent = source.format().stored_extent();
+  require(source.frames() == reference.frames() && extent == reference.format().stored_extent(),
+          "cannot compare ", counted(source.frames(), "frame"), " of ", source.format(), " with ",
+          reference.frames(), " of ", reference.format());
   double squares = 0;
   double largest = 0;
   for (int index = 0; index < source.frames(); ++index) {
@@ -67,9 +65,8 @@ void describe_error(Summary& summary, const FrameSource& source, const FrameSour
       largest = std::max(largest, std::abs(a[i] - b[i]));
     }
   }
-  const double rms =
-      std::sqrt(squares / static_cast<double>(source.format().stored_extent().area()) / source.frames());
-  summary.line("error", concat(format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most"));
+  const double rms = std::sqrt(squares / static_cast<double>(extent.area()) / source.frames());
+  summary.line("error", format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most");
   summary.add({{"rms_error", rms}, {"max_error", largest}});
 }
 
@@ -80,8 +77,8 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   const int projections = scan.projections ? scan.projections->frames() : 0;
   const int darks = scan.darks ? scan.darks->frames() : 0;
   if (flats + darks > 0)
-    summary.line("scan", concat(counted(projections, "projection"), ", ", counted(flats, "flat"), ", ",
-                                counted(darks, "dark")));
+    summary.line("scan", counted(projections, "projection"), ", ", counted(flats, "flat"), ", ",
+                 counted(darks, "dark"));
   summary.add({{"projections", projections}, {"flats", flats}, {"darks", darks}});
   if (!recording.quantity.empty()) {
     summary.line("quantity", recording.quantity + (recording.unit.empty() ? "" : " in " + recording.unit));
@@ -89,8 +86,7 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   }
   const io::Acquisition& acquisition = recording.acquisition;
   if (!acquisition.angles_deg.empty())
-    summary.line("angles",
-                 concat(acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg"));
+    summary.line("angles", acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg");
   if (acquisition.energy) {
     summary.line("energy", to_text(*acquisition.energy));
     summary["energy_kev"] = in(*acquisition.energy, units::keV);
@@ -103,7 +99,7 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   add("distance", "distance_m", acquisition.distance);
   add("source distance", "source_distance_m", acquisition.source_distance);
   if (const auto pixel = acquisition.pixel_size) {
-    summary.line("pixel size", concat(to_text(pixel->x), " by ", to_text(pixel->y)));
+    summary.line("pixel size", to_text(pixel->x), " by ", to_text(pixel->y));
     summary["pixel_size_m"] = {pixel->x.value(), pixel->y.value()};
   }
 }
@@ -119,14 +115,12 @@ Summary describe_input(const std::string& name, const std::string& reference, co
     return value < 0 ? Json(static_cast<std::int64_t>(value)) : Json(static_cast<std::uint64_t>(value));
   };
   Summary summary;
-  summary.line("format", concat(input.recording.layout,
-                                input.files.size() > 1 ? concat(", ", input.files.size(), " files") : ""));
-  summary.line("frames", concat(source.frames(), " of ", to_text(format)));
-  summary.line(
-      "values",
-      concat(to_line(exact(statistics.low)), " to ", to_line(exact(statistics.high)), ", sum ",
-             to_line(exact(statistics.sum)),
-             statistics.not_finite > 0 ? concat(", and ", statistics.not_finite, " not finite") : ""));
+  summary.line("format", input.recording.layout,
+               input.files.size() > 1 ? concat(", ", input.files.size(), " files") : "");
+  summary.line("frames", source.frames(), " of ", format);
+  summary.line("values", to_line(exact(statistics.low)), " to ", to_line(exact(statistics.high)), ", sum ",
+               to_line(exact(statistics.sum)),
+               statistics.not_finite > 0 ? concat(", and ", statistics.not_finite, " not finite") : "");
   summary.add({{"format", input.recording.layout},
                {"frames", source.frames()},
                {"height", format.extent.height},
@@ -152,12 +146,11 @@ Summary describe_installation() {
   try {
     for (const CudaDevice& device : cuda_devices()) {
       devices.push_back(concat("cuda:", device.index));
-      summary.line(devices.back(),
-                   concat(device.name, ", ", format_bytes(static_cast<double>(device.memory_bytes)),
-                          ", compute capability ", device.major, ".", device.minor));
+      summary.line(devices.back(), device.name, ", ", format_bytes(device.memory_bytes),
+                   ", compute capability ", device.major, ".", device.minor);
     }
   } catch (const DeviceError& error) {
-    summary.line("cuda", concat("not available: ", error.what()));
+    summary.line("cuda", "not available: ", error.what());
     summary["cuda_unavailable"] = error.what();
   }
   summary["devices"] = devices;
@@ -172,8 +165,7 @@ class Info final : public Command {
   }
 
   Summary run(Job& job) override {
-    if (file_.empty() && !reference_.empty())
-      throw InputError("--compare requires FILE; see phaseline info --help");
+    require(!file_.empty() || reference_.empty(), "--compare requires FILE; see phaseline info --help");
     return file_.empty() ? describe_installation() : describe_input(file_, reference_, job);
   }
 

@@ -30,8 +30,7 @@ Signs signs_of_writing(const Path& path) {
   const io::File file(path, io::File::Mode::read);
   const int descriptor = file.descriptor();
   Signs signs;
-  // The kernel refuses a lease while this machine has a writer. Should one come meanwhile, its signal is
-  // ignored.
+  // The kernel refuses a lease while this machine has a writer. The signal of a later one is ignored.
   fcntl(descriptor, F_SETSIG, SIGURG);
   signs.is_open_for_writing = fcntl(descriptor, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
   fcntl(descriptor, F_SETLEASE, F_UNLCK);
@@ -69,7 +68,7 @@ class FolderWatch final : public Feed {
         settle_seconds_(settle_seconds),
         is_done_(std::move(is_done)),
         observer_(&observer) {
-    if (!fs::is_directory(folder_)) throw InputError("--watch: ", folder_.string(), " is not a folder");
+    require(fs::is_directory(folder_), "--watch: ", folder_, " is not a folder");
   }
 
   std::optional<LiveFrame> poll() override {
@@ -91,11 +90,11 @@ class FolderWatch final : public Feed {
       if (!file.problem.empty() || !file.examined)
         parts.push_back(file.problem.empty() ? name : file.problem);
     }
-    const std::size_t count = parts.size();
+    const auto count = std::ssize(parts);
+    if (count == 0) return "";
     parts.resize(std::min<std::size_t>(count, 5));
-    return count == 0 ? ""
-                      : concat(counted(static_cast<std::int64_t>(count), "file"),
-                               " not processed to the end: ", join(parts, "; "), count > 5 ? "; ..." : "");
+    return concat(counted(count, "file"), " not processed to the end: ", join(parts, "; "),
+                  count > 5 ? "; ..." : "");
   }
 
  private:
@@ -121,7 +120,7 @@ class FolderWatch final : public Feed {
       if (file.problem.empty() && file.unchanged.seconds() > growth_seconds) continue;
       if (has_changed(name, file)) pending_.insert(name);
     }
-    if (error) throw InputError("cannot read the folder ", folder_.string(), ": ", error.message());
+    if (error) throw InputError("cannot read the folder ", folder_, ": ", error.message());
     listing_seconds_ = watch.seconds();
     since_listed_ = {};
   }

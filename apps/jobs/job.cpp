@@ -45,7 +45,7 @@ void describe_stages(Summary& summary, const Timings& timings, const Team& team)
     if (tables.size() > 1) summary.line(concat("  rank ", of_ranks.size() - 1), join(parts, ", "));
   }
   for (const auto& [stage, seconds] : total.items())
-    summary.line("  " + stage, format_number(seconds, 3) + " s");
+    summary.line("  " + stage, format_number(seconds, 3), " s");
   summary["timings"] = total;
   if (tables.size() > 1) summary["timings_by_rank"] = of_ranks;
 }
@@ -102,8 +102,8 @@ void Job::complete(const std::function<void(const RunOptions&)>& work, const std
   TeamProgress progress(observer(), outputs_.front());
   RunOptions shared = run;
   if (team.size > 1 && !team.follows()) shared.observer = &progress;
-  is_complete_ = Staging::complete(
-      outputs_, [&] { work(shared); }, finish);
+  const auto work_in_team = [&] { work(shared); };
+  is_complete_ = Staging::complete(outputs_, work_in_team, finish);
 }
 
 kernels::Tally Job::total(const kernels::Tally& own) const {
@@ -113,15 +113,14 @@ kernels::Tally Job::total(const kernels::Tally& own) const {
 }
 
 void Job::describe_device(Summary& summary) const {
-  summary.line("device", concat(device_.description, "; ", name_of(precision), " precision"));
+  summary.line("device", device_.description, "; ", name_of(precision), " precision");
   summary.add({{"device", device_.backend->memory() == Memory::device ? "cuda" : "cpu"},
                {"device_description", device_.description},
                {"precision", name_of(precision)}});
 }
 
 void Job::describe_output(Summary& summary, const Path& output, const std::string& remark) const {
-  summary.line("output",
-               output.string() + (is_complete_ ? remark : " will appear when the last shard has finished"));
+  summary.line("output", output, is_complete_ ? remark : " will appear when the last shard has finished");
   summary.add({{"output", output.string()}, {"complete", is_complete_}});
 }
 
@@ -130,15 +129,14 @@ void Job::describe_time(Summary& summary, int made, int all, const std::string& 
   const std::vector<int> shares = team.gather(made);
   made = std::accumulate(shares.begin(), shares.end(), 0);
   if (team.is_sharded()) {
-    summary.line("shard", concat(team.rank, "/", team.size, " made ", made, " of ", counted(all, noun)));
+    summary.line("shard", team.rank, "/", team.size, " made ", made, " of ", counted(all, noun));
   } else if (made < all) {
-    summary.line("resumed", concat(all - made, " of ", counted(all, noun),
-                                   " were done before, and are not in these figures"));
+    summary.line("resumed", all - made, " of ", counted(all, noun),
+                 " were done before, and are not in these figures");
   }
-  summary.line("time",
-               concat(format_number(seconds, 3), " s",
-                      made > 1 ? concat(", ", format_number(made / seconds, 4), " ", noun, "s/s") : "",
-                      shares.size() > 1 ? concat(", on ", shares.size(), " ranks") : ""));
+  summary.line("time", format_number(seconds, 3), " s",
+               made > 1 ? concat(", ", format_number(made / seconds, 4), " ", noun, "s/s") : "",
+               shares.size() > 1 ? concat(", on ", shares.size(), " ranks") : "");
   summary.add({{noun + "s", all}, {noun + "s_made", made}});
   if (!team.is_sharded()) summary[noun + "s_resumed"] = all - made;
   summary.add({{"ranks", team.size}, {"seconds", seconds}});
@@ -151,9 +149,8 @@ std::string_view name_of(Precision precision) {
 
 void describe_regime(Summary& summary, double fresnel_number) {
   const std::string_view regime = regime_of(fresnel_number);
-  summary.line("regime", std::isfinite(fresnel_number)
-                             ? concat(regime, ", pixel Fresnel number ", format_number(fresnel_number, 3))
-                             : concat(regime, ", absorption only"));
+  const std::string number = "pixel Fresnel number " + format_number(fresnel_number, 3);
+  summary.line("regime", regime, ", ", std::isfinite(fresnel_number) ? number : "absorption only");
   summary.add({{"regime", regime}, {"fresnel_number", fresnel_number}});
 }
 
@@ -161,8 +158,7 @@ void describe_range(Summary& summary, const std::string& quantity, const std::st
                     kernels::Range range) {
   summary.add({{"quantity", quantity}, {"unit", unit}, {"min", range.low}, {"max", range.high}});
   if (range.low > range.high) return;
-  summary.line("range", concat(quantity, " from ", format_number(range.low), " to ",
-                               format_number(range.high), unit.empty() ? "" : " ", unit));
+  summary.line("range", quantity, " from ", range.low, " to ", range.high, unit.empty() ? "" : " ", unit);
 }
 
 }  // namespace phaseline::app

@@ -15,12 +15,20 @@ namespace fs = std::filesystem;
 using io::Path;
 
 constexpr std::string_view layout_version = "phaseline unfinished output, format 1";
+constexpr std::string_view start_again = "; --overwrite without --resume starts again";
 constexpr std::size_t largest_record = 256U << 20U;
 
 void write_whole(const Path& path, std::string_view contents) {
   const Path draft = path.string() + ".new";
   io::write_file(draft, contents);
   fs::rename(draft, path);
+}
+
+/// For a message: the first of `lines` that `from` lacks.
+std::string first_absent(const std::vector<std::string>& lines, const std::vector<std::string>& from) {
+  const std::set<std::string> known(from.begin(), from.end());
+  const auto found = std::ranges::find_if(lines, [&](const auto& line) { return !known.contains(line); });
+  return found == lines.end() ? "nothing" : quote(*found);
 }
 
 bool lies_in(const Path& path, const Path& folder) {
@@ -34,10 +42,8 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
   Path target = fs::absolute(destination_.name).lexically_normal();
   if (!target.has_filename()) target = target.parent_path();
   const std::string shown = destination_.name.string();
-  if (fs::exists(target) && fs::is_directory(target) != destination_.is_folder) {
-    throw InputError(shown, " exists and is ", destination_.is_folder ? "not " : "",
-                     "a folder; choose another output");
-  }
+  require(!fs::exists(target) || fs::is_directory(target) == destination_.is_folder, shown, " exists and is ",
+          destination_.is_folder ? "not " : "", "a folder; choose another output");
   folder_ = destination_.is_folder ? target : target.parent_path();
   root_ = target.string() + ".partial";
   // A folder that exists may be a mount point, or lie in one that cannot be written.
@@ -62,16 +68,17 @@ void Staging::open(const std::string& record) {
   const std::vector<Path> earlier = earlier_output();
   protect_inputs(earlier);
 
-  const bool unfinished = fs::exists(root_ / "job.txt");
+  const Path job = root_ / "job.txt";
+  const bool unfinished = fs::exists(job);
+  const bool is_sharded = destination_.team.is_sharded();
   // The shards of one job all run the same command, so each takes up what another has begun.
   const bool takes_up =
-      unfinished && (destination_.resume || (destination_.team.is_sharded() &&
-                                             io::read_file(root_ / "job.txt", largest_record) == record));
+      unfinished && (destination_.resume || (is_sharded && io::read_file(job, largest_record) == record));
   if (takes_up) {
     take_up(record);
     if (state_ == State::moving) return;
   } else if (unfinished && !destination_.overwrite) {
-    throw InputError("an unfinished run for ", shown, " lies in ", root_.string(),
+    throw InputError("an unfinished run for ", shown, " lies in ", root_,
                      "; --resume finishes it, and --overwrite starts again");
   }
   if (!earlier.empty() && !destination_.overwrite) {
@@ -94,21 +101,20 @@ void Staging::open(const std::string& record) {
   }
   fs::create_directory(data());
   journal_->write_at(0, done_.data(), done_.size());
-  write_whole(root_ / "job.txt", record);
-  if (destination_.team.is_sharded()) lock(false);
-  keep_ = destination_.team.is_sharded();
+  write_whole(job, record);
+  if (is_sharded) lock(false);
+  keep_ = is_sharded;
 }
 
 void Staging::make_root() {
   const auto has = [&](const char* entry) { return fs::exists(root_ / entry); };
-  if (fs::exists(root_) && !fs::is_empty(root_) && !has("job.txt") && !has("done") && !has("gate")) {
-    throw InputError(root_.string(), " is in the way of the output, and is not phaseline's; move it");
-  }
+  require(!fs::exists(root_) || fs::is_empty(root_) || has("job.txt") || has("done") || has("gate"),
+          root_.string(), " is in the way of the output, and is not phaseline's; move it");
   for (Path parent = root_.parent_path(); !fs::exists(parent); parent = parent.parent_path())
     new_parents_.push_back(parent);
   std::error_code error;
   fs::create_directories(root_, error);
-  if (error) throw InputError("cannot write to ", destination_.name.string(), ": ", error.message());
+  if (error) throw InputError("cannot write to ", destination_.name, ": ", error.message());
 }
 
 Staging::~Staging() {
@@ -139,42 +145,30 @@ void Staging::protect_inputs(const std::vector<Path>& replaced) const {
   for (const Path& input : destination_.inputs) {
     const Path file = fs::weakly_canonical(input);
     const auto next = places.upper_bound(file);
-    if (next != places.begin() && lies_in(file, *std::prev(next))) {
-      throw InputError("the output ", destination_.name.string(), " would replace the input ", input.string(),
-                       "; choose another");
-    }
+    const bool is_replaced = next != places.begin() && lies_in(file, *std::prev(next));
+    require(!is_replaced, "the output ", destination_.name, " would replace the input ", input,
+            "; choose another");
   }
 }
 
 void Staging::lock(bool alone) {
   if (!journal_) journal_ = std::make_unique<io::File>(root_ / "done", io::File::Mode::update);
   // Only a lock that is held counts: some cluster file systems have none to give.
-  if (flock(journal_->descriptor(), (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InputError("another run is writing ", destination_.name.string());
-  }
+  if (flock(journal_->descriptor(), (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw InputError("another run is writing ", destination_.name);
 }
 
 void Staging::take_up(const std::string& job) {
   lock(!destination_.team.is_sharded());
   const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
   const std::vector<std::string> now = split(job, '\n');
-  if (before != now) {
-    const auto first_absent = [](const std::vector<std::string>& lines,
-                                 const std::vector<std::string>& from) {
-      const std::set<std::string> known(from.begin(), from.end());
-      const auto found =
-          std::ranges::find_if(lines, [&](const std::string& line) { return !known.contains(line); });
-      return found == lines.end() ? "nothing" : quote(*found);
-    };
-    throw InputError("cannot resume ", destination_.name.string(),
-                     ": its parameters or inputs have changed (it had ", first_absent(before, now),
-                     " and now has ", first_absent(now, before),
-                     "); --overwrite without --resume starts again");
-  }
+  if (before != now)
+    throw InputError("cannot resume ", destination_.name, ": its parameters or inputs have changed (it had ",
+                     first_absent(before, now), " and now has ", first_absent(now, before), ")", start_again);
   if (fs::exists(root_ / "moving")) {
     state_ = State::moving;
   } else if (!fs::is_directory(data()) || !journal_->read_at(0, done_.data(), done_.size())) {
-    throw InputError(root_.string(), " is damaged; --overwrite without --resume starts again");
+    throw InputError(root_.string(), " is damaged", start_again);
   }
 }
 
@@ -190,8 +184,7 @@ io::FrameOffsets Staging::offsets(const std::string& name,
   if (team.follows() || fs::exists(record)) {
     for (const std::string& line : split(trim(io::read_file(record, largest_record)), '\n')) {
       const auto offset = to_integer(line);
-      if (!offset)
-        throw InputError(record.string(), " is damaged; --overwrite without --resume starts again");
+      require(offset.has_value(), record.string(), " is damaged", start_again);
       offsets.push_back(*offset);
     }
   } else {
@@ -241,7 +234,7 @@ bool Staging::complete(std::list<Staging>& outputs, const std::function<void()>&
   } catch (const OutputError& error) {
     throw OutputError(error.what(), advice);
   } catch (const fs::filesystem_error& error) {
-    throw OutputError("cannot write ", error.path1().string(), ": ", error.code().message(), advice);
+    throw OutputError("cannot write ", error.path1(), ": ", error.code().message(), advice);
   } catch (const InputError&) {
     discard();
     throw;

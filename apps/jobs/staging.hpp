@@ -25,8 +25,7 @@ struct Destination {
   io::Path name;
   /// A folder of entries, as against one file and its preview.
   bool is_folder = false;
-  /// Which entries of the folder that receives the output count as an earlier output. All others are left
-  /// alone.
+  /// Which entries of the receiving folder count as an earlier output. All others are left alone.
   std::function<bool(const std::string& entry)> owns;
   /// The entry that carries the job's signature.
   std::string preview;
@@ -50,8 +49,6 @@ class Staging {
   /// True if an earlier run stored everything, so that only commit() is left.
   [[nodiscard]] bool is_complete() const { return state_ != State::working; }
   [[nodiscard]] io::Path data() const { return root_ / "data"; }
-  /// Where an entry of data() will end up.
-  [[nodiscard]] io::Path final_path(const std::string& entry) const { return folder_ / entry; }
   /// To be stored in the preview, by which a later --resume knows a finished output for its own.
   [[nodiscard]] const std::string& signature() const { return signature_; }
 

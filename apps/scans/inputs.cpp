@@ -30,9 +30,8 @@ Path experiment_of(const std::string& name) {
 
 std::vector<std::string> expand_distances(const std::string& name) {
   std::vector<std::string> folders;
-  while (io::simulated_projections(Path(name) / concat("distance_", folders.size()))) {
-    folders.push_back((Path(name) / concat("distance_", folders.size())).string());
-  }
+  while (io::simulated_projections(Path(name) / concat("distance_", folders.size())))
+    folders.push_back(Path(name) / concat("distance_", folders.size()));
   return folders.empty() ? std::vector{name} : folders;
 }
 
@@ -47,7 +46,7 @@ std::string digest(std::string_view text) {
 std::string identity_of(const std::vector<Path>& files) {
   std::string text;
   for (const Path& file : files) {
-    text += concat(file.filename().string(), " ", std::filesystem::file_size(file), " ",
+    text += concat(file.filename(), " ", std::filesystem::file_size(file), " ",
                    std::filesystem::last_write_time(file).time_since_epoch().count(), "\n");
   }
   return concat(counted(std::ssize(files), "file"), ", ", digest(text));

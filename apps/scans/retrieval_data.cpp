@@ -13,7 +13,9 @@ std::vector<Words> group_inputs(const Words& names, const Field& settings, std::
   const Words expanded = names.size() == 1 ? expand_distances(names[0]) : names;
   const bool all_simulated =
       std::ranges::all_of(expanded, [](const std::string& name) { return !experiment_of(name).empty(); });
-  if (settings["distance"].entries().size() < 2 && !all_simulated && distances_in_file < 2) return {names};
+  const std::size_t distances =
+      settings["distance"] ? settings["distance"].entries().size() : distances_in_file;
+  if (distances < 2 && !all_simulated) return {names};
   std::vector<Words> groups;
   for (const std::string& name : expanded) groups.push_back({name});
   return groups;
@@ -27,8 +29,7 @@ void record(RetrievalData& data, const std::string& role, const Input& input, co
   data.warnings.insert(data.warnings.end(), input.recording.notes.begin(), input.recording.notes.end());
 }
 
-/// The frames that `flats` or `darks` names for one distance. A file that has such frames of its own gives
-/// those.
+/// The frames that `flats` or `darks` names for one distance. A file with such frames of its own gives those.
 SharedSource open_references(RetrievalData& data, const Field& field, std::size_t index, std::size_t inputs) {
   std::vector<Field> entries = field.entries();
   if (entries.empty()) return nullptr;
@@ -51,9 +52,8 @@ void add_references(RetrievalData& data, Scan& scan, const Field& settings, std:
                     std::size_t inputs) {
   if (const SharedSource flats = open_references(data, settings["flats"], index, inputs))
     scan.flats = {{flats, 0}};
-  if (const SharedSource after = open_references(data, settings["flats_after"], index, inputs)) {
+  if (const SharedSource after = open_references(data, settings["flats_after"], index, inputs))
     scan.flats.push_back({after, scan.projections->frames() - 1.0});
-  }
   if (const SharedSource darks = open_references(data, settings["darks"], index, inputs)) scan.darks = darks;
   if (scan.flats.empty() && settings["dead_pixels"])
     settings["dead_pixels"].fail("dead pixels are found in the flats, and there are none");
@@ -72,10 +72,9 @@ void select(RetrievalData& data, const Field& field) {
   const std::int64_t first = part(0, 0);
   const std::int64_t end = parts.size() == 1 ? first + 1 : std::min<std::int64_t>(part(1, frames), frames);
   const std::int64_t step = std::min<std::int64_t>(part(2, 1), frames);
-  if (first < 0 || first >= std::min<std::int64_t>(end, frames) || step < 1) {
+  if (first < 0 || first >= std::min<std::int64_t>(end, frames) || step < 1)
     field.fail(quote(field.text()), " selects none of the ", counted(frames, "frame"),
                ", which count from 0");
-  }
   data.first_frame = static_cast<int>(first);
   data.frame_step = static_cast<int>(step);
   std::vector<int> indices;
@@ -153,10 +152,9 @@ Options RetrievalRequest::options(Presence inputs_presence) {
   frames.read = [this, names = frames.read](const Field& field) {
     field.is_map() ? read_lent_scans(field, *this) : names(field);
   };
-  return Options{
-             frames,
-             {"config", config, experiment_source(), "An experiment file, for what the flags leave out"}} +
-         retrieval_arguments(arguments);
+  const Option file("config", config, experiment_source(),
+                    "An experiment file, for what the flags leave out");
+  return Options{frames, file} + retrieval_arguments(arguments);
 }
 
 std::vector<SharedSource> RetrievalData::projections() const {
@@ -184,9 +182,8 @@ io::Parameters RetrievalData::record(Extent padded) const {
 
 void require_one_for_one(const Retrieval& retrieval, std::string_view use) {
   const RetrievalMethod& method = definition_of(retrieval.method);
-  if (method.group(retrieval) > 1 || method.outputs(retrieval).size() > 1)
-    throw InputError(use, " needs one image from each frame, which the method ", method.name,
-                     " does not give");
+  require(method.group(retrieval) <= 1 && method.outputs(retrieval).size() <= 1, use,
+          " needs one image from each frame, which the method ", method.name, " does not give");
 }
 
 RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides,
@@ -206,8 +203,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   std::vector<Input> inputs;
   for (const Scan& scan : request.in_memory) inputs.push_back({{"memory", scan.projections, scan}});
   if (inputs.empty()) {
-    for (const Words& names :
-         group_inputs(request.inputs, settings, settings["distance"] ? 0 : distances_in_file)) {
+    for (const Words& names : group_inputs(request.inputs, settings, distances_in_file)) {
       record(data, "input", inputs.emplace_back(open_input(names, paths)), names);
       if (!inputs.back().recording.scan.projections)
         throw InputError(names[0], " holds only flats and darks, and no projection");
@@ -219,8 +215,8 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   RetrievalDefaults defaults = defaults_from(outline, inputs);
   defaults.dispensable = request.dispensable;
   // Simulations each know their own geometry.
-  for (std::size_t i = 0;
-       i < inputs.size() && distances_in_file != inputs.size() && !inputs[i].experiment.empty(); ++i) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (distances_in_file == inputs.size() || inputs[i].experiment.empty()) break;
     Node other = load_yaml(inputs[i].experiment);
     defaults.inputs[i] = defaults_from(read_outline(Field(other)), {inputs[i]}).inputs[0];
   }

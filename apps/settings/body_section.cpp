@@ -1,7 +1,6 @@
 // Lists of bodies: their placement, groups, materials and hosts.
 #include <map>
 
-#include "apps/settings/materials.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
 
@@ -25,12 +24,12 @@ Type<Direction> direction() {
 }
 
 Options rotation_options(Rotation& rotation) {
-  return {{"axis", rotation.axis, direction(), "x, y, z or three numbers", Presence::required},
-          {"angle", rotation.angle, quantity<Angle>(), "Right-handed", Presence::stated}};
+  return {{"axis", rotation.axis, direction(), "x, y, z or three numbers", required},
+          {"angle", rotation.angle, quantity<Angle>(), "Right-handed", stated}};
 }
 
 Options waypoint_options(Waypoint& waypoint) {
-  return {{"time", waypoint.time, quantity<Time>(), "From the start of the scan", Presence::required},
+  return {{"time", waypoint.time, quantity<Time>(), "From the start of the scan", required},
           {"shift", waypoint.shift, point(), "Added to the position"},
           {"turn", waypoint.turn, quantity<Angle>(), "Added to the angle"}};
 }
@@ -41,16 +40,12 @@ struct BodyEntry {
   std::optional<std::string> name;
   Placement placement;
   std::vector<Waypoint> waypoints;
-  std::optional<Field> material;
-  std::optional<Field> inside;
-  std::optional<Field> members;
 
-  static const Type<const ShapeKind*>& kinds();
   /// `shape` is null for a group.
   Options options(ShapeReader* shape);
 };
 
-const Type<const ShapeKind*>& BodyEntry::kinds() {
+const Type<const ShapeKind*>& body_kinds() {
   static const Type<const ShapeKind*> type = [] {
     std::vector<Choice<const ShapeKind*>> choices;
     for (const ShapeKind& one : shape_kinds()) choices.push_back({one.name, &one});
@@ -62,7 +57,7 @@ const Type<const ShapeKind*>& BodyEntry::kinds() {
 
 Form bodies_form() {
   std::vector<Form> bodies;
-  for (const std::string& word : BodyEntry::kinds().form.words) {
+  for (const std::string& word : body_kinds().form.words) {
     const auto keys = [word] {
       const auto kind = std::ranges::find(shape_kinds(), word, &ShapeKind::name);
       const auto shape = kind != shape_kinds().end() ? kind->make_reader() : nullptr;
@@ -77,18 +72,17 @@ Form bodies_form() {
 
 Options BodyEntry::options(ShapeReader* shape) {
   const Options placed{
-      {"shape", kind, kinds(), "What kind of body it is", Presence::required},
+      {"shape", kind, body_kinds(), "What kind of body it is", required},
       {"name", name, text(), "By which `inside` and --set know it"},
       {"position", placement.pose.position, point(), "Of its origin"},
       {"rotation", placement.pose.rotation, map_of<Rotation>(rotation_options), "About its origin"},
       {"motion", waypoints, list_of(map_of<Waypoint>(waypoint_options)), "Waypoints, joined by a spline"}};
   if (shape == nullptr)
-    return placed +
-           Options{{"bodies", members, deferred(bodies_form()), "They move as one", Presence::required}};
+    return placed + Options{{"bodies", bodies_form(), nullptr, "They move as one", required}};
 
-  Option made_of("material", material, deferred(text().form), "A name");
+  Option made_of("material", text().form, nullptr, "A name");
   if (!shape->usual_material().empty()) made_of = std::move(made_of).or_else(shape->usual_material());
-  const Option host("inside", inside, deferred(text().form), "The name of the body that it displaces");
+  const Option host("inside", text().form, nullptr, "The name of the body that it displaces");
   return placed + Options{made_of, host} + shape->options();
 }
 
@@ -139,14 +133,14 @@ class BodyReader {
   /// `placements` are those of the groups around it.
   void read_body(const Field& field, std::vector<Placement> placements) {
     if (!field.is_map() || field.node().find("shape") == nullptr) check_keys_of_any_shape(field);
-    const ShapeKind* kind = BodyEntry::kinds().read(field["shape"]);
+    const ShapeKind* kind = body_kinds().read(field["shape"]);
     const std::unique_ptr<ShapeReader> shape = kind != nullptr ? kind->make_reader() : nullptr;
     BodyEntry entry;
     read_options(field, entry.options(shape.get()));
     add_motion(field, entry);
     placements.insert(placements.begin(), entry.placement);
     if (!shape) {
-      for (const Field& member : entry.members->items()) read_body(member, placements);
+      for (const Field& member : field["bodies"].items()) read_body(member, placements);
       return;
     }
 
@@ -163,8 +157,7 @@ class BodyReader {
     auto& voxels = std::get<Voxels>(body.shape);
     const std::span<std::uint16_t> pixels = voxels.labels.pixels<std::uint16_t>();
     if (entry["material"]) {
-      std::ranges::replace_if(
-          pixels, [](std::uint16_t label) { return label > 0; }, 1);
+      for (std::uint16_t& label : pixels) label = label > 0 ? 1 : 0;
       if (entry["name"]) hosts_.emplace(entry["name"].text(), pending_.size());
       return add(std::move(body), entry["material"], entry);
     }

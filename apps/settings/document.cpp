@@ -129,12 +129,8 @@ class Builder final : public YAML::EventHandler {
     node.key = map.key->text;
     node.origin = map.key->origin;
     map.key.reset();
-    if (node.key != "<<") {
-      map.node.children.push_back(std::move(node));
-    } else {
-      map.merged =
-          node.kind == Node::Kind::list ? std::move(node.children) : std::list<Node>{std::move(node)};
-    }
+    if (node.key != "<<") return map.node.children.push_back(std::move(node));
+    map.merged = node.kind == Node::Kind::list ? std::move(node.children) : std::list<Node>{std::move(node)};
   }
 
   Origin source_;
@@ -155,11 +151,8 @@ void check_brackets(const std::string& text, const std::string& name) {
 }
 
 void emit(YAML::Emitter& out, const Node& node, int depth) {
-  if (node.kind == Node::Kind::scalar || node.kind == Node::Kind::null) {
-    if (node.kind == Node::Kind::null) out << YAML::Null;
-    if (node.kind == Node::Kind::scalar) out << node.text;
-    return;
-  }
+  if (node.kind == Node::Kind::null) return void(out << YAML::Null);
+  if (node.kind == Node::Kind::scalar) return void(out << node.text);
   const bool map = node.kind == Node::Kind::map;
   const bool flat = std::ranges::all_of(node.children, [](const Node& child) {
     return child.kind == Node::Kind::scalar || !child.has_value();
@@ -183,10 +176,7 @@ std::string Origin::to_text() const {
 }
 
 Node Node::scalar(std::string text, Origin origin, std::string key) {
-  return {.kind = Node::Kind::scalar,
-          .key = std::move(key),
-          .text = std::move(text),
-          .origin = std::move(origin)};
+  return {.kind = Kind::scalar, .key = std::move(key), .text = std::move(text), .origin = std::move(origin)};
 }
 
 bool Node::has_value() const {
@@ -217,8 +207,8 @@ Node Node::from(const Origin& source) const {
 
 Node parse_yaml(const std::string& bytes, const Origin& origin) {
   const std::string& name = origin.name;
-  if (bytes.size() > largest_yaml_bytes)
-    throw InputError(name, " is beyond the limit of ", format_bytes(largest_yaml_bytes));
+  require(bytes.size() <= largest_yaml_bytes, name, " is beyond the limit of ",
+          format_bytes(largest_yaml_bytes));
   // Text pasted from a web page or a word processor brings no-break spaces.
   const std::string text = replace_all(io::normalise_text(bytes), "\u00a0", " ");
   if (text.find('\0') != std::string::npos) throw InputError(name, " is not a text file");
@@ -273,15 +263,12 @@ void assign(Node& root, Node value) {
         const Node* name = child.find("name");
         return at++ == index || (name != nullptr && name->text == key);
       });
-      if (entry == node->children.end()) {
-        throw InputError(origin, " ", quote(dotted_key), ": the list ", node->key, " has no entry ",
-                         quote(key), "; entries count from 0");
-      }
+      require(entry != node->children.end(), origin, " ", quote(dotted_key), ": the list ", node->key,
+              " has no entry ", quote(key), "; entries count from 0");
       node = &*entry;
     } else {
-      if (node->kind == Node::Kind::scalar)
-        throw InputError(origin, " ", quote(dotted_key), ": ", node->key, " is a single value, with no ",
-                         quote(key));
+      require(node->kind != Node::Kind::scalar, origin, " ", quote(dotted_key), ": ", node->key,
+              " is a single value, with no ", quote(key));
       Node* child = node->find(key);
       node = child != nullptr ? child : &node->put({.key = key, .origin = value.origin});
     }
@@ -292,8 +279,7 @@ void assign(Node& root, Node value) {
 
 Node parse_assignment(const std::string& text, const std::string& flag, std::string_view usage) {
   const std::size_t equals = text.find('=');
-  if (equals == std::string::npos || equals == 0)
-    throw InputError(flag, " takes ", usage, ", not ", quote(text));
+  require(equals != std::string::npos && equals > 0, flag, " takes ", usage, ", not ", quote(text));
   Node value = parse_yaml(text.substr(equals + 1), {Origin::Kind::assignment, flag});
   value.key = trim(std::string_view(text).substr(0, equals));
   return value;

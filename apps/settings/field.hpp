@@ -14,9 +14,8 @@ struct Reading {
   Words notes;
 };
 
-/// A place in a document, from which a typed value is read. Every failure names the file, the line and the
-/// key. Defaults are written into the document as they are used, so that afterwards it states the whole
-/// experiment.
+/// A place in a document, from which a typed value is read. Every failure names the file, line and key.
+/// Defaults are written into the document as they are used, so that it then states the whole experiment.
 class Field {
  public:
   explicit Field(Node& root) : Field(root, "", &root, std::make_shared<Reading>()) {}
@@ -56,9 +55,9 @@ class Field {
   [[nodiscard]] int integer(int low, int high) const;
   [[nodiscard]] bool boolean() const;
   /// Resolved against the folder of its document, and left there as an absolute path.
-  [[nodiscard]] Path path() const;
+  Path path() const;
   /// Likewise, and noted among the files that were read.
-  [[nodiscard]] Path input_file() const { return reading_->files.emplace_back(path()); }
+  Path input_file() const { return reading_->files.emplace_back(path()); }
 
   template <class Quantity>
   [[nodiscard]] Quantity quantity(Bounds bounds = any_value) const {

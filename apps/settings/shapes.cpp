@@ -1,5 +1,4 @@
-// A shape with parameters() is read from those. The others, which come from files or are built, are read
-// here.
+// A shape with parameters() is read from those. The others come from files or are built, and are read here.
 #include <cmath>
 
 #include "apps/settings/sections.hpp"
@@ -10,13 +9,15 @@
 namespace phaseline::app {
 namespace {
 
-using enum Presence;
-
 template <class Described>
 struct Reader final : ShapeReader {
   Described shape;
 
-  Options options() override { return options_from(shape.parameters()); }
+  Options options() override {
+    Options rows;
+    std::ranges::transform(shape.parameters(), std::back_inserter(rows), option_for);
+    return rows;
+  }
   Shape make(const Field& /*body*/) override { return shape; }
 };
 
@@ -25,7 +26,7 @@ SharedSource open_grey_frames(const Field& name) {
   const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
   const FrameFormat format = input.recording.stored->format();
   if (format.channels != 1 || is_complex(format.type))
-    name.fail(path.string(), " is ", to_text(format), ", but must hold grey values");
+    name.fail(path, " is ", format, ", but must hold grey values");
   std::ranges::copy(input.files, std::back_inserter(name.reading().files));
   return input.recording.stored;
 }
@@ -53,9 +54,9 @@ struct Reader<ThicknessMap> final : ShapeReader {
                    " is not a finite number");
       values[at] *= in(value_unit, units::um);
     }
-    if (const double least = std::ranges::min(values); least < 0)
-      body.reading().notes.push_back(
-          concat(file->text(), " has negative thicknesses, down to ", least, " um"));
+    const double least = std::ranges::min(values);
+    Words& notes = body.reading().notes;
+    if (least < 0) notes.push_back(concat(file->text(), " has negative thicknesses, down to ", least, " um"));
     return ThicknessMap{Image::from(values, frame), pixel};
   }
 };
@@ -79,10 +80,10 @@ struct Reader<Mesh> final : ShapeReader {
       Mesh mesh(std::move(surface), coordinate_unit * scale);
       if (mesh.triangles_turned() > 0)
         body.reading().notes.push_back(concat("the winding of ", counted(mesh.triangles_turned(), "triangle"),
-                                              " in ", path.string(), " was repaired"));
+                                              " in ", path, " was repaired"));
       return mesh;
     } catch (const InputError& error) {
-      file->fail(path.string(), ": ", error.what());
+      file->fail(path, ": ", error.what());
     }
   }
 };
@@ -91,22 +92,19 @@ template <>
 struct Reader<Voxels> final : ShapeReader {
   std::optional<Field> file;
   Point voxel_size;
-  /// The list of bodies makes one body of each.
-  std::optional<Field> labelled_materials;
 
+  /// The list of bodies reads the labels, and makes one body of each.
   Options options() override {
-    return {
-        {"file", file, deferred(path_form()), "A stack of labels, with its frames along z", required},
-        {"voxel_size", voxel_size, box_size(), "The sides of a voxel", required},
-        {"labels", labelled_materials, deferred(dictionary_form(text().form)), "A material for each label"}};
+    return {{"file", file, deferred(path_form()), "A stack of labels, with its frames along z", required},
+            {"voxel_size", voxel_size, box_size(), "The sides of a voxel", required},
+            {"labels", dictionary_form(text().form), nullptr, "A material for each label"}};
   }
 
   Shape make(const Field& /*body*/) override {
     const SharedSource source = open_grey_frames(*file);
     const Image labels(source->format().extent, PixelType::uint16, source->frames());
     if (labels.bytes() > available_host_bytes())
-      throw MemoryError(file->text(), " needs ", format_bytes(static_cast<double>(labels.bytes())),
-                        " of memory");
+      throw MemoryError(file->text(), " needs ", format_bytes(labels.bytes()), " of memory");
     for (int z = 0; z < labels.frames(); ++z) {
       const auto to_label = [&](double value) {
         if (!(value >= 0 && value <= 65535 && value == std::floor(value)))
@@ -194,9 +192,8 @@ struct Reader<Aperture> final : ShapeReader {
   Shape make(const Field& body) override {
     body.allow_one_of({"radius", "size"});
     if (!size && !radius) body["size"].fail("is missing");
-    return Aperture{.opening = size ? *size : Lengths{2.0 * *radius, 2.0 * *radius},
-                    .thickness = thickness,
-                    .round = radius.has_value()};
+    if (radius) size = Lengths{2.0 * *radius, 2.0 * *radius};
+    return Aperture{.opening = *size, .thickness = thickness, .round = radius.has_value()};
   }
 
   [[nodiscard]] std::string usual_material() const override { return "W"; }

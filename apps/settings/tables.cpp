@@ -13,8 +13,7 @@ bool mentions(const std::string& text, std::initializer_list<std::string_view> w
                              [&](std::string_view word) { return text.find(word) != std::string::npos; });
 }
 
-/// The last line of the header that names an energy unit. That is the one over the columns, not one about the
-/// source.
+/// The header's last line that names an energy unit: the one over the columns, not one about the source.
 std::string unit_line(const io::Table& table, std::string& unit) {
   const Words lines = split(table.header, '\n');
   int looked_at = 0;
@@ -22,8 +21,8 @@ std::string unit_line(const io::Table& table, std::string& unit) {
     if (line->find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos) continue;
     ++looked_at;
     std::string letters = *line;
-    std::ranges::replace_if(
-        letters, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '/'; }, ' ');
+    const auto is_other = [](char c) { return (c < 'a' || c > 'z') && !is_digit(c) && c != '/'; };
+    std::ranges::replace_if(letters, is_other, ' ');
     std::string before;
     for (const std::string& word : split(letters, ' ')) {
       // "Mean energy: 19.3 keV" states a value, and "photons/keV" belongs to another column.
@@ -66,10 +65,9 @@ std::vector<Energy> read_energies(io::Table& table, const Field& file, const Fie
   }
   std::vector<Energy> energies;
   for (std::size_t row = 0; row < values.size(); ++row) {
-    if (values[row] < 0 || (row > 0 && values[row] <= values[row - 1])) {
+    if (values[row] < 0 || (row > 0 && values[row] <= values[row - 1]))
       file.fail(table.name, ":", table.lines[row], ": the energy ", values[row],
                 " is negative, repeated or out of order");
-    }
     energies.push_back(values[row] * unit);
   }
   return energies;
@@ -91,12 +89,11 @@ Weights read_weights(const io::Table& table, const Field& file, const Field& set
     std::string unit;
     std::string line = unit_line(table, unit);
     for (const std::string& label : table.labels) line += " " + label;
-    if (mentions(line, {"power", "watt", "w/", "[w]", "(w)"})) {
+    if (mentions(line, {"power", "watt", "w/", "[w]", "(w)"}))
       file.fail(table.name, " seems to hold power, not photons; set weights to one of ",
                 join(type.form.words, ", "));
-    }
-    line =
-        replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");  // That is the energy's unit.
+    // These are the energy's unit.
+    line = replace_all(replace_all(" " + line, "energy/kev", ""), " e/kev", "");
     const bool per_kev = mentions(line, {"/kev", "kev^-1", "*kev)", "per kev", "]^-1"});
     const Weights density = per_kev ? Weights::per_kev : Weights::photons;
     weights.set(type.show(mentions(line, {"0.1%", "0.1 %"}) ? Weights::per_bandwidth : density));
@@ -124,9 +121,10 @@ io::Table open_table(const Field& file) {
 
 Spectrum read_spectrum(const Field& file, const Field& settings) {
   io::Table table = open_table(file);
-  const std::vector<Energy> energies = read_energies(
-      table, file, settings,
-      ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)");
+  file.input_file();  // Noted by its absolute path, which opening it has left there.
+  constexpr std::string_view advice =
+      ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)";
+  const std::vector<Energy> energies = read_energies(table, file, settings, advice);
   const Weights weights = read_weights(table, file, settings);
   const int energy_at = energy_column(table);
   int value_at = energy_at + 1 < std::ssize(table.rows[0]) ? energy_at + 1 : energy_at - 1;
@@ -148,9 +146,8 @@ Spectrum read_spectrum(const Field& file, const Field& settings) {
       file.fail(table.name, ":", table.lines[row], ": there are no photons of zero energy");
     const std::size_t below = row > 0 ? row - 1 : row;
     const std::size_t above = std::min(row + 1, last);
-    const double width =
-        last == 0 ? 0
-                  : in(energies[above] - energies[below], units::keV) / static_cast<double>(above - below);
+    const double span = in(energies[above] - energies[below], units::keV);
+    const double width = last == 0 ? 0 : span / static_cast<double>(above - below);
     spectrum.push_back({energies[row], photons_in(weights, values[row], energies[row], width)});
   }
   if (spectrum.empty() || !std::isfinite(total_photons(spectrum)))
@@ -159,10 +156,9 @@ Spectrum read_spectrum(const Field& file, const Field& settings) {
 }
 
 Options spectrum_layout_options() {
-  const auto with_the_table = [](const Field& /*field*/) {};
-  return {{"energy_unit", unit<Energy>().form, with_the_table,
-           "Of the spectrum, if its header does not say: eV or keV"},
-          {"weights", weights_type().form, with_the_table, "What the spectrum's rows hold"}};
+  return {
+      {"energy_unit", unit<Energy>().form, nullptr, "Of the spectrum, if its header does not say: eV or keV"},
+      {"weights", weights_type().form, nullptr, "What the spectrum's rows hold"}};
 }
 
 Type<Spectrum> spectrum_file() {
@@ -175,9 +171,7 @@ Type<Spectrum> spectrum_file() {
       field["file"].set(name);
     }
     check_keys(field, keys);
-    Spectrum spectrum = read_spectrum(field["file"], field);
-    static_cast<void>(field["file"].input_file());
-    return spectrum;
+    return read_spectrum(field["file"], field);
   };
   return {either({path_form(), map_form(keys)}), read};
 }
@@ -186,10 +180,9 @@ Material read_material_table(const Field& file, const Field& settings) {
   io::Table table = open_table(file);
   const std::vector<Energy> energies = read_energies(table, file, settings, "");
   return file.explain([&] {
-    const std::vector<double> delta =
-        table.column(table.column_labelled({"delta", "\u03b4"}).value_or(energy_column(table) + 1));
-    const std::vector<double> beta =
-        table.column(table.column_labelled({"beta", "\u03b2"}).value_or(energy_column(table) + 2));
+    const int energy_at = energy_column(table);
+    const auto delta = table.column(table.column_labelled({"delta", "\u03b4"}).value_or(energy_at + 1));
+    const auto beta = table.column(table.column_labelled({"beta", "\u03b2"}).value_or(energy_at + 2));
     std::vector<TabulatedConstants> rows;
     for (std::size_t row = 0; row < energies.size(); ++row)
       rows.push_back({energies[row], {delta[row], beta[row]}});

@@ -38,9 +38,8 @@ class StagedImages final : public FrameSink {
 void describe_scan(Summary& summary, const Scan& scan) {
   int flats = 0;
   for (const FlatSeries& series : scan.flats) flats += series.frames->frames();
-  summary.line("input", concat(counted(scan.projections->frames(), "frame"), " of ",
-                               to_text(scan.projections->format()), ", ", counted(flats, "flat"), ", ",
-                               counted(scan.darks ? scan.darks->frames() : 0, "dark")));
+  summary.line("input", counted(scan.projections->frames(), "frame"), " of ", scan.projections->format(),
+               ", ", counted(flats, "flat"), ", ", counted(scan.darks ? scan.darks->frames() : 0, "dark"));
 }
 
 void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
@@ -49,15 +48,13 @@ void describe_method(Summary& summary, const RetrievalData& data, Extent padded)
   for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
   const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
   const Lengths pixel = retrieval.sample_pixel_size();
-  summary.line("beam",
-               concat(to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
-                      ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
-                      pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
-                      magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : ""));
-  summary.line("method", concat(name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
-                                data.settings.material.empty() ? "" : " from " + data.settings.material,
-                                retrieval.padding == Border::periodic ? ", no padding"
-                                                                      : ", padded to " + to_text(padded)));
+  summary.line("beam", to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
+               ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
+               pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
+               magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : "");
+  summary.line("method", name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
+               data.settings.material.empty() ? "" : " from " + data.settings.material,
+               retrieval.padding == Border::periodic ? ", no padding" : ", padded to " + to_text(padded));
   if (!retrieval.beta && !retrieval.quantity)
     summary.line("note", "delta/beta alone fixes no thickness, so the output is attenuation");
   summary.add({{"method", name_of(retrieval.method)},
@@ -86,14 +83,12 @@ void describe_pixels(Summary& summary, const kernels::Tally& tally) {
 class Retrieve final : public Command {
  public:
   Options options() override {
-    return request_.options(Presence::optional) +
-           Options{
-               output_option(output_, "OUTPUT", "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames",
-                             Presence::required),
-               {"format", format_, text(), "For an HDF5 output: nxtomo (default) or dxchange"}} +
-           live_.options() +
-           command_line_only(grouped("Live", {{"preview", live_.preview, path_as_given("FILE.png"),
-                                               "A picture to keep fresh; by default in the output folder"}}));
+    const Options own{output_option(output_, "OUTPUT",
+                                    "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames", required),
+                      {"format", format_, text(), "For an HDF5 output: nxtomo (default) or dxchange"}};
+    const Option preview("preview", live_.preview, path_as_given("FILE.png"),
+                         "A picture to keep fresh; by default in the output folder");
+    return request_.options(optional) + own + live_.options() + command_line_only(grouped("Live", {preview}));
   }
 
   [[nodiscard]] bool writes_raw() const override { return output_ == "-"; }
@@ -101,7 +96,7 @@ class Retrieve final : public Command {
   Summary run(Job& job) override {
     if (job.has_streams &&
         live_.is_asked_for("retrieve", request_.inputs, writes_raw(), !live_.preview.empty())) {
-      if (!format_.empty()) throw InputError("--format has no effect on live frames");
+      require(format_.empty(), "--format has no effect on live frames");
       return retrieve_live(request_, *output_, live_, job);
     }
     if (output_ && job.resume && !request_.in_memory.empty())
@@ -119,12 +114,10 @@ class Retrieve final : public Command {
     const std::vector<NamedOutput> outputs = data_.outputs();
     const int groups = source.frames() / definition_of(retrieval.method).group(retrieval);
     const int images = groups * static_cast<int>(outputs.size());
-    if (outputs.size() > 1 && form_ != StackForm::tiff_folder)
-      throw InputError("the method ", name_of(retrieval.method),
-                       " gives several images, so the output must be a folder/");
-    if (!form_ && images > 1)
-      throw InputError("a picture holds one frame, not ", images,
-                       "; choose one with --frames, or write .tif");
+    require(outputs.size() <= 1 || form_ == StackForm::tiff_folder, "the method ", name_of(retrieval.method),
+            " gives several images, so the output must be a folder/");
+    require(form_ || images <= 1, "a picture holds one frame, not ", images,
+            "; choose one with --frames, or write .tif");
     validate(retrieval, source.format().extent);
     const Words warnings = data_.all_warnings();
 
@@ -134,12 +127,12 @@ class Retrieve final : public Command {
     record.insert(record.end(), data_.sources.begin(), data_.sources.end());
     record.emplace_back("output", concat(first.quantity, " in ", name_of(job.precision),
                                          " precision as form ", form_ ? static_cast<int>(*form_) : -1));
-    Destination destination =
-        destination_for(*output_, form_, data_.files, [outputs](const std::string& entry) {
-          const auto is_frame = [&](const std::string& name) { return is_frame_name(entry, name); };
-          return std::ranges::any_of(quantity_names(), is_frame) ||
-                 std::ranges::any_of(outputs, is_frame, &NamedOutput::name);
-        });
+    const auto is_frame = [outputs](const std::string& entry) {
+      const auto has_prefix = [&](const std::string& name) { return is_frame_name(entry, name); };
+      return std::ranges::any_of(quantity_names(), has_prefix) ||
+             std::ranges::any_of(outputs, has_prefix, &NamedOutput::name);
+    };
+    Destination destination = destination_for(*output_, form_, data_.files, is_frame);
     for (const int rank : share_in_turn(groups, job.team.size))
       destination.owners.insert(destination.owners.end(), outputs.size(), rank);
     const Staging& staging = job.stage(destination, record, images);
@@ -149,10 +142,10 @@ class Retrieve final : public Command {
       std::optional<RetrievalPlan> plan;
       job.timed("flats and plans", [&] { plan.emplace(job.backend(), retrieval, data_.scans); });
       job.warn(warnings);
-      if ((form_ == StackForm::nxtomo || form_ == StackForm::dxchange) && data_.angles_deg.empty() &&
-          images > 1)
+      const bool is_hdf5 = form_ == StackForm::nxtomo || form_ == StackForm::dxchange;
+      if (is_hdf5 && data_.angles_deg.empty() && images > 1)
         job.warn(
-            {"the input has no angles, so the output has none; --angles 180deg gives those of an even scan"});
+            "the input has no angles, so the output has none; --angles 180deg gives those of an even scan");
       StagedImages sink(staging, targets_of(*plan, groups, padded), destination.preview, first);
       report = retrieve(job.backend(), *plan, data_.projections(), sink, run);
     });
@@ -198,9 +191,8 @@ class Retrieve final : public Command {
     job.warn(data_.all_warnings());
     const Image images(plan.window.extent, real_type(job.precision),
                        plan.images_from(data_.scans[0].projections->frames()));
-    if (images.bytes() > available_host_bytes())
-      throw MemoryError("the result needs ", format_bytes(static_cast<double>(images.bytes())),
-                        " of memory; name an output");
+    if (const std::size_t bytes = images.bytes(); bytes > available_host_bytes())
+      throw MemoryError("the result needs ", format_bytes(bytes), " of memory; name an output");
     MemoryFrames sink(images);
     job.warn(advice_on(retrieve(job.backend(), plan, data_.projections(), sink, job.run).tally));
     Summary summary{.images = {{"outputs", images}}};

@@ -1,7 +1,6 @@
 #include "apps/commands/simulate/simulate.hpp"
 
 #include "apps/commands/command.hpp"
-#include "apps/commands/simulate/simulation_output.hpp"
 #include "apps/scans/inputs.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/types.hpp"
@@ -16,9 +15,8 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
   const Field section = root["simulation"];
   section["supersampling"].set(concat(sampling.supersampling));
   section["time_steps"].set(concat(sampling.time_steps));
-  if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector) {
+  if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector)
     section["tile"].set(concat(tile.value_or(std::max(sampling.tile.width, sampling.tile.height))));
-  }
   make_portable(root);
 }
 
@@ -35,9 +33,9 @@ void describe_convergence(Summary& summary, Backend& backend, const std::vector<
     const Convergence own = measure_convergence(backend, plan);
     if (own.rms >= worst.rms) worst = own;
   }
-  summary.line("discretisation", concat("supersampling ", worst.supersampling, " changes the first frame by ",
-                                        format_number(worst.rms, 2), " of the beam (RMS), and ",
-                                        format_number(worst.largest, 2), " at most"));
+  summary.line("discretisation", "supersampling ", worst.supersampling, " changes the first frame by ",
+               format_number(worst.rms, 2), " of the beam (RMS), and ", format_number(worst.largest, 2),
+               " at most");
   summary.add({{"discretisation_error_rms", worst.rms}, {"discretisation_error_max", worst.largest}});
 }
 
@@ -51,7 +49,7 @@ class Simulate final : public Command {
         list.fail(quote(join(save_, ",")), " is not a list of fine, wavefield, slices");
     };
     return {experiment_option(experiment_),
-            output_option(output_, "DIR", "The folder to write", Presence::required),
+            output_option(output_, "DIR", "The folder to write", required),
             {"format", format_, word({"tiff", "nxtomo"}), "Folders of frames by default, or one scan.nx"},
             {"save", one_or_many(text("NAME,...").form), read_extras, "Also write fine, wavefield or slices"},
             {"converge", converge_, boolean(),
@@ -59,9 +57,9 @@ class Simulate final : public Command {
   }
 
   Summary run(Job& job) override {
-    if (output_ == Path()) throw InputError("the output folder has no name");
-    if (!output_ && !(format_.empty() && save_.empty()))
-      throw InputError("format and save have no effect without an output");
+    require(output_ != Path(), "the output folder has no name");
+    require(output_ || (format_.empty() && save_.empty()),
+            "format and save have no effect without an output");
     job.wake_device();
     document_ = experiment_.load(job.overrides);
     const Field root(document_);
@@ -81,20 +79,20 @@ class Simulate final : public Command {
     const SimulationFormat format{.nxtomo = format_ == "nxtomo",
                                   .extras = {.fine = saves("fine") > 0, .wavefield = saves("wavefield") > 0},
                                   .slices = saves("slices") > 0};
-    const std::string stated = to_yaml(document_);
+    const std::string yaml = to_yaml(document_);
     io::Parameters record{{"files", identity_of(file_.files)},
                           {"output", concat(name_of(job.precision), " precision",
                                             format.nxtomo ? " in NXtomo" : "", " with ", join(save_, ","))}};
-    for (const std::string& line : split(stated, '\n')) record.emplace_back("experiment", trim(line));
+    for (const std::string& line : split(yaml, '\n')) record.emplace_back("experiment", trim(line));
     if (!experiment_.path.empty()) file_.files.push_back(experiment_.path);
     const int distances = static_cast<int>(plans_.size());
     const int units = SimulationOutput::units_for(file_.experiment, format);
-    const Staging& staging = job.stage({.name = *output_,
-                                        .is_folder = true,
-                                        .owns = is_simulation_entry,
-                                        .preview = "preview.png",
-                                        .inputs = file_.files},
-                                       record, units * distances);
+    const Destination folder{.name = *output_,
+                             .is_folder = true,
+                             .owns = is_simulation_entry,
+                             .preview = "preview.png",
+                             .inputs = file_.files};
+    const Staging& staging = job.stage(folder, record, units * distances);
     const auto work = [&](const RunOptions& run) {
       for (int i = 0; i < distances; ++i) {
         SimulationOutput output(staging, distances > 1 ? concat("distance_", i) : "", units * i, plans_[i],
@@ -104,7 +102,7 @@ class Simulate final : public Command {
       }
     };
     job.complete(work, [&] {
-      io::write_file(staging.data() / "experiment.yaml", stated);
+      io::write_file(staging.data() / "experiment.yaml", yaml);
       if (distances == 1) return;
       for (int i = 0; i < distances; ++i)
         io::write_file(staging.data() / concat("distance_", i) / "experiment.yaml",
@@ -197,9 +195,8 @@ double output_bytes(const std::vector<SimulationPlan>& plans) {
   const SimulationPlan& plan = plans[0];
   const ScanPlan& scan = plan.experiment.scan;
   const double frames = scan.darks + scan.flats + scan.projections * (1.0 + plan.truth_layers);
-  return frames * static_cast<double>(plans.size() *
-                                      Image::bytes_for(plan.sampling.detector,
-                                                       real_type(plan.experiment.numerics.precision), 1));
+  const PixelType type = real_type(plan.experiment.numerics.precision);
+  return frames * static_cast<double>(plans.size() * Image::bytes_for(plan.sampling.detector, type, 1));
 }
 
 void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
@@ -219,16 +216,14 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
     beam += concat("; magnification ", format_number(experiment.geometry().magnification(), 5));
   summary.line("beam", beam);
   const ScanPlan& scan = experiment.scan;
-  summary.line("scan", concat(counted(scan.projections, "projection"), " of ", to_text(sampling.detector),
-                              ", ", counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
-                              plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : ""));
+  summary.line("scan", counted(scan.projections, "projection"), " of ", sampling.detector, ", ",
+               counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
+               plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : "");
   const std::size_t tiles = sampling.tiles().size();
-  summary.line(
-      "grid",
-      concat(to_text(sampling.grid), ", supersampling ", sampling.supersampling,
-             experiment.numerics.padded ? "" : ", periodic",
-             tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
-             sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : ""));
+  summary.line("grid", sampling.grid, ", supersampling ", sampling.supersampling,
+               experiment.numerics.padded ? "" : ", periodic",
+               tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
+               sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : "");
   summary.add({{"energy_kev", in(energy, units::keV)},
                {"energies", lines.size()},
                {"spectrum_error", plan.beam.reduction_error()}});

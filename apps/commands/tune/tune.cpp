@@ -44,9 +44,8 @@ Offset strongest_feature(Backend& backend, const Image& frame) {
   const Image coarse = download(backend, bin(backend, frame, block));
   const std::vector<double> values = to_doubles(coarse);
   const double mean = census_of(backend, frame).sum / static_cast<double>(frame.size());
-  const auto at = static_cast<int>(
-      std::ranges::max_element(values, {}, [&](double value) { return std::abs(value - mean); }) -
-      values.begin());
+  const auto departure = [&](double value) { return std::abs(value - mean); };
+  const auto at = static_cast<int>(std::ranges::max_element(values, {}, departure) - values.begin());
   return {at % coarse.width() * block.width, at / coarse.width() * block.height};
 }
 
@@ -56,7 +55,6 @@ class Tuner {
   Tuner(Job& job, const RetrievalData& data)
       : backend_(&job.backend()),
         settings_(&data.settings),
-        document_(&data.document),
         job_(&job),
         frame_(corrected_frame(*backend_, data)),
         found_(data.settings.retrieval) {
@@ -70,24 +68,24 @@ class Tuner {
     const DeltaBetaEstimate survey = estimate_delta_beta(*backend_, frame_, found_);
     const double own = settings_->knows(Fact::material) ? found_.delta_beta : unknown;
     Summary& verdict = report_.verdict;
-    verdict.line("delta/beta",
-                 survey.delta_beta
-                     ? concat(rounded(*survey.delta_beta), ", where the edge fringes vanish; most edges say ",
-                              rounded(survey.range[0]), " to ", rounded(survey.range[1]))
-                     : "cannot tell: " + survey.doubt);
+    if (survey.delta_beta) {
+      verdict.line("delta/beta", rounded(*survey.delta_beta),
+                   ", where the edge fringes vanish; most edges say ", rounded(survey.range[0]), " to ",
+                   rounded(survey.range[1]));
+    } else {
+      verdict.line("delta/beta", "cannot tell: ", survey.doubt);
+    }
     if (std::isfinite(own))
-      verdict.line("given", concat(format_number(own, 4),
-                                   settings_->material.empty() ? "" : " for " + settings_->material));
-    verdict.line("noise", concat(format_number(100 * survey.noise, 2), "% of the beam"));
+      verdict.line("given", format_number(own, 4),
+                   settings_->material.empty() ? "" : " for " + settings_->material);
+    verdict.line("noise", format_number(100 * survey.noise, 2), "% of the beam");
     verdict.add({{"delta_beta", survey.delta_beta.value_or(unknown)}, {"noise", survey.noise}});
     conclude(survey.doubt);
     job_->warn(advice_on(found_));
     found_.delta_beta = survey.delta_beta.value_or(300);
     const double span = survey.delta_beta ? 8 : 30;
-    set_series(
-        "delta_beta",
-        series.empty() ? concat(found_.delta_beta / span, ":", found_.delta_beta * span, ":25:log") : series,
-        found_.delta_beta);
+    const std::string around = concat(found_.delta_beta / span, ":", found_.delta_beta * span, ":25:log");
+    set_series("delta_beta", series.empty() ? around : series, found_.delta_beta);
     report_.marks = {{"delta_beta", own, "given"}};
     Report::Column& fringed =
         report_.columns.emplace_back(Report::Column{"Share of edge pixels with a fringe", "fringed_share"});
@@ -96,13 +94,11 @@ class Tuner {
       shown_.push_back(found_);
       shown_.back().delta_beta = ratio;
     }
-    if (!survey.votes.empty())
-      evidence_ = {{"Where each edge pixel loses its fringe",
-                    "δ/β",
-                    "Pixels",
-                    survey.ratios,
-                    {{"votes", survey.votes}},
-                    true}};
+    if (survey.votes.empty()) return;
+    Plot votes{"Where each edge pixel loses its fringe", "δ/β", "Pixels", survey.ratios};
+    votes.lines = {{"votes", survey.votes}};
+    votes.logarithmic_x = true;
+    report_.plots = {votes};
   }
 
   void estimate_distance() {
@@ -112,14 +108,14 @@ class Tuner {
     const bool has_scale = settings_->knows(Fact::energy) && settings_->knows(Fact::pixel_size);
     const double distance = has_scale ? distance_for(number) : unknown;
     Summary& verdict = report_.verdict;
-    verdict.line("Fresnel number", survey.fresnel_number ? concat(format_number(number, 4), ", from ",
-                                                                  std::lround(survey.rings), " rings")
-                                                         : "cannot tell: " + survey.doubt);
     if (survey.fresnel_number) {
-      verdict.line("distance", std::isfinite(distance)
-                                   ? to_text(distance * units::m, 4)
-                                   : (has_scale ? "none gives this number with that source distance and pixel"
-                                                : "needs --energy and --pixel-size"));
+      const char* why_not = has_scale ? "none gives this number with that source distance and pixel"
+                                      : "needs --energy and --pixel-size";
+      verdict.line("Fresnel number", format_number(number, 4), ", from ", std::lround(survey.rings),
+                   " rings");
+      verdict.line("distance", std::isfinite(distance) ? to_text(distance * units::m, 4) : why_not);
+    } else {
+      verdict.line("Fresnel number", "cannot tell: ", survey.doubt);
     }
     if (settings_->knows(Fact::distance)) verdict.line("given", to_text(found_.geometries[0].distance));
     verdict.add({{"fresnel_number", number}, {"distance_m", distance}});
@@ -149,12 +145,12 @@ class Tuner {
 
   [[nodiscard]] const Summary& verdict() const { return report_.verdict; }
 
-  void write(const Staging& staging, const std::string& name) {
+  void write(const Staging& staging, const std::string& name, const Node& document) {
     report_.title = "Tuning on " + name;
     draw_series();
     io::write_file(staging.data() / "report.html", report_.to_html(staging.signature()));
     io::write_file(staging.data() / "results.csv", report_.to_csv());
-    if (has_config_) io::write_file(staging.data() / "best.yaml", config());
+    if (has_config_) io::write_file(staging.data() / "best.yaml", config(document));
   }
 
  private:
@@ -177,31 +173,25 @@ class Tuner {
         axis.size() > 200)
       Field(node).fail("must be up to 200 positive numbers, such as 100,200,400 or 100:3000:25:log");
     report_.axes = {axis};
-    report_.best = static_cast<int>(
-        std::ranges::min_element(axis.numbers, {},
-                                 [&](double value) { return std::abs(std::log(value / best)); }) -
-        axis.numbers.begin());
+    const auto mismatch = [&](double value) { return std::abs(std::log(value / best)); };
+    report_.best =
+        static_cast<int>(std::ranges::min_element(axis.numbers, {}, mismatch) - axis.numbers.begin());
   }
 
   void add_spectrum(const FresnelNumberEstimate& survey) {
     const double period = survey.fresnel_number.value_or(unknown);
-    Plot spectrum{"Power spectrum, averaged over rings",
-                  survey.fresnel_number ? "f²/F: the contrast vanishes at whole numbers" : "f² (cycles²/px²)",
-                  "log₁₀ power",
-                  {},
-                  {{"measured"}}};
-    for (std::size_t i = 0; i < survey.log_power.size() && !(survey.squared_frequency[i] > 16 * period);
-         ++i) {
+    const char* x_label =
+        survey.fresnel_number ? "f²/F: the contrast vanishes at whole numbers" : "f² (cycles²/px²)";
+    Plot spectrum{"Power spectrum, averaged over rings", x_label, "log₁₀ power", {}, {{"measured"}}};
+    for (std::size_t i = 0; i < survey.log_power.size(); ++i) {
+      if (survey.squared_frequency[i] > 16 * period) break;
       spectrum.x.push_back(survey.squared_frequency[i] / survey.fresnel_number.value_or(1));
       spectrum.lines[0].y.push_back(survey.log_power[i]);
     }
-    evidence_ = {spectrum,
-                 {"Match of the rings at every Fresnel number",
-                  "Fresnel number",
-                  "Score",
-                  survey.candidates,
-                  {{"score", survey.scores}},
-                  true}};
+    Plot match{"Match of the rings at every Fresnel number", "Fresnel number", "Score", survey.candidates};
+    match.lines = {{"score", survey.scores}};
+    match.logarithmic_x = true;
+    report_.plots = {spectrum, match};
   }
 
   void draw_series() {
@@ -228,12 +218,10 @@ class Tuner {
       report_.scenes.push_back(scene.to_json());
     }
     if (report_.axes[0].key == "delta_beta") report_.columns.push_back(noise);
-    report_.plots = evidence_;
   }
 
   /// The settings that it ran with, and the estimate; but not what picks this one frame, or names its flats.
-  [[nodiscard]] std::string config() const {
-    Node root = *document_;
+  [[nodiscard]] std::string config(Node root) const {
     root.erase("validation");
     const Field settings = Field(root)["retrieval"];
     for (const char* key : {"frames", "region", "flats", "flats_after", "darks"}) {
@@ -253,14 +241,12 @@ class Tuner {
 
   Backend* backend_;
   const RetrievalSettings* settings_;
-  const Node* document_;
   const Job* job_;
   Image frame_;
   /// The settings with the estimate, and those of each point of the report.
   Retrieval found_;
   std::vector<Retrieval> shown_;
   bool has_config_ = false;
-  std::vector<Plot> evidence_;
   Report report_;
 };
 
@@ -272,27 +258,25 @@ class Tune final : public Command {
     const auto read_estimate = [this](const Field& name) {
       if (!name.text().empty()) seeks_distance_ = estimates().read(name);
     };
-    return request_.options(Presence::required) +
-           Options{output_option(output_, "DIR", "The folder for the report; without it, only the estimate",
-                                 Presence::optional),
-                   {"estimate", estimates().form, read_estimate,
-                    "By default the ratio; the distance is for a hologram"},
-                   {"series", either({text("VALUES").form, list_form(number().form)}), read_series,
-                    "The delta/beta to show: a,b,c or FROM:TO:STEPS[:log]"}};
+    const Form ratios = either({text("VALUES").form, list_form(number().form)});
+    const Options own{
+        output_option(output_, "DIR", "The folder for the report; without it, only the estimate", optional),
+        {"estimate", estimates().form, read_estimate, "By default the ratio; the distance is for a hologram"},
+        {"series", ratios, read_series, "The delta/beta to show: a,b,c or FROM:TO:STEPS[:log]"}};
+    return request_.options(required) + own;
   }
 
   Summary run(Job& job) override {
-    if (seeks_distance_ && !series_.empty())
-      throw InputError("--series has no effect with --estimate distance");
+    require(!seeks_distance_ || series_.empty(), "--series has no effect with --estimate distance");
     job.precision = Precision::float32;
     job.wake_device();
     request_.dispensable = {Fact::material};
     if (seeks_distance_) request_.dispensable.insert({Fact::distance, Fact::energy, Fact::pixel_size});
     const RetrievalData data = gather(request_, job.overrides, job.precision);
     const RetrievalMethod& method = definition_of(data.settings.retrieval.method);
-    if (data.scans.size() > 1) throw InputError("tune takes one distance at a time, not ", data.scans.size());
-    if (method.takes_host)
-      throw InputError("tune cannot estimate for the method ", method.name, "; leave the method out");
+    require(data.scans.size() <= 1, "tune takes one distance at a time, not ", data.scans.size());
+    require(!method.takes_host, "tune cannot estimate for the method ", method.name,
+            "; leave the method out");
     require_one_for_one(data.settings.retrieval, "tune");
     for (const Words& messages : {data.warnings, inspect_levels(data.scans[0])}) job.warn(messages);
 
@@ -300,7 +284,7 @@ class Tune final : public Command {
     seeks_distance_ ? tuner.estimate_distance() : tuner.estimate_ratio(series_);
     Summary summary = tuner.verdict();
     if (data.scans[0].projections->frames() > 1)
-      summary.line("frame", concat(data.first_frame, "; --frames N picks another"));
+      summary.line("frame", data.first_frame, "; --frames N picks another");
     job.describe_device(summary);
     if (output_.value_or("").empty()) return summary;
 
@@ -309,8 +293,8 @@ class Tune final : public Command {
     const Staging& staging =
         job.stage(folder_of(*output_, {"report.html", "results.csv", "best.yaml"}, data.files), record, 1);
     const Path input = request_.inputs.empty() ? "an array" : request_.inputs[0];
-    job.complete(
-        [&](const RunOptions& /*run*/) { tuner.write(staging, (input / "").parent_path().filename()); });
+    const std::string name = (input / "").parent_path().filename();
+    job.complete([&](const RunOptions& /*run*/) { tuner.write(staging, name, data.document); });
     job.describe_output(summary, *output_, ", with the report " + (*output_ / "report.html").string());
     return summary;
   }

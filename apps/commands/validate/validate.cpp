@@ -1,5 +1,5 @@
 #include "apps/commands/command.hpp"
-#include "apps/commands/validate/verdict.hpp"
+#include "apps/commands/validate/study.hpp"
 #include "apps/jobs/sinks.hpp"
 #include "apps/report/report.hpp"
 #include "apps/scans/inputs.hpp"
@@ -48,10 +48,8 @@ void write_best(Study& study, Backend& backend, int best, const Path& folder) {
   io::write_file(folder / "best.yaml", to_yaml(study.document_at(best)));
   const auto [thickness, truth] = study.images_at(backend, best);
   const Retrieval& retrieval = study.retrieval_at(best);
-  io::Description description{"thickness",
-                              "um",
-                              {.pixel_size = retrieval.sample_pixel_size()},
-                              {{"point", study.sweep().describe(best)}}};
+  io::Description description{"thickness", "um", {.pixel_size = retrieval.sample_pixel_size()}};
+  description.parameters = {{"point", study.sweep().describe(best)}};
   io::write_tiff(folder / "thickness.tif", thickness, description);
   const Image residual(truth.extent(), truth.type());
   with_real(retrieval.precision, [&, &minuend = thickness, &subtrahend = truth]<class Real>(Real) {
@@ -74,7 +72,7 @@ class Validate final : public Command {
     const std::string usage =
         "KEY=VALUES, such as detector.distance=2cm,5cm or retrieval.delta_beta=300:5000:25:log";
     return {experiment_option(experiment_),
-            output_option(output_, "DIR", "The folder to write", Presence::required),
+            output_option(output_, "DIR", "The folder to write", required),
             {"sweep", axes_, assignments("--sweep", usage),
              "Vary a key over a,b,c or FROM:TO:STEPS[:log], besides validation.sweep"},
             seeds_option(seeds_),
@@ -83,7 +81,7 @@ class Validate final : public Command {
   }
 
   Summary run(Job& job) override {
-    if (output_ == Path()) throw InputError("the output folder has no name");
+    require(output_ != Path(), "the output folder has no name");
     job.wake_device();
     Node document = experiment_.load(job.overrides);
     for (const Node& axis : axes_) Field(document)["validation"]["sweep"][axis.key].node() = axis;
