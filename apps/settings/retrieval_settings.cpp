@@ -109,11 +109,12 @@ class RetrievalReader : GivenRetrieval {
     if (source_distances.size() > 1 && source_distances.size() != inputs)
       settings_["source_distance"].fail("give one, or one for each distance");
     for (std::size_t i = 0; i < inputs; ++i) {
-      RetrievalDefaults::Input input = defaults_->inputs[i];
-      if (!distances.empty()) input.distance = distances[i];
-      if (!source_distances.empty()) input.source_distance = source_distances[i % source_distances.size()];
-      if (!input.distance) lacks(Fact::distance, "distance", "--distance 50cm");
-      retrieval.geometries.push_back({input.distance.value_or(units::m), input.source_distance});
+      const RetrievalDefaults::Input& input = defaults_->inputs[i];
+      if (distances.empty() && !input.distance) lacks(Fact::distance, "distance", "--distance 50cm");
+      Geometry& geometry = retrieval.geometries.emplace_back();
+      geometry.distance = distances.empty() ? input.distance.value_or(units::m) : distances[i];
+      geometry.source_distance =
+          source_distances.empty() ? input.source_distance : source_distances[i % source_distances.size()];
     }
     if (!settings_["pixel_size"] && !defaults_->pixel_size)
       lacks(Fact::pixel_size, "pixel size", "--pixel-size 1.6um");
