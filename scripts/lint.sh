@@ -12,12 +12,13 @@ git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format-14 --dry-
 shellcheck --external-sources scripts/*.sh .ci/run
 ruff check --quiet
 ruff format --check --quiet
-mypy
-mypy "$build/python/phaseline" # With the keywords, which the build writes.
+MYPYPATH=$build/python mypy # The package is checked as built, with the keywords that the build writes.
+mypy "$build/python/phaseline"
 scripts/check-layers.py "$root" "$build/layers.txt"
 
-# clang-tidy 14 cannot parse CUDA, so the kernels live in headers that C++ files include too.
-git ls-files '*.cpp' | while read -r file; do
-  if grep -qF "/$file\"" "$build/compile_commands.json"; then echo "$file"; fi
-done | xargs -P "$(nproc)" -n 1 clang-tidy-14 -p "$build" --quiet 2> >(grep -v 'warnings\? generated' >&2)
+# The sources go in the batches that they are compiled in. clang-tidy 14 cannot parse CUDA, so the kernels live in
+# headers that these include too.
+grep -oP '"file": "\K[^"]*\.(cpp|cxx)' "$build/compile_commands.json" | grep -v '_kernels\.cpp$' |
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-14 -p "$build" --config-file=.clang-tidy --quiet \
+    2> >(grep -v 'warnings\? generated' >&2)
 echo "Lint is clean."

@@ -14,8 +14,8 @@ module=$build/python
 for sanitizers in "$@"; do
   echo "== $sanitizers"
   build=$root/build-${sanitizers%%,*}
-  flags="-DPHASELINE_SANITIZE=$sanitizers -DPHASELINE_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1"
-  PHASELINE_CMAKE_FLAGS=$flags build_targets all
+  options="-DPHASELINE_SANITIZE=$sanitizers -DPHASELINE_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1"
+  PHASELINE_CMAKE_FLAGS=$options build_targets all
   echo leak:libxrl >"$build/leaks.txt" # xraylib's parser leaks a few bytes on a bad formula.
   export LSAN_OPTIONS=suppressions=$build/leaks.txt:print_suppressions=0
   export ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1
