@@ -118,7 +118,10 @@ class Validate final : public Command {
   void into_memory(Job& job, Study& study) {
     outcomes_.resize(study.sweep().points());
     for (const int point : study.running_order()) outcomes_[point] = run_point(job, study, point);
-    job.warn(point_warnings(outcomes_, judge(study.sweep(), outcomes_).best));
+    const int best = judge(study.sweep(), outcomes_).best;
+    // As for a folder, so that the summary, which counts the simulations, is the same with or without one.
+    study.images_at(job.backend(), best);
+    job.warn(point_warnings(outcomes_, best));
   }
 
   void into_folder(Job& job, Study& study, const io::Parameters& record) {
