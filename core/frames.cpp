@@ -52,8 +52,12 @@ SharedSource make_source(int frames, FrameFormat format, std::function<void(int,
 }
 
 SharedSource select_frames(SharedSource source, std::vector<int> indices) {
-  return make_source(static_cast<int>(indices.size()), source->format(),
-                     [=](int index, const Image& frame) { source->read_into(indices.at(index), frame); });
+  const auto frames = static_cast<int>(indices.size());
+  const FrameFormat format = source->format();
+  const auto read = [all = std::move(source), kept = std::move(indices)](int index, const Image& frame) {
+    all->read_into(kept.at(index), frame);
+  };
+  return make_source(frames, format, read);
 }
 
 SharedSource concatenate(std::vector<SharedSource> sources) {

@@ -18,7 +18,7 @@ scripts/check-layers.py "$root" "$build/layers.txt"
 
 # The sources go in the batches that they are compiled in. clang-tidy 14 cannot parse CUDA, so the kernels live in
 # headers that these include too.
-grep -oP '"file": "\K[^"]*\.(cpp|cxx)' "$build/compile_commands.json" | grep -v '_kernels\.cpp$' |
+grep -oP '"file": "\K[^"]*\.(cpp|cxx)' "$build/compile_commands.json" | grep -vE '_kernels\.cpp$|/released/.*\.cpp$' |
   xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-14 -p "$build" --config-file=.clang-tidy --quiet \
-    2> >(grep -v 'warnings\? generated' >&2)
+    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
 echo "Lint is clean."

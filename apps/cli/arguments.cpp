@@ -65,7 +65,7 @@ void add_command(CLI::App& program, const app::CommandKind& kind, Flags& flags) 
   command.footer(concat(kind.notes, "Example:\n  phaseline ", kind.name, " ", kind.example));
   const std::unique_ptr<app::Command> defaults = kind.make();
   app::Options rows = defaults->options();
-  std::ranges::stable_partition(rows, [](const Option& row) { return row.group.empty(); });
+  std::stable_partition(rows.begin(), rows.end(), [](const Option& row) { return row.group.empty(); });
   for (const Option& row : rows) flags.add(command, row, row.group.empty() ? "Options" : row.group);
 
   // Every command takes these, so that a script can pass them to all; its help shows those that it heeds.

@@ -201,7 +201,8 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "",
                             angles && !is_quantity(angles) ? angles.text() : ""};
   std::vector<Input> inputs;
-  for (const Scan& scan : request.in_memory) inputs.push_back({{"memory", scan.projections, scan}});
+  for (const Scan& scan : request.in_memory)
+    inputs.emplace_back().recording = {"memory", scan.projections, scan};
   if (inputs.empty()) {
     for (const Words& names : group_inputs(request.inputs, settings, distances_in_file)) {
       record(data, "input", inputs.emplace_back(open_input(names, paths)), names);

@@ -124,7 +124,7 @@ void read_arguments(Node& arguments, const Options& rows) {
 }
 
 Form map_form(const Options& rows) {
-  const std::vector<Key> keys(rows.begin(), rows.end());
+  std::vector<Key> keys(rows.begin(), rows.end());
   return {.kind = Form::Kind::map, .keys = [keys] { return keys; }};
 }
 

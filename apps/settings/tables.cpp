@@ -166,7 +166,7 @@ Type<Spectrum> spectrum_file() {
   const Options keys = Options{file} + spectrum_layout_options();
   const auto read = [keys](const Field& field) {
     if (!field.is_map()) {
-      const std::string name = field.text();
+      const std::string& name = field.text();
       field.node().kind = Node::Kind::null;
       field["file"].set(name);
     }

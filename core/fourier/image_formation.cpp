@@ -79,6 +79,7 @@ Image upload_interactions(Backend& backend, const std::vector<kernels::Interacti
                           Precision precision) {
   return with_real(precision, [&]<class Real>(Real) {
     std::vector<kernels::Interaction<Real>> narrowed;
+    narrowed.reserve(interactions.size());
     for (const auto& one : interactions)
       narrowed.push_back({static_cast<Real>(one.log2_amplitude), static_cast<Real>(one.turns)});
     return upload_table(backend, narrowed);

@@ -93,7 +93,7 @@ TEST_CASE("an ImageJ stack with one directory gives all its frames", "[formats][
     });
   };
   write("ImageJ=1.53t\nimages=3\n");
-  CHECK(read_values(folder / "a.tif") == tabulate({6, 3}, [](int, int frame) { return 'a' + frame; }));
+  CHECK(read_values(folder / "a.tif") == tabulate({6, 3}, [](int, int index) { return 'a' + index; }));
   write("ImageJ=1.53t\nimages=5000\n");
   CHECK_REFUSED(read_values(folder / "a.tif"), "is damaged");
 }
@@ -113,9 +113,9 @@ TEST_CASE("colour planes are interleaved", "[formats]") {
 TEST_CASE("a file cut short anywhere is refused, naming it and the frame", "[formats]") {
   const TemporaryFolder folder;
   io::write_tiff(folder / "whole.tif", counting({16, 16}, 3));
-  const std::string frame =
+  const std::string edf =
       edf_frame("Dim_1 = 16 ;\nDim_2 = 16 ;\nDataType = FloatValue ;\n", std::string(1024, '\1'));
-  for (const std::string& whole : {bytes_of(folder / "whole.tif"), concat(frame, frame, frame)}) {
+  for (const std::string& whole : {bytes_of(folder / "whole.tif"), concat(edf, edf, edf)}) {
     for (std::size_t size = 0; size < whole.size() - 8; size += 97) {
       CAPTURE(size);
       CHECK_REFUSED(read_values(folder.write("cut", whole.substr(0, size))), "cut, frame ");

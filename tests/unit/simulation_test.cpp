@@ -126,7 +126,7 @@ TEST_CASE("planes along the beam act in turn", "[simulation][sanitize]") {
   experiment.detector.psf_fwhm = Lengths{};
   experiment.numerics = {.supersampling = 1, .padded = false, .precision = Precision::float64};
   const OpticalConstants pmma = experiment.materials[0].material.at(15.0 * keV);
-  const double lambda_um = in(wavelength_of(15.0 * keV), um);
+  const double wavelength_um = in(wavelength_of(15.0 * keV), um);
   reference::Wave wave(extent.area(), 1);
   for (const auto& [body, onward] :
        {std::pair(experiment.optics[0], 3e4), {experiment.sample[0], 2e4}, {experiment.optics[1], 3e4}}) {
@@ -134,9 +134,9 @@ TEST_CASE("planes along the beam act in turn", "[simulation][sanitize]") {
         values_of(project(backend(), {body}, 1, SampleGrid::centred(extent, experiment.detector.pixel_size),
                           Precision::float64));
     for (std::size_t i = 0; i < t.size(); ++i)
-      wave[i] *= std::exp(-2 * pi / lambda_um * std::complex(pmma.beta, pmma.delta) * t[i]);
+      wave[i] *= std::exp(-2 * pi / wavelength_um * std::complex(pmma.beta, pmma.delta) * t[i]);
     wave = reference::multiply_spectrum(wave, extent, [&, z = onward](double fx, double fy) {
-      return std::polar(1.0, -pi * lambda_um * z * 16 * (fx * fx + fy * fy));
+      return std::polar(1.0, -pi * wavelength_um * z * 16 * (fx * fx + fy * fy));
     });
   }
   CHECK(max_difference(image_of(experiment), reference::intensity(wave)) < 1e-10);
