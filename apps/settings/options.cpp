@@ -94,6 +94,11 @@ Words names_of(const Options& rows) {
   return names;
 }
 
+std::string help_line(std::string name, const Options& rows) {
+  name.resize(std::max<std::size_t>(name.size(), 15), ' ');
+  return concat("  ", name, " ", join(names_of(rows), ", "), "\n");
+}
+
 void check_keys(const Field& section, const Options& rows) { section.allow(names_of(rows)); }
 
 void read_option(const Field& field, const Option& row) {

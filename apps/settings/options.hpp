@@ -101,6 +101,8 @@ Options command_line_only(Options rows);
 Options unrecorded(Options rows);
 
 Words names_of(const Options& rows);
+/// A name, and its keys in a column beside it.
+std::string help_line(std::string name, const Options& rows);
 /// Fails on a key that no row has.
 void check_keys(const Field& section, const Options& rows);
 void read_option(const Field& field, const Option& row);

@@ -298,11 +298,8 @@ ChainSettings read_chain(const std::vector<Node>& steps, std::optional<PixelType
 }
 
 std::string steps_help() {
-  constexpr std::size_t column = 16;
   std::string help;
-  for (auto& [name, step] : all_steps())
-    help +=
-        concat("  ", name, std::string(column - name.size(), ' '), join(names_of(rows_of(step)), ", "), "\n");
+  for (auto& [name, step] : all_steps()) help += help_line(name, rows_of(step));
   return help;
 }
 

@@ -21,6 +21,14 @@ def test_each_setting_is_a_key_a_flag_and_a_keyword():
         assert keys < set(inspect.signature(function).parameters)
 
 
+def test_the_help_lists_each_shape_with_its_keys():
+    text = finish(start("simulate --help"))[0].decode()
+    listed = dict(re.findall(r"^  ([a-z_]+) +(.*)", text.split("Shapes")[1].split("Example")[0], re.M))
+    assert listed["cylinder"] == "radius, length"
+    known = refused(f"check {ROOT}/configs/sphere.yaml --set sample.0.shape=egg").split("one of ")[1]
+    assert known == ", ".join([*listed, "group"]) + "\n"
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -3,6 +3,7 @@
 #include "apps/commands/command.hpp"
 #include "apps/scans/inputs.hpp"
 #include "apps/settings/experiment_file.hpp"
+#include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
 #include "physics/analysis/simulated_projection.hpp"
 
@@ -180,10 +181,14 @@ class Simulate final : public Command {
 }  // namespace
 
 CommandKind commands::simulate() {
+  std::string shapes;
+  for (const ShapeKind& shape : shape_kinds())
+    shapes += help_line(shape.name, shape.make_reader()->options());
   return {.name = "simulate",
           .purpose = "Detector images and ground truth from an experiment file",
           .example = "configs/sphere.yaml -o sphere/ --set detector.distance=10cm",
-          .make = make<Simulate>};
+          .make = make<Simulate>,
+          .notes = "Shapes and their own keys:\n" + shapes + "\n"};
 }
 
 const SimulationPlan& farthest_of(const std::vector<SimulationPlan>& plans) {
