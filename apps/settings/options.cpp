@@ -60,8 +60,8 @@ Option Option::displacing(Words keys) && {
   return std::move(*this);
 }
 
-Options operator+(Options first, const Options& second) {
-  first.insert(first.end(), second.begin(), second.end());
+Options operator+(Options first, Options second) {
+  std::ranges::move(second, std::back_inserter(first));
   return first;
 }
 

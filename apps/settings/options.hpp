@@ -93,7 +93,7 @@ struct Option : Key {
 using Options = std::vector<Option>;
 
 Option option_for(const Parameter& parameter);
-Options operator+(Options first, const Options& second);
+Options operator+(Options first, Options second);
 Options only_if(const std::function<bool()>& applies, const std::string& needs, Options rows);
 Options grouped(const std::string& heading, Options rows);
 Options command_line_only(Options rows);

@@ -10,6 +10,13 @@
 namespace phaseline::app {
 namespace {
 
+/// To be looked at, and never read into. A sweep asks for them at each point.
+const Options& default_rows() {
+  static GivenRetrieval defaults;
+  static const Options rows = retrieval_options(defaults);
+  return rows;
+}
+
 /// Reads the rows, and settles what follows from several of them and from the defaults.
 class RetrievalReader : GivenRetrieval {
  public:
@@ -230,9 +237,7 @@ io::Parameters RetrievalSettings::record(Extent padded) const {
   return list;
 }
 
-void check_retrieval_keys(const Field& settings) {
-  check_keys(settings, retrieval_arguments(settings.node()));
-}
+void check_retrieval_keys(const Field& settings) { check_keys(settings, default_rows()); }
 
 RetrievalSettings read_retrieval(const Field& settings, const RetrievalDefaults& defaults) {
   return RetrievalReader(settings, defaults).read();
@@ -240,19 +245,17 @@ RetrievalSettings read_retrieval(const Field& settings, const RetrievalDefaults&
 
 Options retrieval_arguments(Node& given) {
   const auto keep = [&given](const Field& field) { given.put(field.node()); };
-  GivenRetrieval defaults;
   Options rows;
-  for (const Option& setting : retrieval_options(defaults)) {
+  for (const Option& setting : default_rows()) {
     Option& row = rows.emplace_back(setting.name, setting.form, keep, setting.help);
     row.show = [shown = setting.show ? setting.show() : ""] { return shown; };
     row.group = setting.group;
-    row.displaces = setting.displaces;
   }
   return rows;
 }
 
 void overlay(Node& settings, const Node& arguments) {
-  for (const Option& row : retrieval_arguments(settings)) {
+  for (const Option& row : default_rows()) {
     if (std::ranges::count(arguments.children, row.name, &Node::key) == 0) continue;
     for (const std::string& key : row.displaces) settings.erase(key);
   }
@@ -268,7 +271,7 @@ void overlay_holding_beta(Node& settings, const Node& values) {
 }
 
 void anchor_retrieval_paths(const Field& settings) {
-  for (const Option& row : retrieval_arguments(settings.node())) anchor(settings[row.name], row.form);
+  for (const Option& row : default_rows()) anchor(settings[row.name], row.form);
 }
 
 bool is_quantity(const Field& field) {
