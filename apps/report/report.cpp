@@ -114,7 +114,9 @@ Plot Viewport::profile(const std::string& y_label, std::vector<Plot::Line> lines
 
 Json borrowed_panel(int scene) { return {{"sameAs", scene}}; }
 
-Json Scene::to_json() const { return {{"panels", panels}, {"plots", listed(plots, describe_plot)}}; }
+std::string Scene::to_json() const {
+  return Json{{"panels", panels}, {"plots", listed(plots, describe_plot)}}.dump();
+}
 
 std::string Report::to_html(const std::string& signature) const {
   const auto describe_line = [](const auto& line) {
@@ -132,13 +134,13 @@ std::string Report::to_html(const std::string& signature) const {
                   {"columns", listed(columns, describe_column)},
                   {"marks", listed(marks, describe_mark)},
                   {"plots", listed(plots, describe_plot)},
-                  {"notes", notes},
-                  {"scenes", scenes}};
+                  {"notes", notes}};
+  const std::string json = concat("{\"scenes\": [", join(scenes, ", "), "], ", to_line(data).substr(1));
   std::string page = replace_all(std::string(assets::report_html), "@SIGNATURE@", signature);
   page = replace_all(page, "@STYLE@", assets::report_css);
   page = replace_all(page, "@SCRIPT@", concat(assets::charts_js, assets::report_js));
   // Last, so that no name is taken for a placeholder; and without '<', so that none can end the element.
-  return replace_all(page, "@DATA@", replace_all(to_line(data), "<", "\\u003c"));
+  return replace_all(page, "@DATA@", replace_all(json, "<", "\\u003c"));
 }
 
 std::string Report::to_csv() const {

@@ -58,7 +58,8 @@ struct Scene {
   std::vector<Json> panels;
   std::vector<Plot> plots;
 
-  [[nodiscard]] Json to_json() const;
+  /// One line. Its pictures are most of a report, so it is not parsed again.
+  [[nodiscard]] std::string to_json() const;
 };
 
 struct Report {
@@ -89,7 +90,7 @@ struct Report {
   /// For the report as a whole.
   std::vector<Plot> plots;
   /// For each point: its Scene, and any remark.
-  std::vector<Json> scenes;
+  Words scenes;
   Words notes;
 
   [[nodiscard]] std::string to_html(const std::string& signature) const;

@@ -29,13 +29,13 @@ std::string Outcome::to_text() const {
   Words numbers{concat(seeds), format_exact(dose_gy), format_exact(delta_beta), format_exact(own_delta_beta)};
   for (const MetricInfo& info : metric_infos)
     numbers.insert(numbers.end(), {format_exact(mean.*info.value), format_exact(spread.*info.value)});
-  return concat(join(numbers, " "), "\n", join(warnings, "\t"), "\n", to_line(scene));
+  return concat(join(numbers, " "), "\n", join(warnings, "\t"), "\n", scene);
 }
 
 Outcome Outcome::from_text(const std::string& text) {
   const Words lines = split(text, '\n');
   const Words numbers = split(lines[0], ' ');
-  if (lines.size() != 3 || numbers.size() != 4 + 2 * metric_infos.size() || !Json::accept(lines[2]))
+  if (lines.size() != 3 || numbers.size() != 4 + 2 * metric_infos.size())
     throw InputError("the record of a point is damaged; --overwrite without --resume starts again");
   auto next = [&numbers, index = 0]() mutable { return to_number(numbers[index++]).value_or(unknown); };
   Outcome outcome{.seeds = static_cast<int>(next()),
@@ -43,7 +43,7 @@ Outcome Outcome::from_text(const std::string& text) {
                   .delta_beta = next(),
                   .own_delta_beta = next(),
                   .warnings = lines[1].empty() ? Words{} : split(lines[1], '\t'),
-                  .scene = Json::parse(lines[2])};
+                  .scene = lines[2]};
   for (const MetricInfo& info : metric_infos) {
     outcome.mean.*info.value = next();
     outcome.spread.*info.value = next();
@@ -176,7 +176,7 @@ void Study::load(Backend& backend, int point) {
   loaded_.yardstick.emplace(backend, loaded_.seeds[0].reference(retrieval_at(point)).truth());
 }
 
-Json Study::draw(Backend& backend, int point, const Image& thickness) const {
+std::string Study::draw(Backend& backend, int point, const Image& thickness) const {
   const Retrieval& retrieval = retrieval_at(point);
   const SimulatedProjection& trial = loaded_.seeds[0].reference(retrieval);
   const Offset centre = loaded_.yardstick->steepest();

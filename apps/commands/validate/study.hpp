@@ -33,7 +33,7 @@ struct Outcome {
   double own_delta_beta = 0;
   Words warnings;
   /// The report's pictures of the first seed.
-  Json scene;
+  std::string scene;
 
   /// As a note in an unfinished output.
   [[nodiscard]] std::string to_text() const;
@@ -82,7 +82,7 @@ class Study {
   [[nodiscard]] Point read_point(const Field& root, const Experiment& experiment,
                                  const RetrievalDefaults& defaults, int point);
   void load(Backend& backend, int point);
-  [[nodiscard]] Json draw(Backend& backend, int point, const Image& thickness) const;
+  [[nodiscard]] std::string draw(Backend& backend, int point, const Image& thickness) const;
 
   Node document_;
   Validation validation_;
