@@ -5,20 +5,30 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-# The interpreter is not instrumented, so the Python suite takes the ordinary module and the sanitized command.
-install_test_packages
-build_with_python phaseline_python
-module=$build/python
+# A sanitized module needs an interpreter that starts with the sanitizer's runtime. LD_PRELOAD would reach the shells
+# that the tests start, too. Python and Open MPI leak, so only the C++ suites look for leaks.
+write_interpreter() {
+  local path=$1 runtime
+  runtime=$(c++ -print-file-name="lib${2:0:1}san.so")
+  cat >"$path" <<SCRIPT
+#!/bin/sh
+LSAN_OPTIONS=detect_leaks=0 exec ld.so --preload "$runtime libstdc++.so.6" --argv0 "\$0" "$VIRTUAL_ENV/bin/python3" "\$@"
+SCRIPT
+  chmod +x "$path"
+}
 
+install_test_packages
+export ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1
 (($# > 0)) || set -- address,undefined thread
 for sanitizers in "$@"; do
   echo "== $sanitizers"
-  build=$root/build-${sanitizers%%,*}
+  name=${sanitizers%%,*}
+  build=$root/build-$name
+  python=$VIRTUAL_ENV/bin/python3-$name
+  write_interpreter "$python" "$name"
   options="-DPHASELINE_SANITIZE=$sanitizers -DPHASELINE_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1"
-  PHASELINE_CMAKE_FLAGS=$options build_targets all
+  PHASELINE_CMAKE_FLAGS="$options -DPython_EXECUTABLE=$python" build_with_python all
   echo leak:libxrl >"$build/leaks.txt" # xraylib's parser leaks a few bytes on a bad formula.
-  export LSAN_OPTIONS=suppressions=$build/leaks.txt:print_suppressions=0
-  export ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1
-  ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)" --exclude-regex cuda
-  PHASELINE_TEST_DEVICE=cpu PHASELINE_BUILD_DIR=$build PYTHONPATH=$module python3 -m pytest -q "$root/tests"
+  LSAN_OPTIONS=suppressions=$build/leaks.txt:print_suppressions=0 \
+    ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)" --exclude-regex cuda
 done
