@@ -1,5 +1,7 @@
 #include "core/io/preview.hpp"
 
+#include <functional>
+
 #include "core/io/font.hpp"
 #include "core/kernels/pixels.hpp"
 #include "core/text.hpp"
@@ -97,13 +99,14 @@ void draw_grey_scale(Canvas& canvas, Region bar, double low, double high) {
 }  // namespace
 
 std::array<double, 2> grey_limits(std::vector<double> values) {
-  const auto ranked = [&](std::ptrdiff_t rank) {
-    std::nth_element(values.begin(), values.begin() + rank, values.end());
+  // So near the end of the order, a partial sort is little more than one pass.
+  const auto ranked = [&](std::ptrdiff_t rank, auto order) {
+    std::partial_sort(values.begin(), values.begin() + rank + 1, values.end(), order);
     return values[rank];
   };
   for (const std::ptrdiff_t skipped : {std::ssize(values) / 2000, std::ptrdiff_t{0}}) {
-    const double low = ranked(skipped);
-    const double high = ranked(std::ssize(values) - 1 - skipped);
+    const double high = ranked(skipped, std::greater());
+    const double low = ranked(skipped, std::less());
     if (high - low > 1e-5 * std::abs(high)) return {low, high};
   }
   const double spread = std::max(std::abs(values[0]) / 10, 0.1);

@@ -5,6 +5,7 @@
 #include "apps/scans/inputs.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/hdf5_file.hpp"
+#include "core/io/preview.hpp"
 #include "core/io/tiff.hpp"
 #include "tests/support/program.hpp"
 
@@ -226,6 +227,14 @@ TEST_CASE("files are taken in natural order, and a gap in their numbers is repor
   }
   io::write_tiff(folder / "img_11.TIF", random_image({2, 1}, 0, 1, 0));
   CHECK_REFUSED(read_values(folder.path()), "img_11.TIF is 2 x 1 float32, but");
+}
+
+TEST_CASE("a picture's grey scale leaves out one value in 2000 at each end", "[formats]") {
+  const Values shuffled = tabulate({10000, 1}, [](int x, int) { return x * 7919 % 10000; });
+  CHECK(io::grey_limits(shuffled) == std::array{5.0, 9994.0});
+  Values specks(10000, 1.0);
+  specks[17] = 3;
+  CHECK(io::grey_limits(specks) == std::array{1.0, 3.0});
 }
 
 }  // namespace phaseline::test
