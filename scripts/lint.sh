@@ -20,5 +20,5 @@ scripts/check-layers.py "$root" "$build/layers.txt"
 # headers that these include too.
 grep -oP '"file": "\K[^"]*\.(cpp|cxx)' "$build/compile_commands.json" | grep -vE '_kernels\.cpp$|/released/.*\.cpp$' |
   xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy-14 -p "$build" --config-file=.clang-tidy --quiet \
-    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
+    2> >(grep -v 'warnings\? generated' >&2)
 echo "Lint is clean."
