@@ -18,7 +18,7 @@ SCRIPT
 }
 
 install_test_packages
-export ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1
+export ASAN_OPTIONS=allocator_may_return_null=1
 (($# > 0)) || set -- address,undefined thread
 for sanitizers in "$@"; do
   echo "== $sanitizers"
@@ -29,6 +29,9 @@ for sanitizers in "$@"; do
   options="-DPHASELINE_SANITIZE=$sanitizers -DPHASELINE_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1"
   PHASELINE_CMAKE_FLAGS="$options -DPython_EXECUTABLE=$python" build_with_python all
   echo leak:libxrl >"$build/leaks.txt" # xraylib's parser leaks a few bytes on a bad formula.
+  # Open MPI takes two locks of its own in one order as it starts, and in the other as it ends.
+  echo deadlock:mca_btl_tcp >"$build/threads.txt"
   LSAN_OPTIONS=suppressions=$build/leaks.txt:print_suppressions=0 \
+    TSAN_OPTIONS=suppressions=$build/threads.txt:allocator_may_return_null=1:halt_on_error=1 \
     ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)" --exclude-regex cuda
 done
