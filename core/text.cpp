@@ -96,6 +96,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
+std::string first_few(std::vector<std::string> parts, std::string_view separator) {
+  constexpr std::size_t few = 5;
+  const std::string rest = parts.size() > few ? concat(" and ", parts.size() - few, " more") : "";
+  parts.resize(std::min(parts.size(), few));
+  return join(parts, separator) + rest;
+}
+
 std::string alternatives(std::vector<std::string> words) {
   if (words.size() < 2) return join(words, "");
   const std::string last = words.back();

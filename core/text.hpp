@@ -44,6 +44,8 @@ std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// "a, b, c, d, e and 7 more".
+std::string first_few(std::vector<std::string> parts, std::string_view separator = ", ");
 /// "a, b or c".
 std::string alternatives(std::vector<std::string> words);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);

@@ -69,13 +69,18 @@ void File::write_at(std::uint64_t offset, const void* data, std::size_t bytes) c
 }
 
 std::string read_file(const Path& path, std::size_t most_bytes) {
-  const File file(path, File::Mode::read);
-  const std::uint64_t size = file.size();
+  const std::uint64_t size = File(path, File::Mode::read).size();
   require(size <= most_bytes, path.string(), " has ", format_bytes(static_cast<double>(size)),
           "; the limit for such a file is ", format_bytes(static_cast<double>(most_bytes)));
-  std::string contents(size, '\0');
-  if (!file.read_at(0, contents.data(), size)) throw InputError(path.string(), " shrank while it was read");
-  return contents;
+  return read_start(path, size);
+}
+
+std::string read_start(const Path& path, std::size_t bytes) {
+  const File file(path, File::Mode::read);
+  std::string start(std::min<std::uint64_t>(bytes, file.size()), '\0');
+  if (!file.read_at(0, start.data(), start.size()))
+    throw InputError(path.string(), " shrank while it was read");
+  return start;
 }
 
 bool is_present(const Path& path) {

@@ -33,6 +33,8 @@ class File {
 
 /// Refuses a file of more than `most_bytes`.
 std::string read_file(const Path& path, std::size_t most_bytes);
+/// The first `bytes` of a file, or all of a shorter one.
+std::string read_start(const Path& path, std::size_t bytes);
 void write_file(const Path& path, std::string_view contents);
 
 /// As std::filesystem::exists, but false where that throws, as for a name that is too long.

@@ -22,6 +22,7 @@ struct FileFormat {
   /// A format has one of these two readers.
   Recording (*open)(const Path&) = nullptr;
   Recording (*open_datasets)(const Path&, const Hdf5Paths&) = nullptr;
+  bool (*is_own)(const Path&) = nullptr;
   Extensions output_extensions;
   std::vector<StackWriter> writers;
 };
@@ -40,6 +41,7 @@ const std::vector<FileFormat>& file_formats() {
        .recognises = [](std::string_view start,
                         const Path&) { return start.starts_with("II") || start.starts_with("MM"); },
        .open = open_tiff,
+       .is_own = is_own_tiff,
        .output_extensions = {".tif", ".tiff"},
        .writers = {{StackForm::tiff, "", ".tif", lay_out_tiff}}},
       {.name = "EDF", .extensions = {".edf", ".edf.gz"}, .recognises = is_edf, .open = open_edf},
@@ -48,6 +50,7 @@ const std::vector<FileFormat>& file_formats() {
        .recognises = [](std::string_view start, const Path&) { return start.starts_with("\x89HDF"); },
        .has_user_block = true,
        .open_datasets = open_hdf5,
+       .is_own = is_own_hdf5,
        .output_extensions = {".h5", ".hdf5", ".nx", ".nxs"},
        .writers = {{StackForm::nxtomo, "nxtomo", ".nx", lay_out_nxtomo},
                    {StackForm::dxchange, "dxchange", ".h5", lay_out_dxchange}}},
@@ -55,7 +58,8 @@ const std::vector<FileFormat>& file_formats() {
        .extensions = {".png"},
        .recognises = [](std::string_view start, const Path&) { return start.starts_with("\x89PNG"); },
        .is_for_pictures = true,
-       .open = open_png}};
+       .open = open_png,
+       .is_own = is_own_png}};
   return formats;
 }
 
@@ -116,6 +120,15 @@ Recording open_file(const Path& path, const Hdf5Paths& paths) {
     throw InputError(path.string(), " is not HDF5, so it has no dataset paths");
   if (!format) throw InputError(path.string(), " is damaged, or is not a ", format_names(), " file");
   return format->open(path);
+}
+
+bool is_own_image(const Path& path) {
+  try {
+    const FileFormat* format = format_by_content(path);
+    return format && format->is_own && format->is_own(path);
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 std::string format_names() {

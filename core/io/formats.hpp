@@ -29,6 +29,9 @@ FrameOffsets lay_out(StackForm form, const Path& path, const StackLayout& layout
 /// The format is told from the content.
 Recording open_file(const Path& path, const Hdf5Paths& paths = {});
 
+/// True if the file itself says that phaseline wrote it.
+bool is_own_image(const Path& path);
+
 /// "TIFF, EDF, HDF5 or PNG".
 std::string format_names();
 /// True for the files of a folder that count as its frames.

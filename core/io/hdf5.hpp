@@ -23,6 +23,8 @@ struct Hdf5Paths {
 
 Recording open_hdf5(const Path& path, const Hdf5Paths& paths = {});
 
+bool is_own_hdf5(const Path& path);
+
 /// Files that are complete but for their pixels.
 FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const Description& description);
 FrameOffsets lay_out_dxchange(const Path& path, const StackLayout& layout, const Description& description);

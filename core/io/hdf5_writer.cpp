@@ -131,6 +131,12 @@ class Writer {
 
 }  // namespace
 
+bool is_own_hdf5(const Path& path) {
+  const hdf5::Reader file(path);
+  return file.text("/entry0000/phaseline/program") == "phaseline" ||
+         file.text("/process/phaseline/program") == "phaseline";
+}
+
 FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const Description& description) {
   const Acquisition& acquisition = description.acquisition;
   const std::string entry = "/entry0000";

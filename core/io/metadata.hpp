@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "core/frames.hpp"
 #include "core/units.hpp"
 
@@ -28,6 +30,8 @@ struct Recording {
   /// Of the values, if the file names them as phaseline's outputs do.
   std::string quantity;
   std::string unit;
+  /// The other files that bear on it, such as those behind links and virtual datasets.
+  std::vector<std::filesystem::path> linked_files;
 
   /// The projections; or, of a file with none, whatever it stores.
   [[nodiscard]] const SharedSource& images() const { return scan.projections ? scan.projections : stored; }

@@ -45,6 +45,13 @@ class Decoder {
             png_get_channels(png_, info_)};
   }
 
+  /// Of those before the pixels, once the format has been read.
+  [[nodiscard]] std::span<const png_text> texts() const {
+    png_textp first = nullptr;
+    const int count = png_get_text(png_, info_, &first, nullptr);
+    return {first, static_cast<std::size_t>(count)};
+  }
+
   void read_pixels(const Image& frame) {
     guarded([&] {
       for (int row = 0; row < passes_ * frame.height(); ++row) {
@@ -116,12 +123,22 @@ Recording open_png(const Path& path) {
   return {.layout = "PNG", .stored = source, .scan = {source}};
 }
 
+bool is_own_png(const Path& path) {
+  Decoder decoder(path);
+  decoder.read_format();
+  const std::span<const png_text> texts = decoder.texts();
+  if (texts.size() != 1 || std::string_view(texts[0].key) != "Comment") return false;
+  // Format 1 left the comment of a live picture empty.
+  const std::string_view comment = texts[0].text;
+  return comment.empty() || comment.starts_with("phaseline");
+}
+
 std::string encode_png(const Image& frame, const std::string& comment, int channels) {
   frame.require(Memory::host, frame.extent(), frame.type());
   if (frame.type() != PixelType::uint8 && frame.type() != PixelType::uint16)
     throw InputError("a PNG holds uint8 or uint16, not ", name_of(frame.type()));
   std::string key = "Comment";
-  std::string text = comment;
+  std::string text = comment.empty() ? "phaseline" : comment;
   png_text entry{.compression = PNG_TEXT_COMPRESSION_NONE, .key = key.data(), .text = text.data()};
   std::string bytes;
   if (channels < 1 || channels > 4 || !encode(frame, channels, entry, bytes))

@@ -399,6 +399,12 @@ Recording open_tiff(const Path& path) {
   return recording;
 }
 
+bool is_own_tiff(const Path& path) {
+  const TiffHandle handle = open_for_reading(path);
+  const char* software = handle.get() ? field<const char*>(handle.get(), TIFFTAG_SOFTWARE) : nullptr;
+  return software != nullptr && std::string_view(software) == "phaseline";
+}
+
 void write_tiff(const Path& path, const Image& image, const Description& description, int channels) {
   image.require(Memory::host, image.extent(), image.type());
   write_pages(path, image, channels, image.frames(), false, description);
