@@ -91,6 +91,18 @@ std::vector<double> to_doubles(const Image& image) {
   return values;
 }
 
+bool looks_finite(const Image& image) {
+  if (image.empty()) return true;
+  return with_real(precision_for(image.type()), [&]<class Real>(Real) {
+    const std::span<Real> pixels = image.pixels<Real>();
+    const std::size_t stride = image.extent().area() / 1009 | 1U;
+    for (std::size_t i = 0; i < pixels.size(); i += stride) {
+      if (!std::isfinite(pixels[i])) return false;
+    }
+    return true;
+  });
+}
+
 Image from_doubles(const std::vector<double>& values, Extent extent, Precision precision) {
   return with_real(precision, [&]<class Real>(Real) {
     return Image::from(std::vector<Real>(values.begin(), values.end()), extent);

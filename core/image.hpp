@@ -86,6 +86,10 @@ class Image {
 /// The values of a real host image of any type.
 std::vector<double> to_doubles(const Image& image);
 
+/// From a thousand pixels spread over each frame of a host image, which an overflow does not escape once a
+/// transform has spread it.
+bool looks_finite(const Image& image);
+
 /// A real host image of the given precision.
 Image from_doubles(const std::vector<double>& values, Extent extent, Precision precision);
 

@@ -132,6 +132,10 @@ void validate(const Retrieval& retrieval, Extent frame) {
   const RetrievalMethod& method = definition_of(retrieval.method);
   validate_parameters(retrieval);
   method.check(retrieval, frame);
+  // An attenuation is at most 14.
+  const double largest = retrieval.precision == Precision::float32 ? 1e37 : 1e306;
+  require(std::abs(output_scale(retrieval)) < largest, "the ", name_of(retrieval.output_quantity()),
+          " would not be finite: delta or beta is beyond the range of the arithmetic");
   if (retrieval.unsharp && !method.takes_unsharp_mask)
     throw InputError("the method ", method.name, " takes no unsharp mask");
   const Extent padded = retrieval.padded_size.value_or(frame);

@@ -59,6 +59,9 @@ class RetrievalWorker final : public Worker {
     timed(timings_, "compute", *queue_, [&] { retriever_.run(frames, first, result); });
     copy("download", result, host);
     queue_->wait();
+    require(looks_finite(host), "the result of frame ", first,
+            " is not finite: a setting or a pixel is beyond the range of the arithmetic; check their values "
+            "and units");
     if (!direct.empty()) return;
     timed(timings_, "write", [&] {
       for (int i = 0; i < images; ++i) sink_->write(first_image + i, host.frame(i));

@@ -96,6 +96,8 @@ Beam::Beam(const Experiment& experiment) : source_(experiment.source), seed_(exp
     const double exposure = detector.exposure.value_or(Time{}).value();
     photons_ = detector.photons.value_or(incident * (pixel.x * pixel.y).value() * exposure);
     quanta_ = photons_ * total_photons(detected) / incident;
+    require(quanta_ < 1e30, "the counts of ", photons_,
+            " photons a pixel would not be finite; check the flux and the exposure");
   }
   ReducedSpectrum reduced = detected.size() > 2 ? reduce_spectrum(detected, probes_for(experiment),
                                                                   experiment.numerics.spectrum_tolerance)

@@ -45,6 +45,10 @@ class SimulationWorker final : public Worker {
         }
         queue_->wait();
       });
+      require(
+          looks_finite(frame.image) && looks_finite(frame.truth),
+          "the simulated image is not finite: a flux, size or optical constant is beyond the range of the "
+          "arithmetic; check their values and units");
       timed(timings_, "write", [&] { sink_->store(frame); });
     }
   }
