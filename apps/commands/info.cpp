@@ -50,24 +50,41 @@ Statistics statistics_of(const FrameSource& source, const Job& job) {
   return total;
 }
 
-void describe_error(Summary& summary, const FrameSource& source, const FrameSource& reference) {
+void describe_error(Summary& summary, const io::Recording& own, const io::Recording& other, const Job& job) {
+  const auto shown = [](const io::Recording& one) {
+    return one.quantity + (one.unit.empty() ? "" : " in " + one.unit);
+  };
+  if (!own.quantity.empty() && !other.quantity.empty() && !own.has_quantity_of(other)) {
+    require(own.unit == other.unit, "cannot compare ", shown(own), " with ", shown(other));
+    job.warn("this compares ", shown(own), " with ", shown(other));
+  }
+  const FrameSource& source = *own.stored;
+  const FrameSource& reference = *other.stored;
   const Extent extent = source.format().stored_extent();
   require(source.frames() == reference.frames() && extent == reference.format().stored_extent(),
           "cannot compare ", counted(source.frames(), "frame"), " of ", source.format(), " with ",
           reference.frames(), " of ", reference.format());
   double squares = 0;
   double largest = 0;
+  std::int64_t pairs = 0;
   for (int index = 0; index < source.frames(); ++index) {
     const std::vector<double> a = to_doubles(source.read(index));
     const std::vector<double> b = to_doubles(reference.read(index));
     for (std::size_t i = 0; i < a.size(); ++i) {
+      if (!std::isfinite(a[i]) || !std::isfinite(b[i])) continue;
+      ++pairs;
       squares += (a[i] - b[i]) * (a[i] - b[i]);
       largest = std::max(largest, std::abs(a[i] - b[i]));
     }
   }
-  const double rms = std::sqrt(squares / static_cast<double>(extent.area()) / source.frames());
+  require(pairs > 0, "cannot compare the two: no pixel is finite in both");
+  const std::int64_t left_out = extent.area() * source.frames() - pairs;
+  if (left_out > 0)
+    job.warn("the error leaves out ", counted(left_out, "pixel"),
+             " where a value is not finite (NaN or infinite)");
+  const double rms = std::sqrt(squares / static_cast<double>(pairs));
   summary.line("error", format_number(rms, 3), " RMS, and ", format_number(largest, 3), " at most");
-  summary.add({{"rms_error", rms}, {"max_error", largest}});
+  summary.add({{"rms_error", rms}, {"max_error", largest}, {"not_compared", left_out}});
 }
 
 void describe_acquisition(Summary& summary, const io::Recording& recording) {
@@ -132,7 +149,7 @@ Summary describe_input(const std::string& name, const std::string& reference, co
                {"sum", exact(statistics.sum)},
                {"not_finite", statistics.not_finite}});
   describe_acquisition(summary, input.recording);
-  if (!reference.empty()) describe_error(summary, source, *open_input({reference}).recording.stored);
+  if (!reference.empty()) describe_error(summary, input.recording, open_input({reference}).recording, job);
   return summary;
 }
 
