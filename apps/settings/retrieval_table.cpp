@@ -108,12 +108,11 @@ Options padding_options(Retrieval& retrieval) {
                                      {"zeros", Border::constant},
                                      {"none", Border::periodic}});
   const auto read = [&retrieval, modes](const Field& field) {
-    constexpr std::string_view constant = "constant=";
-    const std::string_view written = field.text();
-    retrieval.padding = written.starts_with("constant") ? Border::constant : modes.read(field);
-    if (!written.starts_with("constant")) return;
-    const auto value =
-        written.starts_with(constant) ? to_number(written.substr(constant.size())) : std::nullopt;
+    const Words parts = split(lowercase(field.text()), '=');
+    const bool is_constant = trim(parts[0]) == "constant";
+    retrieval.padding = is_constant ? Border::constant : modes.read(field);
+    if (!is_constant) return;
+    const auto value = parts.size() == 2 ? to_number(parts[1]) : std::nullopt;
     if (!value || *value < 0 || *value > 1e18)
       field.fail("write a transmission after the '=', as in constant=1");
     retrieval.padding_value = *value;
