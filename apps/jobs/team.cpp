@@ -63,6 +63,9 @@ Team Team::shard(const std::string& text) {
 }
 
 Team Team::from_launcher() {
+  // The shell of `srun --pty` is task 0 of its step, and the other tasks do not run what is typed into it.
+  if (from_environment({"SLURM_PTY_PORT"}) && !from_environment({"OMPI_COMM_WORLD_SIZE", "MPI_LOCALRANKID"}))
+    return {};
   Team team{from_environment({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}).value_or(0),
             from_environment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}).value_or(1),
             from_environment({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}).value_or(0)};
