@@ -18,12 +18,18 @@ class Init final : public Command {
     if (path_.empty()) path_ = "experiment.yaml";
     if (!path_.has_filename() || fs::is_directory(path_))
       throw InputError(quote(path_.string()), " is a folder; name a file, such as experiment.yaml");
+    if (fs::exists(path_) && !fs::is_empty(path_)) {
+      const std::string_view first_line = assets::starter_yaml.substr(0, assets::starter_yaml.find('\n'));
+      require(io::read_start(path_, first_line.size()) == first_line, path_.string(),
+              " already exists, and did not come from init, so not even --overwrite replaces it");
+    }
     require(!fs::exists(path_) || job.overwrite, path_.string(), " already exists; --overwrite replaces it");
     std::error_code ignored;  // The write says why it cannot be done.
     fs::create_directories(path_.parent_path(), ignored);
     io::write_file(path_, assets::starter_yaml);
     const Path schema = path_.parent_path() / "experiment.schema.json";
-    if (job.overwrite || !fs::exists(schema))
+    if (!fs::exists(schema) ||
+        (job.overwrite && io::read_start(schema, 512).find("phaseline") != std::string::npos))
       io::write_file(schema, tidy(experiment_schema()).dump(2) + "\n");
     Summary summary;
     job.describe_output(summary, path_, ", with its schema " + schema.string());

@@ -65,7 +65,7 @@ class FileFeed final : public Feed {
   std::optional<LiveFrame> poll() override {
     const int index = next_++;
     const Picture picture{source_->read(index), source_->format().channels};
-    return LiveFrame{picture, frame_name("frame", index, source_->frames() - 1), description_};
+    return LiveFrame{picture, frame_name("frame", index, source_->frames() - 1), description_, {}, {}, index};
   }
 
   [[nodiscard]] bool has_ended() const override { return next_ == source_->frames(); }

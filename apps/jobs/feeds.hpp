@@ -14,6 +14,10 @@ struct LiveFrame {
   io::Description description = {};
   /// Started when its last byte was seen.
   Stopwatch age = {};
+  /// The files that it came from, if any.
+  std::vector<Path> files = {};
+  /// Among the projections of a scan that is read from its start; otherwise 0.
+  int index = 0;
 };
 
 /// One thread reads a feed.
@@ -34,8 +38,8 @@ std::unique_ptr<Feed> feed_from_standard_input(const std::string& format);
 std::unique_ptr<Feed> feed_from_files(const Words& names);
 
 /// Each frame of each file of a folder once, when its file has been whole and unchanged for `settle_seconds`.
-/// `is_done` tells the stems to leave out.
-std::unique_ptr<Feed> watch_folder(const Path& folder, double settle_seconds,
+/// `is_done` tells the stems to leave out, and `others` are files that serve as something else.
+std::unique_ptr<Feed> watch_folder(const Path& folder, double settle_seconds, const std::vector<Path>& others,
                                    std::function<bool(const std::string&)> is_done, Observer& observer);
 
 }  // namespace phaseline::app

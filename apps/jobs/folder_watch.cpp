@@ -62,13 +62,14 @@ struct Watched {
 
 class FolderWatch final : public Feed {
  public:
-  FolderWatch(Path folder, double settle_seconds, std::function<bool(const std::string&)> is_done,
-              Observer& observer)
+  FolderWatch(Path folder, double settle_seconds, const std::vector<Path>& others,
+              std::function<bool(const std::string&)> is_done, Observer& observer)
       : folder_(std::move(folder)),
         settle_seconds_(settle_seconds),
         is_done_(std::move(is_done)),
         observer_(&observer) {
     require(fs::is_directory(folder_), "--watch: ", folder_, " is not a folder");
+    for (const Path& file : others) others_.insert(fs::weakly_canonical(file));
   }
 
   std::optional<LiveFrame> poll() override {
@@ -90,11 +91,8 @@ class FolderWatch final : public Feed {
       if (!file.problem.empty() || !file.examined)
         parts.push_back(file.problem.empty() ? name : file.problem);
     }
-    const auto count = std::ssize(parts);
-    if (count == 0) return "";
-    parts.resize(std::min<std::size_t>(count, 5));
-    return concat(counted(count, "file"), " not processed to the end: ", join(parts, "; "),
-                  count > 5 ? "; ..." : "");
+    if (parts.empty()) return "";
+    return concat(counted(std::ssize(parts), "file"), " not processed to the end: ", first_few(parts, "; "));
   }
 
  private:
@@ -113,6 +111,7 @@ class FolderWatch final : public Feed {
       if (known == files_.end()) {
         std::error_code gone;
         if (!io::is_image_name(entry.path()) || !entry.is_regular_file(gone)) continue;
+        if (others_.contains(fs::weakly_canonical(entry.path(), gone))) continue;
         const std::string stem = entry.path().stem().string();
         known = files_.emplace(name, Watched{stems_.insert(stem).second ? stem : name}).first;
       }
@@ -140,6 +139,7 @@ class FolderWatch final : public Feed {
     if (signs.is_open_for_writing || (signs.has_holes && file.unchanged.seconds() < hole_seconds))
       return false;
     open_ = open_input({(folder_ / name).string()}).recording;
+    open_.linked_files.push_back(folder_ / name);
     open_name_ = name;
     if (open_.scan.projections && file.frames_done >= open_.scan.projections->frames() &&
         file.problem.empty())
@@ -165,7 +165,7 @@ class FolderWatch final : public Feed {
                               open_.stored->format().channels};
         if (has_changed(name, file)) return std::nullopt;
         file.examined = ++file.frames_done == frames;
-        return LiveFrame{picture, stem, io::description_of(open_), file.unchanged};
+        return LiveFrame{picture, stem, io::description_of(open_), file.unchanged, open_.linked_files};
       }
     } catch (const InputError& error) {
       file.problem = error.what();  // Most likely half written; it is tried again when it changes.
@@ -178,6 +178,7 @@ class FolderWatch final : public Feed {
   double settle_seconds_;
   std::function<bool(const std::string&)> is_done_;
   Observer* observer_;
+  std::set<Path> others_;
   std::map<std::string, Watched> files_;
   std::set<std::string, NaturalOrder> pending_;
   std::set<std::string> stems_{"preview"};
@@ -189,9 +190,9 @@ class FolderWatch final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> watch_folder(const Path& folder, double settle_seconds,
+std::unique_ptr<Feed> watch_folder(const Path& folder, double settle_seconds, const std::vector<Path>& others,
                                    std::function<bool(const std::string&)> is_done, Observer& observer) {
-  return std::make_unique<FolderWatch>(folder, settle_seconds, std::move(is_done), observer);
+  return std::make_unique<FolderWatch>(folder, settle_seconds, others, std::move(is_done), observer);
 }
 
 }  // namespace phaseline::app

@@ -92,6 +92,12 @@ Backend& Job::backend() {
 
 Staging& Job::stage(Destination destination, const io::Parameters& record, int units) {
   backend();  // A device that fails leaves the output untouched.
+  const Path folder = destination.is_folder ? destination.name : destination.name.parent_path();
+  for (const Staging& other : outputs_) {
+    for (const Path& file : {destination.name, folder / destination.preview})
+      require(!other.takes(file), file.string(),
+              " is a part of another output of this run; choose another name");
+  }
   destination.overwrite = overwrite;
   destination.resume = resume;
   destination.team = team;

@@ -167,7 +167,8 @@ Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& jo
   LiveOutputs outputs(work, request, job);
   const auto is_done = [&](const std::string& stem) { return outputs.has(stem); };
   const auto open_feed = [&] {
-    if (!request.watch.empty()) return watch_folder(request.watch, request.settle.value(), is_done, observer);
+    if (!request.watch.empty())
+      return watch_folder(request.watch, request.settle.value(), work.files, is_done, observer);
     return request.raw.empty() ? feed_from_files(work.inputs) : feed_from_standard_input(request.raw);
   };
   const std::unique_ptr<Feed> feed = open_feed();
@@ -190,7 +191,7 @@ Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& jo
     if (std::optional<LiveFrame> frame = reader.next()) {
       try {
         undrawn.reset();
-        results = &work.processor->run(frame->picture);
+        results = &work.processor->run(*frame);
         is_read = outputs.store(*frame, *results);
         gauge.count(frame->age.seconds());
         undrawn = std::move(frame);

@@ -30,7 +30,7 @@ class Processor {
  public:
   virtual ~Processor() = default;
   /// One result for each output, until the next call.
-  virtual const std::vector<Picture>& run(const Picture& input) = 0;
+  virtual const std::vector<Picture>& run(const LiveFrame& frame) = 0;
   [[nodiscard]] virtual io::Description describe(std::size_t output, const LiveFrame& frame) const = 0;
   virtual void summarise(Summary& summary) const = 0;
 };

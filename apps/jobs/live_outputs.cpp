@@ -43,6 +43,7 @@ LiveOutputs::LiveOutputs(const LiveWork& work, const LiveRequest& request, const
        io::is_same_file(fs::absolute(preview_).parent_path(), request.watch))) {
     throw InputError("the preview ", preview_, " would be among the inputs; choose another place");
   }
+  require_replaceable(preview_);
   require(!fs::exists(preview_) || job.overwrite || job.resume, preview_.string(),
           " already exists; --overwrite replaces it");
   for (const Path& path : work.outputs) {
@@ -51,6 +52,7 @@ LiveOutputs::LiveOutputs(const LiveWork& work, const LiveRequest& request, const
     take_up(output, request, job);
     if (preview_.empty()) preview_ = path / "preview.png";
   }
+  require_replaceable(preview_);
 }
 
 void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const Job& job) const {
@@ -100,6 +102,15 @@ void LiveOutputs::note_done(Output& folder, const std::string& stem) {
 }
 
 bool LiveOutputs::store(const LiveFrame& frame, const std::vector<Picture>& results) {
+  for (const Output& output : outputs_) {
+    if (output.path == "-") continue;
+    for (const Path& file : frame.files) {
+      require(!io::is_same_file(fs::weakly_canonical(file).parent_path(), output.path), file.string(),
+              " is, or links to, a file in the output folder ", output.path,
+              ", where a result might replace it");
+    }
+    require_replaceable(output.path / name_for(frame.stem));
+  }
   bool is_read = true;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Picture& result = results[i];
@@ -122,6 +133,7 @@ void LiveOutputs::draw(const LiveFrame& frame, const std::vector<Picture>& resul
   for (const Output& output : outputs_) names.push_back((output.path / "").parent_path().filename().string());
   const Image picture = results.size() > 1 ? comparison_of(frame.picture, results, names)
                                            : preview_of(results[0], work_->processor->describe(0, frame));
+  require_replaceable(preview_);
   write_whole(preview_, [&](const Path& draft) { io::write_png(draft, picture); });
 }
 

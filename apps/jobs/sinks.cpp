@@ -17,10 +17,7 @@ class TiffFolder final : public FrameSink {
   }
 
   void write(int index, const Image& frame) override {
-    const auto number_of = [&](int i) { return target_.first_number + i * target_.number_step; };
-    const std::string name =
-        frame_name(target_.prefix, number_of(index), number_of(target_.layout.frames() - 1));
-    io::write_tiff(folder_ / (name + ".tif"), frame, target_.description);
+    io::write_tiff(folder_ / target_.file_of(index), frame, target_.description);
   }
 
  private:
@@ -49,6 +46,11 @@ class LaidOutFile final : public FrameSink {
 };
 
 }  // namespace
+
+std::string StackTarget::file_of(int index) const {
+  const auto number_of = [this](int i) { return first_number + i * number_step; };
+  return frame_name(prefix, number_of(index), number_of(layout.frames() - 1)) + ".tif";
+}
 
 std::optional<StackForm> form_of(const io::Path& output, const std::string& format) {
   std::vector<std::string> names, named_extensions, extensions;
@@ -82,24 +84,35 @@ void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs) {
 
 Destination destination_for(const io::Path& output, std::optional<StackForm> form,
                             const std::vector<io::Path>& inputs,
-                            const std::function<bool(const std::string&)>& is_frame) {
+                            const std::function<bool(const std::string&)>& is_frame,
+                            const std::function<std::string(int unit)>& name_of_frame) {
   if (form == StackForm::tiff_folder) {
     keep_apart(output, inputs);
-    const auto owns = [is_frame](const std::string& entry) {
-      return entry == "preview.png" || is_frame(entry);
-    };
-    return {.name = output, .is_folder = true, .owns = owns, .preview = "preview.png", .inputs = inputs};
+    return {.name = output,
+            .is_folder = true,
+            .claims =
+                [is_frame](const io::Path& entry) {
+                  return entry == "preview.png" || (!entry.has_parent_path() && is_frame(entry));
+                },
+            .preview = "preview.png",
+            .inputs = inputs,
+            .files_of = [name_of_frame](int unit) { return std::vector<io::Path>{name_of_frame(unit)}; }};
   }
   const std::string name = output.filename().string();
   const std::string preview = form ? name + ".png" : name;
-  const auto owns = [name, preview](const std::string& entry) { return entry == name || entry == preview; };
-  return {.name = output, .owns = owns, .preview = preview, .inputs = inputs};
+  const auto claims = [name, preview](const io::Path& entry) { return entry == name || entry == preview; };
+  return {.name = output, .claims = claims, .preview = preview, .inputs = inputs, .common_files = {name}};
 }
 
-Destination folder_of(const io::Path& output, const std::vector<std::string>& entries,
+Destination folder_of(const io::Path& output, const std::vector<io::Path>& entries,
                       const std::vector<io::Path>& inputs) {
-  const auto owns = [entries](const std::string& entry) { return std::ranges::count(entries, entry) > 0; };
-  return {.name = output, .is_folder = true, .owns = owns, .preview = entries[0], .inputs = inputs};
+  const auto claims = [entries](const io::Path& entry) { return std::ranges::count(entries, entry) > 0; };
+  return {.name = output,
+          .is_folder = true,
+          .claims = claims,
+          .preview = entries[0],
+          .inputs = inputs,
+          .common_files = entries};
 }
 
 std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target) {
@@ -109,9 +122,12 @@ std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& 
   io::FrameOffsets offsets = staging.offsets(replace_all(target.entry.string(), "/", "_"), [&] {
     return io::lay_out(target.form, path, target.layout, target.description);
   });
-  require(std::filesystem::exists(path) && std::ssize(offsets) == target.layout.frames(), "the unfinished ",
-          path, " is missing or damaged; --overwrite without --resume starts again");
-  return std::make_unique<LaidOutFile>(path, target.layout.format, std::move(offsets));
+  const FrameFormat format = target.layout.format;
+  const std::size_t frame_bytes = Image::bytes_for(format.stored_extent(), format.type, 1);
+  require(std::filesystem::exists(path) && std::ssize(offsets) == target.layout.frames() &&
+              std::filesystem::file_size(path) >= offsets.back() + frame_bytes,
+          "the unfinished ", path, " is missing or damaged; --overwrite without --resume starts again");
+  return std::make_unique<LaidOutFile>(path, format, std::move(offsets));
 }
 
 std::string frame_name(const std::string& prefix, int number, int last) {

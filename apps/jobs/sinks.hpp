@@ -18,6 +18,8 @@ struct StackTarget {
   std::string prefix;
   int first_number = 0;
   int number_step = 1;
+
+  [[nodiscard]] std::string file_of(int index) const;
 };
 
 /// From an output's name, and --format. Empty for a PNG.
@@ -26,13 +28,14 @@ std::optional<StackForm> form_of(const io::Path& output, const std::string& form
 /// Throws InputError if a folder for frames holds images that the job reads.
 void keep_apart(const io::Path& folder, const std::vector<io::Path>& inputs);
 
-/// One file with its preview, or a folder in which `is_frame` tells the frames from a stranger's files.
+/// One file with its preview, or a folder in which `is_frame` tells the names of frames.
 Destination destination_for(const io::Path& output, std::optional<StackForm> form,
                             const std::vector<io::Path>& inputs,
-                            const std::function<bool(const std::string&)>& is_frame);
+                            const std::function<bool(const std::string&)>& is_frame,
+                            const std::function<std::string(int unit)>& name_of_frame);
 
 /// A folder with entries of these names, the first of which carries the job's signature.
-Destination folder_of(const io::Path& output, const std::vector<std::string>& entries,
+Destination folder_of(const io::Path& output, const std::vector<io::Path>& entries,
                       const std::vector<io::Path>& inputs);
 
 /// A sink in the staging folder. It can take up a stack that an earlier run began.

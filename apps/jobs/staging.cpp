@@ -7,6 +7,7 @@
 
 #include "apps/scans/inputs.hpp"
 #include "core/error.hpp"
+#include "core/io/formats.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -16,6 +17,7 @@ using io::Path;
 
 constexpr std::string_view layout_version = "phaseline unfinished output, format 1";
 constexpr std::string_view start_again = "; --overwrite without --resume starts again";
+constexpr const char* root_marker = ".phaseline";
 constexpr std::size_t largest_record = 256U << 20U;
 
 void write_whole(const Path& path, std::string_view contents) {
@@ -29,6 +31,20 @@ std::string first_absent(const std::vector<std::string>& lines, const std::vecto
   const std::set<std::string> known(from.begin(), from.end());
   const auto found = std::ranges::find_if(lines, [&](const auto& line) { return !known.contains(line); });
   return found == lines.end() ? "nothing" : quote(*found);
+}
+
+bool has_job_record(const Path& root) {
+  const Path job = root / "job.txt";
+  return fs::is_regular_file(job) && io::read_start(job, 64).starts_with("phaseline unfinished output");
+}
+
+bool is_whole_file(const Path& file) {
+  if (!fs::is_regular_file(file)) return false;
+  try {
+    return !io::is_image_name(file) || io::open_file(file).stored;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 bool lies_in(const Path& path, const Path& folder) {
@@ -47,8 +63,7 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
   folder_ = destination_.is_folder ? target : target.parent_path();
   root_ = target.string() + ".partial";
   // A folder that exists may be a mount point, or lie in one that cannot be written.
-  if (destination_.is_folder && fs::exists(target) && !fs::exists(root_ / "job.txt"))
-    root_ = target / ".partial";
+  if (destination_.is_folder && fs::exists(target) && !has_job_record(root_)) root_ = target / ".partial";
 
   std::string record = concat(layout_version, "\n");
   for (const auto& [key, value] : job) record += concat(key, " = ", replace_all(value, "\n", " "), "\n");
@@ -67,6 +82,8 @@ void Staging::open(const std::string& record) {
   const std::string shown = destination_.name.string();
   const std::vector<Path> earlier = earlier_output();
   protect_inputs(earlier);
+  require_own_root();
+  require_earlier_output(earlier, destination_.claims);
 
   const Path job = root_ / "job.txt";
   const bool unfinished = fs::exists(job);
@@ -81,23 +98,22 @@ void Staging::open(const std::string& record) {
     throw InputError("an unfinished run for ", shown, " lies in ", root_,
                      "; --resume finishes it, and --overwrite starts again");
   }
-  if (!earlier.empty() && !destination_.overwrite) {
-    const Path preview = folder_ / destination_.preview;
-    const bool same_job = fs::is_regular_file(preview) &&
-                          io::read_file(preview, largest_record).find(signature_) != std::string::npos;
-    if (!destination_.resume || !same_job || (!destination_.is_folder && !fs::exists(destination_.name))) {
-      throw InputError(destination_.is_folder ? shown : earlier.front().string(), " already exists",
-                       destination_.resume ? ", made with other parameters or inputs" : "",
-                       "; --overwrite replaces it");
-    }
-    state_ = State::finished;
+  if (!earlier.empty() && !destination_.overwrite) take_up_finished(earlier);
+  if (state_ == State::finished) return;
+  for (int unit = 0; unit < std::ssize(done_); ++unit) {
+    const bool is_stored =
+        (done_[unit] == '1' && is_stored_in(data(), unit)) || (is_mending_ && is_stored_in(folder_, unit));
+    // One mark at a time, since other shards may be setting theirs.
+    if (takes_up && is_stored != (done_[unit] == '1')) journal_->write_at(unit, is_stored ? "1" : "0", 1);
+    done_[unit] = is_stored ? '1' : '0';
   }
-  if (state_ == State::finished || takes_up) return;
+  if (takes_up) return;
 
   make_root();
   lock(true);
   for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
-    if (entry.path().filename() != "done" && entry.path().filename() != "gate") fs::remove_all(entry.path());
+    const Path name = entry.path().filename();
+    if (name != "done" && name != "gate" && name != root_marker) fs::remove_all(entry.path());
   }
   fs::create_directory(data());
   journal_->write_at(0, done_.data(), done_.size());
@@ -106,15 +122,55 @@ void Staging::open(const std::string& record) {
   keep_ = is_sharded;
 }
 
+bool Staging::is_stored_in(const Path& folder, int unit) const {
+  return std::ranges::all_of(destination_.files_of(unit),
+                             [&](const Path& file) { return is_whole_file(folder / file); });
+}
+
+void Staging::take_up_finished(const std::vector<Path>& earlier) {
+  const Path preview = folder_ / destination_.preview;
+  const bool same_job = fs::is_regular_file(preview) &&
+                        io::read_file(preview, largest_record).find(signature_) != std::string::npos;
+  if (!destination_.resume || !same_job) {
+    throw InputError((destination_.is_folder ? destination_.name : earlier.front()).string(),
+                     " already exists", destination_.resume ? ", made with other parameters or inputs" : "",
+                     "; --overwrite replaces it: ", list_entries(earlier));
+  }
+  bool is_whole = std::ranges::all_of(destination_.common_files,
+                                      [&](const Path& file) { return is_whole_file(folder_ / file); });
+  for (int unit = 0; is_whole && unit < std::ssize(done_); ++unit) is_whole = is_stored_in(folder_, unit);
+  if (is_whole) {
+    state_ = State::finished;
+  } else if (destination_.common_files.empty()) {
+    is_mending_ = true;
+  } else {
+    destination_.overwrite = true;  // It is this job's own, and is made again.
+  }
+}
+
+bool Staging::takes(const Path& file) const {
+  const Path entry =
+      fs::weakly_canonical(fs::absolute(file)).lexically_relative(fs::weakly_canonical(folder_));
+  return !entry.empty() && destination_.claims(entry);
+}
+
+void Staging::require_own_root() const {
+  std::error_code absent;
+  const std::vector<Path> entries(fs::directory_iterator(root_, absent), {});
+  const bool is_own = entries.empty()
+                          ? !fs::is_regular_file(root_)
+                          : std::ranges::count(entries, root_ / root_marker) > 0 || has_job_record(root_);
+  require(is_own, root_.string(), " is in the way of the output, and is not phaseline's; move it");
+}
+
 void Staging::make_root() {
-  const auto has = [&](const char* entry) { return fs::exists(root_ / entry); };
-  require(!fs::exists(root_) || fs::is_empty(root_) || has("job.txt") || has("done") || has("gate"),
-          root_.string(), " is in the way of the output, and is not phaseline's; move it");
+  require_own_root();
   for (Path parent = root_.parent_path(); !fs::exists(parent); parent = parent.parent_path())
     new_parents_.push_back(parent);
   std::error_code error;
   fs::create_directories(root_, error);
   if (error) throw InputError("cannot write to ", destination_.name, ": ", error.message());
+  io::write_file(root_ / root_marker, "");
 }
 
 Staging::~Staging() {
@@ -124,19 +180,14 @@ Staging::~Staging() {
 void Staging::remove_root() {
   std::error_code ignored;
   journal_.reset();  // A network file system keeps a folder while a file in it is open.
+  for (const Path& entry : std::vector<Path>(fs::directory_iterator(root_, ignored), {})) {
+    if (entry.filename() != root_marker) fs::remove_all(entry, ignored);
+  }
   fs::remove_all(root_, ignored);
   for (const Path& parent : new_parents_) fs::remove(parent, ignored);  // Only if they are empty.
 }
 
-std::vector<Path> Staging::earlier_output() const {
-  std::vector<Path> entries;
-  if (!fs::is_directory(folder_)) return entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-    if (destination_.owns(entry.path().filename().string())) entries.push_back(entry.path());
-  }
-  std::ranges::sort(entries);
-  return entries;
-}
+std::vector<Path> Staging::earlier_output() const { return claimed_entries(folder_, destination_.claims); }
 
 void Staging::protect_inputs(const std::vector<Path>& replaced) const {
   std::set<Path> places{fs::weakly_canonical(root_)};
@@ -160,6 +211,7 @@ void Staging::lock(bool alone) {
 
 void Staging::take_up(const std::string& job) {
   lock(!destination_.team.is_sharded());
+  io::write_file(root_ / root_marker, "");  // Format 1 had none.
   const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
   const std::vector<std::string> now = split(job, '\n');
   if (before != now)
@@ -199,9 +251,12 @@ io::FrameOffsets Staging::offsets(const std::string& name,
 
 void Staging::commit() {
   if (state_ == State::working) {
+    const std::vector<Path> earlier = is_mending_ ? std::vector<Path>() : earlier_output();
+    if (!earlier.empty() && !destination_.overwrite)
+      throw OutputError(earlier.front().string(), " has appeared since the run began");
+    require_earlier_output(earlier, destination_.claims);
     // A file is left for the rename to replace, so that there is no moment without one.
-    for (const Path& entry : earlier_output()) {
-      if (!destination_.overwrite) throw OutputError(entry.string(), " has appeared since the run began");
+    for (const Path& entry : earlier) {
       if (fs::is_directory(entry) || !fs::exists(data() / entry.filename())) fs::remove_all(entry);
     }
     io::write_file(root_ / "moving", "");
@@ -221,8 +276,11 @@ bool Staging::complete(std::list<Staging>& outputs, const std::function<void()>&
     // Other ranks may still be writing when one fails, so a team's work is always kept.
     if (!std::exchange(output.keep_, true) && output.destination_.team.size == 1) fresh.push_back(&output);
   }
-  const auto discard = [&] {
+  const auto keep_or_discard = [&] {
+    const auto has_begun = [](const Staging& output) { return output.progress().first > 0; };
+    if (std::ranges::any_of(outputs, has_begun)) return advice;
     for (Staging* output : fresh) output->keep_ = false;
+    return std::string_view();
   };
   try {
     if (!std::ranges::all_of(outputs, &Staging::is_complete)) work();
@@ -235,12 +293,10 @@ bool Staging::complete(std::list<Staging>& outputs, const std::function<void()>&
     throw OutputError(error.what(), advice);
   } catch (const fs::filesystem_error& error) {
     throw OutputError("cannot write ", error.path1(), ": ", error.code().message(), advice);
-  } catch (const InputError&) {
-    discard();
-    throw;
-  } catch (const MemoryError&) {
-    discard();
-    throw;
+  } catch (const InputError& error) {
+    throw InputError(error.what(), keep_or_discard());
+  } catch (const MemoryError& error) {
+    throw MemoryError(error.what(), keep_or_discard());
   }
 }
 

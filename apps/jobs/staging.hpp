@@ -2,6 +2,7 @@
 //
 // The work happens in a staging folder beside the output:
 //
+//   .phaseline  made first and removed last, so that no user's folder is taken for one
 //   job.txt   the parameters and the inputs' identity, one a line, after the version of this layout
 //   done      a byte for each unit of work, '1' once it is stored
 //   data/     the entries that will be moved to the output's folder
@@ -13,6 +14,7 @@
 #include <functional>
 #include <list>
 
+#include "apps/jobs/ownership.hpp"
 #include "apps/jobs/team.hpp"
 #include "core/io/file.hpp"
 #include "core/io/metadata.hpp"
@@ -25,12 +27,15 @@ struct Destination {
   io::Path name;
   /// A folder of entries, as against one file and its preview.
   bool is_folder = false;
-  /// Which entries of the receiving folder count as an earlier output. All others are left alone.
-  std::function<bool(const std::string& entry)> owns;
+  /// The names that are the output's. All others in the receiving folder are left alone.
+  Claim claims;
   /// The entry that carries the job's signature.
   std::string preview;
   /// Never replaced.
   std::vector<io::Path> inputs;
+  /// What --resume looks for: the files of the output as a whole, and those that one unit of work adds.
+  std::vector<io::Path> common_files = {};
+  std::function<std::vector<io::Path>(int unit)> files_of = [](int) { return std::vector<io::Path>(); };
   bool overwrite = false;
   bool resume = false;
   Team team = {};
@@ -48,6 +53,8 @@ class Staging {
 
   /// True if an earlier run stored everything, so that only commit() is left.
   [[nodiscard]] bool is_complete() const { return state_ != State::working; }
+  /// True if this output is to write or replace `file`.
+  [[nodiscard]] bool takes(const io::Path& file) const;
   [[nodiscard]] io::Path data() const { return root_ / "data"; }
   /// To be stored in the preview, by which a later --resume knows a finished output for its own.
   [[nodiscard]] const std::string& signature() const { return signature_; }
@@ -62,9 +69,9 @@ class Staging {
   /// Runs `lay_out` once for the job, and remembers its answer under `name` for a resumed run.
   io::FrameOffsets offsets(const std::string& name, const std::function<io::FrameOffsets()>& lay_out) const;
 
-  /// Runs `work` and gives the outputs their names. Bad input leaves nothing behind; an interruption or a
-  /// full disk leaves what --resume needs, and the message says so. Once the whole team has worked, one of it
-  /// runs `finish`. False for a shard that leaves that to another.
+  /// Runs `work` and gives the outputs their names. A failure leaves what --resume needs, and the message
+  /// says so; bad input that shows before any unit is done leaves nothing. Once the whole team has worked,
+  /// one of it runs `finish`. False for a shard that leaves that to another.
   static bool complete(std::list<Staging>& outputs, const std::function<void()>& work,
                        const std::function<void()>& finish);
 
@@ -79,6 +86,7 @@ class Staging {
   [[nodiscard]] io::Path shard_marker(int rank) const;
   /// True if it has given the output its name, or found that done.
   bool conclude(const std::function<void()>& finish);
+  void require_own_root() const;
   void make_root();
   void remove_root();
 
@@ -86,6 +94,9 @@ class Staging {
   void protect_inputs(const std::vector<io::Path>& replaced) const;
   void lock(bool alone);
   void take_up(const std::string& job);
+  [[nodiscard]] bool is_stored_in(const io::Path& folder, int unit) const;
+  /// Of an output that has its name already.
+  void take_up_finished(const std::vector<io::Path>& earlier);
   void commit();
 
   Destination destination_;
@@ -95,6 +106,8 @@ class Staging {
   std::vector<io::Path> new_parents_;
   std::string signature_;
   State state_ = State::working;
+  /// True if it only adds the frames that a finished output has lost.
+  bool is_mending_ = false;
   bool keep_ = true;
   std::unique_ptr<io::File> journal_;
   std::string done_;

@@ -37,7 +37,8 @@ TEST_CASE("an output is replaced only on request, an input never, and a stranger
   const TemporaryFolder folder;
   write_scan(folder, "in.tif", {20, 10}, 3);
   folder.write("out.tif", "precious");
-  CHECK_CONTAINS(refused(folder, "retrieve in.tif -o out.tif" + settings), "--overwrite replaces it");
+  CHECK_CONTAINS(refused(folder, "retrieve in.tif -o out.tif --overwrite" + settings),
+                 "not even --overwrite");
   CHECK_CONTAINS(refused(folder, "retrieve in.tif -o out.tif --overwrite --region 0,0,99,99" + settings),
                  "does not lie within");
   CHECK(io::read_file(folder / "out.tif", 100) == "precious");

@@ -156,7 +156,10 @@ class FilterOutputs final : public FilterSink {
         return entry.ends_with(extension) &&
                (stems->contains(stem) || (stems->contains(series) && is_frame_name(stem + ".tif", series)));
       };
-      Destination destination = destination_for(output.name, output.form, inputs, is_frame);
+      const auto name_of_frame = [&frames, extension = output.extension](int index) {
+        return frames.stems[index] + extension;
+      };
+      Destination destination = destination_for(output.name, output.form, inputs, is_frame, name_of_frame);
       if (destination.is_folder) warn_of_strangers(output.name, is_frame, job);
       destination.owners = share_by_cost(frames.costs, job.team.size);
       output.preview = destination.preview;

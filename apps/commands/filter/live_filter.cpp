@@ -9,8 +9,8 @@ class LiveFilter final : public Processor {
   LiveFilter(const FilterPlan& plan, Job& job)
       : plan_(&plan), job_(&job), branches_(job.backend(), plan.chains, nullptr) {}
 
-  const std::vector<Picture>& run(const Picture& input) override {
-    const std::vector<Picture>& results = branches_.run(input);
+  const std::vector<Picture>& run(const LiveFrame& frame) override {
+    const std::vector<Picture>& results = branches_.run(frame.picture);
     const auto raw = std::ranges::find(plan_->outputs, Path("-"));
     if (raw == plan_->outputs.end()) return results;
     const FrameFormat format = results[raw - plan_->outputs.begin()].format();

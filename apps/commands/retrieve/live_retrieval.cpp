@@ -12,10 +12,11 @@ class LiveRetrieval final : public Processor {
     job.backend();  // Awake before the first frame comes.
   }
 
-  const std::vector<Picture>& run(const Picture& input) override {
+  const std::vector<Picture>& run(const LiveFrame& frame) override {
+    const Picture& input = frame.picture;
     if (input.channels != 1) throw InputError("it is ", input.format(), "; retrieval needs grey values");
     if (!retriever_ || input.pixels.extent() != plan_->filter.frame) prepare(input.pixels);
-    retriever_->run_from_host({input.pixels}, 0, results_[0].pixels);
+    retriever_->run_from_host({input.pixels}, frame.index, results_[0].pixels);
     return results_;
   }
 

@@ -132,7 +132,12 @@ class Retrieve final : public Command {
       return std::ranges::any_of(quantity_names(), has_prefix) ||
              std::ranges::any_of(outputs, has_prefix, &NamedOutput::name);
     };
-    Destination destination = destination_for(*output_, form_, data_.files, is_frame);
+    const std::vector<StackTarget> targets = targets_of(groups, padded);
+    const auto name_of_frame = [targets](int image) {
+      const int count = static_cast<int>(targets.size());
+      return targets[image % count].file_of(image / count);
+    };
+    Destination destination = destination_for(*output_, form_, data_.files, is_frame, name_of_frame);
     for (const int rank : share_in_turn(groups, job.team.size))
       destination.owners.insert(destination.owners.end(), outputs.size(), rank);
     const Staging& staging = job.stage(destination, record, images);
@@ -146,7 +151,7 @@ class Retrieve final : public Command {
       if (is_hdf5 && data_.angles_deg.empty() && images > 1)
         job.warn(
             "the input has no angles, so the output has none; --angles 180deg gives those of an even scan");
-      StagedImages sink(staging, targets_of(*plan, groups, padded), destination.preview, first);
+      StagedImages sink(staging, targets, destination.preview, first);
       report = retrieve(job.backend(), *plan, data_.projections(), sink, run);
     });
     const kernels::Tally tally = job.total(report.tally);
@@ -165,23 +170,26 @@ class Retrieve final : public Command {
   }
 
   /// An image has the number and the angle of the first frame of its group.
-  [[nodiscard]] std::vector<StackTarget> targets_of(const RetrievalPlan& plan, int groups,
-                                                    Extent padded) const {
+  [[nodiscard]] std::vector<StackTarget> targets_of(int groups, Extent padded) const {
     if (!form_) return {};
+    const Retrieval& retrieval = data_.settings.retrieval;
+    const int size = definition_of(retrieval.method).group(retrieval);
+    const Extent extent =
+        retrieval.region ? retrieval.region->extent : data_.scans[0].projections->format().extent;
     std::vector<StackTarget> targets;
-    for (const NamedOutput& output : plan.outputs) {
+    for (const NamedOutput& output : data_.outputs()) {
       io::Description description = description_of(data_, padded, output);
       std::vector<double>& angles = description.acquisition.angles_deg;
-      angles.resize(angles.size() / plan.group);
+      angles.resize(angles.size() / size);
       for (std::size_t group = 0; group < angles.size(); ++group)
-        angles[group] = data_.angles_deg[group * plan.group];
+        angles[group] = data_.angles_deg[group * size];
       targets.push_back({.form = *form_,
                          .entry = form_ == StackForm::tiff_folder ? "" : output_->filename(),
-                         .layout = {{plan.window.extent, real_type(plan.retrieval.precision)}, groups},
+                         .layout = {{extent, real_type(retrieval.precision)}, groups},
                          .description = description,
                          .prefix = output.name,
                          .first_number = data_.first_frame,
-                         .number_step = data_.frame_step * plan.group});
+                         .number_step = data_.frame_step * size});
     }
     return targets;
   }

@@ -88,16 +88,25 @@ class Simulate final : public Command {
     if (!experiment_.path.empty()) file_.files.push_back(experiment_.path);
     const int distances = static_cast<int>(plans_.size());
     const int units = SimulationOutput::units_for(file_.experiment, format);
-    const Destination folder{.name = *output_,
-                             .is_folder = true,
-                             .owns = is_simulation_entry,
-                             .preview = "preview.png",
-                             .inputs = file_.files};
+    const auto folder_at = [distances](int i) { return Path(distances > 1 ? concat("distance_", i) : ""); };
+    const auto files_of = [=, this](int unit) {
+      std::vector<Path> files = SimulationOutput::files_of(plans_[unit / units], format, unit % units);
+      for (Path& file : files) file = folder_at(unit / units) / file;
+      return files;
+    };
+    Destination folder{.name = *output_,
+                       .is_folder = true,
+                       .claims = is_simulation_entry,
+                       .preview = "preview.png",
+                       .inputs = file_.files,
+                       .common_files = {"experiment.yaml"},
+                       .files_of = files_of};
+    for (int i = 0; i < distances && format.nxtomo; ++i)
+      folder.common_files.push_back(folder_at(i) / "scan.nx");
     const Staging& staging = job.stage(folder, record, units * distances);
     const auto work = [&](const RunOptions& run) {
       for (int i = 0; i < distances; ++i) {
-        SimulationOutput output(staging, distances > 1 ? concat("distance_", i) : "", units * i, plans_[i],
-                                format);
+        SimulationOutput output(staging, folder_at(i), units * i, plans_[i], format);
         reports_[i] = simulate(job.backend(), plans_[i], output, format.extras, run);
         if (format.slices) job.timed("slices", [&] { output.write_slices(job.backend(), run); });
       }
@@ -106,10 +115,10 @@ class Simulate final : public Command {
       io::write_file(staging.data() / "experiment.yaml", yaml);
       if (distances == 1) return;
       for (int i = 0; i < distances; ++i)
-        io::write_file(staging.data() / concat("distance_", i) / "experiment.yaml",
+        io::write_file(staging.data() / folder_at(i) / "experiment.yaml",
                        document_for_distance(document_, plans_[i], i));
       io::write_file(staging.data() / "preview.png",
-                     io::read_file(staging.data() / "distance_0" / "preview.png", 1U << 30U));
+                     io::read_file(staging.data() / folder_at(0) / "preview.png", 1U << 30U));
     });
 
     Summary summary = describe(job);

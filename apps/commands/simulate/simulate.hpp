@@ -28,6 +28,8 @@ class SimulationOutput final : public SimulationSink {
                    SimulationFormat format);
 
   static int units_for(const Experiment& experiment, SimulationFormat format);
+  /// The frames in folders that one unit stores.
+  static std::vector<io::Path> files_of(const SimulationPlan& plan, SimulationFormat format, int unit);
 
   void store(const SimulatedFrame& frame) override;
   [[nodiscard]] bool has(int number) const override { return staging_->is_done(first_unit_ + number); }
@@ -52,6 +54,6 @@ class SimulationOutput final : public SimulationSink {
 };
 
 /// True for the entries of a folder that `simulate` writes.
-bool is_simulation_entry(const std::string& name);
+bool is_simulation_entry(const io::Path& entry);
 
 }  // namespace phaseline::app

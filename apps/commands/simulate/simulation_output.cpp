@@ -7,6 +7,21 @@
 namespace phaseline::app {
 namespace {
 
+/// A folder of frames, and how their names begin.
+struct Series {
+  const char* folder;
+  const char* prefix;
+};
+
+constexpr Series dark_series{"darks", "dark"};
+constexpr Series flat_series{"flats", "flat"};
+constexpr Series projection_series{"projections", "projection"};
+/// It has a subfolder for each material.
+constexpr Series truth_series{"truth", "thickness"};
+constexpr Series fine_series{"fine", "intensity"};
+constexpr Series wave_series{"wavefield", "wave"};
+constexpr std::array slice_series{Series{"slices/delta", "delta"}, Series{"slices/beta", "beta"}};
+
 int frames_in(const ScanPlan& scan) { return scan.darks + scan.flats + scan.projections; }
 
 /// A folder's name for each of the sample's materials, all different even where case is ignored.
@@ -68,19 +83,23 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
     const io::StackLayout layout{{detector.extent, stored_type_}, scan.projections, scan.flats, scan.darks};
     scan_ = open_sink(staging, {StackForm::nxtomo, folder_ / "scan.nx", layout, with_angles});
   } else {
-    by_kind_[Exposure::Kind::dark] = open_folder("darks", "dark", scan.darks, description_);
-    by_kind_[Exposure::Kind::flat] = open_folder("flats", "flat", scan.flats, description_);
+    by_kind_[Exposure::Kind::dark] =
+        open_folder(dark_series.folder, dark_series.prefix, scan.darks, description_);
+    by_kind_[Exposure::Kind::flat] =
+        open_folder(flat_series.folder, flat_series.prefix, scan.flats, description_);
     by_kind_[Exposure::Kind::projection] =
-        open_folder("projections", "projection", scan.projections, description_);
+        open_folder(projection_series.folder, projection_series.prefix, scan.projections, description_);
   }
   for (const std::string& name : truth_names(plan)) {
-    truth_.push_back(open_folder(io::Path("truth") / name, "thickness", scan.projections,
+    truth_.push_back(open_folder(io::Path(truth_series.folder) / name, truth_series.prefix, scan.projections,
                                  describe("thickness", "um", experiment.sample_pixel_size())));
   }
   if (format.extras.fine)
-    fine_ = open_folder("fine", "intensity", scan.projections, describe("intensity", "", plan.sampling.step));
+    fine_ = open_folder(fine_series.folder, fine_series.prefix, scan.projections,
+                        describe("intensity", "", plan.sampling.step));
   if (format.extras.wavefield)
-    wavefield_ = open_folder("wavefield", "wave", scan.projections, describe("wave", "", plan.sampling.step));
+    wavefield_ = open_folder(wave_series.folder, wave_series.prefix, scan.projections,
+                             describe("wave", "", plan.sampling.step));
   if (!scan.turns()) return;
   std::string table = "projection,angle_deg\n";
   for (int i = 0; i < scan.projections; ++i)
@@ -91,6 +110,29 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
 
 int SimulationOutput::units_for(const Experiment& experiment, SimulationFormat format) {
   return frames_in(experiment.scan) + (format.slices ? experiment.detector.extent.height : 0);
+}
+
+std::vector<io::Path> SimulationOutput::files_of(const SimulationPlan& plan, SimulationFormat format,
+                                                 int unit) {
+  const ScanPlan& scan = plan.experiment.scan;
+  std::vector<io::Path> files;
+  const auto add = [&](Series series, int first_unit, int frames, const io::Path& subfolder = {}) {
+    if (unit < first_unit || unit >= first_unit + frames) return;
+    files.push_back(series.folder / subfolder /
+                    (frame_name(series.prefix, unit - first_unit, frames - 1) + ".tif"));
+  };
+  const int first = scan.darks + scan.flats;
+  if (!format.nxtomo) {
+    add(dark_series, 0, scan.darks);
+    add(flat_series, scan.darks, scan.flats);
+    add(projection_series, first, scan.projections);
+  }
+  for (const std::string& name : truth_names(plan)) add(truth_series, first, scan.projections, name);
+  if (format.extras.fine) add(fine_series, first, scan.projections);
+  if (format.extras.wavefield) add(wave_series, first, scan.projections);
+  for (const Series series : slice_series)
+    add(series, frames_in(scan), plan.experiment.detector.extent.height);
+  return files;
 }
 
 std::unique_ptr<FrameSink> SimulationOutput::open_folder(const io::Path& name, const std::string& prefix,
@@ -126,8 +168,9 @@ void SimulationOutput::write_slices(Backend& backend, const RunOptions& options)
   const int rows = experiment.detector.extent.height;
   const int first = first_unit_ + frames_in(experiment.scan);
   const Lengths voxel{experiment.sample_pixel_size().x, experiment.sample_pixel_size().x};
-  const std::array sinks{open_folder("slices/delta", "delta", rows, describe("delta", "", voxel)),
-                         open_folder("slices/beta", "beta", rows, describe("beta", "", voxel))};
+  std::vector<std::unique_ptr<FrameSink>> sinks;
+  for (const auto [folder, prefix] : slice_series)
+    sinks.push_back(open_folder(folder, prefix, rows, describe(prefix, "", voxel)));
   Slicer slicer(backend, *plan_);
   for (int row = 0; row < rows; ++row) {
     if (staging_->is_done(first + row)) continue;
@@ -139,10 +182,18 @@ void SimulationOutput::write_slices(Backend& backend, const RunOptions& options)
   }
 }
 
-bool is_simulation_entry(const std::string& name) {
-  const Words names{"projections", "flats",  "darks",   "truth",           "fine",
-                    "wavefield",   "slices", "scan.nx", "experiment.yaml", "preview.png"};
-  return std::ranges::count(names, name) > 0 || (name.starts_with("distance_") && to_integer(name.substr(9)));
+bool is_simulation_entry(const io::Path& entry) {
+  const std::string top = *entry.begin();
+  if (top.starts_with("distance_") && to_integer(top.substr(9)))
+    return entry == top || is_simulation_entry(entry.lexically_relative(top));
+  const Words files{"scan.nx", "experiment.yaml", "preview.png", "truth/angles.csv"};
+  const auto holds = [&](Series series) {
+    return *io::Path(series.folder).begin() == top &&
+           (entry == top || is_frame_name(entry.filename(), series.prefix));
+  };
+  const std::array all{dark_series, flat_series, projection_series, truth_series,
+                       fine_series, wave_series, slice_series[0],   slice_series[1]};
+  return std::ranges::count(files, entry.string()) > 0 || std::ranges::any_of(all, holds);
 }
 
 }  // namespace phaseline::app
