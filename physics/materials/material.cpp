@@ -3,98 +3,17 @@
 #include <xraylib.h>
 
 #include <algorithm>
-#include <array>
 #include <clocale>
 #include <cmath>
-#include <memory>
 #include <mutex>
 
 #include "core/error.hpp"
+#include "physics/materials/names.hpp"
 
 namespace phaseline {
 namespace {
 
 constexpr double pi = std::numbers::pi;
-
-struct CommonName {
-  const char* name;
-  /// A formula, or a NIST name if there is no density.
-  const char* composition;
-  double density_g_cm3;
-};
-
-constexpr std::array<CommonName, 25> common_names{{
-    {"PMMA", "C5H8O2", 1.19},
-    {"water", "H2O", 1.0},
-    {"air", "Air, Dry (near sea level)", 0},
-    {"Kapton", "C22H10N2O5", 1.42},
-    {"polyimide", "C22H10N2O5", 1.42},
-    {"PTFE", "C2F4", 2.2},
-    {"Teflon", "C2F4", 2.2},
-    {"PET", "C10H8O4", 1.38},
-    {"Mylar", "C10H8O4", 1.38},
-    {"PEEK", "C19H12O3", 1.32},
-    {"nylon", "C6H11NO", 1.14},
-    {"polycarbonate", "C16H14O3", 1.2},
-    {"ethanol", "C2H6O", 0.789},
-    {"silica", "SiO2", 2.2},
-    {"quartz", "SiO2", 2.65},
-    {"sapphire", "Al2O3", 3.98},
-    {"diamond", "C", 3.515},
-    {"graphite", "C", 2.26},
-    {"hydroxyapatite", "Ca5(PO4)3OH", 3.16},
-    {"bone", "Bone, Cortical (ICRP)", 0},
-    {"LuAG", "Lu3Al5O12", 6.73},
-    {"YAG", "Y3Al5O12", 4.56},
-    {"GGG", "Gd3Ga5O12", 7.08},
-    {"LSO", "Lu2SiO5", 7.4},
-    {"gadox", "Gd2O2S", 7.32},
-}};
-
-/// In the order of their atomic numbers.
-constexpr std::string_view element_names =
-    "hydrogen helium lithium beryllium boron carbon nitrogen oxygen fluorine neon sodium magnesium "
-    "aluminium silicon phosphorus sulfur chlorine argon potassium calcium scandium titanium vanadium "
-    "chromium manganese iron cobalt nickel copper zinc gallium germanium arsenic selenium bromine krypton "
-    "rubidium strontium yttrium zirconium niobium molybdenum technetium ruthenium rhodium palladium silver "
-    "cadmium indium tin antimony tellurium iodine xenon caesium barium lanthanum cerium praseodymium "
-    "neodymium promethium samarium europium gadolinium terbium dysprosium holmium erbium thulium ytterbium "
-    "lutetium hafnium tantalum tungsten rhenium osmium iridium platinum gold mercury thallium lead bismuth "
-    "polonium astatine radon francium radium actinium thorium protactinium uranium";
-
-template <auto Free, class T>
-auto owned(T* pointer) {
-  return std::unique_ptr<T, decltype(Free)>(pointer, Free);
-}
-
-std::vector<std::string> nist_names() {
-  int count = 0;
-  const auto list = owned<xrlFree>(GetCompoundDataNISTList(&count, nullptr));
-  std::vector<std::string> names;
-  names.reserve(count);
-  for (int i = 0; i < count; ++i) names.emplace_back(owned<xrlFree>(list.get()[i]).get());
-  return names;
-}
-
-/// Zero if `name` is neither the symbol nor the name of an element.
-int atomic_number_of(const std::string& name) {
-  if (const int number = SymbolToAtomicNumber(name.c_str(), nullptr)) return number;
-  std::string british = lowercase(name);
-  if (british == "aluminum") british = "aluminium";
-  if (british == "cesium") british = "caesium";
-  const std::vector<std::string> names = split(element_names, ' ');
-  const auto found = std::ranges::find(names, british);
-  return found == names.end() ? 0 : static_cast<int>(found - names.begin()) + 1;
-}
-
-std::string nearest_material(const std::string& name) {
-  std::vector<std::string> known;
-  known.reserve(common_names.size());
-  for (const CommonName& common : common_names) known.emplace_back(common.name);
-  for (const auto& more : {split(element_names, ' '), nist_names()})
-    known.insert(known.end(), more.begin(), more.end());
-  return nearest_word(name, known);
-}
 
 Density checked(Density density) {
   const double value = in(density, units::g_per_cm3);
@@ -156,28 +75,32 @@ InverseLength attenuation_coefficient(double beta, Energy energy) {
 }
 
 std::optional<Material::Compound> Material::find_nist(const std::string& name) {
-  for (const std::string& known : nist_names()) {
-    if (lowercase(known) != lowercase(name)) continue;
-    const auto data = owned<FreeCompoundDataNIST>(GetCompoundDataNISTByName(known.c_str(), nullptr));
-    if (!data) break;
-    Compound compound{known, {}, data->density * units::g_per_cm3};
-    for (int i = 0; i < data->nElements; ++i)
-      compound.constituents.push_back({data->Elements[i], data->massFractions[i]});
-    return compound;
-  }
-  return std::nullopt;
+  const std::string known = find_nist_name(name);
+  const auto data = owned<FreeCompoundDataNIST>(GetCompoundDataNISTByName(known.c_str(), nullptr));
+  if (!data) return std::nullopt;
+  Compound compound{known, {}, data->density * units::g_per_cm3};
+  for (int i = 0; i < data->nElements; ++i)
+    compound.constituents.push_back({data->Elements[i], data->massFractions[i]});
+  return compound;
 }
 
 std::optional<Material::Compound> Material::parse_formula(const std::string& formula) {
   if (formula.size() > 200) return std::nullopt;
+  // A space may stand between elements, but one before a digit would join two numbers, or hide a hydrate's
+  // factor.
+  std::string compact;
+  for (const std::string& part : split(formula, ' ')) {
+    if (!part.empty() && (is_digit(part[0]) || part[0] == '.')) return std::nullopt;
+    compact += part;
+  }
   // xraylib's parser changes the process's LC_NUMERIC and leaves it so.
   static std::mutex locale_mutex;
   const std::scoped_lock lock(locale_mutex);
   const std::string locale = std::setlocale(LC_NUMERIC, nullptr);
-  const auto data = owned<FreeCompoundData>(CompoundParser(formula.c_str(), nullptr));
+  const auto data = owned<FreeCompoundData>(CompoundParser(compact.c_str(), nullptr));
   std::setlocale(LC_NUMERIC, locale.c_str());
   if (!data) return std::nullopt;
-  Compound compound{formula, {}, {}};
+  Compound compound{compact, {}, {}};
   for (int i = 0; i < data->nElements; ++i) {
     if (!std::isfinite(data->massFractions[i])) return std::nullopt;
     compound.constituents.push_back({data->Elements[i], data->massFractions[i]});
@@ -186,11 +109,10 @@ std::optional<Material::Compound> Material::parse_formula(const std::string& for
 }
 
 std::optional<Material::Compound> Material::find(const std::string& name) {
-  for (const CommonName& common : common_names) {
-    if (lowercase(common.name) != lowercase(name)) continue;
-    if (common.density_g_cm3 == 0) return find_nist(common.composition);
-    auto compound = parse_formula(common.composition);
-    if (compound) compound->density = common.density_g_cm3 * units::g_per_cm3;
+  if (const auto common = find_common_name(name)) {
+    if (common->density_g_cm3 == 0) return find_nist(common->composition);
+    auto compound = parse_formula(common->composition);
+    if (compound) compound->density = common->density_g_cm3 * units::g_per_cm3;
     return compound;
   }
   if (const int element = atomic_number_of(name)) {
@@ -204,8 +126,8 @@ std::optional<Material::Compound> Material::find(const std::string& name) {
 Material Material::named(const std::string& name, std::optional<Density> density) {
   std::optional<Compound> compound = find(name);
   if (!compound) {
-    throw InputError("unknown material ", quote(name), "; did you mean ", quote(nearest_material(name)),
-                     "? Elements, NIST compounds and formulas with a density work too");
+    throw InputError("unknown material ", quote(name), "; ", suggest_material(name),
+                     " Elements, NIST compounds and formulas with a density work too");
   }
   if (density) compound->density = checked(*density);
   if (compound->density.value() <= 0)
