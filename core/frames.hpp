@@ -20,6 +20,15 @@ struct FrameFormat {
 /// "2560 x 2160 uint16"
 std::string to_text(const FrameFormat& format);
 
+/// What a file says of one frame.
+struct FrameLabel {
+  /// For messages: "scan.nx:/entry/data, frame 3".
+  std::string name = {};
+  std::optional<double> exposure_s = {};
+  /// The beam's strength during the exposure, in any unit: a ring current, or a monitor's rate.
+  std::optional<double> monitor = {};
+};
+
 /// Any number of threads may read at once, in any order.
 class FrameSource {
  public:
@@ -31,6 +40,9 @@ class FrameSource {
   virtual void read_into(int index, const Image& frame) const = 0;
   /// Frames that lie in memory already and need no reading; empty otherwise.
   [[nodiscard]] virtual Image in_memory(int /*first*/, int /*count*/) const { return {}; }
+  /// Fills `rows` with those of a frame from `first_row` on. By default it reads the whole frame for them.
+  virtual void read_rows(int index, int first_row, const Image& rows) const;
+  [[nodiscard]] virtual FrameLabel label(int /*index*/) const { return {}; }
 
   [[nodiscard]] Image read(int index) const;
 };
@@ -66,6 +78,17 @@ class MemoryFrames final : public FrameSource, public FrameSink {
 
 /// A source whose read_into() is `read`.
 SharedSource make_source(int frames, FrameFormat format, std::function<void(int, const Image&)> read);
+/// A source that can read some rows alone, as read(index, first_row, rows).
+SharedSource make_row_source(int frames, FrameFormat format,
+                             std::function<void(int, int, const Image&)> read);
+/// The same frames, with labels that `amend` has changed.
+SharedSource labelled(SharedSource source, std::function<void(int index, FrameLabel&)> amend);
+/// The same frames, labelled as those of `name`.
+SharedSource named(const SharedSource& source, std::string name);
+/// One frame of one pixel. As a flat or a dark, it holds for every pixel.
+SharedSource constant_frame(double value);
+/// Some rows of each frame.
+SharedSource select_rows(const SharedSource& source, int first_row, int rows);
 /// The listed frames of a source, in that order.
 SharedSource select_frames(SharedSource source, std::vector<int> indices);
 /// The frames of several sources of one format, one after the other.
@@ -84,6 +107,8 @@ struct Scan {
   /// In the order of their positions. With none, the projections count as corrected.
   std::vector<FlatSeries> flats;
   SharedSource darks;
+  /// What the empty beam would give in each projection, against the flats; empty if it is the same.
+  std::vector<double> flux = {};
 };
 
 }  // namespace phaseline

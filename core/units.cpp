@@ -36,8 +36,8 @@ Dimension dimension_of(Energy /*tag*/) {
   const double electronvolt = units::eV.value();
   return {"an energy",
           "15 keV or 15000 eV",
-          {{"ev|electronvolt", electronvolt},
-           {"kev|kiloelectronvolt", units::keV.value()},
+          {{"ev|electronvolt|electron_volt", electronvolt},
+           {"kev|kiloelectronvolt|kiloelectron_volt", units::keV.value()},
            {"mev", 1e6 * electronvolt},
            {"gev", 1e9 * electronvolt},
            {"j|joule", 1}}};
@@ -59,10 +59,17 @@ Dimension dimension_of(Density /*tag*/) {
 Dimension dimension_of(Time /*tag*/) {
   return {"a time",
           "50 ms or 2 s",
-          {{"s|sec", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}}};
+          {{"s|sec|second|seconds", 1},
+           {"ms|millisecond|milliseconds", 1e-3},
+           {"us", 1e-6},
+           {"ns", 1e-9},
+           {"min", 60},
+           {"h", 3600}}};
 }
 
-Dimension dimension_of(Current /*tag*/) { return {"a current", "200 mA", {{"a", 1}, {"ma", 1e-3}}}; }
+Dimension dimension_of(Current /*tag*/) {
+  return {"a current", "200 mA", {{"a|ampere", 1}, {"ma|milliampere", 1e-3}}};
+}
 Dimension dimension_of(MagneticField /*tag*/) {
   return {"a magnetic field", "1.5 T", {{"t|tesla", 1}, {"mt", 1e-3}}};
 }
@@ -123,6 +130,8 @@ template Time parse_quantity(std::string_view);
 template Current parse_quantity(std::string_view);
 template MagneticField parse_quantity(std::string_view);
 template Length parse_unit(std::string_view);
+template Time parse_unit(std::string_view);
+template Current parse_unit(std::string_view);
 template Energy parse_unit(std::string_view);
 template Angle parse_unit(std::string_view);
 

@@ -25,7 +25,7 @@ install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config catch2 libboost-dev libcli11-dev libeigen3-dev libfftw3-dev \
     libhdf5-dev libpng-dev libtiff-dev libunistring-dev libxrl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev \
     libopenmpi-dev libdlpack-dev pybind11-dev python3-dev \
-    bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial hdf5-plugin-lzf
+    libblosc-dev libdeflate-dev libgsf-1-dev liblz4-dev liblzf-dev libnifti2-dev libzstd-dev
 }
 
 # The architectures of this machine's GPUs; with none, the oldest, whose PTX runs on all.
@@ -60,8 +60,9 @@ use_python_packages() {
 
 install_test_packages() {
   install_build_packages
-  install_packages ffmpeg openmpi-bin procps
-  use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu tifffile h5py
+  install_packages ffmpeg libgsf-bin openmpi-bin procps
+  use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu tifffile h5py \
+    hdf5plugin nibabel pynrrd tomoscan
 }
 
 # As build_targets, with the Python module for the environment of use_python_packages.

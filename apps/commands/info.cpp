@@ -1,5 +1,6 @@
 #include "apps/commands/command.hpp"
 #include "apps/scans/inputs.hpp"
+#include "apps/scans/retrieval_data.hpp"
 #include "apps/settings/types.hpp"
 #include "core/kernels/pixels.hpp"
 #include "core/runtime/threads.hpp"
@@ -102,8 +103,14 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
     summary.add({{"quantity", recording.quantity}, {"unit", recording.unit}});
   }
   const io::Acquisition& acquisition = recording.acquisition;
-  if (!acquisition.angles_deg.empty())
+  if (!acquisition.angles_deg.empty()) {
     summary.line("angles", acquisition.angles_deg.front(), " to ", acquisition.angles_deg.back(), " deg");
+    summary["angles_deg"] = acquisition.angles_deg;
+  }
+  for (const auto& [key, value] : io::to_parameters(acquisition.orientation)) {
+    summary.line(replace_all(key, "_", " "), value);
+    summary[key] = Json::parse(value);
+  }
   if (acquisition.energy) {
     summary.line("energy", to_text(*acquisition.energy));
     summary["energy_kev"] = in(*acquisition.energy, units::keV);
@@ -114,6 +121,7 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
     summary[key] = length->value();
   };
   add("distance", "distance_m", acquisition.distance);
+  add("slice spacing", "slice_spacing_m", acquisition.slice_spacing);
   add("source distance", "source_distance_m", acquisition.source_distance);
   if (const auto pixel = acquisition.pixel_size) {
     summary.line("pixel size", to_text(pixel->x), " by ", to_text(pixel->y));
@@ -121,8 +129,10 @@ void describe_acquisition(Summary& summary, const io::Recording& recording) {
   }
 }
 
-Summary describe_input(const std::string& name, const std::string& reference, const Job& job) {
-  const Input input = open_input({name});
+Summary describe_input(const std::string& name, const InputForm& form, const std::string& reference,
+                       const Job& job) {
+  const io::Opening opening{.raw = read_raw_format(form.raw)};
+  const Input input = open_input({name}, opening, form.layout);
   const FrameSource& source = *input.recording.stored;
   const FrameFormat format = source.format();
   const Statistics statistics = statistics_of(source, job);
@@ -134,6 +144,7 @@ Summary describe_input(const std::string& name, const std::string& reference, co
   Summary summary;
   summary.line("format", input.recording.layout,
                input.files.size() > 1 ? concat(", ", input.files.size(), " files") : "");
+  for (const std::string& finding : input.recording.findings) summary.line("recognised", finding);
   summary.line("frames", source.frames(), " of ", format);
   summary.line("values", to_line(exact(statistics.low)), " to ", to_line(exact(statistics.high)), ", sum ",
                to_line(exact(statistics.sum)),
@@ -148,8 +159,10 @@ Summary describe_input(const std::string& name, const std::string& reference, co
                {"max", exact(statistics.high)},
                {"sum", exact(statistics.sum)},
                {"not_finite", statistics.not_finite}});
+  summary.add({{"layout", input.recording.layout}, {"recognised", input.recording.findings}});
   describe_acquisition(summary, input.recording);
-  if (!reference.empty()) describe_error(summary, input.recording, open_input({reference}).recording, job);
+  if (!reference.empty())
+    describe_error(summary, input.recording, open_input({reference}, opening).recording, job);
   return summary;
 }
 
@@ -177,17 +190,20 @@ Summary describe_installation() {
 class Info final : public Command {
  public:
   Options options() override {
-    return {Option("file", file_, text(), "Anything that retrieve takes as an input").spelt("FILE"),
-            {"compare", reference_, text("FILE"), "Also its error against this, such as a ground truth"}};
+    return Options{
+               Option("file", file_, text(), "Anything that retrieve takes as an input").spelt("FILE"),
+               {"compare", reference_, text("FILE"), "Also its error against this, such as a ground truth"}} +
+           form_.options();
   }
 
   Summary run(Job& job) override {
     require(!file_.empty() || reference_.empty(), "--compare requires FILE; see phaseline info --help");
-    return file_.empty() ? describe_installation() : describe_input(file_, reference_, job);
+    return file_.empty() ? describe_installation() : describe_input(file_, form_, reference_, job);
   }
 
  private:
   std::string file_;
+  InputForm form_;
   std::string reference_;
 };
 

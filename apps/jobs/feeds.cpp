@@ -5,11 +5,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <map>
 #include <utility>
 #include "apps/jobs/sinks.hpp"
 #include "apps/scans/inputs.hpp"
-#include "apps/settings/types.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -77,35 +75,15 @@ class FileFeed final : public Feed {
   int next_ = 0;
 };
 
-FrameFormat read_raw_format(const std::string& text) {
-  static const std::map<std::string, std::pair<PixelType, int>> ffmpeg_names{
-      {"gray", {PixelType::uint8, 1}},        {"gray16le", {PixelType::uint16, 1}},
-      {"grayf32le", {PixelType::float32, 1}}, {"rgb24", {PixelType::uint8, 3}},
-      {"rgba", {PixelType::uint8, 4}},        {"rgb48le", {PixelType::uint16, 3}}};
-  const Words halves = split(lowercase(text), ':');
-  const Words sizes = split(halves[0], 'x');
-  const auto size = [&](std::size_t i) { return to_integer(i < sizes.size() ? sizes[i] : "").value_or(0); };
-  const std::int64_t width = size(0);
-  const std::int64_t height = size(1);
-  const std::int64_t channels = sizes.size() == 2 ? 1 : size(2);
-  if (halves.size() != 2 || sizes.size() > 3 || std::min({width, height, channels}) < 1 || channels > 4)
-    throw InputError("--raw: ", quote(text),
-                     " is not WIDTHxHEIGHT[xCHANNELS]:TYPE, such as 2048x2048:uint16 or 640x480:rgb24");
-  const Extent extent = io::checked_extent(width, height, 1, "--raw");
-  if (const auto known = ffmpeg_names.find(halves[1]); known != ffmpeg_names.end())
-    return {extent, known->second.first, known->second.second};
-  Node type = Node::scalar(halves[1], {Origin::Kind::flag, "--raw"});
-  return {extent, real_pixel_type().read(Field(type)), static_cast<int>(channels)};
-}
-
 }  // namespace
 
 std::unique_ptr<Feed> feed_from_standard_input(const std::string& format) {
-  return std::make_unique<RawFeed>(read_raw_format(format));
+  return std::make_unique<RawFeed>(read_raw_format(format).value());
 }
 
-std::unique_ptr<Feed> feed_from_files(const Words& names) {
-  return std::make_unique<FileFeed>(open_input(names).recording);
+std::unique_ptr<Feed> feed_from_files(const Words& names, const io::Opening& opening,
+                                      const std::string& layout) {
+  return std::make_unique<FileFeed>(open_input(names, opening, layout).recording);
 }
 
 }  // namespace phaseline::app

@@ -3,7 +3,7 @@
 
 #include "apps/settings/field.hpp"
 #include "core/filters/branches.hpp"
-#include "core/io/metadata.hpp"
+#include "core/io/stack.hpp"
 
 namespace phaseline::app {
 
@@ -33,9 +33,10 @@ class Feed {
   [[nodiscard]] virtual std::string leftovers() const { return ""; }
 };
 
-/// `format` is "640x480:uint16", "640x480x3:uint8", or has one of ffmpeg's names: "640x480:rgb24".
+/// `format` is the text of --raw.
 std::unique_ptr<Feed> feed_from_standard_input(const std::string& format);
-std::unique_ptr<Feed> feed_from_files(const Words& names);
+std::unique_ptr<Feed> feed_from_files(const Words& names, const io::Opening& opening,
+                                      const std::string& layout);
 
 /// Each frame of each file of a folder once, when its file has been whole and unchanged for `settle_seconds`.
 /// `is_done` tells the stems to leave out, and `others` are files that serve as something else.

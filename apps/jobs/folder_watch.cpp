@@ -138,6 +138,7 @@ class FolderWatch final : public Feed {
     const Signs signs = signs_of_writing(folder_ / name);
     if (signs.is_open_for_writing || (signs.has_holes && file.unchanged.seconds() < hole_seconds))
       return false;
+    open_ = {};  // The HDF5 library would take an earlier state of the file for the one to open.
     open_ = open_input({(folder_ / name).string()}).recording;
     open_.linked_files.push_back(folder_ / name);
     open_name_ = name;

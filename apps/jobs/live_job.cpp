@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "apps/jobs/live_outputs.hpp"
+#include "apps/scans/inputs.hpp"
 #include "apps/settings/types.hpp"
 
 namespace phaseline::app {
@@ -128,7 +129,8 @@ void check_request(const LiveWork& work, const LiveRequest& request, const Job& 
     throw InputError("--watch names the input, so leave out ", quote(work.inputs[0]));
   if (reads_raw && request.raw.empty())
     throw InputError("frames on standard input need their size and type, such as --raw 2048x2048:uint16");
-  require(reads_raw || request.raw.empty(), "--raw describes standard input, so the input must be -");
+  require(request.watch.empty() || request.raw.empty(),
+          "--raw cannot be used with --watch, since a bare file does not say when it is whole");
   const bool writes_raw = std::ranges::count(work.outputs, Path("-")) > 0;
   if (job.resume && (request.watch.empty() || writes_raw))
     throw InputError("--resume can only go on with a watch that writes to folders");
@@ -143,7 +145,6 @@ Options LiveRequest::options() {
   const Options rows{
       {"watch", watch, path_as_given("DIR"),
        "Take frames from this folder as they are written, until Ctrl-C"},
-      {"raw", raw, text("WxH[xC]:TYPE"), "The frames on standard input, for the INPUT -: 2048x2048:uint16"},
       {"settle", settle, duration, "How long a watched file must be unchanged (100ms)"},
       {"idle_timeout", idle_timeout, duration, "Stop when no frame has come for this long: 30s"},
       {"stop_after", stop_after, whole(1, 1 << 30), "Stop after this many frames"}};
@@ -154,7 +155,7 @@ bool LiveRequest::is_asked_for(const std::string& command, const Words& inputs, 
                                bool needs_live) const {
   if (inputs.empty() && watch.empty())
     throw InputError("INPUT is required, or --watch DIR; see phaseline ", command, " --help");
-  if (!watch.empty() || !raw.empty() || inputs == Words{"-"} || writes_raw) return true;
+  if (!watch.empty() || inputs == Words{"-"} || writes_raw) return true;
   if (idle_timeout || stop_after || needs_live)
     throw InputError(
         "--idle-timeout, --stop-after and retrieve's --preview have no effect without --watch or raw frames");
@@ -169,7 +170,11 @@ Summary run_live(const LiveWork& work, const LiveRequest& request, const Job& jo
   const auto open_feed = [&] {
     if (!request.watch.empty())
       return watch_folder(request.watch, request.settle.value(), work.files, is_done, observer);
-    return request.raw.empty() ? feed_from_files(work.inputs) : feed_from_standard_input(request.raw);
+    if (work.inputs == Words{"-"}) return feed_from_standard_input(request.raw);
+    io::Opening opening{.raw = read_raw_format(request.raw)};
+    for (const Path& file : work.references)
+      opening.references.insert(std::filesystem::weakly_canonical(file));
+    return feed_from_files(work.inputs, opening, work.layout);
   };
   const std::unique_ptr<Feed> feed = open_feed();
   Gauge gauge;

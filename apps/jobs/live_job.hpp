@@ -9,7 +9,7 @@ namespace phaseline::app {
 struct LiveRequest {
   /// A folder to take frames from.
   Path watch;
-  /// For the input "-": the frames' size and type.
+  /// The size and type of frames that have no header. Each command has its own option for it.
   std::string raw;
   Time settle = 0.1 * units::s;
   /// It ends once no frame has come for this long, or after this many.
@@ -45,6 +45,9 @@ struct LiveWork {
   Processor* processor = nullptr;
   /// The flats, kernels and other files that it reads.
   std::vector<Path> files = {};
+  /// For inputs that are files: those that serve as flats or darks, and the value of --layout.
+  std::vector<Path> references = {};
+  std::string layout = {};
 };
 
 /// Runs until the feed ends, a limit is reached or the observer says stop; each of those is a success.

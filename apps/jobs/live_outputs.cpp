@@ -4,6 +4,7 @@
 
 #include "apps/jobs/pictures.hpp"
 #include "apps/jobs/sinks.hpp"
+#include "apps/scans/inputs.hpp"
 #include "core/io/png.hpp"
 #include "core/io/tiff.hpp"
 
@@ -76,10 +77,12 @@ void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const Job&
   }
   const std::string record =
       fs::exists(path / record_name) ? io::read_file(path / record_name, 1U << 30U) : "";
-  require(record.starts_with(folder.heading), "cannot resume ", path,
+  const std::string heading =
+      record.starts_with(folder.heading) ? folder.heading : without_links(folder.heading);
+  require(record.starts_with(heading), "cannot resume ", path,
           ": it was made with other parameters, or from another folder; --overwrite without "
           "--resume starts again");
-  Words stems = split(record.substr(folder.heading.size()), '\n');
+  Words stems = split(record.substr(heading.size()), '\n');
   stems.pop_back();  // Empty, or a line that was cut short.
   folder.done_before = {stems.begin(), stems.end()};
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/io/shared_write.hpp"
 #include "core/io/tiff.hpp"
 
 namespace phaseline::app {
@@ -35,7 +36,7 @@ class LaidOutFile final : public FrameSink {
     frame.require(Memory::host, format_.stored_extent(), format_.type);
     // Closed after each frame, which is when a network file system says whether it was stored.
     io::File file(path_, io::File::Mode::update);
-    file.write_at(offsets_.at(index), frame.data(), frame.frame(0).bytes());
+    io::write_shared(file, offsets_.at(index), {frame.data<char>(), frame.frame(0).bytes()});
     file.close();
   }
 
@@ -100,8 +101,21 @@ Destination destination_for(const io::Path& output, std::optional<StackForm> for
   }
   const std::string name = output.filename().string();
   const std::string preview = form ? name + ".png" : name;
-  const auto claims = [name, preview](const io::Path& entry) { return entry == name || entry == preview; };
+  std::vector<io::Path> entries{name, preview};
+  // Those of an earlier transmission would have nabu take the logarithm of whatever replaces it.
+  for (const io::Path& file : io::reduced_frame_files(output)) {
+    if (form == StackForm::nxtomo && io::is_present(file) && io::is_own_image(file))
+      entries.push_back(file.filename());
+  }
+  const auto claims = [entries](const io::Path& entry) { return std::ranges::count(entries, entry) > 0; };
   return {.name = output, .claims = claims, .preview = preview, .inputs = inputs, .common_files = {name}};
+}
+
+void add_files(Destination& destination, std::span<const io::Path> files) {
+  destination.common_files.insert(destination.common_files.end(), files.begin(), files.end());
+  destination.claims = [all = destination.common_files, before = destination.claims](const io::Path& entry) {
+    return before(entry) || std::ranges::count(all, entry) > 0;
+  };
 }
 
 Destination folder_of(const io::Path& output, const std::vector<io::Path>& entries,

@@ -34,6 +34,9 @@ Destination destination_for(const io::Path& output, std::optional<StackForm> for
                             const std::function<bool(const std::string&)>& is_frame,
                             const std::function<std::string(int unit)>& name_of_frame);
 
+/// More files of the output as a whole.
+void add_files(Destination& destination, std::span<const io::Path> files);
+
 /// A folder with entries of these names, the first of which carries the job's signature.
 Destination folder_of(const io::Path& output, const std::vector<io::Path>& entries,
                       const std::vector<io::Path>& inputs);

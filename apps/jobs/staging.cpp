@@ -68,6 +68,7 @@ Staging::Staging(Destination destination, const io::Parameters& job, int units)
   std::string record = concat(layout_version, "\n");
   for (const auto& [key, value] : job) record += concat(key, " = ", replace_all(value, "\n", " "), "\n");
   signature_ = "phaseline job " + digest(record);
+  former_signature_ = "phaseline job " + digest(without_links(record));
   const Team& team = destination_.team;
   if (destination_.owners.empty()) destination_.owners = share_in_turn(units, team.size);
   if (team.is_sharded()) {
@@ -129,8 +130,9 @@ bool Staging::is_stored_in(const Path& folder, int unit) const {
 
 void Staging::take_up_finished(const std::vector<Path>& earlier) {
   const Path preview = folder_ / destination_.preview;
-  const bool same_job = fs::is_regular_file(preview) &&
-                        io::read_file(preview, largest_record).find(signature_) != std::string::npos;
+  const std::string signed_bytes = fs::is_regular_file(preview) ? io::read_file(preview, largest_record) : "";
+  const bool same_job = signed_bytes.find(signature_) != std::string::npos ||
+                        signed_bytes.find(former_signature_) != std::string::npos;
   if (!destination_.resume || !same_job) {
     throw InputError((destination_.is_folder ? destination_.name : earlier.front()).string(),
                      " already exists", destination_.resume ? ", made with other parameters or inputs" : "",
@@ -214,7 +216,7 @@ void Staging::take_up(const std::string& job) {
   io::write_file(root_ / root_marker, "");  // Format 1 had none.
   const std::vector<std::string> before = split(io::read_file(root_ / "job.txt", largest_record), '\n');
   const std::vector<std::string> now = split(job, '\n');
-  if (before != now)
+  if (before != now && before != split(without_links(job), '\n'))
     throw InputError("cannot resume ", destination_.name, ": its parameters or inputs have changed (it had ",
                      first_absent(before, now), " and now has ", first_absent(now, before), ")", start_again);
   if (fs::exists(root_ / "moving")) {

@@ -105,6 +105,8 @@ class Staging {
   /// The folders that had to be made for it, from the inside out.
   std::vector<io::Path> new_parents_;
   std::string signature_;
+  /// The one that format 1 gave the same job.
+  std::string former_signature_;
   State state_ = State::working;
   /// True if it only adds the frames that a finished output has lost.
   bool is_mending_ = false;

@@ -28,12 +28,12 @@ py::tuple run(const std::string& command, const py::dict& keywords) {
 }
 
 /// The stack and its number of channels.
-py::tuple read(const app::Words& names) {
+py::tuple read(const app::Words& names, const std::string& raw, const std::string& layout) {
   Image stack;
   int channels = 1;
   Listener listener;
   listener.call([&] {
-    const app::Input input = app::open_input(names);
+    const app::Input input = app::open_input(names, {.raw = app::read_raw_format(raw)}, layout);
     const FrameSource& source = *input.recording.stored;
     for (const std::string& note : input.recording.notes) listener.warn(note);
     stack = Image(source.format().stored_extent(), source.format().type, source.frames());

@@ -1,9 +1,11 @@
 #include "apps/scans/retrieval_data.hpp"
 
-#include "apps/scans/inputs.hpp"
+#include "apps/scans/folder_scan.hpp"
+#include "apps/scans/references.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/types.hpp"
-#include "physics/retrieval/retrieve.hpp"
+#include "core/io/table.hpp"
+#include "physics/correction/levels.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -11,8 +13,8 @@ namespace {
 /// One group of names for each distance.
 std::vector<Words> group_inputs(const Words& names, const Field& settings, std::size_t distances_in_file) {
   const Words expanded = names.size() == 1 ? expand_distances(names[0]) : names;
-  const bool all_simulated =
-      std::ranges::all_of(expanded, [](const std::string& name) { return !experiment_of(name).empty(); });
+  const bool all_simulated = std::ranges::all_of(
+      expanded, [](const std::string& name) { return io::simulated_projections(name).has_value(); });
   const std::size_t distances =
       settings["distance"] ? settings["distance"].entries().size() : distances_in_file;
   if (distances < 2 && !all_simulated) return {names};
@@ -21,42 +23,96 @@ std::vector<Words> group_inputs(const Words& names, const Field& settings, std::
   return groups;
 }
 
-void record(RetrievalData& data, const std::string& role, const Input& input, const Words& names) {
+void append(auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); }
+
+/// What the user gives for one distance.
+struct GivenReferences {
+  References flats;
+  References flats_after;
+  References darks;
+  References flat_darks;
+
+  [[nodiscard]] std::array<const References*, 4> all() const {
+    return {&flats, &flats_after, &darks, &flat_darks};
+  }
+};
+
+std::vector<GivenReferences> open_given(const Field& settings, std::size_t distances,
+                                        const io::Opening& opening) {
+  std::vector<GivenReferences> given;
+  for (std::size_t i = 0; i < distances; ++i) {
+    const auto open = [&](const char* key) { return open_references(settings[key], i, distances, opening); };
+    given.push_back({open("flats"), open("flats_after"), open("darks"), open("flat_darks")});
+  }
+  return given;
+}
+
+Input open_projections(RetrievalData& data, const Words& names, const io::Opening& opening,
+                       const std::string& layout) {
+  Input input = open_input(names, opening, layout);
+  const io::Recording& recording = input.recording;
+  require(recording.scan.projections != nullptr, names[0], " holds only flats and darks, and no projection",
+          recording.layout == "names" ? by_hand : "");
   std::string datasets;
   for (const std::string& name : names) datasets += dataset_of(name);
-  data.sources.emplace_back(role, identity_of(input.files) + datasets);
-  data.files.insert(data.files.end(), input.files.begin(), input.files.end());
-  data.warnings.insert(data.warnings.end(), input.recording.notes.begin(), input.recording.notes.end());
+  data.sources.emplace_back("input", identity_of(input.files) + datasets);
+  record_links(data.sources, recording.linked_files);
+  append(data.files, input.files);
+  append(data.files, recording.linked_files);
+  append(data.warnings, recording.notes);
+  return input;
 }
 
-/// The frames that `flats` or `darks` names for one distance. A file with such frames of its own gives those.
-SharedSource open_references(RetrievalData& data, const Field& field, std::size_t index, std::size_t inputs) {
-  std::vector<Field> entries = field.entries();
-  if (entries.empty()) return nullptr;
-  if (inputs > 1 && entries.size() > 1) {
-    if (entries.size() != inputs) entries[0].fail("give it once for all distances, or once for each");
-    entries = {entries[index]};
+/// What the user gives replaces what the input has.
+void add_references(RetrievalData& data, Input& input, const GivenReferences& given) {
+  for (const References* one : given.all()) {
+    append(data.sources, one->record);
+    append(data.files, one->files);
+    append(data.warnings, one->notes);
   }
-  Words names;
-  for (const Field& entry : entries) names.push_back(entry.path().string());
-  const Input input = entries[0].explain([&] { return open_input(names); });
-  record(data, field.node().key, input, names);
-  const Scan& own = input.recording.scan;
-  if (field.node().key == "darks") return own.darks ? own.darks : input.recording.stored;
-  std::vector<SharedSource> flats;
-  for (const FlatSeries& series : own.flats) flats.push_back(series.frames);
-  return flats.empty() ? input.recording.stored : concatenate(flats);
+  Scan& scan = input.recording.scan;
+  if (given.flats.frames) scan.flats = {{given.flats.frames, 0}};
+  if (given.flats_after.frames)
+    scan.flats.push_back({given.flats_after.frames, scan.projections->frames() - 1.0});
+  if (given.darks.frames) scan.darks = given.darks.frames;
+  if (given.flats.frames || given.flat_darks.frames) input.flat_darks = given.flat_darks.frames;
 }
 
-void add_references(RetrievalData& data, Scan& scan, const Field& settings, std::size_t index,
-                    std::size_t inputs) {
-  if (const SharedSource flats = open_references(data, settings["flats"], index, inputs))
-    scan.flats = {{flats, 0}};
-  if (const SharedSource after = open_references(data, settings["flats_after"], index, inputs))
-    scan.flats.push_back({after, scan.projections->frames() - 1.0});
-  if (const SharedSource darks = open_references(data, settings["darks"], index, inputs)) scan.darks = darks;
-  if (scan.flats.empty() && settings["dead_pixels"])
-    settings["dead_pixels"].fail("dead pixels are found in the flats, and there are none");
+/// From a list, a file or a range; empty for the path of a dataset, which the input reads.
+std::vector<double> given_angles(const Field& field, int frames) {
+  if (!field) return {};
+  std::vector<double> angles;
+  if (field.is_list()) {
+    for (const Field& entry : field.entries())
+      angles.push_back(to_number(entry.text()) ? entry.number() : in(entry.quantity<Angle>(), units::deg));
+  } else if (const auto file = angle_file_in(field)) {
+    angles = field.explain([&] { return io::read_list(*file); });
+  } else if (is_quantity(field)) {
+    const double range = in(field.quantity<Angle>(), units::deg);
+    for (int i = 0; i < frames; ++i) angles.push_back(range * i / frames);
+  } else {
+    return {};
+  }
+  if (std::ssize(angles) != frames)
+    field.fail("there are ", angles.size(), " angles for ", counted(frames, "projection"));
+  return angles;
+}
+
+void settle_angles(RetrievalData& data, const Field& field, const io::Recording& recording,
+                   const ExperimentOutline& outline) {
+  const int frames = recording.scan.projections->frames();
+  data.angles_deg = given_angles(field, frames);
+  if (const auto file = angle_file_in(field)) {
+    io::Recording listed;
+    io::take_angles(listed, data.angles_deg, *file);
+    data.angles_deg = listed.acquisition.angles_deg;
+    append(data.warnings, listed.notes);
+    data.files.push_back(*file);
+    record_links(data.sources, {*file});
+  }
+  if (data.angles_deg.empty()) data.angles_deg = recording.acquisition.angles_deg;
+  if (data.angles_deg.empty() && std::ssize(outline.angles_deg) == frames)
+    data.angles_deg = outline.angles_deg;
 }
 
 void select(RetrievalData& data, const Field& field) {
@@ -87,6 +143,9 @@ void select(RetrievalData& data, const Field& field) {
   for (Scan& scan : data.scans) {
     if (scan.projections->frames() != frames) field.fail("all distances need the same number of frames");
     scan.projections = select_frames(scan.projections, indices);
+    for (std::size_t i = 0; i < indices.size() && !scan.flux.empty(); ++i)
+      scan.flux[i] = scan.flux[indices[i]];
+    scan.flux.resize(std::min(scan.flux.size(), indices.size()));
     for (FlatSeries& flats : scan.flats)
       flats.position = (flats.position - data.first_frame) / data.frame_step;
   }
@@ -147,6 +206,16 @@ Option inputs_option(Words& names, Presence presence) {
   return Option("inputs", names, list_of(text()), help, presence).spelt("INPUT");
 }
 
+Options InputForm::options() {
+  Words layouts = layout_names();
+  layouts.emplace_back();
+  return grouped("Frames",
+                 {{"layout", layout, word(layouts),
+                   "Of a scan's folder, where there is a doubt; plain reads all its files as one stack"},
+                  {"raw", raw, text("WxH[xC]:TYPE"),
+                   "The frames of files with no header, or of standard input: 2048x2048:uint16"}});
+}
+
 Options RetrievalRequest::options(Presence inputs_presence) {
   Option frames = inputs_option(inputs, inputs_presence);
   frames.read = [this, names = frames.read](const Field& field) {
@@ -154,7 +223,7 @@ Options RetrievalRequest::options(Presence inputs_presence) {
   };
   const Option file("config", config, experiment_source(),
                     "An experiment file, for what the flags leave out");
-  return Options{frames, file} + retrieval_arguments(arguments);
+  return Options{frames, file} + retrieval_arguments(arguments) + form.options();
 }
 
 std::vector<SharedSource> RetrievalData::projections() const {
@@ -163,9 +232,13 @@ std::vector<SharedSource> RetrievalData::projections() const {
   return each;
 }
 
+Words RetrievalData::notes_on_levels() const {
+  return inspect_levels(scans[0], settings.retrieval.corrections.empty_beam.has_value());
+}
+
 Words RetrievalData::all_warnings() const {
   Words all = warnings;
-  for (const Words& more : {inspect_levels(scans[0]), advice_on(settings.retrieval)})
+  for (const Words& more : {notes_on_levels(), advice_on(settings.retrieval)})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }
@@ -186,8 +259,8 @@ void require_one_for_one(const Retrieval& retrieval, std::string_view use) {
           " needs one image from each frame, which the method ", method.name, " does not give");
 }
 
-RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides,
-                     Precision precision) {
+RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides, Precision precision,
+                     int threads) {
   Node root = load_experiment(request, overrides);
   const Field experiment(root);
   const Field settings = experiment["retrieval"];
@@ -198,20 +271,32 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   const ExperimentOutline outline = read_outline(experiment);
   const std::size_t distances_in_file = outline.defaults.inputs.size();
   const Field angles = settings["angles"];
-  const io::Hdf5Paths paths{"", settings["image_key"] ? settings["image_key"].text() : "",
-                            angles && !is_quantity(angles) ? angles.text() : ""};
+  const bool names_dataset = angles && !angles.is_list() && !is_quantity(angles) && !angle_file_in(angles);
+  if (names_dataset && Path(angles.text()).has_extension() && !angles.text().starts_with('/'))
+    angles.fail(angles.text(), ": no such file");
+  io::Opening opening{.raw = read_raw_format(request.form.raw)};
+  const std::vector<Words> groups = request.in_memory.empty()
+                                        ? group_inputs(request.inputs, settings, distances_in_file)
+                                        : std::vector<Words>();
+  const std::vector<GivenReferences> given =
+      open_given(settings, groups.size() + request.in_memory.size(), opening);
+  for (const GivenReferences& of_distance : given) {
+    for (const References* one : of_distance.all()) append(data.references, one->plain_files);
+  }
+  for (const Path& file : data.references) opening.references.insert(std::filesystem::weakly_canonical(file));
+  opening.paths = {"", settings["image_key"] ? settings["image_key"].text() : "",
+                   names_dataset ? angles.text() : ""};
+
   std::vector<Input> inputs;
   for (const Scan& scan : request.in_memory)
     inputs.emplace_back().recording = {"memory", scan.projections, scan};
-  if (inputs.empty()) {
-    for (const Words& names : group_inputs(request.inputs, settings, distances_in_file)) {
-      record(data, "input", inputs.emplace_back(open_input(names, paths)), names);
-      if (!inputs.back().recording.scan.projections)
-        throw InputError(names[0], " holds only flats and darks, and no projection");
-    }
+  for (const Words& names : groups)
+    inputs.push_back(open_projections(data, names, opening, request.form.layout));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    add_references(data, inputs[i], given[i]);
+    if (inputs[i].recording.scan.flats.empty() && settings["dead_pixels"])
+      settings["dead_pixels"].fail("dead pixels are found in the flats, and there are none");
   }
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    add_references(data, data.scans.emplace_back(inputs[i].recording.scan), settings, i, inputs.size());
 
   RetrievalDefaults defaults = defaults_from(outline, inputs);
   defaults.dispensable = request.dispensable;
@@ -224,21 +309,28 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   data.settings = read_retrieval(settings, defaults);
   data.settings.retrieval.precision = precision;
 
-  const int frames = data.scans[0].projections->frames();
-  data.angles_deg = inputs[0].recording.acquisition.angles_deg;
-  if (data.angles_deg.empty() && std::ssize(outline.angles_deg) == frames)
-    data.angles_deg = outline.angles_deg;
-  if (angles && is_quantity(angles)) {
-    data.angles_deg.resize(frames);
-    const double range = in(angles.quantity<Angle>(), units::deg);
-    for (int i = 0; i < frames; ++i) data.angles_deg[i] = range * i / frames;
+  for (const Input& input : inputs) {
+    ReviewedScan reviewed = review(input.recording.scan, input.flat_darks, data.settings.review,
+                                   data.settings.retrieval.corrections.average, threads);
+    data.scans.push_back(std::move(reviewed.scan));
+    append(data.changes, reviewed.changes);
+    append(data.warnings, reviewed.warnings);
   }
+  const io::Recording& first = inputs[0].recording;
+  data.layout = first.layout;
+  data.findings = first.findings;
+  data.orientation = first.acquisition.orientation;
+  settle_angles(data, angles, first, outline);
   if (settings["frames"]) select(data, settings["frames"]);
+  for (std::size_t i = 0; i < groups.size(); ++i) require_written(*data.scans[i].projections);
 
+  if (!data.changes.empty()) data.sources.emplace_back("flats and darks", join(data.changes, ", "));
+  if (!request.form.raw.empty() && !groups.empty()) data.sources.emplace_back("raw", request.form.raw);
   data.sources.emplace_back("tables and masks", identity_of(data.settings.files));
   data.sources.emplace_back("frames", concat(data.scans[0].projections->frames(), " from ", data.first_frame,
                                              " in steps of ", data.frame_step));
-  data.sources.emplace_back("keys and angles", concat(paths.image_key, " ", angles ? angles.text() : ""));
+  data.sources.emplace_back("keys and angles",
+                            concat(opening.paths.image_key, " ", angles ? join(angles.parts(), ",") : ""));
   data.files.insert(data.files.end(), data.settings.files.begin(), data.settings.files.end());
   if (!request.config.path.empty()) data.files.push_back(request.config.path);
   data.document = std::move(root);

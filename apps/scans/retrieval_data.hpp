@@ -6,8 +6,17 @@
 
 namespace phaseline::app {
 
+/// What a user may say of how the inputs are stored.
+struct InputForm {
+  std::string layout;
+  std::string raw;
+
+  Options options();
+};
+
 struct RetrievalRequest {
   Words inputs;
+  InputForm form;
   /// In place of `inputs`: one for each distance.
   std::vector<Scan> in_memory;
   /// In place of the experiment.yaml of a simulated folder.
@@ -33,6 +42,14 @@ struct RetrievalData {
   int frame_step = 1;
   /// Of the selected frames, or empty.
   std::vector<double> angles_deg;
+  /// Of the whole frames of the first input.
+  io::Orientation orientation;
+  /// For the summary: the layout, what was taken from it, and what was done to the flats and darks.
+  std::string layout;
+  Words findings;
+  Words changes;
+  /// The files that only serve as flats or darks.
+  std::vector<Path> references;
   /// Every file that bears on the result, and a record of how each was used.
   std::vector<Path> files;
   io::Parameters sources;
@@ -41,6 +58,7 @@ struct RetrievalData {
   Node document;
 
   [[nodiscard]] std::vector<SharedSource> projections() const;
+  [[nodiscard]] Words notes_on_levels() const;
   /// Those of the inputs, of their levels and of the method.
   [[nodiscard]] Words all_warnings() const;
   [[nodiscard]] std::vector<NamedOutput> outputs() const;
@@ -51,7 +69,7 @@ struct RetrievalData {
 /// For a `use` that needs one image from each frame. Throws InputError if the method works otherwise.
 void require_one_for_one(const Retrieval& retrieval, std::string_view use);
 
-RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides,
-                     Precision precision);
+RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides, Precision precision,
+                     int threads);
 
 }  // namespace phaseline::app

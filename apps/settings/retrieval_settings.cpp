@@ -1,10 +1,13 @@
 #include "apps/settings/retrieval_settings.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "apps/settings/retrieval_table.hpp"
 #include "apps/settings/sections.hpp"
+#include "apps/settings/tables.hpp"
 #include "apps/settings/types.hpp"
+#include "core/io/file.hpp"
 #include "physics/retrieval/method.hpp"
 
 namespace phaseline::app {
@@ -31,6 +34,7 @@ class RetrievalReader : GivenRetrieval {
     if (defaults_->inputs.size() > 1) retrieval.method = Method::ctf;
     read_rows();
 
+    settle_needs();
     settle_beam();
     settle_geometry();
     settle_constants();
@@ -42,6 +46,7 @@ class RetrievalReader : GivenRetrieval {
 
     record();
     result_.retrieval = retrieval;
+    result_.review = review;
     result_.files.assign(files.begin() + earlier_files, files.end());
     return std::move(result_);
   }
@@ -51,7 +56,7 @@ class RetrievalReader : GivenRetrieval {
     check_keys(settings_, rows_);
     settings_.allow_one_of({"energy", "spectrum"});
     if (!settings_["spectrum"] || settings_["spectrum"].is_map())
-      forbid({"energy_unit", "weights"}, "a spectrum file beside it");
+      forbid(names_of(spectrum_layout_options()), "a spectrum file beside it");
     if (!settings_["padding"]) settings_["padding"].set("edge");
     for (const Option& row : rows_) {
       const Field field = settings_[row.name];
@@ -73,7 +78,15 @@ class RetrievalReader : GivenRetrieval {
         list.emplace_back(row.name, row.show ? row.show() : join(settings_[row.name].parts(), ","));
       }
     }
-    std::erase_if(list, [](const auto& entry) { return entry.second.empty(); });
+    const std::map<std::string, Fact> facts{{"energy", Fact::energy},
+                                            {"distance", Fact::distance},
+                                            {"detector_pixel_size", Fact::pixel_size},
+                                            {"delta_beta", Fact::material}};
+    const bool has_placeholders = !definition_of(retrieval.method).retrieves_phase;
+    std::erase_if(list, [&](const auto& entry) {
+      return entry.second.empty() ||
+             (has_placeholders && facts.contains(entry.first) && !result_.knows(facts.at(entry.first)));
+    });
     // The stored format has the CTF's two regularisers on one line.
     const auto low = std::ranges::find(list, "ctf_alpha_low", &io::Parameters::value_type::first);
     if (low == list.end()) return;
@@ -88,7 +101,7 @@ class RetrievalReader : GivenRetrieval {
 
   /// Notes that a value is unknown, or fails if it is needed.
   void lacks(Fact fact, std::string_view what, std::string_view example) {
-    if (!defaults_->dispensable.contains(fact)) missing(what, example);
+    if (!dispensable_.contains(fact)) missing(what, example);
     result_.unknown.insert(fact);
   }
 
@@ -97,6 +110,21 @@ class RetrievalReader : GivenRetrieval {
     for (const std::string& key : keys) {
       if (settings_[key]) settings_[key].fail("has no effect without ", unless);
     }
+  }
+
+  /// A plain correction needs only what its quantity does.
+  void settle_needs() {
+    dispensable_ = defaults_->dispensable;
+    if (definition_of(retrieval.method).retrieves_phase) return;
+    if (!retrieval.padded_size) retrieval.padding = Border::periodic;
+    if (!retrieval.quantity && !material && !retrieval.beta && !delta && !defaults_->is_swept)
+      retrieval.quantity = Quantity::transmission;
+    dispensable_.insert({Fact::distance, Fact::pixel_size});
+    needs_material_ =
+        retrieval.quantity != Quantity::transmission && retrieval.quantity != Quantity::attenuation;
+    if (!needs_material_ || (retrieval.beta && retrieval.quantity != Quantity::phase))
+      dispensable_.insert(Fact::material);
+    if (!needs_material_ && !material) dispensable_.insert(Fact::energy);
   }
 
   void settle_beam() {
@@ -125,6 +153,9 @@ class RetrievalReader : GivenRetrieval {
     }
     if (!settings_["pixel_size"] && !defaults_->pixel_size)
       lacks(Fact::pixel_size, "pixel size", "--pixel-size 1.6um");
+    const bool has_no_cone =
+        !definition_of(retrieval.method).retrieves_phase && !result_.knows(Fact::distance);
+    if (has_no_cone) retrieval.geometries[0].source_distance.reset();
     if (inputs == 0) missing("distance", "--distance 50cm");
     if (!retrieval.geometries[0].source_distance) forbid({"source_size"}, "a source distance");
   }
@@ -154,7 +185,7 @@ class RetrievalReader : GivenRetrieval {
     std::string origin;
     const std::optional<double> ratio = given_ratio(origin);
     const Words& known = defaults_->sample_materials;
-    if (!material && !delta && !retrieval.beta && known.size() == 1)
+    if (needs_material_ && !material && !delta && !retrieval.beta && known.size() == 1)
       material.emplace(settings_["material"]).set(known[0]);
     if (!material) forbid({"density"}, "a material");
     if (material) {
@@ -170,7 +201,7 @@ class RetrievalReader : GivenRetrieval {
       retrieval.beta = *delta / *ratio;
     }
     if (!ratio && !(delta && retrieval.beta)) {
-      if (known.size() > 1 && defaults_->dispensable.empty())
+      if (known.size() > 1 && dispensable_.empty())
         throw InputError("the sample has several materials (", join(known, ", "),
                          "); choose one with retrieval.material, or with --material to retrieve");
       lacks(Fact::material, "material", "--material PMMA, or --delta and --beta, or --delta-beta");
@@ -214,6 +245,8 @@ class RetrievalReader : GivenRetrieval {
   const RetrievalDefaults* defaults_;
   Options rows_;
   std::set<std::string> changed_;
+  std::set<Fact> dispensable_;
+  bool needs_material_ = true;
   RetrievalSettings result_;
 };
 
@@ -224,7 +257,7 @@ void anchor(const Field& field, const Form& form) {
   };
   if (!admits(Form::Kind::path)) return;
   for (const Field& entry : (field.is_map() ? field["file"] : field).entries()) {
-    if (!admits(Form::Kind::text) || !is_quantity(entry)) entry.path();
+    if (!constant_in(entry) && (!admits(Form::Kind::text) || !is_quantity(entry))) entry.path();
   }
 }
 
@@ -272,6 +305,18 @@ void overlay_holding_beta(Node& settings, const Node& values) {
 
 void anchor_retrieval_paths(const Field& settings) {
   for (const Option& row : default_rows()) anchor(settings[row.name], row.form);
+  angle_file_in(settings["angles"]);
+}
+
+std::optional<double> constant_in(const Field& field) {
+  return io::is_present(field.node().origin.folder / field.text()) ? std::nullopt : to_number(field.text());
+}
+
+std::optional<Path> angle_file_in(const Field& field) {
+  if (!field || field.is_list() || is_quantity(field)) return std::nullopt;
+  const Path file = field.node().origin.folder / field.text();
+  return io::is_present(file) && !std::filesystem::is_directory(file) ? std::optional(field.path())
+                                                                      : std::nullopt;
 }
 
 bool is_quantity(const Field& field) {

@@ -5,6 +5,7 @@
 
 #include "apps/settings/options.hpp"
 #include "core/io/metadata.hpp"
+#include "physics/correction/review.hpp"
 #include "physics/retrieval/retrieval.hpp"
 
 namespace phaseline::app {
@@ -37,6 +38,7 @@ struct RetrievalDefaults {
 
 struct RetrievalSettings {
   Retrieval retrieval;
+  ReviewOptions review;
   /// "PMMA", or where δ/β came from.
   std::string material;
   /// The files that the settings name.
@@ -62,6 +64,10 @@ void overlay_holding_beta(Node& settings, const Node& values);
 
 /// Makes the paths among the settings absolute, so that the document can move.
 void anchor_retrieval_paths(const Field& settings);
+/// The number that a value is, unless a file has that name.
+std::optional<double> constant_in(const Field& field);
+/// The file that `angles` names, if it names one. It is left there as an absolute path.
+std::optional<Path> angle_file_in(const Field& field);
 /// True for a value such as "1 mm" or "180deg", as against the name of a file.
 bool is_quantity(const Field& field);
 

@@ -13,6 +13,7 @@ Image read_grey_frame(const Field& field) {
   const Path path = field.path();
   const io::GreyFrame grey = field.explain([&] { return io::read_grey_frame(path.string()); });
   field.reading().files.push_back(grey.file);
+  std::ranges::copy(grey.linked_files, std::back_inserter(field.reading().files));
   return grey.frame;
 }
 
@@ -35,6 +36,12 @@ Options for_methods(const Retrieval& retrieval, const std::function<bool(const R
                  "the method " + alternatives(names), std::move(rows));
 }
 
+Words and_spectrum_layout(const char* key) {
+  Words keys = names_of(spectrum_layout_options());
+  keys.emplace_back(key);
+  return keys;
+}
+
 Options geometry_options(GivenRetrieval& given) {
   Retrieval& retrieval = given.retrieval;
   const auto of_each_input = [&retrieval](std::optional<Length> (*length)(const Geometry&)) {
@@ -47,7 +54,7 @@ Options geometry_options(GivenRetrieval& given) {
   };
   return {
       Option("energy", retrieval.energy, quantity<Energy>(positive), "Photon energy: 20keV", stated)
-          .displacing({"spectrum", "energy_unit", "weights"}),
+          .displacing(and_spectrum_layout("spectrum")),
       Option("distance", given.distances, list_of(quantity<Length>(not_negative)),
              "Sample to detector: 50cm. Repeat it, with one INPUT each, for ctf")
           .recorded_as("distance",
@@ -97,7 +104,7 @@ Options spectrum_options(GivenRetrieval& given) {
   const Options rows{Option("spectrum", spectrum_file().form, read,
                             "A table of energies and photons, for a polychromatic beam")
                          .recorded_as("linear_attenuation_at_1", hardening)
-                         .displacing({"energy", "energy_unit", "weights"})};
+                         .displacing(and_spectrum_layout("energy"))};
   return rows + unrecorded(spectrum_layout_options());
 }
 
@@ -217,21 +224,30 @@ Options correction_options(Corrections& corrections) {
           {"empty_beam", corrections.empty_beam, region(), "Divide each frame by its mean over this region"}};
 }
 
+/// A job records what these have changed.
+Options review_options(ReviewOptions& review) {
+  return {{"normalize", review.normalize, boolean(), "Scale by the exposure time and the beam monitor"},
+          {"screen", review.screen, boolean(), "Leave out a flat or dark that disagrees with its fellows"}};
+}
+
 /// These say which frames to take, so they are read where those are opened. A job records the files and the
 /// frames that they stand for.
 Options scan_options() {
-  const Form inputs = one_or_many(path_form("INPUT"));
-  return {Option("flats", inputs, nullptr,
-                 "Images of the empty beam. Repeat it to add more, or once for each distance")
-              .displacing({"flats_after"}),
-          {"flats_after", inputs, nullptr, "Those taken after the scan; each frame's flat is interpolated"},
-          {"darks", inputs, nullptr, "Images without the beam"},
-          {"frames", either({text("FIRST:END:STEP").form, {Form::Kind::whole}}), nullptr,
-           "Counted from 0 and without END, as in Python; or one number"},
-          {"image_key", text("PATH").form, nullptr,
-           "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"},
-          {"angles", text("PATH|RANGE").form, nullptr,
-           "The HDF5 dataset of angles, or the range of an even scan: 180deg"}};
+  const Form inputs = one_or_many(either({path_form("INPUT|COUNTS"), number().form}));
+  return {
+      Option("flats", inputs, nullptr,
+             "Images of the empty beam, or one level. Repeat it to add more, or once for each distance")
+          .displacing({"flats_after"}),
+      {"flats_after", inputs, nullptr, "Those taken after the scan; each frame's flat is interpolated"},
+      {"darks", inputs, nullptr, "Images without the beam, or one level"},
+      {"flat_darks", inputs, nullptr, "The darks of the flats, if those have their own"},
+      {"frames", either({text("FIRST:END:STEP").form, {Form::Kind::whole}}), nullptr,
+       "Counted from 0 and without END, as in Python; or one number"},
+      {"image_key", text("PATH").form, nullptr,
+       "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"},
+      {"angles",
+       either({text("FILE|PATH|RANGE").form, list_form(either({number().form, quantity<Angle>().form}))}),
+       nullptr, "A text file of degrees, the HDF5 dataset of angles, or the range of an even scan: 180deg"}};
 }
 
 }  // namespace
@@ -251,6 +267,7 @@ Options retrieval_options(GivenRetrieval& given) {
          grouped("Method", method_options(retrieval)) +
          grouped("Beam and geometry", blur_options(retrieval)) + grouped("Method", unsharp_options(given)) +
          grouped("Corrections", correction_options(retrieval.corrections)) +
+         grouped("Corrections", unrecorded(review_options(given.review))) +
          grouped("Frames", unrecorded(scan_options()));
 }
 

@@ -20,6 +20,7 @@ struct GivenRetrieval {
   std::optional<Density> host_density;
   Host host;
   Unsharp unsharp{.sigma_px = 0};
+  ReviewOptions review;
 };
 
 /// An output records each row that is stated, and each other that is given and changes its member. The order

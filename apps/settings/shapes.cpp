@@ -21,14 +21,15 @@ struct Reader final : ShapeReader {
   Shape make(const Field& /*body*/) override { return shape; }
 };
 
-SharedSource open_grey_frames(const Field& name) {
+io::Recording open_grey_frames(const Field& name) {
   const Path path = name.path();
   const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
   const FrameFormat format = input.recording.stored->format();
   if (format.channels != 1 || is_complex(format.type))
     name.fail(path, " is ", format, ", but must hold grey values");
   std::ranges::copy(input.files, std::back_inserter(name.reading().files));
-  return input.recording.stored;
+  std::ranges::copy(input.recording.linked_files, std::back_inserter(name.reading().files));
+  return input.recording;
 }
 
 template <>
@@ -44,7 +45,7 @@ struct Reader<ThicknessMap> final : ShapeReader {
   }
 
   Shape make(const Field& body) override {
-    const SharedSource source = open_grey_frames(*file);
+    const SharedSource source = open_grey_frames(*file).stored;
     if (source->frames() != 1) file->fail("a thickness map is one frame, not ", source->frames());
     std::vector<double> values = to_doubles(source->read(0));
     const Extent frame = source->format().extent;
@@ -68,7 +69,7 @@ struct Reader<Mesh> final : ShapeReader {
   double scale = 1;
 
   Options options() override {
-    return {{"file", file, deferred(path_form()), "A closed surface, in OBJ or STL", required},
+    return {{"file", file, deferred(path_form()), "A closed surface, in OBJ, STL or PLY", required},
             {"unit", coordinate_unit, unit<Length>(), "Of its coordinates", required},
             {"scale", scale, number(positive), "A factor on its size", stated}};
   }
@@ -91,17 +92,22 @@ struct Reader<Mesh> final : ShapeReader {
 template <>
 struct Reader<Voxels> final : ShapeReader {
   std::optional<Field> file;
-  Point voxel_size;
+  std::optional<Point> voxel_size;
 
   /// The list of bodies reads the labels, and makes one body of each.
   Options options() override {
     return {{"file", file, deferred(path_form()), "A stack of labels, with its frames along z", required},
-            {"voxel_size", voxel_size, box_size(), "The sides of a voxel", required},
+            {"voxel_size", voxel_size, box_size(), "The sides of a voxel, if the file does not say"},
             {"labels", dictionary_form(text().form), nullptr, "A material for each label"}};
   }
 
-  Shape make(const Field& /*body*/) override {
-    const SharedSource source = open_grey_frames(*file);
+  Shape make(const Field& body) override {
+    const io::Recording volume = open_grey_frames(*file);
+    const SharedSource& source = volume.stored;
+    const io::Acquisition& stated = volume.acquisition;
+    if (!voxel_size && !(stated.pixel_size && stated.slice_spacing))
+      body["voxel_size"].fail("is missing, and the file does not say");
+    if (!voxel_size) voxel_size = {stated.pixel_size->x, stated.pixel_size->y, *stated.slice_spacing};
     const Image labels(source->format().extent, PixelType::uint16, source->frames());
     if (labels.bytes() > available_host_bytes())
       throw MemoryError(file->text(), " needs ", format_bytes(labels.bytes()), " of memory");
@@ -113,7 +119,7 @@ struct Reader<Voxels> final : ShapeReader {
       };
       std::ranges::transform(to_doubles(source->read(z)), labels.frame(z).data<std::uint16_t>(), to_label);
     }
-    return Voxels{labels, voxel_size};
+    return Voxels{labels, *voxel_size};
   }
 };
 

@@ -28,8 +28,8 @@ std::string unit_line(const io::Table& table, std::string& unit) {
       // "Mean energy: 19.3 keV" states a value, and "photons/keV" belongs to another column.
       const std::string bare =
           word.starts_with("e/") || word.starts_with("energy/") ? word.substr(word.find('/') + 1) : word;
-      if ((bare == "ev" || bare == "kev") && !to_number(before) && before != "per") {
-        unit = bare == "ev" ? "eV" : "keV";
+      if ((bare == "ev" || bare == "kev" || bare == "mev") && !to_number(before) && before != "per") {
+        unit = bare == "mev" ? "MeV" : replace_all(bare, "v", "V");
         return *line;
       }
       if (!word.empty()) before = word;
@@ -117,10 +117,46 @@ io::Table open_table(const Field& file) {
   return file.explain([&] { return io::read_table(path); });
 }
 
+/// One column of weights, whose energies go up in even steps from the first step.
+io::Table open_column(const Field& file, const Field& settings) {
+  const Path path = file.path();
+  const double step = in(settings["energy_step"].quantity<Energy>(positive), units::keV);
+  const double first = settings["first_energy"]
+                           ? in(settings["first_energy"].quantity<Energy>(not_negative), units::keV)
+                           : step;
+  if (settings["energy_unit"] && !settings["energy_unit"].is("kev"))
+    settings["energy_unit"].fail("has no effect with energy_step");
+  io::Table table{.name = path, .header = "energy (kev)\n"};
+  for (const double weight : file.explain([&] { return io::read_list(path); })) {
+    table.rows.push_back({first + step * static_cast<double>(table.rows.size()), weight});
+    table.lines.push_back(static_cast<int>(table.rows.size()));
+  }
+  return table;
+}
+
+io::Table open_spectrum(const Field& file, const Field& settings) {
+  if (settings["energy_step"]) return open_column(file, settings);
+  if (settings["first_energy"]) settings["first_energy"].fail("has no effect without energy_step");
+  io::Table table;
+  try {
+    table = open_table(file);
+  } catch (const InputError& error) {
+    const bool has_one_column = std::string_view(error.what()).ends_with("two or more numbers");
+    throw InputError(error.what(), has_one_column ? "; for one column of weights, set energy_step" : "");
+  }
+  const auto is_number = [](double value) { return !std::isnan(value); };
+  if (table.rows.size() == 2 && table.rows[0].size() > 2 && table.labels.empty() &&
+      std::ranges::all_of(table.rows[0], is_number) && std::ranges::is_sorted(table.rows[0]))
+    file.fail(table.name,
+              " has two long rows, so it may hold its energies in the first row or in the first column; "
+              "write two columns, or label them");
+  return table;
+}
+
 }  // namespace
 
 Spectrum read_spectrum(const Field& file, const Field& settings) {
-  io::Table table = open_table(file);
+  io::Table table = open_spectrum(file, settings);
   file.input_file();  // Noted by its absolute path, which opening it has left there.
   constexpr std::string_view advice =
       ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)";
@@ -156,9 +192,12 @@ Spectrum read_spectrum(const Field& file, const Field& settings) {
 }
 
 Options spectrum_layout_options() {
-  return {
-      {"energy_unit", unit<Energy>().form, nullptr, "Of the spectrum, if its header does not say: eV or keV"},
-      {"weights", weights_type().form, nullptr, "What the spectrum's rows hold"}};
+  return {{"energy_unit", unit<Energy>().form, nullptr,
+           "Of the spectrum, if its header does not say: eV, keV or MeV"},
+          {"energy_step", quantity<Energy>().form, nullptr,
+           "From row to row, if the spectrum has only its weights: 1keV"},
+          {"first_energy", quantity<Energy>().form, nullptr, "Of its first row; by default one step"},
+          {"weights", weights_type().form, nullptr, "What the spectrum's rows hold"}};
 }
 
 Type<Spectrum> spectrum_file() {

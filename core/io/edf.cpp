@@ -1,56 +1,27 @@
 #include "core/io/edf.hpp"
 
-#include <zlib.h>
-
-#include <map>
-
-#include "core/error.hpp"
+#include "core/io/codecs.hpp"
+#include "core/io/stream.hpp"
 
 namespace phaseline::io {
 namespace {
 
 constexpr std::size_t largest_header = 1U << 20U;
 
-/// Keys and values in lower case.
-using Header = std::map<std::string, std::string>;
-using Stream = std::unique_ptr<gzFile_s, int (*)(gzFile)>;
-
-/// zlib reads files that are not compressed too.
-Stream open_stream(const Path& path) {
-  Stream stream(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!stream) throw InputError("cannot open ", path.string(), ": ", std::generic_category().message(errno));
-  return stream;
-}
-
-bool is_sound(gzFile stream) {
-  int status = Z_OK;
-  gzerror(stream, &status);
-  return status == Z_OK;
-}
-
 /// The next header, or nothing at the end of the file.
-std::optional<Header> read_header(gzFile stream, const std::string& name) {
-  int c = gzgetc(stream);
-  for (std::size_t skipped = 0; skipped < largest_header && (c == '\n' || c == '\r' || c == ' ' || c == 0);
-       ++skipped)
-    c = gzgetc(stream);
-  if (c < 0 && is_sound(stream)) return std::nullopt;
-  if (c != '{') throw InputError(name, " is damaged: it has no header");
-  std::string text;
-  while (!text.ends_with("}\n") && !text.ends_with("}\r\n")) {
-    c = gzgetc(stream);
-    if (c < 0) throw InputError(name, " is damaged: the file ends in its header");
-    if (text.size() == largest_header)
-      throw InputError(name, " has a header beyond the limit of ", format_bytes(largest_header));
-    text += static_cast<char>(c);
+std::optional<KeyValues> read_header(Stream& stream) {
+  for (std::size_t size = 2048; size <= largest_header; size *= 2) {
+    const std::string text = stream.peek(size);
+    const std::size_t begin = text.find_first_not_of(std::string_view("\n\r \0", 4));
+    const std::size_t brace = std::min(text.find("}\n"), text.find("}\r\n"));
+    require(begin == std::string::npos || text[begin] == '{', "it has no header");
+    if (brace != std::string::npos && stream.skip(text.find('\n', brace) + 1))
+      return KeyValues(replace_all(text.substr(begin + 1, brace - begin - 1), ";", "\n"), '=');
+    if (text.size() == size) continue;
+    require(begin == std::string::npos, "the file ends in its header");
+    return std::nullopt;
   }
-  Header header;
-  for (const std::string& entry : split(lowercase(replace_all(text, "\n", ";")), ';')) {
-    const std::size_t equals = entry.find('=');
-    if (equals != std::string::npos)
-      header.emplace(trim(entry.substr(0, equals)), trim(entry.substr(equals + 1)));
-  }
-  return header;
+  throw InputError("its header is beyond the limit of ", format_bytes(largest_header));
 }
 
 PixelType pixel_type(const std::string& spelling, const std::string& name) {
@@ -77,13 +48,13 @@ struct Block {
   FrameFormat format;
   int frames;
   bool big_endian;
+  bool is_packed;
   std::uint64_t bytes;
 };
 
-Block describe_block(const Header& header, const std::string& name) {
+Block describe_block(const KeyValues& header, const std::string& name) {
   const auto text = [&](const char* key, const char* otherwise) {
-    const auto found = header.find(key);
-    return found != header.end() ? found->second : otherwise;
+    return lowercase(header.text(key, otherwise));
   };
   const auto count = [&](const char* key, const char* otherwise) {
     const auto value = to_integer(text(key, otherwise));
@@ -91,8 +62,10 @@ Block describe_block(const Header& header, const std::string& name) {
     return static_cast<std::uint64_t>(*value);
   };
   const std::string compression = text("compression", "none");
-  require(compression.starts_with("no") || compression == "uncompressed", name, " uses the compression ",
-          quote(compression), "; only plain or wholly gzipped EDF can be read");
+  const bool is_packed = compression.starts_with('z') || compression.starts_with("gz");
+  require(is_packed || compression.starts_with("no") || compression == "uncompressed", name,
+          " uses the compression ", quote(compression),
+          "; only zlib and gzip can be read, and fabio-convert unpacks the others");
   const std::string order = text("byteorder", "lowbytefirst");
   if (order != "lowbytefirst" && order != "highbytefirst")
     throw InputError(name, " has the unknown ByteOrder ", quote(order));
@@ -100,64 +73,100 @@ Block describe_block(const Header& header, const std::string& name) {
   FrameFormat format{checked_extent(count("dim_1", ""), count("dim_2", "1"), frames, name),
                      pixel_type(text("datatype", ""), name)};
   const std::uint64_t values = format.extent.area() * frames;
-  const std::uint64_t stated = count(header.contains("edf_binarysize") ? "edf_binarysize" : "size", "0");
+  const std::uint64_t stated = count(header.has("edf_binarysize") ? "edf_binarysize" : "size", "0");
   // A "long" has the size that it had on the machine that wrote it.
   if (text("datatype", "").ends_with("long") && stated == 8 * values)
     format.type = format.type == PixelType::int32 ? PixelType::int64 : PixelType::uint64;
   const std::uint64_t needed = values * size_of(format.type);
-  if (stated != 0 && (stated < needed || stated > needed + largest_header))
+  if (stated > 2 * needed + largest_header || (is_packed ? stated == 0 : stated != 0 && stated < needed))
     throw InputError(name, " is damaged: its size of ", stated, " bytes does not fit ", format, " pixels");
-  return {format, static_cast<int>(frames), order == "highbytefirst", std::max(stated, needed)};
+  return {format, static_cast<int>(frames), order == "highbytefirst", is_packed,
+          stated != 0 ? stated : needed};
 }
 
-/// Where the pixels of one frame are.
+/// Where the pixels of one frame are, and what its header says of it.
 struct Place {
-  z_off_t offset;
-  bool big_endian;
+  Block block;
+  std::uint64_t block_position;
+  int index_in_block;
+  FrameLabel label;
 };
 
-void read_frame(const Path& path, int index, Place place, const Image& frame) {
-  const Stream stream = open_stream(path);
-  const std::size_t bytes = frame.frame(0).bytes();
-  gzdirect(stream.get());  // Only once zlib has looked at a plain file does it seek there without reading.
-  const bool whole = gzseek(stream.get(), place.offset, SEEK_SET) >= 0 &&
-                     gzfread(frame.data(), 1, bytes, stream.get()) == bytes;
-  require(whole, path.string(), ", frame ", index, " is damaged: the file ends too soon");
-  if (place.big_endian) swap_byte_order(frame);
+FrameLabel label_in(const KeyValues& header) {
+  const auto current = edf_reading(header, "counter", "srcur");
+  return {.exposure_s = header.positive("count_time", 1.0),
+          .monitor = current ? current : header.number("srcur")};
+}
+
+void read_edf_rows(StreamIndex& bytes, const Place& place, int first_row, const Image& rows) {
+  const Block& block = place.block;
+  const std::size_t frame_bytes = Image::bytes_for(block.format.extent, block.format.type, 1);
+  if (!block.is_packed) {
+    return read_plain_rows(bytes, place.block_position + place.index_in_block * frame_bytes, block.big_endian,
+                           first_row, rows);
+  }
+  std::vector<std::byte> packed(block.bytes);
+  std::optional<Stream> stream = bytes.at(place.block_position);
+  require(stream && stream->read(packed.data(), packed.size()), "the file ends too soon");
+  const Image frames(block.format.extent, block.format.type, block.frames);
+  unpack_deflate(packed, {frames.data<std::byte>(), frames.bytes()});
+  MemoryFrames(frames).read_rows(place.index_in_block, first_row, rows);
+  if (block.big_endian) swap_byte_order(rows);
+}
+
+/// Runs `work`, and names the frame in any failure.
+auto on_frame(const Path& path, std::size_t index, const auto& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw damaged_frame(path, static_cast<std::int64_t>(index), error.what());
+  }
 }
 
 }  // namespace
 
-bool is_edf(std::string_view start, const Path& path) {
-  const bool gzipped = start.starts_with("\x1f\x8b");
-  return (gzipped || trim(start).starts_with('{')) && !lowercase(path.string()).ends_with(".fits.gz");
+KeyValues read_edf_header(const Path& path) {
+  Stream stream(path);
+  return on_frame(path, 0, [&] { return read_header(stream); }).value_or(KeyValues());
+}
+
+std::optional<double> edf_reading(const KeyValues& header, const std::string& kind,
+                                  std::string_view mnemonic) {
+  const std::vector<std::string> names = words_in(lowercase(header.text(kind + "_mne")));
+  const std::vector<std::string> values = words_in(header.text(kind + "_pos"));
+  const auto found = std::ranges::find(names, mnemonic);
+  if (found == names.end() || names.size() != values.size()) return std::nullopt;
+  return to_number(values[found - names.begin()]);
 }
 
 Recording open_edf(const Path& path) {
-  const Stream stream = open_stream(path);
+  Stream stream(path);
+  const auto bytes = std::make_shared<StreamIndex>(stream);
+  const auto shared = std::make_shared<std::vector<Place>>();
+  std::vector<Place>& places = *shared;
   FrameFormat format;
-  std::vector<Place> places;
-  const auto name = [&] { return concat(path.string(), ", frame ", places.size()); };
-  while (const std::optional<Header> header = read_header(stream.get(), name())) {
-    const bool general = !header->contains("dim_1") && header->contains("edf_dataformatversion");
-    if (general) continue;
-    const Block block = describe_block(*header, name());
+  while (const auto header = on_frame(path, places.size(), [&] { return read_header(stream); })) {
+    const bool is_general = !header->has("dim_1") && header->has("edf_dataformatversion");
+    if (is_general) continue;
+    const std::string name = concat(path.string(), ", frame ", places.size());
+    const Block block = describe_block(*header, name);
     if (places.empty()) format = block.format;
-    require(block.format == format, name(), " is ", block.format, ", but frame 0 is ", format);
+    require(block.format == format, name, " is ", block.format, ", but frame 0 is ", format);
     checked_extent(format.extent.width, format.extent.height, places.size() + block.frames, path.string());
-    const z_off_t start = gztell(stream.get());
-    const z_off_t last = start + static_cast<z_off_t>(block.bytes) - 1;
-    if (gzseek(stream.get(), last, SEEK_SET) < 0 || gzgetc(stream.get()) < 0)
-      throw InputError(name(), " is damaged: the file ends before its ", format, " pixels do");
-    const auto frame_bytes = static_cast<z_off_t>(Image::bytes_for(format.extent, format.type, 1));
-    for (int i = 0; i < block.frames; ++i) places.push_back({start + i * frame_bytes, block.big_endian});
+    bytes->note(stream);
+    const std::uint64_t position = stream.position();
+    on_frame(path, places.size(),
+             [&] { require(stream.skip(block.bytes), "the file ends before its ", format, " pixels do"); });
+    for (int i = 0; i < block.frames; ++i) places.push_back({block, position, i, label_in(*header)});
   }
   require(!places.empty(), path.string(), " holds no frame");
-  const auto source = make_source(static_cast<int>(places.size()), format, [=](int i, const Image& frame) {
-    frame.require(Memory::host, format.extent, format.type);
-    read_frame(path, i, places.at(i), frame);
-  });
-  return {.layout = "EDF", .stored = source, .scan = {source}};
+  const auto read = [=](int index, int first_row, const Image& rows) {
+    on_frame(path, index, [&] { read_edf_rows(*bytes, shared->at(index), first_row, rows); });
+  };
+  const SharedSource frames = make_row_source(static_cast<int>(places.size()), format, read);
+  return recording_of(
+      "EDF", labelled(frames, [shared](int index, FrameLabel& label) { label = shared->at(index).label; }),
+      path);
 }
 
 }  // namespace phaseline::io

@@ -1,15 +1,18 @@
 // The ESRF data format: for each frame, a text header in braces and then the pixels.
 #pragma once
 
-#include "core/io/file.hpp"
+#include "core/io/key_values.hpp"
 #include "core/io/metadata.hpp"
 
 namespace phaseline::io {
 
-/// From a file's first bytes.
-bool is_edf(std::string_view start, const Path& path);
+/// That of the first frame.
+KeyValues read_edf_header(const Path& path);
+/// The position of a motor or the reading of a counter, where `kind` is "motor" or "counter".
+std::optional<double> edf_reading(const KeyValues& header, const std::string& kind,
+                                  std::string_view mnemonic);
 
-/// The file may be gzipped as a whole. Holds no file open between reads.
+/// The file may be gzipped as a whole, or each frame compressed by zlib. Holds no file open between reads.
 Recording open_edf(const Path& path);
 
 }  // namespace phaseline::io

@@ -25,8 +25,14 @@ const char* encoding_of(std::string_view bytes) {
 }  // namespace
 
 File::File(Path path, Mode mode) : path_(std::move(path)) {
-  const int flags = mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT | (mode == Mode::create ? O_TRUNC : 0);
-  descriptor_ = ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
+  if (mode == Mode::scratch) {
+    std::string name = path_ / "phaseline-XXXXXX";
+    descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+    if (descriptor_ >= 0) unlink(name.c_str());
+  } else {
+    const int flags = mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT | (mode == Mode::create ? O_TRUNC : 0);
+    descriptor_ = ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
+  }
   if (descriptor_ >= 0) return;
   if (mode == Mode::read) throw InputError("cannot open ", path_.string(), ": ", last_cause());
   throw OutputError("cannot write ", path_.string(), ": ", last_cause());
@@ -66,6 +72,11 @@ void File::write_at(std::uint64_t offset, const void* data, std::size_t bytes) c
     if (put < 0 && errno != EINTR) throw OutputError("cannot write ", path_.string(), ": ", last_cause());
     done += std::max<ssize_t>(put, 0);
   }
+}
+
+void File::extend_to(std::uint64_t bytes) const {
+  if (size() < bytes && ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0)
+    throw OutputError("cannot write ", path_.string(), ": ", last_cause());
 }
 
 std::string read_file(const Path& path, std::size_t most_bytes) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/error.hpp"
 #include "core/frames.hpp"
 
 namespace phaseline::io {
@@ -11,7 +12,8 @@ using Path = std::filesystem::path;
 /// An open file. Reading fails with InputError and writing with OutputError, both naming it.
 class File {
  public:
-  enum class Mode { read, create, update };
+  /// `scratch` makes a file with no name in the folder at the path.
+  enum class Mode { read, create, update, scratch };
 
   File(Path path, Mode mode);
   File(const File&) = delete;
@@ -23,6 +25,8 @@ class File {
   /// False if the file ends first. Threads may read and write different parts at once.
   [[nodiscard]] bool read_at(std::uint64_t offset, void* data, std::size_t bytes) const;
   void write_at(std::uint64_t offset, const void* data, std::size_t bytes) const;
+  /// Lengthens the file with a hole.
+  void extend_to(std::uint64_t bytes) const;
   /// Reports what a network file system only finds out at the end, such as a full quota.
   void close();
 
@@ -53,6 +57,11 @@ inline constexpr std::uint64_t most_frames = 10'000'000;
 /// Throws InputError if the size is zero or beyond those limits. `name` starts the message.
 Extent checked_extent(std::uint64_t width, std::uint64_t height, std::uint64_t frames,
                       const std::string& name);
+
+/// "NAME, frame 3 is damaged: CAUSE".
+InputError damaged_frame(const std::string& name, std::int64_t index, const auto&... cause) {
+  return InputError(name, ", frame ", index, " is damaged: ", cause...);
+}
 
 /// Reverses the bytes of each number in a frame.
 void swap_byte_order(const Image& frame);

@@ -1,9 +1,12 @@
 #include "core/io/formats.hpp"
 
 #include "core/error.hpp"
+#include "core/io/arrays.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/png.hpp"
+#include "core/io/stream.hpp"
 #include "core/io/tiff.hpp"
+#include "core/io/zeiss.hpp"
 
 namespace phaseline::io {
 namespace {
@@ -14,11 +17,14 @@ struct FileFormat {
   std::string name;
   /// Of the files that are taken from a folder.
   Extensions extensions;
-  /// From a file's first bytes.
-  bool (*recognises)(std::string_view start, const Path& path);
+  /// From a file's first bytes, unpacked if it is gzipped.
+  bool (*recognises)(std::string_view start);
+  bool may_be_gzipped = false;
   /// If true, the extension is enough, because the signature may come after a block of anything.
   bool has_user_block = false;
   bool is_for_pictures = false;
+  /// Its files are the frames of a folder only if that has none of another format.
+  bool is_secondary = false;
   /// A format has one of these two readers.
   Recording (*open)(const Path&) = nullptr;
   Recording (*open_datasets)(const Path&, const Hdf5Paths&) = nullptr;
@@ -33,21 +39,59 @@ bool has_extension(const Path& path, const Extensions& extensions) {
                              [&](const std::string& extension) { return name.ends_with(extension); });
 }
 
+bool has_at(std::string_view start, std::size_t offset, std::string_view mark) {
+  return start.size() > offset && start.substr(offset).starts_with(mark);
+}
+
+bool is_nifti(std::string_view start) {
+  return has_at(start, 344, "n+1") || has_at(start, 344, "ni1") || has_at(start, 4, "n+2");
+}
+
+/// Throws InputError, with a way on, for a format that is known but not read.
+void refuse_other_formats(std::string_view start, const Path& path) {
+  struct Other {
+    std::size_t offset;
+    std::string_view mark;
+    const char* name;
+    const char* way_on;
+  };
+  constexpr const char* by_fiji = "Fiji saves it as TIFF";
+  static const std::array others{
+      Other{128, "DICM", "DICOM", by_fiji},
+      Other{0, "SIMPLE  =", "FITS", by_fiji},
+      Other{0, "###CBF", "CBF", "fabio-convert turns it into EDF or TIFF"},
+      Other{0, "\xff\xd8\xff", "JPEG", by_fiji},
+      Other{0, "MATLAB 5", "MATLAB's before version 7.3", "save it again with -v7.3"},
+      Other{0, "\x0e\x03\x13\x01", "HDF4", "h4toh5 turns it into HDF5"},
+      Other{0, "PK\x03\x04", "ZIP (as .npz is)", "unzip it"}};
+  for (const Other& other : others) {
+    require(!has_at(start, other.offset, other.mark), path.string(), " is in the format ", other.name,
+            ", which phaseline does not read; ", other.way_on);
+  }
+}
+
 /// A file belongs to the first that recognises it.
 const std::vector<FileFormat>& file_formats() {
   static const std::vector<FileFormat> formats{
       {.name = "TIFF",
        .extensions = {".tif", ".tiff", ".btf", ".tf8"},
-       .recognises = [](std::string_view start,
-                        const Path&) { return start.starts_with("II") || start.starts_with("MM"); },
+       .recognises =
+           [](std::string_view start) { return start.starts_with("II") || start.starts_with("MM"); },
        .open = open_tiff,
        .is_own = is_own_tiff,
        .output_extensions = {".tif", ".tiff"},
        .writers = {{StackForm::tiff, "", ".tif", lay_out_tiff}}},
-      {.name = "EDF", .extensions = {".edf", ".edf.gz"}, .recognises = is_edf, .open = open_edf},
+      {.name = "EDF",
+       .extensions = {".edf", ".edf.gz"},
+       .recognises = [](std::string_view start) { return trim(start).starts_with('{'); },
+       .may_be_gzipped = true,
+       .open = open_edf},
       {.name = "HDF5",
        .extensions = {".h5", ".hdf5", ".hdf", ".nx", ".nxs"},
-       .recognises = [](std::string_view start, const Path&) { return start.starts_with("\x89HDF"); },
+       .recognises =
+           [](std::string_view start) {
+             return start.starts_with("\x89HDF") || start.starts_with("MATLAB 7.3");
+           },
        .has_user_block = true,
        .open_datasets = open_hdf5,
        .is_own = is_own_hdf5,
@@ -56,10 +100,36 @@ const std::vector<FileFormat>& file_formats() {
                    {StackForm::dxchange, "dxchange", ".h5", lay_out_dxchange}}},
       {.name = "PNG",
        .extensions = {".png"},
-       .recognises = [](std::string_view start, const Path&) { return start.starts_with("\x89PNG"); },
+       .recognises = [](std::string_view start) { return start.starts_with("\x89PNG"); },
        .is_for_pictures = true,
        .open = open_png,
-       .is_own = is_own_png}};
+       .is_own = is_own_png},
+      {.name = "Zeiss",
+       .extensions = {".txrm", ".xrm", ".txm"},
+       .recognises = [](std::string_view start) { return start.starts_with("\xd0\xcf\x11\xe0"); },
+       .is_secondary = true,
+       .open = open_zeiss},
+      {.name = "NumPy",
+       .extensions = {".npy"},
+       .recognises = [](std::string_view start) { return start.starts_with("\x93NUMPY"); },
+       .is_secondary = true,
+       .open = open_npy},
+      {.name = "NRRD",
+       .extensions = {".nrrd", ".nhdr"},
+       .recognises = [](std::string_view start) { return start.starts_with("NRRD000"); },
+       .is_secondary = true,
+       .open = open_nrrd},
+      {.name = "MetaImage",
+       .extensions = {".mha", ".mhd"},
+       .recognises = [](std::string_view start) { return start.find("NDims") != std::string_view::npos; },
+       .is_secondary = true,
+       .open = open_metaimage},
+      {.name = "NIfTI",
+       .extensions = {".nii", ".nii.gz"},
+       .recognises = is_nifti,
+       .may_be_gzipped = true,
+       .is_secondary = true,
+       .open = open_nifti}};
   return formats;
 }
 
@@ -73,15 +143,23 @@ const FileFormat* format_by_name(const Path& path) {
 
 /// Null if there is none.
 const FileFormat* format_by_content(const Path& path) {
-  const File file(path, File::Mode::read);
-  std::array<char, 8> start{};
-  if (!file.read_at(0, start.data(), start.size()))
-    throw InputError(path.string(), ", frame 0 is damaged: the file has only ", file.size(), " bytes");
-  for (const FileFormat& format : file_formats()) {
-    if (format.recognises({start.data(), start.size()}, path)) return &format;
-    if (format.has_user_block && has_extension(path, format.extensions)) return &format;
+  const Stream stream(path);
+  std::string start;
+  try {
+    start = stream.peek(512);
+  } catch (const InputError& error) {
+    throw damaged_frame(path, 0, error.what());
   }
-  return nullptr;
+  if (start.size() < 8) throw damaged_frame(path, 0, "the file has only ", start.size(), " bytes");
+  for (const FileFormat& format : file_formats()) {
+    if (!format.recognises(start)) continue;
+    require(format.may_be_gzipped || !stream.is_packed(), path.string(), " is gzipped ", format.name,
+            "; gunzip it");
+    return &format;
+  }
+  refuse_other_formats(start, path);
+  const FileFormat* named = format_by_name(path);
+  return named && named->has_user_block ? named : nullptr;
 }
 
 }  // namespace
@@ -118,7 +196,10 @@ Recording open_file(const Path& path, const Hdf5Paths& paths) {
   if (format && format->open_datasets) return format->open_datasets(path, paths);
   if (!(paths.data + paths.image_key + paths.angles).empty())
     throw InputError(path.string(), " is not HDF5, so it has no dataset paths");
-  if (!format) throw InputError(path.string(), " is damaged, or is not a ", format_names(), " file");
+  if (!format)
+    throw InputError(path.string(), format_by_name(path) ? " is damaged, or is not a " : " is not a ",
+                     format_names(),
+                     " file; if it is bare pixels, give their size and type, as in --raw 2048x2048:uint16");
   return format->open(path);
 }
 
@@ -141,7 +222,13 @@ bool is_image_name(const Path& path) {
   const std::string name = path.filename().string();
   const bool is_preview =
       name == "preview.png" || has_extension(path, {".tif.png", ".tiff.png", ".nx.png", ".h5.png"});
-  return !name.starts_with('.') && !is_preview && format_by_name(path);
+  const bool is_reduced = has_extension(path, {"_darks.hdf5", "_flats.hdf5"});
+  return !name.starts_with('.') && !is_preview && !is_reduced && format_by_name(path);
+}
+
+bool is_secondary_name(const Path& path) {
+  const FileFormat* format = format_by_name(path);
+  return format && format->is_secondary;
 }
 
 bool is_picture_name(const Path& path) {

@@ -32,10 +32,13 @@ Recording open_file(const Path& path, const Hdf5Paths& paths = {});
 /// True if the file itself says that phaseline wrote it.
 bool is_own_image(const Path& path);
 
-/// "TIFF, EDF, HDF5 or PNG".
+/// "TIFF, EDF, HDF5, ... or NIfTI".
 std::string format_names();
 /// True for the files of a folder that count as its frames.
 bool is_image_name(const Path& path);
+/// True for those that count only where there are no others, as a folder may have a mask.npy beside its
+/// frames.
+bool is_secondary_name(const Path& path);
 /// True for a format in which people also keep pictures of their data.
 bool is_picture_name(const Path& path);
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/error.hpp"
+#include "core/io/ply.hpp"
 
 namespace phaseline::io {
 namespace {
@@ -109,12 +109,17 @@ TriangleMesh parse_text(std::string_view text, const std::string& name) {
 }  // namespace
 
 TriangleMesh parse_mesh(const std::string& bytes, const std::string& name) {
+  const auto is_ply = [](std::string_view start) {
+    return start.starts_with("ply\n") || start.starts_with("ply\r");
+  };
+  if (is_ply(bytes)) return parse_ply(bytes, name);
   if (const auto count = binary_stl_triangles(bytes)) return parse_binary_stl(bytes, count, name);
   const std::string text = replace_all(normalise_text(bytes), "\\\n", " ");
   if (text.find('\0') != std::string::npos)
     throw InputError(name, " is not text, and its size does not fit a binary STL; is it cut short?");
+  if (is_ply(text)) return parse_ply(text, name);
   TriangleMesh mesh = parse_text(text, name);
-  if (mesh.triangles.empty()) throw InputError(name, " has no triangles; a mesh is an OBJ or STL file");
+  if (mesh.triangles.empty()) throw InputError(name, " has no triangles; a mesh is an OBJ, STL or PLY file");
   return mesh;
 }
 

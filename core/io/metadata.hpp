@@ -7,6 +7,17 @@
 
 namespace phaseline::io {
 
+/// What a reconstruction must know of the frames, besides their angles.
+struct Orientation {
+  /// True if the stored frames are mirrored against the view along the beam.
+  bool flipped_left_right = false;
+  bool flipped_up_down = false;
+  /// The axis lies near one edge, and the two halves of a turn make one wide view.
+  bool half_acquisition = false;
+  /// Columns from the middle of the frame to the axis of rotation.
+  std::optional<double> axis_offset_px = {};
+};
+
 /// How frames were recorded, as far as a file says.
 struct Acquisition {
   std::optional<Energy> energy;
@@ -15,6 +26,9 @@ struct Acquisition {
   std::optional<Lengths> pixel_size;
   /// One for each projection, or none.
   std::vector<double> angles_deg;
+  Orientation orientation = {};
+  /// Of a volume: from one frame to the next.
+  std::optional<Length> slice_spacing = {};
 };
 
 /// What a file holds.
@@ -32,6 +46,8 @@ struct Recording {
   std::string unit;
   /// The other files that bear on it, such as those behind links and virtual datasets.
   std::vector<std::filesystem::path> linked_files;
+  /// What was made of the scan beyond its plain contents: "a constant dark of 100".
+  std::vector<std::string> findings;
 
   /// The projections; or, of a file with none, whatever it stores.
   [[nodiscard]] const SharedSource& images() const { return scan.projections ? scan.projections : stored; }
@@ -40,10 +56,26 @@ struct Recording {
   }
 };
 
+/// A plain stack, all of whose frames are projections.
+inline Recording recording_of(std::string layout, const SharedSource& frames,
+                              const std::filesystem::path& file) {
+  const SharedSource source = named(frames, file);
+  return {.layout = std::move(layout), .stored = source, .scan = {source}};
+}
+
 using Parameters = std::vector<std::pair<std::string, std::string>>;
 
 /// Raised whenever a change to the outputs needs a reader to tell old from new.
 inline constexpr int output_format_version = 1;
+
+/// For the formats that have no place of their own for it: what differs from the default, and back.
+Parameters to_parameters(const Orientation& orientation);
+Orientation orientation_from(const std::function<std::string(const std::string& key)>& value_of);
+
+/// Makes `angles` the recording's, unless they are no numbers, and notes if they can only be radians.
+void take_angles(Recording& recording, std::vector<double> angles_deg, const std::string& name);
+/// `count` angles in even steps.
+std::vector<double> even_angles(double first_deg, double step_deg, int count);
 
 /// What an output records about itself.
 struct Description {

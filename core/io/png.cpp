@@ -115,12 +115,11 @@ bool encode(const Image& frame, int channels, png_text& comment, std::string& by
 Recording open_png(const Path& path) {
   const FrameFormat format = Decoder(path).read_format();
   const SharedSource source = make_source(1, format, [=](int /*index*/, const Image& frame) {
-    frame.require(Memory::host, format.stored_extent(), format.type);
     Decoder decoder(path);
     require(decoder.read_format() == format, path.string(), " has changed since it was opened");
     decoder.read_pixels(frame);
   });
-  return {.layout = "PNG", .stored = source, .scan = {source}};
+  return recording_of("PNG", source, path);
 }
 
 bool is_own_png(const Path& path) {

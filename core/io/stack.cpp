@@ -2,72 +2,14 @@
 
 #include <glob.h>
 
-#include "core/error.hpp"
+#include "core/io/arrays.hpp"
+#include "core/io/file_order.hpp"
 #include "core/runtime/threads.hpp"
 
 namespace phaseline::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string_view native_name(const Path& path) { return path.native(); }
-
-/// A file's name around its last number.
-struct Numbered {
-  std::string series;
-  std::optional<std::int64_t> number;
-
-  explicit Numbered(const Path& path) : series(path.filename().string()) {
-    const std::string stem = path.stem().string();
-    const std::size_t end = stem.find_last_of("0123456789");
-    if (end == std::string::npos) return;
-    const std::size_t begin = stem.find_last_not_of("0123456789", end) + 1;
-    number = to_integer(stem.substr(begin, end + 1 - begin));
-    series.replace(begin, end + 1 - begin, "*");
-  }
-};
-
-/// Reports gaps in the numbers, and names that belong to different series.
-void check_numbering(const std::vector<Path>& files, const std::string& name,
-                     std::vector<std::string>& notes) {
-  std::vector<std::string> series;
-  std::vector<std::string> gaps;
-  std::optional<Numbered> previous;
-  for (const Path& file : files) {
-    const Numbered next(file);
-    if (!previous || next.series != previous->series) {
-      series.push_back(next.series);
-    } else if (next.number && previous->number && *next.number - 1 > *previous->number) {
-      const std::int64_t first = *previous->number + 1;
-      gaps.push_back(first == *next.number - 1 ? concat(first) : concat(first, " to ", *next.number - 1));
-    }
-    previous = next;
-  }
-  const auto few = [](std::vector<std::string> list) {
-    if (list.size() <= 5) return join(list, ", ");
-    list.resize(5);
-    return join(list, ", ") + ", ...";
-  };
-  if (!gaps.empty()) notes.push_back(concat(name, " has a gap in its file numbers: missing ", few(gaps)));
-  if (series.size() > 1) {
-    notes.push_back(concat(name, " has several series of names (", few(series),
-                           "), all read as one stack; a quoted pattern picks one"));
-  }
-}
-
-std::vector<Path> list_folder(const Path& folder) {
-  std::vector<Path> files;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    const Path& path = entry.path();
-    if (is_image_name(path) && !fs::is_directory(path)) files.push_back(path);
-  }
-  // Beside other images, pictures only show them.
-  if (!std::ranges::all_of(files, is_picture_name)) std::erase_if(files, is_picture_name);
-  if (error) throw InputError("cannot read the folder ", folder.string(), ": ", error.message());
-  if (files.empty()) throw InputError("the folder ", folder.string(), " has no ", format_names(), " file");
-  return files;
-}
 
 std::vector<Path> match_pattern(const std::string& pattern) {
   glob_t matches{};
@@ -82,7 +24,8 @@ struct Named {
   std::string dataset;
 };
 
-void add_files(const std::string& name, std::vector<Named>& named, std::vector<std::string>& notes) {
+void add_files(const std::string& name, const Opening& opening, std::vector<Named>& named,
+               std::vector<std::string>& notes) {
   std::string where = name;
   std::string dataset;
   if (const std::size_t colon = name.rfind(':'); !is_present(name) && colon != std::string::npos) {
@@ -95,9 +38,12 @@ void add_files(const std::string& name, std::vector<Named>& named, std::vector<s
     throw InputError(dataset.empty() ? name : where, ": no such file or folder");
   std::vector<Path> files{where};
   if (!exists || fs::is_directory(where)) {
-    files = exists ? list_folder(where) : match_pattern(where);
-    std::ranges::sort(files, natural_less, native_name);
-    check_numbering(files, name, notes);
+    files = exists ? images_in(where, opening.raw.has_value()) : match_pattern(where);
+    require(!files.empty(), "the folder ", where, " has no ",
+            opening.raw ? ".raw, .bin or .dat" : format_names(), " file");
+    leave_out(files, opening.references);
+    sort_files(files);
+    std::ranges::copy(notes_on_numbering(files, name), std::back_inserter(notes));
   }
   for (Path& file : files) named.push_back({std::move(file), dataset});
 }
@@ -110,13 +56,18 @@ Recording joined(const std::vector<Recording>& parts, const std::vector<Path>& f
   std::vector<SharedSource> projections;
   std::vector<SharedSource> darks;
   whole.scan.flats.clear();
+  whole.notes.clear();
+  whole.linked_files.clear();
   whole.acquisition.angles_deg.clear();
+  constexpr std::size_t most_notes = 5;
   int before = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Recording& part = parts[i];
     require(part.stored->format() == whole.stored->format(), files[i].string(), " is ", part.stored->format(),
             ", but ", files[0].string(), " is ", whole.stored->format());
     if (!part.has_quantity_of(whole)) whole.quantity = whole.unit = "";
+    if (whole.notes.size() < most_notes) std::ranges::copy(part.notes, std::back_inserter(whole.notes));
+    std::ranges::copy(part.linked_files, std::back_inserter(whole.linked_files));
     stored.push_back(part.stored);
     for (const FlatSeries& flats : part.scan.flats)
       whole.scan.flats.push_back({flats.frames, before + flats.position});
@@ -125,57 +76,109 @@ Recording joined(const std::vector<Recording>& parts, const std::vector<Path>& f
     before += part.scan.projections ? part.scan.projections->frames() : 0;
     std::ranges::copy(part.acquisition.angles_deg, std::back_inserter(whole.acquisition.angles_deg));
   }
-  if (std::ssize(whole.acquisition.angles_deg) != before) whole.acquisition.angles_deg.clear();
+  std::vector<double>& angles = whole.acquisition.angles_deg;
+  if (std::ssize(angles) != before) {
+    angles = std::ssize(files) == before ? angles_in_names(files) : std::vector<double>();
+    if (!angles.empty()) whole.findings.emplace_back("the angles in the names of the files");
+  }
   whole.stored = concatenate(std::move(stored));
   whole.scan.projections = projections.empty() ? nullptr : concatenate(std::move(projections));
   whole.scan.darks = darks.empty() ? nullptr : concatenate(std::move(darks));
   return whole;
 }
 
-SeparateStacks open_parts(const std::vector<std::string>& names, const Hdf5Paths& paths) {
-  if (names.empty()) throw InputError("no input was named");
-  SeparateStacks input;
-  std::vector<Named> named;
-  for (const std::string& name : names) add_files(name, named, input.notes);
-  for (const Named& one : named) input.files.push_back(one.file);
-  // A shell puts 10 before 2 when it expands a pattern.
-  const auto same_series = [&](const Path& file) {
-    return Numbered(file).series == Numbered(input.files[0]).series;
-  };
-  if (names.size() > 1 && named.size() == names.size() && std::ranges::all_of(input.files, same_series) &&
-      std::ranges::is_sorted(input.files, {}, native_name)) {
-    std::ranges::stable_sort(named, natural_less, [](const Named& one) { return native_name(one.file); });
-    std::ranges::transform(named, input.files.begin(), &Named::file);
-    check_numbering(input.files, "the list of inputs", input.notes);
+/// Files that were named one by one, most likely by a shell that expanded a pattern.
+void tidy_list(std::vector<Named>& named, const Opening& opening, std::vector<std::string>& notes) {
+  std::vector<Path> files(named.size());
+  std::ranges::transform(named, files.begin(), &Named::file);
+  const std::string dataset = named[0].dataset;
+  if (std::ranges::count(named, dataset, &Named::dataset) < std::ssize(named)) return;
+  leave_out(files, opening.references);
+  // A shell puts 10 before 2.
+  if (is_one_series(files) &&
+      std::ranges::is_sorted(files, {}, [](const Path& file) { return file.string(); })) {
+    sort_files(files);
+    std::ranges::copy(notes_on_numbering(files, "the list of inputs"), std::back_inserter(notes));
   }
-  input.recordings.resize(named.size());
-  ThreadPool(std::min(available_threads(), 8))
+  named.clear();
+  for (const Path& file : files) named.push_back({file, dataset});
+}
+
+SeparateStacks open_named(const std::vector<Named>& named, const Opening& opening) {
+  SeparateStacks input{.recordings = std::vector<Recording>(named.size())};
+  for (const Named& one : named) input.files.push_back(one.file);
+  ThreadPool(std::min({available_threads(), 8, static_cast<int>(named.size())}))
       .for_each(static_cast<int>(named.size()), [&](int i, int /*thread*/) {
-        input.recordings[i] = open_file(named[i].file, {named[i].dataset, paths.image_key, paths.angles});
+        const auto& [file, dataset] = named[i];
+        input.recordings[i] = opening.raw && !is_image_name(file)
+                                  ? open_raw(file, *opening.raw)
+                                  : open_file(file, {dataset, opening.paths.image_key, opening.paths.angles});
       });
+  return input;
+}
+
+SeparateStacks open_parts(const std::vector<std::string>& names, const Opening& opening) {
+  if (names.empty()) throw InputError("no input was named");
+  std::vector<Named> named;
+  std::vector<std::string> notes;
+  for (const std::string& name : names) add_files(name, opening, named, notes);
+  if (names.size() > 1 && named.size() == names.size()) tidy_list(named, opening, notes);
+  SeparateStacks input = open_named(named, opening);
+  input.notes = notes;
   return input;
 }
 
 }  // namespace
 
-Stack open_stack(const std::vector<std::string>& names, const Hdf5Paths& paths) {
+std::vector<Path> images_in(const Path& folder, bool are_raw) {
+  std::vector<Path> files;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const Path& path = entry.path();
+    const std::string extension = lowercase(path.extension().string());
+    const bool is_raw = (extension == ".raw" || extension == ".bin" || extension == ".dat") &&
+                        !path.filename().string().starts_with('.');
+    if ((are_raw ? is_raw : is_image_name(path)) && !entry.is_directory()) files.push_back(path);
+  }
+  if (error) throw InputError("cannot read the folder ", folder.string(), ": ", error.message());
+  for (const auto& comes_last : {is_secondary_name, is_picture_name}) {
+    if (!std::ranges::all_of(files, comes_last)) std::erase_if(files, comes_last);
+  }
+  return files;
+}
+
+void leave_out(std::vector<Path>& files, const std::set<Path>& references) {
+  if (references.empty()) return;
+  std::vector<Path> rest;
+  std::ranges::copy_if(files, std::back_inserter(rest),
+                       [&](const Path& file) { return !references.contains(fs::weakly_canonical(file)); });
+  if (!rest.empty()) files = rest;
+}
+
+Stack open_stack(const std::vector<std::string>& names, const Opening& opening) {
   const auto simulated = names.size() == 1 ? simulated_projections(names[0]) : std::nullopt;
-  const SeparateStacks parts = simulated ? open_parts({simulated->string()}, {}) : open_parts(names, paths);
+  const SeparateStacks parts = simulated ? open_parts({simulated->string()}, {}) : open_parts(names, opening);
   Stack stack{joined(parts.recordings, parts.files), parts.files};
   std::ranges::copy(parts.notes, std::back_inserter(stack.recording.notes));
   return stack;
 }
 
-SeparateStacks open_separately(std::vector<std::string> names) {
+Recording open_files(const std::vector<Path>& files, const Opening& opening) {
+  std::vector<Named> named(files.size());
+  std::ranges::transform(files, named.begin(), [](const Path& file) { return Named{file, ""}; });
+  return joined(open_named(named, opening).recordings, files);
+}
+
+SeparateStacks open_separately(std::vector<std::string> names, const Opening& opening) {
   for (std::string& name : names) name = simulated_projections(name).value_or(name).string();
-  return open_parts(names, {});
+  return open_parts(names, opening);
 }
 
 GreyFrame read_grey_frame(const std::string& name) {
   const Stack stack = open_stack({name});
   const FrameSource& source = *stack.recording.stored;
   require(source.frames() == 1 && source.format().channels == 1, name, " must be one grey frame");
-  return {source.read(0), stack.files.front()};
+  return {source.read(0), stack.files.front(), stack.recording.linked_files};
 }
 
 std::optional<Path> simulated_projections(const Path& folder) {

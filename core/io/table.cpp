@@ -205,6 +205,13 @@ Table parse_table(const std::string& bytes, const std::string& name) {
   const auto broken = [&](int index) {
     return InputError(name, ":", index + 1, ": ", quote(trim(lines[index])), " is not a row of numbers");
   };
+  const auto is_counted = [&] {
+    int rows = 0;
+    int index = last;
+    for (; index >= 0 && is_row(cells_of(index, separator)); --index) ++rows;
+    return index >= 0 && to_integer(trim(lines[index])) == rows;
+  };
+  bool has_label = false;
   for (int index = last + 1; index < std::ssize(lines); ++index) {
     const Cells cells = cells_of(index, separator);
     if (cells.empty()) continue;
@@ -212,7 +219,11 @@ Table parse_table(const std::string& bytes, const std::string& name) {
     const bool is_summary =
         first.starts_with("total") || first.starts_with("sum") || first.starts_with("mean");
     const bool like_a_row = cells.size() == columns && count_numbers(cells) > 0;
-    if (!is_summary && (like_a_row || (!first.empty() && is_digit(first[0])))) throw broken(index);
+    // A number alone is a row cut short, unless a label or a count of the rows shows the table to have ended.
+    const bool is_trailer = cells.size() == 1 && (has_label || is_counted());
+    if (!is_summary && !is_trailer && (like_a_row || (!first.empty() && is_digit(first[0]))))
+      throw broken(index);
+    has_label = has_label || count_numbers(cells) == 0;
   }
 
   std::vector<Row> rows;
@@ -257,6 +268,57 @@ Table parse_table(const std::string& bytes, const std::string& name) {
     for (const std::string& cell : row.cells) values.push_back(to_value(cell, decimal));
   }
   return table;
+}
+
+std::vector<double> parse_list(const std::string& bytes, const std::string& name) {
+  const Cells lines = split(replace_all(replace_all(normalise_text(bytes), "[", " "), "]", " "), '\n');
+  std::vector<Row> rows;
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const std::string_view line = trim(without_comment(lines[index]));
+    if (line.empty()) continue;
+    const Cells whole = split_cells(line, line.ends_with(',') ? ',' : ';');
+    if (rows.empty() && !is_row(split_cells(line, separator_of(line))) && count_numbers(whole) == 0)
+      continue;  // A heading.
+    rows.push_back({static_cast<int>(index) + 1, {std::string(line)}});
+  }
+  require(!rows.empty(), name, " has no numbers");
+  // "0,5" is one number, unless what comes before the comma counts the rows.
+  const auto is_numbered = [&] {
+    std::optional<std::int64_t> before;
+    return rows.size() > 2 && std::ranges::all_of(rows, [&](const Row& row) {
+             const Cells cells = split_cells(row.cells[0], separator_of(row.cells[0]));
+             const auto number = cells.size() == 2 ? to_integer(cells[0]) : std::nullopt;
+             const bool follows = number && (before ? *number == *before + 1 : *number == 0 || *number == 1);
+             before = number;
+             return follows;
+           });
+  }();
+  const bool is_doubtful = is_numbered && std::ranges::all_of(rows, [](const Row& row) {
+                             return row.cells[0].find_first_not_of("0123456789,") == std::string::npos;
+                           });
+  require(!is_doubtful || rows.front().line > 1, name,
+          " may have decimal commas or two columns; write its numbers with a decimal point");
+  for (Row& row : rows) {
+    const std::string line = row.cells[0];
+    row.cells = split_cells(line, line.ends_with(',') && rows.size() > 1 ? ',' : ';');
+    if (is_numbered || rows.size() == 1) row.cells = split_cells(line, separator_of(line));
+    if (is_numbered) row.cells.erase(row.cells.begin());
+    require(rows.size() == 1 || row.cells.size() == 1, name, ":", row.line, ": ", quote(line),
+            " is not one number");
+  }
+  const char decimal = decimal_mark(rows, name);
+  std::vector<double> values;
+  for (const Row& row : rows) {
+    for (const std::string& cell : row.cells) {
+      values.push_back(to_value(cell, decimal));
+      require(!std::isnan(values.back()), name, ":", row.line, ": ", quote(cell), " is not one number");
+    }
+  }
+  return values;
+}
+
+std::vector<double> read_list(const Path& path) {
+  return parse_list(read_file(path, largest_table_bytes), path.string());
 }
 
 Table read_table(const Path& path) {

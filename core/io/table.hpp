@@ -29,6 +29,11 @@ inline constexpr std::size_t largest_table_bytes = 16U << 20U;
 Table parse_table(const std::string& bytes, const std::string& name);
 Table read_table(const Path& path);
 
+/// Numbers in one column or in one row; or the second of two columns, if the first counts the rows. A
+/// heading, comments and decimal commas are allowed.
+std::vector<double> parse_list(const std::string& bytes, const std::string& name);
+std::vector<double> read_list(const Path& path);
+
 /// A row of weights on each line, such as "1 2 1", "1/9, 1/9, 1/9", "[0, -1, 0]," or "0,25;0,5;0,25". Text
 /// after a '#' is a comment. `name` starts the messages.
 Image parse_kernel(const std::string& bytes, const std::string& name);

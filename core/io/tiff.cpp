@@ -1,58 +1,37 @@
 #include "core/io/tiff.hpp"
 
-#include <tiffio.h>
-
 #include <bit>
-#include <cstdarg>
 #include <cstring>
 
-#include "core/error.hpp"
+#include "core/io/key_values.hpp"
+#include "core/io/tiff_handle.hpp"
 #include "core/kernels/portable.hpp"
 
 namespace phaseline::io {
 namespace {
 
-/// An open TIFF whose errors are kept for an exception. Warnings, mostly of private tags, are dropped.
-class TiffHandle {
+/// A file that seems to begin with one of its pages, since libtiff walks through all before any other.
+class TiffFromPage final : public TiffClient {
  public:
-  /// open(options) returns what one of libtiff's TIFF...OpenExt functions does.
-  template <class Open>
-  explicit TiffHandle(const Open& open) {
-    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
-                                                                               TIFFOpenOptionsFree);
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), remember, &error_);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), remember, nullptr);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), tmsize_t{1} << 32U);
-    tiff_.reset(open(options.get()));
-  }
-  TiffHandle(const TiffHandle&) = delete;
-  TiffHandle& operator=(const TiffHandle&) = delete;
-
-  [[nodiscard]] TIFF* get() const { return tiff_.get(); }
-  /// The last error, if there was one.
-  [[nodiscard]] std::string error(const char* otherwise = "") const {
-    return error_.empty() ? otherwise : error_;
+  TiffFromPage(const Path& path, std::uint64_t directory)
+      : TiffClient(path, File::Mode::read), header_(read_start(path, 16)) {
+    header_.resize(16);
+    const bool is_big_endian = header_[0] == 'M';
+    const std::size_t size = header_[is_big_endian ? 3 : 2] == TIFF_VERSION_BIG ? 8 : 4;
+    header_.resize(2 * size);
+    std::memcpy(&header_[size], &directory, size);
+    if (is_big_endian) std::ranges::reverse(std::span(header_).subspan(size));
   }
 
  private:
-  static int remember(TIFF* /*tiff*/, void* error, const char* /*module*/, const char* format,
-                      va_list arguments) {
-    std::array<char, 256> text{};
-    if (error != nullptr && std::vsnprintf(text.data(), text.size(), format, arguments) > 0)
-      *static_cast<std::string*>(error) = text.data();
-    return 1;
+  bool read(toff_t position, void* data, std::size_t bytes) override {
+    if (position + bytes > header_.size()) return TiffClient::read(position, data, bytes);
+    std::memcpy(data, &header_[position], bytes);
+    return true;
   }
 
-  std::string error_;
-  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
+  std::string header_;
 };
-
-template <class T>
-T field(TIFF* tiff, std::uint32_t tag) {
-  T value{};
-  TIFFGetFieldDefaulted(tiff, tag, &value);  // An absent tag with no default leaves zero.
-  return value;
-}
 
 TiffHandle open_for_reading(const Path& path) {
   // Not mapped: a file that shrinks under a mapping kills the process.
@@ -126,8 +105,8 @@ void copy_samples(const std::uint8_t* in, int bits, int count, std::uint8_t* out
   }
 }
 
-/// Decodes the strips or tiles of the current page. False if one is damaged.
-bool decode_page(TIFF* tiff, const FrameFormat& format, const Image& frame) {
+/// Decodes the strips or tiles of the current page that hold these rows. False if one is damaged.
+bool decode_rows(TIFF* tiff, const FrameFormat& format, int first_row, const Image& frame) {
   const Extent extent = format.extent;
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const std::uint64_t block_width = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILEWIDTH) : extent.width;
@@ -152,11 +131,15 @@ bool decode_page(TIFF* tiff, const FrameFormat& format, const Image& frame) {
     for (int top = 0; top < extent.height; top += block.height) {
       const int rows = std::min(block.height, extent.height - top);
       for (int left = 0; left < extent.width; left += block.width) {
-        const tmsize_t got = read_block(tiff, index++, buffer.data(), static_cast<tmsize_t>(buffer.bytes()));
+        const std::uint32_t own = index++;
+        const int begin = std::max(first_row - top, 0);
+        const int end = std::min(first_row + frame.height() - top, rows);
+        if (begin >= end) continue;
+        const tmsize_t got = read_block(tiff, own, buffer.data(), static_cast<tmsize_t>(buffer.bytes()));
         if (got < buffer.extent().index(0, rows)) return false;
         const int count = std::min(block.width, extent.width - left) * samples;
-        for (int y = 0; y < rows; ++y) {
-          const std::int64_t at = extent.index(left, top + y) * format.channels + plane;
+        for (int y = begin; y < end; ++y) {
+          const std::int64_t at = extent.index(left, top + y - first_row) * format.channels + plane;
           copy_samples(buffer.row<std::uint8_t>(y), bits, count, pixels + at * size, size, planes);
         }
       }
@@ -165,29 +148,64 @@ bool decode_page(TIFF* tiff, const FrameFormat& format, const Image& frame) {
   return true;
 }
 
-/// The value of a key in the description that ImageJ writes; empty if there is none.
-std::string imagej_value(TIFF* tiff, const std::string& key) {
-  const char* description = field<const char*>(tiff, TIFFTAG_IMAGEDESCRIPTION);
-  if (description == nullptr || !std::string_view(description).starts_with("ImageJ=")) return {};
-  for (const std::string& line : split(description, '\n')) {
-    if (line.starts_with(key + "=")) return line.substr(key.size() + 1);
+/// What a file's first page says of the whole: in the way of ImageJ, of OME, or of tifffile.
+class TiffDescription {
+ public:
+  explicit TiffDescription(TIFF* tiff) {
+    if (const char* text = field<const char*>(tiff, TIFFTAG_IMAGEDESCRIPTION)) text_ = text;
+    if (text_.starts_with("ImageJ=")) imagej_ = {text_, '='};
+    resolution_ = {field<float>(tiff, TIFFTAG_XRESOLUTION), field<float>(tiff, TIFFTAG_YRESOLUTION)};
   }
-  return {};
-}
 
-/// Only a scale set in ImageJ's way counts: other programs write a printer's resolution in the same tags.
-std::optional<Lengths> pixel_size(TIFF* tiff) {
-  const std::string unit = replace_all(imagej_value(tiff, "unit"), "\\u00B5", "u");
-  const double x = field<float>(tiff, TIFFTAG_XRESOLUTION);
-  const double y = field<float>(tiff, TIFFTAG_YRESOLUTION);
-  const bool metric = unit == "micron" || unit == "um" || unit == "nm" || unit == "mm";
-  if (!metric || !(x > 0 && y > 0)) return std::nullopt;
-  return Lengths{parse_unit<Length>(unit) / x, parse_unit<Length>(unit) / y};
-}
+  [[nodiscard]] const KeyValues& imagej() const { return imagej_; }
 
-InputError damaged(const Path& path, std::size_t index, const auto&... cause) {
-  return InputError(path.string(), ", frame ", index, " is damaged: ", cause...);
-}
+  /// The resolution counts only with ImageJ's unit: other programs write a printer's in the same tags.
+  [[nodiscard]] std::optional<Lengths> pixel_size() const {
+    if (const auto x = ome_size("X")) return Lengths{*x, ome_size("Y").value_or(*x)};
+    const auto unit = length_unit(replace_all(imagej_.text("unit"), "\\u00B5", "u"));
+    if (!unit || !(resolution_[0] > 0 && resolution_[1] > 0)) return std::nullopt;
+    return Lengths{*unit / resolution_[0], *unit / resolution_[1]};
+  }
+
+  /// Zero if it does not say.
+  [[nodiscard]] std::int64_t frames(const FrameFormat& format) const {
+    if (!text_.starts_with('{') || text_.find("\"truncated\": true") == std::string::npos)
+      return to_integer(imagej_.text("images")).value_or(0);
+    double values = 1;
+    for (const std::string& size : words_in(between("\"shape\": [", ']'), ", "))
+      values *= to_number(size).value_or(0);
+    return static_cast<std::int64_t>(
+        std::clamp(values / static_cast<double>(format.stored_extent().area()), 0.0, 1e15));
+  }
+
+ private:
+  static std::optional<Length> length_unit(const std::string& unit) {
+    try {
+      return parse_unit<Length>(unit);
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  }
+
+  [[nodiscard]] std::string between(const std::string& start, char end) const {
+    const std::size_t at = text_.find(start);
+    if (at == std::string::npos) return {};
+    const std::size_t begin = at + start.size();
+    return text_.substr(begin, text_.find(end, begin) - begin);
+  }
+
+  [[nodiscard]] std::optional<Length> ome_size(const std::string& axis) const {
+    const auto size = to_number(between(concat(" PhysicalSize", axis, "=\""), '"'));
+    const std::string written =
+        replace_all(between(concat(" PhysicalSize", axis, "Unit=\""), '"'), "&#181;", "u");
+    const auto unit = size > 0 ? length_unit(written.empty() ? "um" : written) : std::nullopt;
+    return unit ? std::optional<Length>(*size * *unit) : std::nullopt;
+  }
+
+  std::string text_;
+  KeyValues imagej_;
+  std::array<double, 2> resolution_{};
+};
 
 struct Page {
   std::uint64_t directory;
@@ -208,194 +226,81 @@ std::vector<Page> list_pages(const Path& path, const TiffHandle& handle, FrameFo
     }
     if (TIFFLastDirectory(tiff) != 0) break;
     if (TIFFReadDirectory(tiff) == 0)
-      throw damaged(path, pages.size(), handle.error("the pages form a loop"));
+      throw damaged_frame(path, std::ssize(pages), handle.error("the pages form a loop"));
   }
   require(!pages.empty(), path.string(), " holds only thumbnails");
   return pages;
 }
 
-void read_page(const Path& path, int index, Page page, const FrameFormat& format, const Image& frame) {
-  const TiffHandle handle = open_for_reading(path);
-  if (handle.get() == nullptr || TIFFSetSubDirectory(handle.get(), page.directory) == 0 ||
-      page_format(handle.get(), path.string()) != format || !decode_page(handle.get(), format, frame))
-    throw damaged(path, index, handle.error("its strips or tiles do not fit its size"));
+void read_page(const Path& path, int index, Page page, const FrameFormat& format, int first_row,
+               const Image& rows) {
+  TiffFromPage file(path, page.directory);
+  const TiffHandle handle = file.open("rmc");
+  if (handle.get() == nullptr || page_format(handle.get(), path.string()) != format ||
+      !decode_rows(handle.get(), format, first_row, rows))
+    throw damaged_frame(path, index, handle.error("its strips or tiles do not fit its size"));
 }
 
-SharedSource page_source(const Path& path, const TiffHandle& handle, std::uint64_t file_bytes) {
+SharedSource page_source(const Path& path, const TiffHandle& handle, const TiffDescription& description,
+                         std::vector<std::string>& notes) {
+  const std::uint64_t file_bytes = File(path, File::Mode::read).size();
   FrameFormat format = page_format(handle.get(), path.string());
   const bool swapped = TIFFIsByteSwapped(handle.get()) != 0;
-  const auto declared = to_integer(imagej_value(handle.get(), "images")).value_or(0);
-  std::vector<Page> pages = list_pages(path, handle, format);
+  const std::int64_t declared = description.frames(format);
+  const std::uint64_t first = std::min(plain_offset(handle.get(), format), file_bytes);
+  std::vector<Page> pages;
+  try {
+    pages = list_pages(path, handle, format);
+  } catch (const InputError&) {
+    // With the directories after all pixels, a file that is cut short fails at the second, wherever the cut
+    // is.
+    const auto whole = static_cast<std::int64_t>((file_bytes - first) /
+                                                 Image::bytes_for(format.stored_extent(), format.type, 1));
+    if (first != 0 && whole < declared)
+      throw damaged_frame(path, whole, "the file ends before its ", format, " pixels do");
+    throw;
+  }
   const std::uint64_t bytes = Image::bytes_for(format.stored_extent(), format.type, 1);
-  if (declared > std::ssize(pages)) {
+  if (declared > std::ssize(pages) && (pages.size() > 1 || pages[0].plain_offset == 0)) {
+    notes.push_back(concat(path, " says that it has ", declared, " frames, but has only the ", pages.size(),
+                           " that are read"));
+  } else if (declared > std::ssize(pages)) {
     checked_extent(format.extent.width, format.extent.height, declared, path.string());
-    if (pages.size() > 1 || pages[0].plain_offset == 0)
-      throw damaged(path, pages.size(), "the file should have ", declared, " frames");
-    // ImageJ gives a stack above 4 GB one directory, and its frames back to back.
+    // A stack above 4 GB may have one directory, and its frames back to back.
     while (std::ssize(pages) < declared && pages.back().plain_offset < file_bytes)
       pages.push_back({0, pages.back().plain_offset + bytes});
   }
-  for (std::size_t index = 0; index < pages.size(); ++index) {
+  for (int index = 0; index < std::ssize(pages); ++index) {
     const std::uint64_t offset = pages[index].plain_offset;
     if (offset != 0 && (offset > file_bytes || bytes > file_bytes - offset))
-      throw damaged(path, index, "the file ends before its ", format, " pixels do");
+      throw damaged_frame(path, index, "the file ends before its ", format, " pixels do");
   }
-  return make_source(static_cast<int>(pages.size()), format, [=](int index, const Image& frame) {
-    frame.require(Memory::host, format.stored_extent(), format.type);
-    const Page page = pages.at(index);
-    if (page.plain_offset == 0) return read_page(path, index, page, format, frame);
-    if (!File(path, File::Mode::read).read_at(page.plain_offset, frame.data(), bytes))
-      throw damaged(path, index, "the file ends too soon");
-    if (swapped) swap_byte_order(frame);
-  });
-}
-
-/// The file as libtiff sees it. A write of `blank` is skipped and its place noted.
-class Output {
- public:
-  Output(const Path& path, const void* blank) : file_(path, File::Mode::create), blank_(blank) {}
-
-  TIFF* open(const char* mode, TIFFOpenOptions* options) {
-    return TIFFClientOpenExt(
-        "", mode, this, read, write, seek, [](thandle_t) { return 0; },
-        [](thandle_t self) { return of(self).size_; }, nullptr, nullptr, options);
-  }
-
-  /// Exceptions cannot pass through libtiff, so they wait here.
-  void rethrow() const {
-    if (failure_) std::rethrow_exception(failure_);
-  }
-
-  FrameOffsets finish() {
-    rethrow();
-    file_.close();
-    return std::move(skipped_);
-  }
-
- private:
-  static Output& of(thandle_t self) { return *static_cast<Output*>(self); }
-
-  template <class Transfer>
-  tmsize_t advance(tmsize_t bytes, const Transfer& transfer) {
-    try {
-      if (!transfer()) return -1;
-    } catch (...) {
-      failure_ = std::current_exception();
-      return -1;
-    }
-    position_ += bytes;
-    size_ = std::max(size_, position_);
-    return bytes;
-  }
-
-  static tmsize_t read(thandle_t handle, void* data, tmsize_t bytes) {
-    Output& self = of(handle);
-    return self.advance(bytes, [&] { return self.file_.read_at(self.position_, data, bytes); });
-  }
-
-  static tmsize_t write(thandle_t handle, void* data, tmsize_t bytes) {
-    Output& self = of(handle);
-    return self.advance(bytes, [&] {
-      if (data == self.blank_) {
-        self.skipped_.push_back(self.position_);
-      } else {
-        self.file_.write_at(self.position_, data, bytes);
-      }
-      return true;
-    });
-  }
-
-  static toff_t seek(thandle_t handle, toff_t offset, int whence) {
-    Output& self = of(handle);
-    const toff_t base = whence == SEEK_END ? self.size_ : (whence == SEEK_CUR ? self.position_ : 0);
-    return self.position_ = base + offset;
-  }
-
-  File file_;
-  const void* blank_;
-  toff_t position_ = 0;
-  toff_t size_ = 0;
-  FrameOffsets skipped_;
-  std::exception_ptr failure_;
-};
-
-/// In ImageJ's form, so that Fiji shows the scale. It leaves out "images=", which would promise frames
-/// without directories between them.
-std::string describe(const Description& description) {
-  std::string text = "ImageJ=1.11a\n";
-  if (description.acquisition.pixel_size) text += "unit=micron\n";
-  text += concat("phaseline_format=", output_format_version, "\n");
-  Parameters lines{{"quantity", description.quantity}, {"value_unit", description.unit}};
-  lines.insert(lines.end(), description.parameters.begin(), description.parameters.end());
-  for (const auto& [key, value] : lines) {
-    if (!value.empty()) text += concat(key, "=", replace_all(value, "\n", " "), "\n");
-  }
-  return text;
-}
-
-int sample_format(PixelType type) {
-  if (is_complex(type)) return SAMPLEFORMAT_COMPLEXIEEEFP;
-  if (!is_integer(type)) return SAMPLEFORMAT_IEEEFP;
-  return name_of(type).starts_with('u') ? SAMPLEFORMAT_UINT : SAMPLEFORMAT_INT;
-}
-
-bool write_page(TIFF* tiff, const Image& frame, int channels, const Description& description, bool first) {
-  bool good = true;
-  const auto set = [&](std::uint32_t tag, auto value) { good = good && TIFFSetField(tiff, tag, value) == 1; };
-  set(TIFFTAG_IMAGEWIDTH, frame.width() / channels);
-  set(TIFFTAG_IMAGELENGTH, frame.height());
-  set(TIFFTAG_ROWSPERSTRIP, frame.height());
-  set(TIFFTAG_SAMPLESPERPIXEL, channels);
-  set(TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * size_of(frame.type())));
-  set(TIFFTAG_SAMPLEFORMAT, sample_format(frame.type()));
-  set(TIFFTAG_PHOTOMETRIC, channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
-  const std::uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
-  if (channels % 2 == 0) good = good && TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &alpha) == 1;
-  set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-  if (const auto pixel = description.acquisition.pixel_size) {
-    set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
-    set(TIFFTAG_XRESOLUTION, 1 / in(pixel->x, units::um));
-    set(TIFFTAG_YRESOLUTION, 1 / in(pixel->y, units::um));
-  }
-  if (first) {
-    set(TIFFTAG_SOFTWARE, "phaseline");
-    set(TIFFTAG_IMAGEDESCRIPTION, describe(description).c_str());
-  }
-  return good && TIFFWriteRawStrip(tiff, 0, frame.data(), static_cast<tmsize_t>(frame.bytes())) >= 0 &&
-         TIFFWriteDirectory(tiff) == 1;
-}
-
-/// `pixels` has all the frames, or is one blank frame that stands for each of them.
-FrameOffsets write_pages(const Path& path, const Image& pixels, int channels, int frames, bool blank,
-                         const Description& description) {
-  constexpr double classic_limit = 4.2e9;
-  const bool big = static_cast<double>(pixels.frame(0).bytes() + 512) * frames > classic_limit;
-  Output stream(path, blank ? pixels.data() : nullptr);
-  {
-    const TiffHandle handle([&](TIFFOpenOptions* options) { return stream.open(big ? "w8" : "w", options); });
-    for (int frame = 0; frame < frames; ++frame) {
-      if (handle.get() != nullptr &&
-          write_page(handle.get(), pixels.frame(blank ? 0 : frame), channels, description, frame == 0))
-        continue;
-      stream.rethrow();
-      throw OutputError("cannot write ", path.string(), ": ", handle.error());
-    }
-  }
-  return stream.finish();
+  return make_row_source(
+      static_cast<int>(pages.size()), format, [=](int index, int first_row, const Image& rows) {
+        const Page page = pages.at(index);
+        if (page.plain_offset == 0) return read_page(path, index, page, format, first_row, rows);
+        const std::uint64_t offset = page.plain_offset + first_row * (bytes / format.extent.height);
+        if (!File(path, File::Mode::read).read_at(offset, rows.data(), rows.bytes()))
+          throw damaged_frame(path, index, "the file ends too soon");
+        if (swapped) swap_byte_order(rows);
+      });
 }
 
 }  // namespace
 
 Recording open_tiff(const Path& path) {
-  const std::uint64_t file_bytes = File(path, File::Mode::read).size();
   const TiffHandle handle = open_for_reading(path);
   if (handle.get() == nullptr)
     throw InputError(path.string(), ", frame 0 is damaged, or the file is no TIFF: ", handle.error());
-  Recording recording{.layout = "TIFF"};
-  recording.acquisition.pixel_size = pixel_size(handle.get());
-  recording.quantity = imagej_value(handle.get(), "quantity");
-  recording.unit = imagej_value(handle.get(), "value_unit");
-  recording.stored = recording.scan.projections = page_source(path, handle, file_bytes);
+  const TiffDescription description(handle.get());
+  const KeyValues& own = description.imagej();
+  std::vector<std::string> notes;
+  Recording recording = recording_of("TIFF", page_source(path, handle, description, notes), path);
+  recording.notes = notes;
+  recording.acquisition.pixel_size = description.pixel_size();
+  recording.acquisition.orientation = orientation_from([&](const std::string& key) { return own.text(key); });
+  recording.quantity = own.text("quantity");
+  recording.unit = own.text("value_unit");
   return recording;
 }
 
@@ -403,19 +308,6 @@ bool is_own_tiff(const Path& path) {
   const TiffHandle handle = open_for_reading(path);
   const char* software = handle.get() ? field<const char*>(handle.get(), TIFFTAG_SOFTWARE) : nullptr;
   return software != nullptr && std::string_view(software) == "phaseline";
-}
-
-void write_tiff(const Path& path, const Image& image, const Description& description, int channels) {
-  image.require(Memory::host, image.extent(), image.type());
-  write_pages(path, image, channels, image.frames(), false, description);
-}
-
-FrameOffsets lay_out_tiff(const Path& path, const StackLayout& layout, const Description& description) {
-  FrameOffsets offsets = write_pages(path, Image(layout.format.stored_extent(), layout.format.type),
-                                     layout.format.channels, layout.frames(), true, description);
-  if (std::ssize(offsets) != layout.frames())
-    throw OutputError("cannot lay out ", path.string(), " with this libtiff");
-  return offsets;
 }
 
 }  // namespace phaseline::io

@@ -7,16 +7,18 @@
 
 namespace phaseline::kernels {
 
-/// The calibration for a flat part of the way from one to another.
+/// The calibration for a flat part of the way from one to another, and a beam `flux` times as strong.
 template <class Real>
 struct BlendFlats {
   Pixels<Calibration<Real>> out;
   Pixels<const Calibration<Real>> before;
   Pixels<const Calibration<Real>> after;
   Real fraction;
+  Real flux;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    out(x, y) = {before(x, y).dark, 1 / ((1 - fraction) / before(x, y).gain + fraction / after(x, y).gain)};
+    out(x, y) = {before(x, y).dark,
+                 1 / (flux * ((1 - fraction) / before(x, y).gain + fraction / after(x, y).gain))};
   }
 };
 

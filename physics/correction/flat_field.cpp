@@ -151,6 +151,13 @@ Image average_frames(const FrameSource& source, Average average, int threads) {
   return average == Average::mean ? mean_of(source, pool) : median_of(source, pool);
 }
 
+void require_reference(const FrameSource& source, Extent extent, std::string_view what,
+                       std::string_view others) {
+  const FrameFormat format = source.format();
+  require((format.extent == extent || format.extent.area() == 1) && format.channels == 1, "the ", what,
+          " are ", format, ", but the ", others, " are ", extent);
+}
+
 FlatField::FlatField(Backend& backend, const Scan& scan, const Corrections& corrections, Precision precision,
                      std::vector<double> extra_gain) {
   const Extent extent = scan.projections->format().extent;
@@ -158,11 +165,11 @@ FlatField::FlatField(Backend& backend, const Scan& scan, const Corrections& corr
   if (scan.flats.empty() && !scan.darks && extra_gain.empty()) return;
   const auto average = [&](const SharedSource& source, std::string_view what, double otherwise) {
     if (!source) return uniform(extent, otherwise);
-    const FrameFormat format = source->format();
-    require(format.extent == extent && format.channels == 1, "the ", what, " are ", format,
-            ", but the projections are ", extent);
-    return average_frames(*source, corrections.average, backend.threads());
+    require_reference(*source, extent, what, "projections");
+    const Image frame = average_frames(*source, corrections.average, backend.threads());
+    return frame.extent() == extent ? frame : uniform(extent, *frame.data<double>());
   };
+  flux_ = scan.flux;
   const Image dark = average(scan.darks, "darks", 0);
   std::vector<FlatSeries> series = merged(scan.flats, corrections.interpolate_flats);
   if (series.empty()) series.emplace_back();
@@ -178,12 +185,16 @@ FlatField::FlatField(Backend& backend, const Scan& scan, const Corrections& corr
 
 Image FlatField::calibration(Backend& queue, int projection, const Image& scratch) const {
   if (calibrations_.empty()) return {};
-  const auto after =
+  const auto next =
       static_cast<std::size_t>(std::ranges::lower_bound(positions_, projection) - positions_.begin());
-  if (after == positions_.size()) return calibrations_.back();
-  if (after == 0 || positions_[after] == projection) return calibrations_[after];
-  const double fraction = (projection - positions_[after - 1]) / (positions_[after] - positions_[after - 1]);
-  queue.launch<kernels::BlendFlats>(scratch, calibrations_[after - 1], calibrations_[after], fraction);
+  const std::size_t after = std::min(next, positions_.size() - 1);
+  const bool is_between = next > 0 && next < positions_.size() && positions_[next] != projection;
+  const double flux = flux_.empty() ? 1 : flux_.at(projection);
+  if (!is_between && flux == 1) return calibrations_[after];
+  const std::size_t before = is_between ? after - 1 : after;
+  const double fraction =
+      is_between ? (projection - positions_[before]) / (positions_[after] - positions_[before]) : 0;
+  queue.launch<kernels::BlendFlats>(scratch, calibrations_[before], calibrations_[after], fraction, flux);
   return scratch;
 }
 

@@ -9,6 +9,11 @@ namespace phaseline {
 /// The mean or median of each pixel over a stack, in double, without gaps and non-finite values; or NaN.
 Image average_frames(const FrameSource& source, Average average, int threads);
 
+/// Throws InputError unless flats or darks are grey, and have the extent of the `others` or one pixel for
+/// all.
+void require_reference(const FrameSource& source, Extent extent, std::string_view what,
+                       std::string_view others);
+
 /// A scan's flats, darks and mask, reduced to a calibration on the back end for each series of flats.
 class FlatField {
  public:
@@ -19,7 +24,7 @@ class FlatField {
             std::vector<double> extra_gain = {});
 
   /// True if the calibration changes from projection to projection.
-  [[nodiscard]] bool varies() const { return positions_.size() > 1; }
+  [[nodiscard]] bool varies() const { return positions_.size() > 1 || !flux_.empty(); }
   /// A frame of kernels::Calibration, or empty if there is nothing to correct. If it varies it may be made in
   /// `scratch`, a complex frame of its precision.
   [[nodiscard]] Image calibration(Backend& queue, int projection, const Image& scratch) const;
@@ -27,6 +32,7 @@ class FlatField {
  private:
   std::vector<double> positions_;
   std::vector<Image> calibrations_;
+  std::vector<double> flux_;
 };
 
 }  // namespace phaseline

@@ -68,6 +68,10 @@ struct RetrievalMethod {
   bool expects_blur = false;
   /// A frame takes long, and waits for the queue on the way.
   bool is_iterative = false;
+  /// False if it needs no beam, geometry or material but to convert its result.
+  bool retrieves_phase = true;
+  /// A pixel of its result owes nothing to rows beyond its reach, so a region needs only those.
+  bool is_local = false;
 };
 
 const RetrievalMethod& definition_of(Method method);

@@ -8,7 +8,7 @@
 
 namespace phaseline {
 
-enum class Method { paganin, generalized_paganin, two_material, ctf, nonlinear };
+enum class Method { paganin, generalized_paganin, two_material, ctf, nonlinear, none };
 
 struct RetrievalMethod;
 
@@ -19,6 +19,7 @@ const RetrievalMethod& generalized_paganin();
 const RetrievalMethod& two_material();
 const RetrievalMethod& ctf();
 const RetrievalMethod& nonlinear();
+const RetrievalMethod& none();
 
 /// Null beyond the last.
 inline const RetrievalMethod* find(Method method) {
@@ -28,6 +29,7 @@ inline const RetrievalMethod* find(Method method) {
     case Method::two_material: return &two_material();
     case Method::ctf: return &ctf();
     case Method::nonlinear: return &nonlinear();
+    case Method::none: return &none();
   }
   return nullptr;
 }

@@ -1,6 +1,7 @@
 // Pixel kernels that finish a retrieved frame.
 #pragma once
 
+#include "core/fourier/radiograph.hpp"
 #include "core/kernels/family.hpp"
 #include "core/kernels/tally.hpp"
 
@@ -46,7 +47,29 @@ struct Linearise {
   }
 };
 
-using RetrievalKernels = InBothPrecisions<Sharpen, Linearise>;
+/// The window of a transmission, as it is or as an attenuation. Unlike a filter's contrast, it keeps the
+/// digits of a dark pixel.
+template <class Real>
+struct TakeWindow {
+  Pixels<Real> out;
+  Pixels<const Real> transmission;
+  Offset origin;
+  bool to_attenuation;
+  Tally* tally;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    Real value = transmission(x + origin.x, y + origin.y, frame);
+    if (to_attenuation) {
+      const bool too_dark = value < smallest_transmission;
+      if (too_dark) Tally::add(tally->clamped);
+      value = 0 - std::log(too_dark ? Real{smallest_transmission} : value);
+    }
+    out(x, y, frame) = value;
+    tally->include(Range{static_cast<float>(value), static_cast<float>(value)});
+  }
+};
+
+using RetrievalKernels = InBothPrecisions<Sharpen, Linearise, TakeWindow>;
 RetrievalKernels family_of(RetrievalKernels);
 
 }  // namespace phaseline::kernels

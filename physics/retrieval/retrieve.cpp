@@ -29,12 +29,13 @@ class Transit {
 class RetrievalWorker final : public Worker {
  public:
   RetrievalWorker(Backend& queue, const RetrievalPlan& plan, const std::vector<SharedSource>& sources,
-                  FrameSink& sink, int batch, Timings* timings)
+                  FrameSink& sink, int batch, Timings* timings, OddFrames& odd)
       : queue_(&queue),
         plan_(&plan),
         sources_(&sources),
         sink_(&sink),
         timings_(timings),
+        all_odd_(&odd),
         retriever_(queue, plan, batch),
         output_(queue, {plan.window.extent, real_type(plan.retrieval.precision)},
                 plan.images_from(batch * plan.group), sink.in_memory(0, 1).empty()) {
@@ -50,6 +51,7 @@ class RetrievalWorker final : public Worker {
     std::vector<Image> frames;
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       const Image host = read(input, first, count);
+      for (int i = 0; i < count; ++i) inspect(first + i, host.frame(i));
       frames.push_back(inputs_[input].resident(host));
       copy("upload", host, frames.back());
     }
@@ -68,7 +70,11 @@ class RetrievalWorker final : public Worker {
     });
   }
 
-  kernels::Tally finish() override { return retriever_.tally(); }
+  kernels::Tally finish() override {
+    all_odd_->saturated.merge(odd_.saturated);
+    all_odd_->blank.merge(odd_.blank);
+    return retriever_.tally();
+  }
   [[nodiscard]] bool is_fused() const { return retriever_.is_fused(); }
 
  private:
@@ -83,6 +89,11 @@ class RetrievalWorker final : public Worker {
     return host;
   }
 
+  void inspect(int index, const Image& frame) {
+    if (is_saturated(sample_of(frame, 2003))) odd_.saturated.insert(index);
+    if (is_blank(frame)) odd_.blank.insert(index);
+  }
+
   void copy(std::string_view stage, const Image& from, const Image& to) {
     if (from.data() != to.data()) timed(timings_, stage, *queue_, [&] { queue_->copy(from, to); });
   }
@@ -92,28 +103,12 @@ class RetrievalWorker final : public Worker {
   const std::vector<SharedSource>* sources_;
   FrameSink* sink_;
   Timings* timings_;
+  OddFrames* all_odd_;
+  OddFrames odd_;
   Retriever retriever_;
   std::vector<Transit> inputs_;
   Transit output_;
 };
-
-/// The usable values among some ten thousand pixels spread over a frame, sorted.
-std::vector<double> sorted_sample(const Image& frame) {
-  std::vector<double> values;
-  const std::size_t stride = frame.size() / 10007 | 1U;
-  kernels::with_pixels(frame.data(), frame.type(), [&](const auto* pixels) {
-    for (std::size_t i = 0; i < frame.size(); i += stride) {
-      const auto value = kernels::to_counts<double>(pixels[i]);
-      if (std::isfinite(value)) values.push_back(value);
-    }
-  });
-  std::ranges::sort(values);
-  return values;
-}
-
-double quantile(const std::vector<double>& sorted, double fraction) {
-  return sorted[static_cast<std::size_t>(fraction * static_cast<double>(sorted.size() - 1))];
-}
 
 }  // namespace
 
@@ -143,7 +138,8 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
   for (int group = 0; group < groups; ++group) report.frames_made += is_pending(group) ? outputs : 0;
   std::atomic<bool> fused = false;
   const auto make_worker = [&](Backend& queue, int size) {
-    auto worker = std::make_unique<RetrievalWorker>(queue, plan, projections, sink, size, options.timings);
+    auto worker = std::make_unique<RetrievalWorker>(queue, plan, projections, sink, size, options.timings,
+                                                    report.odd_frames);
     fused = worker->is_fused();
     return worker;
   };
@@ -179,31 +175,17 @@ std::vector<std::string> advice_on(const kernels::Tally& tally) {
       "distance, the blur or delta/beta is wrong, or when the tv weight is far above its default")};
 }
 
-std::vector<std::string> inspect_levels(const Scan& scan) {
-  const std::vector<double> values = sorted_sample(scan.projections->read(0));
-  if (values.empty()) return {"the first frame has no usable pixel, so it is taken for an empty beam"};
-  const double median = quantile(values, 0.5);
-  const std::string stated = concat("the first frame's median is ", format_number(median, 4));
-  if (!scan.flats.empty()) {
-    const std::vector<double> flat = sorted_sample(scan.flats.front().frames->read(0));
-    if (flat.empty() || quantile(values, 0.99) > 10 || quantile(flat, 0.5) < 100 * std::abs(median))
-      return {};
-    return {concat(stated, " and the flats' is ", format_number(quantile(flat, 0.5), 4),
-                   ": the frames look corrected already, and need no flats")};
-  }
-  if (median > 3) {
-    return {stated +
-            ", but with no flats the empty beam must be 1: these look like raw counts, which need flats"};
-  }
-  // Past -ln the empty beam is zero, with noise on both sides of it, and nothing need come near 1.
-  const bool reaches_zero = quantile(values, 0.1) <= 0.01;
-  const bool reaches_beam = std::abs(quantile(values, 0.9) - 1) < 0.15;
-  if (median < 0.02 || (reaches_zero && !reaches_beam)) {
-    return {stated +
-            " and a tenth of it is near or below 0: these look like data already past -ln, but retrieval "
-            "needs the transmission, with the empty beam at 1"};
-  }
-  return {};
+std::vector<std::string> advice_on(const OddFrames& odd, const FrameSource& projections) {
+  std::vector<std::string> advice;
+  const auto add = [&](const std::set<int>& frames, std::string_view what) {
+    if (frames.empty()) return;
+    advice.push_back(concat(name_of_frame(projections, *frames.begin(), "frame"),
+                            frames.size() > 1 ? concat(", and ", frames.size() - 1, " more") : "", what));
+  };
+  add(odd.saturated, ": pixels are saturated, so the transmission is too low there");
+  if (std::ssize(odd.blank) < projections.frames())
+    add(odd.blank, ": every pixel is zero, as in a frame that was dropped or never written");
+  return advice;
 }
 
 }  // namespace phaseline

@@ -1,16 +1,26 @@
 // Phase retrieval, from frames to frames.
 #pragma once
 
+#include <set>
+
 #include "core/runtime/workers.hpp"
+#include "physics/correction/levels.hpp"
 #include "physics/retrieval/retriever.hpp"
 
 namespace phaseline {
+
+/// The numbers of projections that a user should hear of.
+struct OddFrames {
+  std::set<int> saturated;
+  std::set<int> blank;
+};
 
 struct RetrievalReport {
   kernels::Tally tally;
   /// The frames made by this run, which leaves out those that the sink had.
   int frames_made = 0;
   bool fused = false;
+  OddFrames odd_frames = {};
 };
 
 /// Retrieves every image that the sink does not have yet, from one source for each distance. They are
@@ -24,8 +34,6 @@ Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiog
 
 /// What to tell the user of frames that did not get the method asked for.
 std::vector<std::string> advice_on(const kernels::Tally& tally);
-
-/// Warnings for a scan whose first frame, once corrected, does not look like a transmission.
-std::vector<std::string> inspect_levels(const Scan& scan);
+std::vector<std::string> advice_on(const OddFrames& odd, const FrameSource& projections);
 
 }  // namespace phaseline

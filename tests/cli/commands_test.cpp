@@ -160,7 +160,7 @@ TEST_CASE("bad input gets one line, status 2 and no output", "[cli]") {
            {"retrieve scan -o out.png --material PMMA" + geometry, "choose one with --frames"},
            {"retrieve scan -o out.jpg --material PMMA" + geometry, "must end in .tif"},
            {"retrieve absent.tif -o out.tif --material PMMA" + geometry, "absent.tif: no such file"},
-           {"retrieve e.yaml -o out.tif --material PMMA" + geometry, "is not a TIFF, EDF, HDF5 or PNG file"},
+           {"retrieve e.yaml -o out.tif --material PMMA" + geometry, "is not a TIFF, EDF, HDF5, PNG, "},
            {"simulate e.yaml -o out --set detector.widht=3", "did you mean 'width'?"},
            {"simulate e.yaml -o out --set source.energy=900keV", "0.1 to 800 keV"},
            {"simulate e.yaml -o out --set source.bandwidth=1% --save wavefield", "one energy"},

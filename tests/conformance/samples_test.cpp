@@ -58,15 +58,16 @@ TEST_CASE("scans bring their flats, darks and angles", "[samples]") {
   CHECK(tooth.acquisition.angles_deg.back() == Approx(179.005525));
   const io::Recording diad =
       app::open_input({samples() / "hdf5/k11-18014.nxs:/entry/imaging/data"},
-                      {"", "/entry/instrument/imaging/image_key", "/entry/imaging/gts_theta_value"})
+                      {{"", "/entry/instrument/imaging/image_key", "/entry/imaging/gts_theta_value"}})
           .recording;
   CHECK(diad.scan.projections->frames() == 3001);
   CHECK(diad.scan.darks->frames() == 100);
   CHECK(diad.acquisition.angles_deg.size() == 3001);
-  CHECK_REFUSED(app::open_input({samples() / "hdf5/k11-18014.nxs"}), "/entry/imaging/data");
+  CHECK(app::open_input({samples() / "hdf5/k11-18014.nxs"}).recording.acquisition.angles_deg ==
+        diad.acquisition.angles_deg);
 }
 
-TEST_CASE("a missing link or filter is named in one line", "[samples][pitfall]") {
+TEST_CASE("a missing link is named in one line, and bitshuffle needs no plugin", "[samples][pitfall]") {
   const TemporaryFolder folder;
   CHECK_CONTAINS(
       refused(folder, concat("info '", (samples() / "hdf5/nxtomo_dangling_link.nxs").string(), "'")),
@@ -75,8 +76,7 @@ TEST_CASE("a missing link or filter is named in one line", "[samples][pitfall]")
       Process(folder, concat("info '", (samples() / "hdf5/bitshuffle_lz4.h5").string(), "'"),
               {"HDF5_PLUGIN_PATH=" + folder.path().string()})
           .wait();
-  CHECK(outcome.status == 2);
-  CHECK_CONTAINS(outcome.err, "filter 32008 (bitshuffle); install the package bitshuffle");
+  CHECK(outcome.status == 0);
 }
 
 TEST_CASE("closed meshes project to their volumes, and the open one is named as such", "[samples][pitfall]") {

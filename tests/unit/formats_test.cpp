@@ -4,7 +4,7 @@
 
 #include "apps/scans/inputs.hpp"
 #include "core/io/edf.hpp"
-#include "core/io/hdf5_file.hpp"
+#include "core/io/hdf5/reader.hpp"
 #include "core/io/preview.hpp"
 #include "core/io/tiff.hpp"
 #include "tests/support/program.hpp"

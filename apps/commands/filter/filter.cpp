@@ -5,8 +5,8 @@
 #include "apps/commands/command.hpp"
 #include "apps/jobs/pictures.hpp"
 #include "apps/jobs/sinks.hpp"
+#include "apps/scans/folder_scan.hpp"
 #include "apps/scans/inputs.hpp"
-#include "apps/scans/retrieval_data.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/png.hpp"
 #include "core/io/tiff.hpp"
@@ -14,11 +14,33 @@
 namespace phaseline::app {
 namespace {
 
+/// A folder of images stands for all of them, so that its flats and darks are filtered alike. A description
+/// file, a folder with its images in subfolders, or one with a layout, stands for its projections.
+Words files_to_filter(const FilterRequest& request, const Job& job) {
+  Words names;
+  for (const std::string& name : request.inputs) {
+    const bool is_plain = request.form.layout.empty() && io::is_present(name) &&
+                          std::filesystem::is_directory(name) &&
+                          (!io::images_in(name).empty() || !experiment_of(name).empty());
+    const auto scan = is_plain ? std::nullopt : recognise_scan(name, request.form.layout, {});
+    if (!scan) {
+      names.push_back(name);
+      continue;
+    }
+    names.insert(names.end(), scan->projections.begin(), scan->projections.end());
+    if (!scan->flats.empty() || !scan->darks.empty())
+      job.warn("only the projections of ", name, " are filtered, not its flats and darks");
+  }
+  return names;
+}
+
 /// The frames of all inputs, numbered through.
 struct Frames {
-  Frames(const Words& names, const Job& job) : input(io::open_separately(names)) {
+  Frames(const FilterRequest& request, const Job& job)
+      : input(
+            io::open_separately(files_to_filter(request, job), {.raw = read_raw_format(request.form.raw)})) {
     job.warn(input.notes);
-    for (const std::string& name : names) {
+    for (const std::string& name : request.inputs) {
       if (!experiment_of(name).empty() && std::filesystem::exists(Path(name) / "flats"))
         job.warn("only the projections of ", name, " are filtered, not its flats and darks");
     }
@@ -26,6 +48,8 @@ struct Frames {
       const io::Recording& recording = input.recordings[file];
       const SharedSource& source = sources.emplace_back(recording.images());
       formats.push_back(source->format());
+      std::ranges::copy(recording.linked_files, std::back_inserter(linked_files));
+      job.warn(recording.notes);
       if (recording.scan.projections && (!recording.scan.flats.empty() || recording.scan.darks))
         job.warn("only the projections of ", input.files[file],
                  " are filtered, not its flats and darks; FILE:/path/to/data takes any stack whole");
@@ -50,6 +74,7 @@ struct Frames {
   }
 
   io::SeparateStacks input;
+  std::vector<Path> linked_files;
   /// For each file.
   std::vector<SharedSource> sources;
   std::vector<FrameFormat> formats;
@@ -146,6 +171,9 @@ class FilterOutputs final : public FilterSink {
         {"output", concat(name_of(job.precision), " precision ", request.dtype_name, " ", request.format)}};
     for (const std::string& name : request.inputs) record.emplace_back("dataset", dataset_of(name));
     for (const std::string& recipe : plan.recipes) record.emplace_back("steps", recipe);
+    if (!request.form.raw.empty()) record.emplace_back("raw", request.form.raw);
+    record_links(record, frames.linked_files);
+    std::ranges::copy(frames.linked_files, std::back_inserter(inputs));
     // A stack's series counts as a whole, so that a shorter one leaves nothing of the last behind.
     const auto stems = std::make_shared<std::set<std::string>>(frames.stems.begin(), frames.stems.end());
     for (const Path& file : frames.input.files) stems->insert(file.stem().string());
@@ -233,7 +261,7 @@ class FilterOutputs final : public FilterSink {
 Summary filter_files(const FilterRequest& request, Job& job) {
   FilterPlan plan(request, job.precision);
   job.wake_device();
-  const Frames frames(request.inputs, job);
+  const Frames frames(request, job);
   FilterOutputs sink(request, frames, plan, job);
   const FrameFormat first = frames.formats[0];
   if (std::ranges::any_of(plan.chains, [&](const Chain& chain) { return clears_alpha(chain, first); }))
@@ -296,7 +324,7 @@ class Filter final : public Command {
          "For a folder, tiff (default) or png; for HDF5, nxtomo or dxchange"}};
     const Option preview("preview", request_.live.preview, path_as_given("FILE.png"),
                          "A picture of the input beside every result");
-    return own + command_line_only({preview}) + request_.live.options();
+    return own + request_.form.options() + command_line_only({preview}) + request_.live.options();
   }
 
   [[nodiscard]] bool writes_raw() const override {
@@ -316,6 +344,7 @@ class Filter final : public Command {
               "--output is required; see phaseline filter --help");
       branches.erase(branches.begin());
     }
+    request_.live.raw = request_.form.raw;
     const bool is_live =
         job.has_streams && request_.live.is_asked_for("filter", request_.inputs, writes_raw(), false);
     return is_live ? filter_live(request_, job) : filter_files(request_, job);

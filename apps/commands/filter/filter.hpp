@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/jobs/live_job.hpp"
+#include "apps/scans/retrieval_data.hpp"
 #include "apps/settings/steps.hpp"
 
 namespace phaseline::app {
@@ -12,6 +13,7 @@ struct FilterRequest {
   };
 
   Words inputs;
+  InputForm form;
   /// Each starts from the input.
   std::vector<Branch> branches;
   /// Empty for floating point.

@@ -43,6 +43,12 @@ io::Description FilterPlan::describe(std::size_t branch, const FrameFormat& inpu
   }
   if (auto& pixel = description.acquisition.pixel_size)
     pixel = {pixel->x * planes.pixel_x, pixel->y * planes.pixel_y};
+  // Where the axis lies after a step that moves pixels is not followed, and a wrong place is worse than none.
+  io::Orientation& orientation = description.acquisition.orientation;
+  const auto flips = [](const Step& step) { return std::holds_alternative<steps::Flip>(step); };
+  if (planes.extent.width != input.extent.width) orientation.axis_offset_px.reset();
+  if (std::ranges::any_of(chains[branch].steps, flips))
+    orientation = {.half_acquisition = orientation.half_acquisition};
   description.parameters = {{"steps", recipes[branch]}};
   if (!planes.keeps_quantity || description.quantity.empty()) forget_quantity(description);
   return description;

@@ -56,7 +56,8 @@ Summary filter_live(const FilterRequest& filter, Job& job) {
                    .writes_png = writes_png,
                    .recipe = recipe,
                    .processor = &processor,
-                   .files = plan.files},
+                   .files = plan.files,
+                   .layout = filter.form.layout.empty() ? "plain" : filter.form.layout},
                   filter.live, job);
 }
 

@@ -16,6 +16,8 @@ class LiveRetrieval final : public Processor {
     const Picture& input = frame.picture;
     if (input.channels != 1) throw InputError("it is ", input.format(), "; retrieval needs grey values");
     if (!retriever_ || input.pixels.extent() != plan_->filter.frame) prepare(input.pixels);
+    if (is_blank(input.pixels))
+      job_->warn(frame.stem, ": every pixel is zero, as in a frame that was dropped or never written");
     retriever_->run_from_host({input.pixels}, frame.index, results_[0].pixels);
     return results_;
   }
@@ -46,7 +48,10 @@ class LiveRetrieval final : public Processor {
     plan_ = std::move(plan);
     retriever_.emplace(job_->backend(), *plan_, 1);
     results_ = {{job_->backend().allocate_staging(plan_->window.extent, real_type(retrieval.precision), 1)}};
-    if (is_first) job_->warn(data_.all_warnings());
+    if (!is_first) return;
+    job_->warn(data_.all_warnings());
+    if (is_saturated(sample_of(first, 10007)))
+      job_->warn("pixels of the first frame are saturated, so the transmission is too low there");
   }
 
   RetrievalData data_;
@@ -65,14 +70,15 @@ Summary retrieve_live(RetrievalRequest retrieval, const Path& output, const Live
     if (Node* flag = retrieval.arguments.find(key)) Field(*flag).fail("cannot be used on live frames");
   }
   const Words inputs = retrieval.inputs;
-  if (!live.watch.empty() || !live.raw.empty()) {
+  const bool reads_files = live.watch.empty() && inputs != Words{"-"};
+  if (!reads_files) {
     // The settings are read before any frame comes, so that a mistake in them shows at once.
     retrieval.inputs.clear();
     retrieval.in_memory = {{std::make_shared<MemoryFrames>(Image({1, 1}, PixelType::float32))}};
   }
 
-  RetrievalData data = gather(retrieval, job.overrides, job.precision);
-  if (data.scans.size() > 1 || data.scans[0].flats.size() > 1)
+  RetrievalData data = gather(retrieval, job.overrides, job.precision, job.threads);
+  if (data.scans.size() > 1 || (!reads_files && data.scans[0].flats.size() > 1))
     throw InputError("live frames take one distance, and one series of flats");
   require_one_for_one(data.settings.retrieval, "live work");
   std::string recipe =
@@ -80,9 +86,14 @@ Summary retrieve_live(RetrievalRequest retrieval, const Path& output, const Live
   for (const auto& [key, value] : data.record(data.settings.retrieval.padded_size.value_or(Extent{})))
     recipe += concat(key, " = ", value, "\n");
   LiveRetrieval processor(data, job, output == "-");
-  return run_live(
-      {.inputs = inputs, .outputs = {output}, .recipe = recipe, .processor = &processor, .files = data.files},
-      live, job);
+  return run_live({.inputs = inputs,
+                   .outputs = {output},
+                   .recipe = recipe,
+                   .processor = &processor,
+                   .files = data.files,
+                   .references = data.references,
+                   .layout = retrieval.form.layout},
+                  live, job);
 }
 
 }  // namespace phaseline::app

@@ -4,6 +4,7 @@
 #include "apps/jobs/sinks.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/preview.hpp"
+#include "physics/retrieval/band.hpp"
 #include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::app {
@@ -35,15 +36,31 @@ class StagedImages final : public FrameSink {
   io::Description shown_;
 };
 
-void describe_scan(Summary& summary, const Scan& scan) {
+void describe_scan(Summary& summary, const RetrievalData& data) {
+  const Scan& scan = data.scans[0];
   int flats = 0;
   for (const FlatSeries& series : scan.flats) flats += series.frames->frames();
+  const int darks = scan.darks ? scan.darks->frames() : 0;
   summary.line("input", counted(scan.projections->frames(), "frame"), " of ", scan.projections->format(),
-               ", ", counted(flats, "flat"), ", ", counted(scan.darks ? scan.darks->frames() : 0, "dark"));
+               ", ", counted(flats, "flat"), ", ", counted(darks, "dark"));
+  summary.line("layout", data.layout, data.findings.empty() ? "" : ", with ", join(data.findings, "; "));
+  if (!data.angles_deg.empty())
+    summary.line("angles", data.angles_deg.front(), " to ", data.angles_deg.back(), " deg");
+  if (!data.changes.empty()) summary.line("flat field", join(data.changes, "; "));
+  summary.add({{"layout", data.layout},
+               {"recognised", data.findings},
+               {"flats", flats},
+               {"darks", darks},
+               {"flat_field", data.changes}});
 }
 
 void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
   const Retrieval& retrieval = data.settings.retrieval;
+  if (!definition_of(retrieval.method).retrieves_phase) {
+    summary.line("method", name_of(retrieval.method), ": corrected and converted only");
+    summary["method"] = name_of(retrieval.method);
+    return;
+  }
   Words distances;
   for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
   const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
@@ -94,6 +111,7 @@ class Retrieve final : public Command {
   [[nodiscard]] bool writes_raw() const override { return output_ == "-"; }
 
   Summary run(Job& job) override {
+    live_.raw = request_.form.raw;
     if (job.has_streams &&
         live_.is_asked_for("retrieve", request_.inputs, writes_raw(), !live_.preview.empty())) {
       require(format_.empty(), "--format has no effect on live frames");
@@ -103,11 +121,18 @@ class Retrieve final : public Command {
       throw InputError("resume cannot tell whether an array has changed; it needs files");
     if (output_) form_ = form_of(*output_, format_);
     job.wake_device();
-    job.timed("open inputs", [&] { data_ = gather(request_, job.overrides, job.precision); });
+    job.timed("open inputs", [&] { data_ = gather(request_, job.overrides, job.precision, job.threads); });
     return output_ ? into_files(job) : into_memory(job);
   }
 
  private:
+  /// Of files, only the rows that a region needs are read.
+  [[nodiscard]] RetrievalData narrowed() const {
+    RetrievalData band{.settings = data_.settings, .scans = data_.scans};
+    if (request_.in_memory.empty()) narrow_to_band(band.settings.retrieval, band.scans);
+    return band;
+  }
+
   Summary into_files(Job& job) {
     const Retrieval& retrieval = data_.settings.retrieval;
     const FrameSource& source = *data_.scans[0].projections;
@@ -138,28 +163,37 @@ class Retrieve final : public Command {
       return targets[image % count].file_of(image / count);
     };
     Destination destination = destination_for(*output_, form_, data_.files, is_frame, name_of_frame);
+    const bool suits_nabu =
+        form_ == StackForm::nxtomo && retrieval.output_quantity() == Quantity::transmission;
+    if (suits_nabu) add_files(destination, io::reduced_frame_files(output_->filename()));
     for (const int rank : share_in_turn(groups, job.team.size))
       destination.owners.insert(destination.owners.end(), outputs.size(), rank);
     const Staging& staging = job.stage(destination, record, images);
 
     RetrievalReport report;
-    job.complete([&](const RunOptions& run) {
+    const auto work = [&](const RunOptions& run) {
+      const RetrievalData band = narrowed();
       std::optional<RetrievalPlan> plan;
-      job.timed("flats and plans", [&] { plan.emplace(job.backend(), retrieval, data_.scans); });
+      job.timed("flats and plans", [&] { plan.emplace(job.backend(), band.settings.retrieval, band.scans); });
       job.warn(warnings);
       const bool is_hdf5 = form_ == StackForm::nxtomo || form_ == StackForm::dxchange;
       if (is_hdf5 && data_.angles_deg.empty() && images > 1)
         job.warn(
             "the input has no angles, so the output has none; --angles 180deg gives those of an even scan");
       StagedImages sink(staging, targets, destination.preview, first);
-      report = retrieve(job.backend(), *plan, data_.projections(), sink, run);
+      report = retrieve(job.backend(), *plan, band.projections(), sink, run);
+      job.warn(advice_on(report.odd_frames, source));
+    };
+    job.complete(work, [&] {
+      if (suits_nabu)
+        io::write_neutral_reduced_frames(staging.data() / targets[0].entry, targets[0].layout.format);
     });
     const kernels::Tally tally = job.total(report.tally);
     job.warn(advice_on(tally));
 
     Summary summary;
     job.describe_device(summary);
-    describe_scan(summary, data_.scans[0]);
+    describe_scan(summary, data_);
     describe_retrieval(summary, data_, padded, tally);
     const std::string preview =
         (destination.is_folder ? *output_ : output_->parent_path()) / destination.preview;
@@ -195,14 +229,17 @@ class Retrieve final : public Command {
   }
 
   Summary into_memory(Job& job) const {
-    const RetrievalPlan plan(job.backend(), data_.settings.retrieval, data_.scans);
+    const RetrievalData band = narrowed();
+    const RetrievalPlan plan(job.backend(), band.settings.retrieval, band.scans);
     job.warn(data_.all_warnings());
     const Image images(plan.window.extent, real_type(job.precision),
                        plan.images_from(data_.scans[0].projections->frames()));
     if (const std::size_t bytes = images.bytes(); bytes > available_host_bytes())
       throw MemoryError("the result needs ", format_bytes(bytes), " of memory; name an output");
     MemoryFrames sink(images);
-    job.warn(advice_on(retrieve(job.backend(), plan, data_.projections(), sink, job.run).tally));
+    const RetrievalReport report = retrieve(job.backend(), plan, band.projections(), sink, job.run);
+    job.warn(advice_on(report.tally));
+    job.warn(advice_on(report.odd_frames, *data_.scans[0].projections));
     Summary summary{.images = {{"outputs", images}}};
     for (const NamedOutput& output : plan.outputs) summary.details["outputs"].push_back(output.name);
     summary.details["group"] = plan.group;
@@ -239,6 +276,15 @@ io::Description description_of(const RetrievalData& data, Extent padded, const N
       {retrieval.energy, retrieval.geometries[retrieval.reference_input()].effective_distance(), std::nullopt,
        retrieval.sample_pixel_size(), data.angles_deg},
       data.settings.record(padded)};
+  io::Acquisition& acquisition = description.acquisition;
+  if (!data.settings.knows(Fact::energy)) acquisition.energy.reset();
+  if (!data.settings.knows(Fact::distance)) acquisition.distance.reset();
+  if (!data.settings.knows(Fact::pixel_size)) acquisition.pixel_size.reset();
+  acquisition.orientation = data.orientation;
+  if (auto& offset = acquisition.orientation.axis_offset_px; offset && retrieval.region) {
+    const Region kept = *retrieval.region;
+    *offset -= kept.origin.x + (kept.extent.width - data.scans[0].projections->format().extent.width) / 2.0;
+  }
   if (!data.settings.material.empty())
     description.parameters.emplace_back("material", data.settings.material);
   return description;

@@ -218,7 +218,7 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
   const Experiment& experiment = plan.experiment;
   const Sampling& sampling = plan.sampling;
   const Spectrum& lines = plan.beam.lines();
-  const Energy energy = mean_energy(lines);
+  const Energy energy = mean_energy(detected_spectrum(experiment.source, experiment.detector));
   std::string beam = to_text(energy, 5);
   if (experiment.source.spectrum.size() > 1)
     beam += concat(" on average, ", experiment.source.spectrum.size(), " energies");

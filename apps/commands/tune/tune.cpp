@@ -272,13 +272,13 @@ class Tune final : public Command {
     job.wake_device();
     request_.dispensable = {Fact::material};
     if (seeks_distance_) request_.dispensable.insert({Fact::distance, Fact::energy, Fact::pixel_size});
-    const RetrievalData data = gather(request_, job.overrides, job.precision);
+    const RetrievalData data = gather(request_, job.overrides, job.precision, job.threads);
     const RetrievalMethod& method = definition_of(data.settings.retrieval.method);
     require(data.scans.size() <= 1, "tune takes one distance at a time, not ", data.scans.size());
-    require(!method.takes_host, "tune cannot estimate for the method ", method.name,
+    require(!method.takes_host && method.retrieves_phase, "tune cannot estimate for the method ", method.name,
             "; leave the method out");
     require_one_for_one(data.settings.retrieval, "tune");
-    for (const Words& messages : {data.warnings, inspect_levels(data.scans[0])}) job.warn(messages);
+    for (const Words& messages : {data.warnings, data.notes_on_levels()}) job.warn(messages);
 
     Tuner tuner(job, data);
     seeks_distance_ ? tuner.estimate_distance() : tuner.estimate_ratio(series_);

@@ -184,8 +184,8 @@ def filter(
     if output is not None:
         files = {"inputs": names or _refuse_array(inputs), "steps": steps_of(steps, _refuse_array)}
         return _run("filter", keywords, **files, output=output, dtype=type_name(dtype))[0]
-    images = inputs if names is None else read(inputs)
-    running: Any = {key: value for key, value in keywords.items() if key != "format"}
+    images = inputs if names is None else read(inputs, raw=keywords.get("raw"), layout=keywords.get("layout"))
+    running: Any = {key: value for key, value in keywords.items() if key not in ("format", "raw", "layout")}
     return Filter(steps, dtype=dtype, color=color if names is None else images.ndim == 4, **running)(images)
 
 
@@ -201,9 +201,9 @@ def info(file: Path | None = None, **keywords: Unpack[InfoKeywords]) -> Summary:
     return _run("info", keywords, file=file)[0]
 
 
-def read(inputs: Path | Sequence[Path]) -> NDArray[Any]:
+def read(inputs: Path | Sequence[Path], *, raw: str | None = None, layout: str | None = None) -> NDArray[Any]:
     """The stored values of any input, as (frames, rows, columns), and with colour a last axis of channels."""
-    stack, channels = _core.read(names_of(inputs) or [])
+    stack, channels = _core.read(names_of(inputs) or [], raw or "", layout or "")
     return stack if channels == 1 else stack.reshape(*stack.shape[:2], -1, channels)
 
 

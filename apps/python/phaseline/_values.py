@@ -3,6 +3,7 @@
 import difflib
 import functools
 import inspect
+import numbers
 import os
 import sys
 import warnings
@@ -143,7 +144,7 @@ def with_scans(
     given = dict(settings)
     scans = [{"projections": Lent(stack)} for stack in inputs if not isinstance(stack, bytes)]
     for key in ("flats", "darks"):
-        if given.get(key) is None or names_of(given[key]) is not None:
+        if given.get(key) is None or isinstance(given[key], numbers.Real) or names_of(given[key]) is not None:
             continue
         arrays = given.pop(key)
         each = [arrays] * len(scans) if is_array(arrays) or len(scans) == 1 else arrays
@@ -153,7 +154,7 @@ def with_scans(
             )
         for scan, array in zip(scans, each, strict=True):
             scan[key] = Lent(array)
-    for key in ("mask", "total_thickness", "flats_after"):
+    for key in ("mask", "total_thickness", "flats_after", "flat_darks"):
         if is_array(given.get(key)) and np.ndim(given[key]) > 1:
             raise _core.InputError(f"{key}: give a file, not an array")
     return {**given, "inputs": {"scans": scans, "experiment": simulated} if scans else inputs}

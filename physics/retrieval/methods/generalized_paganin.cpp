@@ -24,7 +24,8 @@ const RetrievalMethod& methods::generalized_paganin() {
                                       .reach = paganin_reach,
                                       .prepare = prepare_generalized,
                                       .advice = near_field_advice,
-                                      .takes_unsharp_mask = true};
+                                      .takes_unsharp_mask = true,
+                                      .is_local = true};
   return method;
 }
 

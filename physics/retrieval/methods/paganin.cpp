@@ -45,7 +45,8 @@ const RetrievalMethod& methods::paganin() {
                                       .reach = paganin_reach,
                                       .prepare = prepare_paganin,
                                       .advice = near_field_advice,
-                                      .takes_unsharp_mask = true};
+                                      .takes_unsharp_mask = true,
+                                      .is_local = true};
   return method;
 }
 

@@ -31,7 +31,8 @@ const RetrievalMethod& methods::two_material() {
                                       .advice = near_field_advice,
                                       .check = check_host,
                                       .takes_unsharp_mask = true,
-                                      .takes_host = true};
+                                      .takes_host = true,
+                                      .is_local = true};
   return method;
 }
 

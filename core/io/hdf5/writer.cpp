@@ -1,6 +1,6 @@
 #include "core/error.hpp"
 #include "core/io/hdf5.hpp"
-#include "core/io/hdf5_file.hpp"
+#include "core/io/hdf5/reader.hpp"
 
 namespace phaseline::io {
 namespace {
@@ -40,6 +40,35 @@ class Writer {
     write(path, text_type_, checked(H5Screate(H5S_SCALAR)), &text);
   }
 
+  void attribute(const std::string& path, const char* name, const std::vector<double>& values) const {
+    const hsize_t size = values.size();
+    const Handle space = checked(size == 1 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &size, nullptr));
+    const Handle handle = checked(H5Acreate_by_name(file_, path.c_str(), name, H5T_NATIVE_DOUBLE, space,
+                                                    H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    checked(H5Awrite(handle, H5T_NATIVE_DOUBLE, values.data()));
+  }
+
+  /// As h5py stores a bool.
+  void flag(const std::string& path, bool value) const {
+    const Handle type = checked(H5Tenum_create(H5T_NATIVE_INT8));
+    for (const std::int8_t member : {0, 1})
+      checked(H5Tenum_insert(type, member == 0 ? "FALSE" : "TRUE", &member));
+    const std::int8_t stored = value ? 1 : 0;
+    write(path, type, checked(H5Screate(H5S_SCALAR)), &stored);
+  }
+
+  /// One frame with the same value in every pixel, which takes no room. `rank` is 2, or 3 for a stack of one.
+  void placeholder(const std::string& path, const FrameFormat& format, double value, int rank) const {
+    const std::array<hsize_t, 3> sizes{1, static_cast<hsize_t>(format.extent.height),
+                                       static_cast<hsize_t>(format.extent.width)};
+    const Handle properties = checked(H5Pcreate(H5P_DATASET_CREATE));
+    checked(H5Pset_fill_value(properties, H5T_NATIVE_DOUBLE, &value));
+    const Handle space = checked(H5Screate_simple(rank, sizes.end() - rank, nullptr));
+    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), hdf5::native_type(format.type), space,
+                                              with_parents_, properties, H5P_DEFAULT));
+    attribute(path, placeholder_attribute, "the frames need no correction");
+  }
+
   void number(const std::string& path, double value, const char* unit) const {
     write(path, H5T_NATIVE_DOUBLE, checked(H5Screate(H5S_SCALAR)), &value);
     attribute(path, "units", unit);
@@ -69,7 +98,7 @@ class Writer {
     checked(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
     checked(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
     const Handle space = checked(H5Screate_simple(3, sizes.data(), nullptr));
-    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), native_type(format.type), space,
+    const Handle dataset = checked(H5Dcreate2(file_, path.c_str(), hdf5::native_type(format.type), space,
                                               with_parents_, properties, H5P_DEFAULT));
     const haddr_t start = H5Dget_offset(dataset);
     if (start == HADDR_UNDEF) checked(-1);
@@ -99,22 +128,6 @@ class Writer {
     return result;
   }
 
-  [[nodiscard]] hid_t native_type(PixelType type) const {
-    switch (type) {
-      case PixelType::int8: return H5T_NATIVE_INT8;
-      case PixelType::uint8: return H5T_NATIVE_UINT8;
-      case PixelType::int16: return H5T_NATIVE_INT16;
-      case PixelType::uint16: return H5T_NATIVE_UINT16;
-      case PixelType::int32: return H5T_NATIVE_INT32;
-      case PixelType::uint32: return H5T_NATIVE_UINT32;
-      case PixelType::int64: return H5T_NATIVE_INT64;
-      case PixelType::uint64: return H5T_NATIVE_UINT64;
-      case PixelType::float32: return H5T_NATIVE_FLOAT;
-      case PixelType::float64: return H5T_NATIVE_DOUBLE;
-      default: throw OutputError("cannot write ", name_of(type), " pixels to ", path_.string());
-    }
-  }
-
   void write(const std::string& path, hid_t type, const Handle& space, const void* data) const {
     const Handle dataset =
         checked(H5Dcreate2(file_, path.c_str(), type, space, with_parents_, H5P_DEFAULT, H5P_DEFAULT));
@@ -128,6 +141,26 @@ class Writer {
   Handle with_parents_;
   FrameOffsets offsets_;
 };
+
+/// A flip is half a turn of the detector, in McStas's axes: about x, which is level, or about y, which is
+/// upright.
+void write_orientation(const Writer& file, const std::string& detector, const Orientation& orientation) {
+  file.flag(detector + "/half_acquisition", orientation.half_acquisition);
+  file.text(detector + "/field_of_view", orientation.half_acquisition ? "Half" : "Full");
+  if (orientation.axis_offset_px)
+    file.number(detector + "/x_rotation_axis_pixel_position", *orientation.axis_offset_px, "pixel");
+  // NeXus has no underscore in this name, but tomoscan, and so nabu, knows the group by no other.
+  file.group(detector + "/transformations", "NX_transformations");
+  const auto turn = [&](const char* name, bool is_flipped, const std::vector<double>& axis) {
+    const std::string path = concat(detector, "/transformations/", name);
+    file.number(path, is_flipped ? 180 : 0, "deg");
+    file.attribute(path, "transformation_type", "rotation");
+    file.attribute(path, "vector", axis);
+    file.attribute(path, "offset", std::vector<double>{0, 0, 0});
+  };
+  turn("rx", orientation.flipped_up_down, {1, 0, 0});
+  turn("ry", orientation.flipped_left_right, {0, 1, 0});
+}
 
 }  // namespace
 
@@ -146,6 +179,9 @@ FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const D
   file.group(entry, "NXentry");
   file.attribute(entry, "definition", "NXtomo");
   file.attribute(entry, "default", "data");
+  // The version of ESRF's nxtomo whose names and axes these are.
+  file.attribute(entry, "version", std::vector{2.1});
+  file.attribute(entry, "NeXus_Coordinate_System", "McStas");
   file.text(entry + "/definition", "NXtomo");
   file.text(entry + "/title", description.quantity);
   file.group(entry + "/instrument", "NXinstrument");
@@ -170,6 +206,8 @@ FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const D
     file.length(detector + "/y_pixel_size", pixel->y);
   }
 
+  write_orientation(file, detector, acquisition.orientation);
+
   file.group(entry + "/sample", "NXsample");
   file.text(entry + "/sample/name", "sample");
   file.group(entry + "/data", "NXdata");
@@ -186,6 +224,23 @@ FrameOffsets lay_out_nxtomo(const Path& path, const StackLayout& layout, const D
   return file.finish();
 }
 
+std::array<Path, 2> reduced_frame_files(const Path& nxtomo) {
+  return {nxtomo.parent_path() / concat(nxtomo.stem(), "_darks.hdf5"),
+          nxtomo.parent_path() / concat(nxtomo.stem(), "_flats.hdf5")};
+}
+
+void write_neutral_reduced_frames(const Path& nxtomo, const FrameFormat& format) {
+  const auto write = [&](const Path& path, const char* dataset, double value) {
+    Writer file(path);
+    file.placeholder(dataset, format, value, 2);
+    file.provenance("/entry0000/phaseline", {});
+    file.finish();
+  };
+  const auto [darks, flats] = reduced_frame_files(nxtomo);
+  write(darks, "/entry0000/darks/0", 0);
+  write(flats, "/entry0000/flats/0", 1);
+}
+
 FrameOffsets lay_out_dxchange(const Path& path, const StackLayout& layout, const Description& description) {
   const Acquisition& acquisition = description.acquisition;
   const std::string instrument = "/measurement/instrument";
@@ -193,6 +248,11 @@ FrameOffsets lay_out_dxchange(const Path& path, const StackLayout& layout, const
   file.text("/implements", "exchange:measurement:process");
   if (layout.darks > 0) file.stack("/exchange/data_dark", layout.format, layout.darks, description);
   if (layout.flats > 0) file.stack("/exchange/data_white", layout.format, layout.flats, description);
+  if (layout.darks + layout.flats == 0) {
+    // Programs that read DXchange insist on both.
+    file.placeholder("/exchange/data_dark", layout.format, 0, 3);
+    file.placeholder("/exchange/data_white", layout.format, 1, 3);
+  }
   file.stack("/exchange/data", layout.format, layout.projections, description);
   file.attribute("/exchange/data", "axes", "theta:y:x");
   if (!acquisition.angles_deg.empty()) {
@@ -206,6 +266,8 @@ FrameOffsets lay_out_dxchange(const Path& path, const StackLayout& layout, const
     file.length(instrument + "/detector/actual_pixel_size_x", pixel->x);
     file.length(instrument + "/detector/actual_pixel_size_y", pixel->y);
   }
+  for (const auto& [key, value] : to_parameters(acquisition.orientation))
+    file.attribute("/exchange/data", key.c_str(), value);
   file.provenance("/process/phaseline", description);
   return file.finish();
 }

@@ -1,8 +1,8 @@
-#include "core/io/hdf5_file.hpp"
+#include "core/io/hdf5/reader.hpp"
+
+#include <sys/file.h>
 
 #include <deque>
-
-#include "core/error.hpp"
 
 namespace phaseline::io::hdf5 {
 namespace {
@@ -14,6 +14,13 @@ std::vector<std::string> prefixes(const std::string& path) {
     if (!part.empty()) result.push_back((result.empty() ? "" : result.back()) + "/" + part);
   }
   return result;
+}
+
+Handle file_access() {
+  Handle access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_cache(access, 0, 1, 0, 1);  // Chunks are kept by ChunkStore.
+  H5Pset_file_locking(access, false, true);
+  return access;
 }
 
 /// read(type, buffer) fetches the value.
@@ -33,41 +40,49 @@ std::string read_text(const Handle& type, const Handle& space, const Read& read)
 
 }  // namespace
 
-std::unique_lock<std::recursive_mutex> lock() {
-  static std::recursive_mutex mutex;
-  std::unique_lock held(mutex);
-  // The library's own clean-up at exit crashes on a file that it failed to close, as on a full disk.
-  [[maybe_unused]] static const herr_t once = H5dont_atexit();
-  [[maybe_unused]] thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  return held;
-}
-
-std::string last_error() {
-  std::string cause;
-  const auto keep_first = [](unsigned /*depth*/, const H5E_error2_t* error, void* kept) -> herr_t {
-    auto& text = *static_cast<std::string*>(kept);
-    // A missing filter's root cause is about folders of plugins; the entry that names the filter says more.
-    const std::string_view entry = error->desc != nullptr ? error->desc : "";
-    if (text.empty() || entry.starts_with("required filter")) text = entry;
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
-  constexpr std::string_view system = "error message = '";
-  if (const std::size_t at = cause.find(system); at != std::string::npos) {
-    cause.erase(0, at + system.size());
-    cause = cause.substr(0, cause.find('\''));
-  }
-  return replace_all(cause, "\n", " ");
-}
-
 Reader::Reader(Path path) : path_(std::move(path)) {
   const auto held = lock();
-  const Handle access = H5Pcreate(H5P_FILE_ACCESS);
-  // Room for chunks that span many frames, which would otherwise be unpacked once for each.
-  H5Pset_cache(access, 0, 10007, std::size_t{256} << 20U, 1);
-  H5Pset_file_locking(access, true, true);
+  const Handle access = file_access();
   file_ = H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access);
-  if (!file_.valid()) throw InputError(path_.string(), " cannot be opened as HDF5: ", last_error());
+  if (file_.valid()) return;
+  const std::string cause = last_error();
+  file_ = H5Fopen(path_.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
+  has_swmr_writer_ = cause.find("open for write") != std::string::npos;
+  if (file_.valid() && has_swmr_writer_) return;
+  require(!has_swmr_writer_, path_.string(),
+          " is still being written, and not in a way that lets others read (SWMR); wait for its writer, or "
+          "if that has "
+          "crashed, run h5clear -s on it");
+  throw InputError(path_.string(), " cannot be opened as HDF5: ", cause);
+}
+
+bool Reader::is_being_written() const {
+  const File file(path_, File::Mode::read);
+  return has_swmr_writer_ || (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK);
+}
+
+Handle Reader::open(const std::string& path, hid_t (*open_as)(hid_t, const char*, hid_t)) const {
+  std::vector<Path> crossed;
+  const auto note = [](const char* parent, const char*, const char*, const char*, unsigned*, hid_t,
+                       void* list) -> herr_t {
+    static_cast<std::vector<Path>*>(list)->emplace_back(parent);
+    return 0;
+  };
+  const Handle access = H5Pcreate(H5P_DATASET_ACCESS);
+  H5Pset_elink_fapl(access, file_access());
+  H5Pset_elink_cb(access, note, &crossed);
+  H5Pset_elink_acc_flags(access, H5F_ACC_RDONLY);
+  // So that a virtual dataset with a pattern of files does not just end where one is missing.
+  H5Pset_virtual_printf_gap(access, 64);
+  Handle object = open_as(file_, path.c_str(), access);
+  if (!object.valid() && !crossed.empty()) {
+    H5Pset_elink_acc_flags(access, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ);
+    object = open_as(file_, path.c_str(), access);
+  }
+  if (!object.valid() || crossed.empty()) return object;
+  files_.insert(crossed.begin(), crossed.end());
+  files_.insert(fetch_name(H5Fget_name, hid_t{object}));
+  return object;
 }
 
 bool Reader::has_link(const std::string& path) const {
@@ -79,39 +94,43 @@ bool Reader::has_link(const std::string& path) const {
 
 H5I_type_t Reader::kind_of(const std::string& path) const {
   const auto held = lock();
-  const Handle object = H5Oopen(file_, path.c_str(), H5P_DEFAULT);
+  const Handle object = open(path, H5Oopen);
   return object.valid() ? H5Iget_type(object) : H5I_BADID;
 }
 
 std::vector<std::string> Reader::children(const std::string& group) const {
   const auto held = lock();
   std::vector<std::string> names;
-  const Handle handle = H5Gopen2(file_, group.c_str(), H5P_DEFAULT);
+  const Handle handle = open(group, H5Oopen);
   const auto add = [](hid_t /*group*/, const char* name, const H5L_info_t* /*link*/, void* list) -> herr_t {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
     return 0;
   };
-  if (handle.valid() && H5Literate(handle, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0)
+  if (handle.valid() && H5Iget_type(handle) == H5I_GROUP &&
+      H5Literate(handle, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0)
     throw InputError(name_of(group), " is damaged: ", last_error());
   for (std::string& name : names) name = concat(group, group.ends_with('/') ? "" : "/", name);
   return names;
 }
 
-std::vector<std::string> Reader::find_stacks() const {
+Reader::Stacks Reader::find_stacks() const {
   const auto held = lock();
-  std::vector<std::string> stacks;
+  Stacks stacks;
   std::deque<std::string> waiting{"/"};
   // Links may form loops, so the search is bounded.
-  for (int visited = 0; !waiting.empty() && visited < 5000 && stacks.size() < 8;
+  for (int visited = 0; !waiting.empty() && visited < 5000 && stacks.datasets.size() < 8;
        ++visited, waiting.pop_front()) {
     const std::string& path = waiting.front();
-    if (is_dataset(path)) {
+    const H5I_type_t kind = kind_of(path);
+    if (kind == H5I_BADID) {
+      stacks.dangling_links.push_back(path);
+    } else if (kind == H5I_DATASET) {
       const Handle dataset = open_dataset(path);
       const Handle space = H5Dget_space(dataset);
       const Handle type = H5Dget_type(dataset);
       const int rank = H5Sget_simple_extent_ndims(space);
       const bool numeric = H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
-      if (numeric && (rank == 2 || rank == 3)) stacks.push_back(path);
+      if (numeric && rank >= 2 && rank <= 4) stacks.datasets.push_back(path);
     } else if (prefixes(path).size() < 8) {
       for (std::string& child : children(path)) waiting.push_back(std::move(child));
     }
@@ -129,7 +148,14 @@ std::string Reader::explain_missing(const std::string& path) const {
     H5L_info_t link{};
     if (H5Lget_info(file_, broken->c_str(), &link, H5P_DEFAULT) < 0)
       return hops == 0 ? "does not exist" : concat("links to ", current, ", which does not exist");
-    if (link.type == H5L_TYPE_HARD) return "is damaged";
+    if (link.type == H5L_TYPE_HARD) {
+      const Handle failed = H5Oopen(file_, broken->c_str(), H5P_DEFAULT);
+      const std::string cause = last_error();
+      if (cause.find("version") == std::string::npos) return "is damaged: " + cause;
+      return concat("is in a newer form of HDF5 than this library, version ", H5_VERS_MAJOR, ".",
+                    H5_VERS_MINOR, ", reads (", cause,
+                    "); copy it with h5repack --low=0 --high=2, or with h5py's default libver");
+    }
     std::vector<char> value(link.u.val_size + 1);
     if (H5Lget_val(file_, broken->c_str(), value.data(), link.u.val_size, H5P_DEFAULT) < 0)
       return "is a damaged link";
@@ -147,7 +173,8 @@ std::string Reader::explain_missing(const std::string& path) const {
 }
 
 Handle Reader::open_dataset(const std::string& path) const {
-  Handle dataset = H5Dopen2(file_, path.c_str(), H5P_DEFAULT);
+  const auto held = lock();
+  Handle dataset = open(path, H5Dopen2);
   if (!dataset.valid()) throw InputError(name_of(path), " ", explain_missing(path));
   return dataset;
 }
@@ -155,8 +182,12 @@ Handle Reader::open_dataset(const std::string& path) const {
 std::string Reader::text(const std::string& path, const char* attribute) const {
   const auto held = lock();
   if (attribute != nullptr) {
-    const Handle handle = H5Aopen_by_name(file_, path.c_str(), attribute, H5P_DEFAULT, H5P_DEFAULT);
-    if (!handle.valid()) return {};
+    const Handle object = open(path, H5Oopen);
+    if (!object.valid() || H5Aexists(object, attribute) <= 0) return {};
+    const Handle handle = H5Aopen(object, attribute, H5P_DEFAULT);
+    const bool is_single = H5Sget_simple_extent_npoints(Handle(H5Aget_space(handle))) == 1;
+    if (double number = 0; is_single && H5Aread(handle, H5T_NATIVE_DOUBLE, &number) >= 0)
+      return format_exact(number);
     return read_text(H5Aget_type(handle), H5Aget_space(handle),
                      [&](hid_t type, void* out) { return H5Aread(handle, type, out); });
   }
@@ -165,6 +196,14 @@ std::string Reader::text(const std::string& path, const char* attribute) const {
   return read_text(H5Dget_type(dataset), H5Dget_space(dataset), [&](hid_t type, void* out) {
     return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out);
   });
+}
+
+std::vector<hsize_t> Reader::shape(const std::string& path) const {
+  const auto held = lock();
+  const Handle space = H5Dget_space(open_dataset(path));
+  std::vector<hsize_t> sizes(std::max(H5Sget_simple_extent_ndims(space), 0));
+  H5Sget_simple_extent_dims(space, sizes.data(), nullptr);
+  return sizes;
 }
 
 std::vector<double> Reader::numbers(const std::string& path) const {

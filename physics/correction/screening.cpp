@@ -1,0 +1,115 @@
+#include "physics/correction/screening.hpp"
+
+#include <numeric>
+
+#include "core/kernels/pixels.hpp"
+#include "core/runtime/threads.hpp"
+#include "physics/correction/levels.hpp"
+
+namespace phaseline {
+namespace {
+
+double middle_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+CoarseFrame coarsen(const Image& frame) {
+  constexpr int side = CoarseFrame::blocks_a_side;
+  constexpr int samples_a_side = 256;
+  struct Sums {
+    double count = 0;
+    double values = 0;
+    double squared_steps = 0;
+  };
+  std::array<Sums, std::size_t{side} * side> blocks{};
+  const Extent extent = frame.extent();
+  kernels::with_pixels(frame.data(), frame.type(), [&](const auto* pixels) {
+    for (int y = 0; y < extent.height; y += extent.height / samples_a_side + 1) {
+      double before = kernels::not_a_number<double>();
+      for (int x = 0; x < extent.width; x += extent.width / samples_a_side + 1) {
+        const auto value = kernels::to_counts<double>(pixels[extent.index(x, y)]);
+        if (!std::isfinite(value)) continue;
+        Sums& block = blocks[y * side / extent.height * side + x * side / extent.width];
+        ++block.count;
+        block.values += value;
+        if (std::isfinite(before)) block.squared_steps += (value - before) * (value - before);
+        before = value;
+      }
+    }
+  });
+  CoarseFrame coarse{.is_saturated = is_saturated(sample_of(frame, 10007))};
+  for (const Sums& block : blocks) {
+    const double count = std::max(block.count, 1.0);
+    // A step between neighbours has twice the variance of a pixel.
+    if (block.count > 0 || std::min(extent.width, extent.height) >= side) {
+      coarse.means.push_back(block.values / count);
+      coarse.errors.push_back(std::sqrt(block.squared_steps / 2) / count);
+    }
+  }
+  return coarse;
+}
+
+}  // namespace
+
+double CoarseFrame::level() const {
+  return means.empty() ? 0
+                       : std::accumulate(means.begin(), means.end(), 0.0) / static_cast<double>(means.size());
+}
+
+void CoarseFrame::correct(double dark, double factor) {
+  for (double& mean : means) mean = (mean - dark) * factor;
+  for (double& error : errors) error *= factor;
+}
+
+std::vector<CoarseFrame> coarse_frames(const FrameSource& source, int threads) {
+  std::vector<CoarseFrame> frames(source.frames());
+  ThreadPool pool(std::min(threads, source.frames()));
+  std::vector<Image> buffers(pool.size());
+  pool.for_each(source.frames(), [&](int index, int thread) {
+    Image frame = source.in_memory(index, 1);
+    if (frame.empty()) {
+      if (buffers[thread].empty())
+        buffers[thread] = Image(source.format().stored_extent(), source.format().type);
+      frame = buffers[thread];
+      source.read_into(index, frame);
+    }
+    frames[index] = coarsen(frame);
+  });
+  return frames;
+}
+
+double median_level(const std::vector<CoarseFrame>& frames) {
+  std::vector<double> levels(frames.size());
+  std::ranges::transform(frames, levels.begin(), &CoarseFrame::level);
+  return middle_of(levels);
+}
+
+std::vector<bool> find_outliers(const std::vector<CoarseFrame>& frames, double scale) {
+  constexpr double noise_errors = 6;
+  constexpr double usual_distances = 8;
+  std::vector<bool> is_outlier(frames.size());
+  const std::size_t blocks = frames[0].means.size();
+  if (frames.size() < 3 ||
+      std::ranges::any_of(frames, [&](const CoarseFrame& one) { return one.means.size() != blocks; }))
+    return is_outlier;
+  // For each frame, by how much its worst block is further from the median than noise explains.
+  std::vector<double> distances(frames.size());
+  std::vector<double> means(frames.size());
+  std::vector<double> errors(frames.size());
+  for (std::size_t block = 0; block < blocks; ++block) {
+    std::ranges::transform(frames, means.begin(), [&](const CoarseFrame& one) { return one.means[block]; });
+    std::ranges::transform(frames, errors.begin(), [&](const CoarseFrame& one) { return one.errors[block]; });
+    const double median = middle_of(means);
+    const double noise = noise_errors * middle_of(errors);
+    for (std::size_t i = 0; i < frames.size(); ++i)
+      distances[i] = std::max(distances[i], std::abs(means[i] - median) - noise);
+  }
+  // A few frames say little of how much a beam flickers.
+  const double least = scale * (frames.size() < 5 ? 0.1 : 0.03);
+  const double limit = std::max(least, usual_distances * middle_of(distances));
+  for (std::size_t i = 0; i < frames.size(); ++i) is_outlier[i] = distances[i] > limit;
+  return is_outlier;
+}
+
+}  // namespace phaseline
