@@ -1,22 +1,12 @@
 """`tune` and adaptive smoothing on the reference data."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import phaseline
 import pytest
 from scipy import ndimage
-from support import DEVICE, ROOT, report_of, rows_of, succeed
+from support import DEVICE, report_of, rows_of, shared, succeed
 
 pytestmark = pytest.mark.filterwarnings("ignore::phaseline.PhaselineWarning")
-
-
-def shared(name):
-    path = Path(os.environ.get("PHASELINE_SHARED_DIR", ROOT.parent / "shared"), name)
-    if not path.exists():
-        pytest.skip(f"there is no {path}")
-    return path
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 DEVICE = os.environ.get("PHASELINE_TEST_DEVICE", "cpu")
@@ -24,6 +25,13 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+
+
+def shared(name):
+    path = Path(os.environ.get("PHASELINE_SHARED_DIR", ROOT.parent / "shared"), name)
+    if not path.exists():
+        pytest.skip(f"there is no {path}")
+    return path
 
 
 def start(line, ranks=1, **streams):
