@@ -17,10 +17,11 @@ export LSAN_OPTIONS=suppressions=$build/leaks.txt:print_suppressions=0
 
 seconds=${1:-60}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(experiment spectrum constants mesh edf tiff png kernel steps)
+((${#targets[@]} > 0)) || targets=(experiment spectrum constants mesh edf tiff png kernel steps
+  npy nrrd metaimage nifti packed-edf zeiss chunk list log names)
 for target in "${targets[@]}"; do
   mkdir -p "$build/corpus/$target"
   echo "== $target"
-  PHASELINE_FUZZ_TARGET=$target "$build/bin/phaseline-fuzz" -max_total_time="$seconds" -max_len=2048 -timeout=10 \
+  PHASELINE_FUZZ_TARGET=$target "$build/bin/phaseline-fuzz" -max_total_time="$seconds" -max_len=4096 -timeout=10 \
     -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$target-" "$build/corpus/$target"
 done

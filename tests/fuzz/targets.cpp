@@ -22,17 +22,6 @@ io::Path scratch_file() {
   return concat("/proc/self/fd/", descriptor);
 }
 
-io::Path file_with(const std::string& bytes) {
-  io::write_file(scratch_file(), bytes);
-  return scratch_file();
-}
-
-void read_frames(const io::Recording& recording) {
-  if (recording.stored->format().extent.area() > 1 << 20) return;
-  for (int index = 0; index < std::min(recording.stored->frames(), 4); ++index)
-    static_cast<void>(recording.stored->read(index));
-}
-
 void read_experiment(const std::string& bytes) {
   // Paths lead nowhere, and packing many spheres is slow by design.
   if (bytes.find("count") != std::string::npos || bytes.find("file") != std::string::npos) return;
@@ -80,10 +69,8 @@ std::vector<app::Node> steps_in(const std::string& bytes) {
   return steps;
 }
 
-}  // namespace
-
-const std::vector<Target>& targets() {
-  static const std::vector<Target> all{
+std::vector<Target> all_targets() {
+  std::vector<Target> all{
       {"experiment", read_experiment, {experiment}},
       {"spectrum",
        read_spectrum,
@@ -97,7 +84,10 @@ const std::vector<Target>& targets() {
        [](const std::string& bytes) { Mesh(io::parse_mesh(bytes, "fuzz"), units::um); },
        {"v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1/1 2/2 4/4\nf -4 -1 -2\nf 2 3 4\n",
         "solid\nouter loop\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 1 0\nendloop\nvertex 0 0 0\nvertex 0 1 "
-        "0\nvertex 1 0 0\nendloop\n"}},
+        "0\nvertex 1 0 0\nendloop\n",
+        "ply\nformat ascii 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float "
+        "z\nelement face 4\nproperty list uchar int vertex_indices\nend_header\n0 0 0\n6 0 0\n0 6 0\n0 0 "
+        "6\n3 0 2 1\n3 0 1 3\n3 0 3 2\n3 1 2 3\n"}},
       {"edf",
        [](const std::string& bytes) { read_frames(io::open_edf(file_with(bytes))); },
        {"{\nByteOrder = HighByteFirst ;\nDataType = UnsignedShort ;\nDim_1 = 2 ;\nDim_2 = 2 ;\nDim_3 = 2 "
@@ -121,6 +111,25 @@ const std::vector<Target>& targets() {
        {"gaussian:sigma=2,size=9x3,border=reflect gray pad:margin=3,value=2 max-pool:size=6,stride=5 "
         "rescale:factor=3 crop:size=4,x=1 adaptive:10"}},
   };
+  std::ranges::move(scan_targets(), std::back_inserter(all));
+  return all;
+}
+
+}  // namespace
+
+io::Path file_with(const std::string& bytes) {
+  io::write_file(scratch_file(), bytes);
+  return scratch_file();
+}
+
+void read_frames(const io::Recording& recording) {
+  if (recording.stored->format().extent.area() > 1 << 20) return;
+  for (int index = 0; index < std::min(recording.stored->frames(), 4); ++index)
+    static_cast<void>(recording.stored->read(index));
+}
+
+const std::vector<Target>& targets() {
+  static const std::vector<Target> all = all_targets();
   return all;
 }
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/io/formats.hpp"
+
 namespace phaseline::fuzz {
 
 struct Target {
@@ -13,6 +15,13 @@ struct Target {
 };
 
 const std::vector<Target>& targets();
+/// Those among them for scans, volumes and packed chunks.
+std::vector<Target> scan_targets();
+
+/// A file in memory with these contents, for the readers that take a path.
+io::Path file_with(const std::string& bytes);
+/// The first few, unless they are large.
+void read_frames(const io::Recording& recording);
 
 /// Swallows the errors that bad input may cause, and no others.
 void read_or_refuse(const Target& target, const std::string& bytes);
