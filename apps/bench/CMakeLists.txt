@@ -1,2 +1,3 @@
-add_executable(phaseline-bench files.cpp filters.cpp formation.cpp main.cpp retrieval.cpp scan.cpp sweep.cpp)
-target_link_libraries(phaseline-bench PRIVATE phaseline_app)
+find_package(HDF5 REQUIRED COMPONENTS C)
+add_executable(phaseline-bench chunked_files.cpp files.cpp filters.cpp formation.cpp main.cpp retrieval.cpp scan.cpp sweep.cpp)
+target_link_libraries(phaseline-bench PRIVATE phaseline_app HDF5::HDF5 PkgConfig::CODECS)

@@ -55,8 +55,17 @@ def print_peer(ours: Times, workload: str, name: str, measure: Callable[[], floa
 
 
 def print_files(ours: Times) -> None:
-    for route in ("file to file", "file to file with start-up", "HDF5 to TIFF", "HDF5 to HDF5"):
-        print_ratio(ours, f"R1 {route}", "parallel copy", ours["parallel copy"])
+    copy = ours["parallel copy"]
+    for workload in ("R1 file to file", "R1 file to file with start-up", "I2 .nx", "I2 .tif"):
+        print_ratio(ours, workload, "parallel copy", copy)
+    for packing in ("plain", "gzip", "bitshuffle-LZ4"):
+        decoder = ours.get(f"{packing} decoder alone", 0)
+        for workload in (f"I1 {packing}", f"I1 {packing}, virtual"):
+            print_ratio(
+                ours, workload, "decoder alone" if decoder > copy else "parallel copy", max(copy, decoder)
+            )
+    for workload in ("R1 file to file", "I1 plain", "I1 gzip", "I1 bitshuffle-LZ4"):
+        print_ratio(ours, f"16 rows of {workload}", "whole frames", ours[workload])
 
 
 def print_t1_kernels(bench: Path) -> None:

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "apps/bench/bench.hpp"
+#include "apps/bench/chunked_files.hpp"
 #include "apps/scans/inputs.hpp"
 #include "core/io/tiff.hpp"
 #include "core/operations.hpp"
@@ -32,6 +33,10 @@ class FileBench {
  public:
   FileBench(const Setup& setup, int frames, PixelType type)
       : setup_(&setup), folder_(setup), workload_(*setup.backend, detector, distinct), frames_(frames) {
+    // How well counts compress depends on their noise.
+    std::minstd_rand random(1);
+    std::poisson_distribution<std::uint16_t> counts(3000);
+    std::ranges::generate(workload_.counts.pixels<std::uint16_t>(), [&] { return counts(random); });
     counts_ = type == PixelType::uint16
                   ? workload_.counts
                   : download(*setup.backend, convert(*setup.backend, workload_.counts, Precision::float32));
@@ -61,14 +66,15 @@ class FileBench {
   }
 
   /// In this process, whose device is awake, or as a command of its own with its start-up.
-  void time_retrieve(const std::string& name, const std::string& in, const std::string& out,
-                     bool as_command) {
-    const io::Parameters settings{{"flats", folder_ / "flat.tif"},
-                                  {"darks", folder_ / "dark.tif"},
-                                  {"energy", "20keV"},
-                                  {"distance", "0.5m"},
-                                  {"pixel_size", "1um"},
-                                  {"delta_beta", "250"}};
+  void time_retrieve(const std::string& name, const std::string& in, const std::string& out, bool as_command,
+                     const std::string& region = "") {
+    io::Parameters settings{{"flats", folder_ / "flat.tif"},
+                            {"darks", folder_ / "dark.tif"},
+                            {"energy", "20keV"},
+                            {"distance", "0.5m"},
+                            {"pixel_size", "1um"},
+                            {"delta_beta", "250"}};
+    if (!region.empty()) settings.emplace_back("region", region);
     app::Node arguments;
     app::Field(arguments)["inputs"].set(folder_ / in);
     app::Words words{"retrieve", folder_ / in, "-o", folder_ / out, "--quiet", "--device", setup_->device};
@@ -82,38 +88,53 @@ class FileBench {
       run_command(app::commands::retrieve(), arguments, folder_ / out, {.device = setup_->device});
     };
     const double seconds = seconds_each(out, work, [&] {
+      if (!region.empty()) return;
       const Image last = app::open_input({folder_ / out}).recording.stored->read(frames_ - 1);
       note = workload_.check(*setup_->backend, (frames_ - 1) % distinct, last, true);
     });
-    report(name, seconds, note.substr(note.find("error")));
+    report(name, seconds, note.substr(std::min(note.find("error"), note.size())));
   }
 
-  /// The same frames as one file, in place of the folder.
-  void move_input_to_hdf5() {
-    fs::remove_all(folder_ / "in");
-    const io::FrameOffsets offsets =
-        io::lay_out_nxtomo(folder_ / "in.nx", {{detector, counts_.type()}, frames_},
-                           {"counts", "", {.angles_deg = std::vector<double>(frames_)}, {}});
-    const io::File file(folder_ / "in.nx", io::File::Mode::update);
-    for (int index = 0; index < frames_; ++index)
-      file.write_at(offsets[index], counts_.frame(index % distinct).data(), counts_.frame(0).bytes());
+  /// I1: the same frames in chunks, in place of the folder; in one file, and in several behind a virtual
+  /// dataset.
+  void time_chunked(const std::string& name, Packing packing) {
+    const PackedFrames packed(workload_.counts, packing);
+    if (packing != Packing::plain) {
+      const Image buffers(detector, PixelType::uint16, setup_->backend->threads());
+      const auto unpack = [&] {
+        for_each_frame([&](int index, int thread) { packed.unpack(index, buffers.frame(thread)); });
+      };
+      report(name + " decoder alone", seconds_each("nothing", unpack));
+    }
+    empty_input();
+    packed.write(folder_ / "in/scan.h5", 0, frames_);
+    time_retrieve("I1 " + name, "in/scan.h5", "out", false);
+    time_retrieve(concat("16 rows of I1 ", name), "in/scan.h5", "out", false, sixteen_rows);
+    empty_input();
+    packed.write_virtual(folder_ / "in/scan.h5", frames_, 8);
+    time_retrieve(concat("I1 ", name, ", virtual"), "in/scan.h5", "out", false);
   }
+
+  static constexpr const char* sixteen_rows = "0,1016,2048,16";
 
  private:
   static constexpr int distinct = 8;
 
   [[nodiscard]] fs::path input(int index) const { return folder_ / concat("in/", index, ".tif"); }
+  void empty_input() const {
+    fs::remove_all(folder_ / "in");
+    fs::create_directory(folder_ / "in");
+  }
   void for_each_frame(const ThreadPool::Body& body) const {
     ThreadPool(setup_->backend->threads()).for_each(frames_, body);
   }
 
-  /// The median of three runs after a warm-up, or one run for a single file, which is slow. The output is
-  /// removed between them, off the clock.
+  /// The median of three runs after a warm-up. The output is removed between them, off the clock.
   double seconds_each(
       const std::string& output, const std::function<void()>& work,
       const std::function<void()>& check = [] {}) {
     std::vector<double> times;
-    for (int run = 0; run < (output.ends_with(".nx") ? 1 : 4); ++run) {
+    for (int run = 0; run < 4; ++run) {
       const Stopwatch watch;
       work();
       times.push_back(watch.seconds() / frames_);
@@ -144,9 +165,12 @@ void time_file_to_file(const Setup& setup) {
   bench.time_copy();
   bench.time_retrieve("R1 file to file", "in", "out", false);
   bench.time_retrieve("R1 file to file with start-up", "in", "out", true);
-  bench.move_input_to_hdf5();
-  bench.time_retrieve("R1 HDF5 to TIFF", "in.nx", "out", false);
-  bench.time_retrieve("R1 HDF5 to HDF5", "in.nx", "out.nx", false);
+  bench.time_retrieve("16 rows of R1 file to file", "in", "out", false, FileBench::sixteen_rows);
+  bench.time_retrieve("I2 .nx", "in", "out.nx", false);
+  bench.time_retrieve("I2 .tif", "in", "out.tif", false);
+  bench.time_chunked("plain", Packing::plain);
+  bench.time_chunked("gzip", Packing::gzip);
+  bench.time_chunked("bitshuffle-LZ4", Packing::bitshuffle);
 }
 
 }  // namespace phaseline::bench
