@@ -339,7 +339,9 @@ def test_nabu_takes_a_transmission_with_its_defaults_and_nothing_else():
     write_for_nabu()
     from nabu.pipeline.fullfield.processconfig import ProcessConfig
 
-    assert ProcessConfig("nabu.conf").dataset_info.axis_position == pytest.approx(31.5, abs=0.1)
+    assert ProcessConfig("nabu.conf").processing_options["reconstruction"][
+        "rotation_axis_position"
+    ] == pytest.approx(31.5, abs=0.1)
     corrected("sim", output="t.nx", quantity="attenuation", overwrite=True)
     with pytest.raises(AssertionError, match="Need at least one dark"):
         ProcessConfig("nabu.conf")
