@@ -97,6 +97,7 @@ void unshuffle_bytes(Packed in, Unpacked out, std::size_t element_bytes) {
   require_unpacked(in.size() == out.size() && element_bytes > 0, "shuffled");
   const std::size_t elements = out.size() / element_bytes;
   join_byte_planes(in.data(), out.data(), elements, element_bytes);
+  finish_joining();
   std::ranges::copy(in.subspan(elements * element_bytes), out.subspan(elements * element_bytes).begin());
 }
 
@@ -124,6 +125,7 @@ void unpack_bitshuffle(Packed in, Unpacked out, Unpacked wanted, const Bitshuffl
     }
     join_bit_planes(bits.data(), block.data(), block.size() / form.element_bytes, form.element_bytes);
   }
+  finish_joining();
   std::ranges::copy(take_bytes(in, out.size() - shuffled_bytes), out.subspan(shuffled_bytes).begin());
 }
 

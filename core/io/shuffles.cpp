@@ -5,14 +5,21 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/kernels/portable.hpp"
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "core/cpu/simd.hpp"
 
 namespace phaseline::io {
 namespace {
 
 using kernels::unrolled;
 
-constexpr std::size_t vector_bytes = 16;
+/// A vector is two lanes, which processors shuffle each for itself.
+constexpr std::size_t lane_bytes = 16;
+constexpr std::size_t vector_bytes = 2 * lane_bytes;
+using Lane = long long __attribute__((vector_size(lane_bytes)));
 using ByteVector = std::uint8_t __attribute__((vector_size(vector_bytes)));
 using WordVector = std::uint64_t __attribute__((vector_size(vector_bytes)));
 
@@ -23,6 +30,16 @@ Vector load_vector(const std::byte* from) {
   return vector;
 }
 
+/// Past the caches where it can. A frame is too large for them, and they would first read what is only to be
+/// written.
+void store_lane(Lane lane, std::byte* to) {
+#ifdef __SSE2__
+  if (reinterpret_cast<std::uintptr_t>(to) % lane_bytes == 0)
+    return _mm_stream_si128(reinterpret_cast<__m128i*>(to), lane);
+#endif
+  std::memcpy(to, &lane, lane_bytes);
+}
+
 /// Stores byte 0 of each vector, then byte 1 of each, and so on, by one perfect shuffle for each halving.
 template <int Count>
 void store_interleaved(std::array<ByteVector, Count> vectors, std::byte* out) {
@@ -31,12 +48,17 @@ void store_interleaved(std::array<ByteVector, Count> vectors, std::byte* out) {
     unrolled<Count / 2>([&](int i) {
       const ByteVector a = before[i];
       const ByteVector b = before[i + Count / 2];
-      vectors[2 * i] = __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      vectors[2 * i] =
+          __builtin_shufflevector(a, b, 0, 32, 1, 33, 2, 34, 3, 35, 4, 36, 5, 37, 6, 38, 7, 39,  //
+                                  16, 48, 17, 49, 18, 50, 19, 51, 20, 52, 21, 53, 22, 54, 23, 55);
       vectors[2 * i + 1] =
-          __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+          __builtin_shufflevector(a, b, 8, 40, 9, 41, 10, 42, 11, 43, 12, 44, 13, 45, 14, 46, 15, 47,  //
+                                  24, 56, 25, 57, 26, 58, 27, 59, 28, 60, 29, 61, 30, 62, 31, 63);
     });
   });
-  unrolled<Count>([&](int i) { std::memcpy(out + i * vector_bytes, &vectors[i], vector_bytes); });
+  unrolled<2 * Count>([&](int i) {
+    store_lane(std::bit_cast<std::array<Lane, 2>>(vectors[i % Count])[i / Count], out + i * lane_bytes);
+  });
 }
 
 /// In each byte's place, bit k of row b becomes bit b of row k: Warren, Hacker's Delight, section 7-3.
@@ -55,8 +77,7 @@ void transpose_bits(std::array<WordVector, 8>& rows) {
 
 /// These two return how many elements they have done, which is as many as fill their vectors.
 template <int Size>
-[[gnu::flatten]] std::size_t join_bytes_in_vectors(const std::byte* in, std::byte* out,
-                                                   std::size_t elements) {
+std::size_t join_bytes_in_vectors(const std::byte* in, std::byte* out, std::size_t elements) {
   std::size_t done = 0;
   for (; done + vector_bytes <= elements; done += vector_bytes) {
     std::array<ByteVector, Size> planes{};
@@ -67,7 +88,7 @@ template <int Size>
 }
 
 template <int Size>
-[[gnu::flatten]] std::size_t join_bits_in_vectors(const std::byte* in, std::byte* out, std::size_t elements) {
+std::size_t join_bits_in_vectors(const std::byte* in, std::byte* out, std::size_t elements) {
   const std::size_t plane_bytes = elements / 8;
   std::size_t at = 0;
   for (; at + vector_bytes <= plane_bytes; at += vector_bytes) {
@@ -90,8 +111,10 @@ template <int Size>
 
 void join_byte_planes(const std::byte* in, std::byte* out, std::size_t elements, std::size_t element_bytes) {
   std::size_t done = 0;
-  if (element_bytes == 2) done = join_bytes_in_vectors<2>(in, out, elements);
-  if (element_bytes == 4) done = join_bytes_in_vectors<4>(in, out, elements);
+  cpu::vectorised([&] {
+    if (element_bytes == 2) done = join_bytes_in_vectors<2>(in, out, elements);
+    if (element_bytes == 4) done = join_bytes_in_vectors<4>(in, out, elements);
+  });
   for (std::size_t i = done; i < elements; ++i) {
     for (std::size_t byte = 0; byte < element_bytes; ++byte)
       out[i * element_bytes + byte] = in[byte * elements + i];
@@ -100,9 +123,11 @@ void join_byte_planes(const std::byte* in, std::byte* out, std::size_t elements,
 
 void join_bit_planes(const std::byte* in, std::byte* out, std::size_t elements, std::size_t element_bytes) {
   std::size_t done = 0;
-  if (element_bytes == 1) done = join_bits_in_vectors<1>(in, out, elements);
-  if (element_bytes == 2) done = join_bits_in_vectors<2>(in, out, elements);
-  if (element_bytes == 4) done = join_bits_in_vectors<4>(in, out, elements);
+  cpu::vectorised([&] {
+    if (element_bytes == 1) done = join_bits_in_vectors<1>(in, out, elements);
+    if (element_bytes == 2) done = join_bits_in_vectors<2>(in, out, elements);
+    if (element_bytes == 4) done = join_bits_in_vectors<4>(in, out, elements);
+  });
   for (std::size_t i = done; i < elements; ++i) {
     for (std::size_t byte = 0; byte < element_bytes; ++byte) {
       std::byte value{};
@@ -111,6 +136,12 @@ void join_bit_planes(const std::byte* in, std::byte* out, std::size_t elements, 
       out[i * element_bytes + byte] = value;
     }
   }
+}
+
+void finish_joining() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
 }
 
 }  // namespace phaseline::io
