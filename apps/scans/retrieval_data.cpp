@@ -272,7 +272,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   const std::size_t distances_in_file = outline.defaults.inputs.size();
   const Field angles = settings["angles"];
   const bool names_dataset = angles && !angles.is_list() && !is_quantity(angles) && !angle_file_in(angles);
-  if (names_dataset && Path(angles.text()).has_extension() && !angles.text().starts_with('/'))
+  if (names_dataset && (angles.text().ends_with(".txt") || angles.text().ends_with(".csv")))
     angles.fail(angles.text(), ": no such file");
   io::Opening opening{.raw = read_raw_format(request.form.raw)};
   const std::vector<Words> groups = request.in_memory.empty()

@@ -144,7 +144,8 @@ class Retrieve final : public Command {
     require(form_ || images <= 1, "a picture holds one frame, not ", images,
             "; choose one with --frames, or write .tif");
     validate(retrieval, source.format().extent);
-    const Words warnings = data_.all_warnings();
+    // It reads a frame, which need not hold up the rest.
+    std::future<Words> warnings = std::async(std::launch::async, &RetrievalData::all_warnings, &data_);
 
     const Extent padded = padded_size(retrieval, source.format().extent);
     const io::Description first = description_of(data_, padded, outputs[0]);
@@ -175,7 +176,7 @@ class Retrieve final : public Command {
       const RetrievalData band = narrowed();
       std::optional<RetrievalPlan> plan;
       job.timed("flats and plans", [&] { plan.emplace(job.backend(), band.settings.retrieval, band.scans); });
-      job.warn(warnings);
+      job.warn(warnings.get());
       const bool is_hdf5 = form_ == StackForm::nxtomo || form_ == StackForm::dxchange;
       if (is_hdf5 && data_.angles_deg.empty() && images > 1)
         job.warn(
