@@ -132,7 +132,7 @@ std::optional<FrameFormat> read_raw_format(const std::string& text) {
 }
 
 Path experiment_of(const std::string& name) {
-  const Path beside = Path(name).parent_path() / "experiment.yaml";
+  Path beside = Path(name).parent_path() / "experiment.yaml";
   if (Path(name).filename() == "scan.nx" && io::is_present(beside) && io::is_own_image(name)) return beside;
   return io::simulated_projections(name) ? Path(name) / "experiment.yaml" : Path();
 }

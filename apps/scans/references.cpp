@@ -1,6 +1,7 @@
 #include "apps/scans/references.hpp"
 
 #include "apps/settings/retrieval_settings.hpp"
+#include "core/io/table.hpp"
 
 namespace phaseline::app {
 
@@ -44,6 +45,25 @@ References open_references(const Field& field, std::size_t distance, std::size_t
     if (datasets.empty()) found.plain_files = input.files;
   }
   return found;
+}
+
+std::vector<double> given_angles(const Field& field, int frames) {
+  if (!field) return {};
+  std::vector<double> angles;
+  if (field.is_list()) {
+    for (const Field& entry : field.entries())
+      angles.push_back(to_number(entry.text()) ? entry.number() : in(entry.quantity<Angle>(), units::deg));
+  } else if (const auto file = angle_file_in(field)) {
+    angles = field.explain([&] { return io::read_list(*file); });
+  } else if (is_quantity(field)) {
+    const double range = in(field.quantity<Angle>(), units::deg);
+    for (int i = 0; i < frames; ++i) angles.push_back(range * i / frames);
+  } else {
+    return {};
+  }
+  if (std::ssize(angles) != frames)
+    field.fail("there are ", angles.size(), " angles for ", counted(frames, "projection"));
+  return angles;
 }
 
 }  // namespace phaseline::app

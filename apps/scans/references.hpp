@@ -1,4 +1,4 @@
-// The flats and darks that a user gives, as files or as constants.
+// What a user gives beside the projections: flats and darks, as files or as constants, and angles.
 #pragma once
 
 #include "apps/scans/inputs.hpp"
@@ -21,5 +21,8 @@ struct References {
 /// frames of its own gives those.
 References open_references(const Field& field, std::size_t distance, std::size_t distances,
                            const io::Opening& opening);
+
+/// From a list, a file or a range; empty for the path of a dataset, which the input reads.
+std::vector<double> given_angles(const Field& field, int frames);
 
 }  // namespace phaseline::app

@@ -4,7 +4,6 @@
 #include "apps/scans/references.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/types.hpp"
-#include "core/io/table.hpp"
 #include "physics/correction/levels.hpp"
 
 namespace phaseline::app {
@@ -76,26 +75,6 @@ void add_references(RetrievalData& data, Input& input, const GivenReferences& gi
     scan.flats.push_back({given.flats_after.frames, scan.projections->frames() - 1.0});
   if (given.darks.frames) scan.darks = given.darks.frames;
   if (given.flats.frames || given.flat_darks.frames) input.flat_darks = given.flat_darks.frames;
-}
-
-/// From a list, a file or a range; empty for the path of a dataset, which the input reads.
-std::vector<double> given_angles(const Field& field, int frames) {
-  if (!field) return {};
-  std::vector<double> angles;
-  if (field.is_list()) {
-    for (const Field& entry : field.entries())
-      angles.push_back(to_number(entry.text()) ? entry.number() : in(entry.quantity<Angle>(), units::deg));
-  } else if (const auto file = angle_file_in(field)) {
-    angles = field.explain([&] { return io::read_list(*file); });
-  } else if (is_quantity(field)) {
-    const double range = in(field.quantity<Angle>(), units::deg);
-    for (int i = 0; i < frames; ++i) angles.push_back(range * i / frames);
-  } else {
-    return {};
-  }
-  if (std::ssize(angles) != frames)
-    field.fail("there are ", angles.size(), " angles for ", counted(frames, "projection"));
-  return angles;
 }
 
 void settle_angles(RetrievalData& data, const Field& field, const io::Recording& recording,

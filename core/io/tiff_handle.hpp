@@ -78,12 +78,14 @@ class TiffClient {
   toff_t& end() { return end_; }
 
  protected:
-  virtual bool read(toff_t position, void* data, std::size_t bytes) {
-    return file_.read_at(position, data, bytes);
+  /// These two return how many bytes they have moved.
+  virtual std::size_t read(toff_t position, void* data, std::size_t bytes) {
+    bytes = std::min(bytes, file_.size() - std::min(position, file_.size()));
+    return file_.read_at(position, data, bytes) ? bytes : 0;
   }
-  virtual bool write(toff_t position, void* data, std::size_t bytes) {
+  virtual std::size_t write(toff_t position, void* data, std::size_t bytes) {
     file_.write_at(position, data, bytes);
-    return true;
+    return bytes;
   }
 
  private:
@@ -93,10 +95,10 @@ class TiffClient {
   static tmsize_t transfer(thandle_t handle, void* data, tmsize_t bytes) {
     TiffClient& self = of(handle);
     try {
-      if (!(self.*Transfer)(self.position_, data, bytes)) return -1;
+      bytes = static_cast<tmsize_t>((self.*Transfer)(self.position_, data, bytes));
     } catch (...) {
       self.failure_ = std::current_exception();
-      return -1;
+      return 0;  // libtiff takes -1 for a count, and writes before its buffer.
     }
     self.position_ += bytes;
     self.end_ = std::max(self.end_, self.position_);

@@ -10,8 +10,8 @@ class TiffOutput final : public TiffClient {
   TiffOutput(const Path& path, const void* blank) : TiffClient(path, File::Mode::create), blank_(blank) {}
 
  private:
-  bool write(toff_t position, void* data, std::size_t bytes) override {
-    return data == blank_ || TiffClient::write(position, data, bytes);
+  std::size_t write(toff_t position, void* data, std::size_t bytes) override {
+    return data == blank_ ? bytes : TiffClient::write(position, data, bytes);
   }
 
   const void* blank_;

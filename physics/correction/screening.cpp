@@ -26,7 +26,7 @@ CoarseFrame coarsen(const Image& frame) {
   const Extent extent = frame.extent();
   kernels::with_pixels(frame.data(), frame.type(), [&](const auto* pixels) {
     for (int y = 0; y < extent.height; y += extent.height / samples_a_side + 1) {
-      double before = kernels::not_a_number<double>();
+      auto before = kernels::not_a_number<double>();
       for (int x = 0; x < extent.width; x += extent.width / samples_a_side + 1) {
         const auto value = kernels::to_counts<double>(pixels[extent.index(x, y)]);
         if (!std::isfinite(value)) continue;

@@ -139,6 +139,12 @@ def test_compressed_tiff_pages(keywords):
     assert (phaseline.read("a.tif") == PROJECTIONS).all()
 
 
+def test_a_compressed_page_that_is_cut_short_is_named():
+    tifffile.imwrite("a.tif", noise(300, 300), compression="zlib", rowsperstrip=300)
+    Path("a.tif").write_bytes(Path("a.tif").read_bytes()[:100_000])
+    assert "a.tif, frame 0 is damaged" in refused("info a.tif")
+
+
 def test_what_a_tiffs_description_says():
     tifffile.imwrite("one.tif", PROJECTIONS, truncate=True)
     assert (phaseline.read("one.tif") == PROJECTIONS).all()

@@ -169,6 +169,7 @@ void SimulationOutput::write_slices(Backend& backend, const RunOptions& options)
   const int first = first_unit_ + frames_in(experiment.scan);
   const Lengths voxel{experiment.sample_pixel_size().x, experiment.sample_pixel_size().x};
   std::vector<std::unique_ptr<FrameSink>> sinks;
+  sinks.reserve(slice_series.size());
   for (const auto [folder, prefix] : slice_series)
     sinks.push_back(open_folder(folder, prefix, rows, describe(prefix, "", voxel)));
   Slicer slicer(backend, *plan_);
