@@ -27,6 +27,8 @@ struct FrameLabel {
   std::optional<double> exposure_s = {};
   /// The beam's strength during the exposure, in any unit: a ring current, or a monitor's rate.
   std::optional<double> monitor = {};
+  /// Of several scans that were joined, the one that it belongs to.
+  int scan = 0;
 };
 
 /// Any number of threads may read at once, in any order.

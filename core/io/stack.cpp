@@ -48,6 +48,21 @@ void add_files(const std::string& name, const Opening& opening, std::vector<Name
   for (Path& file : files) named.push_back({std::move(file), dataset});
 }
 
+/// One of several whole scans, such that it takes no flat or dark from its neighbours.
+Scan kept_apart(Scan scan, int number) {
+  const auto mark = [number](SharedSource& frames) {
+    if (frames)
+      frames = labelled(frames, [number](int /*index*/, FrameLabel& label) { label.scan = number; });
+  };
+  mark(scan.projections);
+  mark(scan.darks);
+  for (FlatSeries& flats : scan.flats) mark(flats.frames);
+  const double last = scan.projections->frames() - 1;
+  if (scan.flats.front().position > 0) scan.flats.insert(scan.flats.begin(), {scan.flats.front().frames, 0});
+  if (scan.flats.back().position < last) scan.flats.push_back({scan.flats.back().frames, last});
+  return scan;
+}
+
 /// Appends a file's frames to those before it. The first file says how they were acquired.
 Recording joined(const std::vector<Recording>& parts, const std::vector<Path>& files) {
   Recording whole = parts.front();
@@ -60,6 +75,8 @@ Recording joined(const std::vector<Recording>& parts, const std::vector<Path>& f
   whole.linked_files.clear();
   whole.acquisition.angles_deg.clear();
   constexpr std::size_t most_notes = 5;
+  const bool is_of_scans = std::ranges::all_of(
+      parts, [](const Recording& part) { return part.scan.projections && !part.scan.flats.empty(); });
   int before = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Recording& part = parts[i];
@@ -69,10 +86,11 @@ Recording joined(const std::vector<Recording>& parts, const std::vector<Path>& f
     if (whole.notes.size() < most_notes) std::ranges::copy(part.notes, std::back_inserter(whole.notes));
     std::ranges::copy(part.linked_files, std::back_inserter(whole.linked_files));
     stored.push_back(part.stored);
-    for (const FlatSeries& flats : part.scan.flats)
+    const Scan own = is_of_scans ? kept_apart(part.scan, static_cast<int>(i)) : part.scan;
+    for (const FlatSeries& flats : own.flats)
       whole.scan.flats.push_back({flats.frames, before + flats.position});
-    if (part.scan.darks) darks.push_back(part.scan.darks);
-    if (part.scan.projections) projections.push_back(part.scan.projections);
+    if (own.darks) darks.push_back(own.darks);
+    if (own.projections) projections.push_back(own.projections);
     before += part.scan.projections ? part.scan.projections->frames() : 0;
     std::ranges::copy(part.acquisition.angles_deg, std::back_inserter(whole.acquisition.angles_deg));
   }

@@ -25,6 +25,11 @@ void apply_factor(Flux& flux, const Scan& scan, Factor factor, const std::string
     }
     return;
   }
+  const auto [low, high] = std::ranges::minmax(values);
+  if (*high > 10 * *low)
+    flux.warnings.push_back(
+        concat("the ", name, " goes from ", *low, " to ", *high,
+               " over the projections, which are scaled by it; --no-normalize turns that off"));
   bool differs = false;
   const auto multiply = [&](double& product, double value) {
     const double ratio = value / *values[0];

@@ -41,8 +41,10 @@ bool is_saturated(const std::vector<double>& sample) {
 }
 
 bool is_blank(const Image& frame) {
-  return std::ranges::all_of(std::span(frame.data<char>(), frame.bytes()),
-                             [](char byte) { return byte == 0; });
+  return kernels::with_pixels(frame.data(), frame.type(), [&](const auto* pixels) {
+    return std::none_of(pixels, pixels + frame.size(),
+                        [](auto pixel) { return std::abs(kernels::to_counts<double>(pixel)) > 0; });
+  });
 }
 
 std::string name_of_frame(const FrameSource& source, int index, std::string_view kind) {
@@ -56,7 +58,7 @@ void require_written(const FrameSource& projections) {
     try {
       if (!is_blank(projections.read(index))) return "";
       return name_of_frame(projections, index, "frame") +
-             " and all after it hold only zeros, as if never written";
+             " and all after it hold only zeros or NaN, as if never written";
     } catch (const InputError& error) {
       return std::string_view(error.what()).find("never written") != std::string_view::npos ? error.what()
                                                                                             : "";

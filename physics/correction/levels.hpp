@@ -11,7 +11,7 @@ std::vector<double> sample_of(const Image& frame, std::size_t count);
 /// True if enough of a sample sits at the top of an 8, 12, 14 or 16-bit range, with nothing above it.
 bool is_saturated(const std::vector<double>& sample);
 
-/// True if every pixel is zero.
+/// True if every pixel is zero, or has no value.
 bool is_blank(const Image& frame);
 
 /// The source's own name for it, or else "flat 3".

@@ -13,7 +13,7 @@
 namespace phaseline {
 namespace {
 
-/// The darks of one exposure time.
+/// The darks of one scan and one exposure time.
 struct DarkSet {
   SharedSource frames;
   double level = 0;
@@ -21,28 +21,48 @@ struct DarkSet {
   Image average = {};
 };
 
+/// Frames, with the darks and the flux of each.
+struct Exposures {
+  SharedSource frames;
+  std::vector<DarkSet*> darks;
+  std::vector<double> flux;
+  std::vector<CoarseFrame> coarse = {};
+};
+
 /// Empty, or one pixel for all.
 double dark_at(const Image& dark, std::int64_t pixel) {
   return dark.empty() ? 0 : dark.data<double>()[dark.size() == 1 ? 0 : pixel];
 }
 
-/// (flat - its own dark)/flux + the projections' dark.
-SharedSource rescaled_flats(const SharedSource& flats, Extent extent, const std::vector<double>& flux,
-                            const Image& own_dark, const Image& dark) {
-  const bool is_uniform = flats->format().extent.area() == 1;
-  return make_row_source(
-      flats->frames(), {extent, PixelType::float64}, [=](int index, int first_row, const Image& rows) {
-        const Image counts(is_uniform ? Extent{1, 1} : rows.extent(), flats->format().type);
-        flats->read_rows(index, is_uniform ? 0 : first_row, counts);
-        const std::int64_t first = extent.index(0, first_row);
-        kernels::with_pixels(counts.data(), counts.type(), [&](const auto* pixels) {
-          for (std::int64_t i = 0; i < rows.extent().area(); ++i) {
-            const double response =
-                kernels::to_counts<double>(pixels[is_uniform ? 0 : i]) - dark_at(own_dark, first + i);
-            rows.data<double>()[i] = response / flux[index] + dark_at(dark, first + i);
-          }
-        });
-      });
+/// (frame - its own dark)/flux + `dark`.
+SharedSource rescaled(const SharedSource& source, Extent extent, const std::vector<double>& flux,
+                      const std::vector<Image>& own_darks, const Image& dark) {
+  const bool is_uniform = source->format().extent.area() == 1;
+  const auto read = [=](int index, int first_row, const Image& rows) {
+    const Image counts(is_uniform ? Extent{1, 1} : rows.extent(), source->format().type);
+    source->read_rows(index, is_uniform ? 0 : first_row, counts);
+    const std::int64_t first = extent.index(0, first_row);
+    kernels::with_pixels(counts.data(), counts.type(), [&](const auto* pixels) {
+      for (std::int64_t i = 0; i < rows.extent().area(); ++i) {
+        const double response =
+            kernels::to_counts<double>(pixels[is_uniform ? 0 : i]) - dark_at(own_darks[index], first + i);
+        rows.data<double>()[i] = response / flux[index] + dark_at(dark, first + i);
+      }
+    });
+  };
+  return labelled(make_row_source(source->frames(), {extent, PixelType::float64}, read),
+                  [source](int index, FrameLabel& label) { label = source->label(index); });
+}
+
+template <class T>
+std::vector<T> some_of(const std::vector<T>& values, const std::vector<int>& indices) {
+  std::vector<T> some(indices.size());
+  std::ranges::transform(indices, some.begin(), [&](int index) { return values[index]; });
+  return some;
+}
+
+SharedSource some_of(const SharedSource& source, const std::vector<int>& indices) {
+  return std::ssize(indices) == source->frames() ? source : select_frames(source, indices);
 }
 
 class Reviewer {
@@ -58,116 +78,122 @@ class Reviewer {
     Scan& scan = result_.scan;
     const Flux flux = flux_of(scan, options_.normalize);
     result_.warnings = flux.warnings;
-    std::vector<std::vector<CoarseFrame>> coarse;
-    for (const FlatSeries& series : scan.flats) {
-      coarse.push_back(coarse_frames(*series.frames, threads_));
-      flat_level_ = std::max(flat_level_, median_level(coarse.back()));
+    std::vector<Exposures> flats;
+    for (std::size_t i = 0; i < scan.flats.size(); ++i) {
+      const SharedSource& frames = scan.flats[i].frames;
+      flats.push_back({frames, {}, flux.of_flats[i], coarse_frames(*frames, threads_)});
+      flat_level_ = std::max(flat_level_, median_level(flats.back().coarse));
     }
-    DarkSet& dark = darks_for(*scan.projections, scan.darks);
-    std::vector<DarkSet*> flat_darks;
-    std::vector<double> responses;
-    for (std::size_t series = 0; series < coarse.size(); ++series) {
-      const DarkSet& own = *flat_darks.emplace_back(
-          &darks_for(*scan.flats[series].frames, flat_darks_ ? flat_darks_ : scan.darks));
-      for (std::size_t i = 0; i < coarse[series].size(); ++i) {
-        coarse[series][i].correct(own.level, 1 / flux.of_flats[series][i]);
-        responses.push_back(coarse[series][i].level());
-      }
-    }
-    std::ranges::sort(responses);
-    const double beam = responses.empty() ? 0 : responses[responses.size() * 3 / 4];
+    const Exposures projections{scan.projections, darks_of(*scan.projections, scan.darks),
+                                std::vector<double>(scan.projections->frames(), 1)};
+    for (Exposures& series : flats)
+      series.darks = darks_of(*series.frames, flat_darks_ ? flat_darks_ : scan.darks);
+    screen_flats(flats);
 
-    const std::vector<FlatSeries> given = std::exchange(scan.flats, {});
-    std::vector<std::vector<double>> kept_flux;
-    std::vector<DarkSet*> kept_darks;
-    for (std::size_t series = 0; series < given.size(); ++series) {
-      const std::vector<int> kept = screen_flats(given[series].frames, coarse[series], beam);
-      if (kept.empty()) continue;
-      scan.flats.push_back({some_of(given[series].frames, kept), given[series].position});
-      kept_darks.push_back(flat_darks[series]);
-      kept_flux.emplace_back();
-      for (const int index : kept) kept_flux.back().push_back(flux.of_flats[series][index]);
-    }
-    scan.darks = dark.frames;
-    const bool has_other_darks = std::ranges::count(kept_darks, &dark) < std::ssize(kept_darks);
-    if (has_other_darks) result_.changes.emplace_back("the flats have darks of their own");
+    DarkSet& dark = *projections.darks[0];
+    const auto has_other_darks = [&](const Exposures& some) {
+      return std::ranges::count(some.darks, &dark) < std::ssize(some.darks);
+    };
+    const bool flats_differ = std::ranges::any_of(flats, has_other_darks);
+    if (flats_differ || has_other_darks(projections))
+      result_.changes.emplace_back("each frame takes its own darks");
     if (!flux.causes.empty()) result_.changes.push_back("scaled by the " + join(flux.causes, " and the "));
     if (std::ranges::count(flux.of_projections, 1) < std::ssize(flux.of_projections))
       scan.flux = flux.of_projections;
-    for (std::size_t series = 0; series < scan.flats.size() && (has_other_darks || !flux.causes.empty());
-         ++series)
-      rescale(scan.flats[series].frames, kept_flux[series], *kept_darks[series], dark);
-    if (!saturated_.empty())
-      result_.warnings.push_back(first_few(saturated_, "; ") +
-                                 ": pixels of the flat are saturated, so the transmission is wrong there");
+    if (has_other_darks(projections)) scan.projections = over_dark(projections, dark);
+    scan.darks = dark.frames;
+    for (std::size_t i = 0; i < flats.size(); ++i)
+      scan.flats[i].frames = flats[i].frames && (flats_differ || !flux.causes.empty())
+                                 ? over_dark(flats[i], dark)
+                                 : flats[i].frames;
+    std::erase_if(scan.flats, [](const FlatSeries& series) { return !series.frames; });
     return std::move(result_);
   }
 
  private:
-  static SharedSource some_of(const SharedSource& source, const std::vector<int>& indices) {
-    return std::ssize(indices) == source->frames() ? source : select_frames(source, indices);
+  /// For each frame, those of `darks` that are of its own scan, and nearest to it in exposure.
+  std::vector<DarkSet*> darks_of(const FrameSource& frames, const SharedSource& darks) {
+    std::vector<FrameLabel> labels(darks ? darks->frames() : 0);
+    for (int i = 0; i < std::ssize(labels); ++i) labels[i] = darks->label(i);
+    std::vector<DarkSet*> sets(frames.frames());
+    std::vector<double> mismatches(labels.size());
+    for (int index = 0; index < frames.frames(); ++index) {
+      const FrameLabel own = labels.empty() ? FrameLabel() : frames.label(index);
+      std::ranges::transform(labels, mismatches.begin(),
+                             [&](const FrameLabel& label) { return mismatch(own, label); });
+      const double least = labels.empty() ? 0 : std::ranges::min(mismatches);
+      std::vector<int> nearest;
+      for (int i = 0; i < std::ssize(labels); ++i) {
+        if (mismatches[i] <= least + 0.05) nearest.push_back(i);
+      }
+      const auto [place, is_new] = dark_sets_.try_emplace({darks.get(), nearest});
+      if (is_new && darks) place->second = screen_darks(some_of(darks, nearest));
+      if (is_new && nearest.size() < labels.size())
+        result_.changes.push_back(concat("a set of ", counted(std::ssize(nearest), "dark")));
+      sets[index] = &place->second;
+    }
+    return sets;
   }
 
-  /// Those of `darks` whose exposure is nearest to that of `frames`, without the odd ones.
-  DarkSet& darks_for(const FrameSource& frames, const SharedSource& darks) {
-    std::vector<int> nearest;
-    const double wanted = options_.normalize ? frames.label(frames.frames() / 2).exposure_s.value_or(0) : 0;
-    const auto mismatch = [&](int index) {
-      const double own = darks->label(index).exposure_s.value_or(0);
-      return wanted > 0 && own > 0 ? std::abs(std::log(own / wanted)) : 0;
-    };
-    double least = std::numeric_limits<double>::infinity();
-    for (int i = 0; darks && i < darks->frames(); ++i) least = std::min(least, mismatch(i));
-    for (int i = 0; darks && i < darks->frames(); ++i) {
-      if (mismatch(i) <= least + 0.01) nearest.push_back(i);
-    }
-    const auto [place, is_new] = dark_sets_.try_emplace({darks.get(), nearest});
-    if (is_new && darks) {
-      if (std::ssize(nearest) < darks->frames())
-        result_.changes.push_back(concat(counted(std::ssize(nearest), "dark"), " matched by exposure"));
-      place->second = screen_darks(some_of(darks, nearest));
-    }
-    return place->second;
+  [[nodiscard]] double mismatch(const FrameLabel& frame, const FrameLabel& dark) const {
+    constexpr double of_another_scan = 1000;
+    const double wanted = options_.normalize ? frame.exposure_s.value_or(0) : 0;
+    const double own = dark.exposure_s.value_or(0);
+    return (frame.scan == dark.scan ? 0 : of_another_scan) +
+           (wanted > 0 && own > 0 ? std::abs(std::log(own / wanted)) : 0);
   }
 
   DarkSet screen_darks(const SharedSource& darks) {
-    std::vector<CoarseFrame> coarse = coarse_frames(*darks, threads_);
-    const double darkest = std::ranges::min(coarse, {}, &CoarseFrame::level).level();
-    // A dark's error counts against the beam, and is far more visible behind a sample than a flat's.
-    const double beam = flat_level_ > darkest ? flat_level_ - darkest : 0;
-    std::vector<bool> is_odd =
-        find_outliers(coarse, beam > 0 ? beam / 5 : std::max(std::abs(median_level(coarse)), 1.0));
-    if (std::ranges::count(is_odd, true) == 0 && beam > 0) {
-      for (std::size_t i = 0; i < coarse.size(); ++i) is_odd[i] = coarse[i].level() > darkest + beam / 2;
-    }
-    const std::vector<int> kept = keep(*darks, coarse, is_odd, "dark");
-    std::vector<CoarseFrame> rest(kept.size());
-    std::ranges::transform(kept, rest.begin(), [&](int index) { return coarse[index]; });
-    return {some_of(darks, kept), median_level(rest)};
+    const std::vector<CoarseFrame> coarse = coarse_frames(*darks, threads_);
+    const std::vector<int> kept = keep(*darks, coarse, odd_darks(coarse, flat_level_), "dark");
+    return {some_of(darks, kept), median_level(some_of(coarse, kept))};
   }
 
-  /// `beam` is the usual response of all flats.
-  std::vector<int> screen_flats(const SharedSource& flats, const std::vector<CoarseFrame>& coarse,
-                                double beam) {
-    std::vector<bool> is_odd(coarse.size());
-    if (beam > 0) {
-      is_odd = find_outliers(coarse, std::max(median_level(coarse), 0.0));
-      // Where most have had no beam, it is those that are odd.
-      const bool is_dim = median_level(coarse) < beam / 10;
-      for (std::size_t i = 0; i < coarse.size(); ++i)
-        is_odd[i] = (is_odd[i] && !is_dim) || coarse[i].level() < beam / 10;
+  /// A series with nothing left loses its frames.
+  void screen_flats(std::vector<Exposures>& flats) {
+    std::map<int, std::vector<Exposures*>> of_scan;
+    for (Exposures& series : flats) {
+      for (std::size_t i = 0; i < series.coarse.size(); ++i)
+        series.coarse[i].correct(series.darks[i]->level, 1 / series.flux[i]);
+      of_scan[series.frames->label(0).scan].push_back(&series);
     }
-    std::vector<int> kept = keep(*flats, coarse, is_odd, "flat");
-    for (const int index : kept) {
-      if (coarse[index].is_saturated) saturated_.push_back(name_of_frame(*flats, index, "flat"));
+    for (const auto& [number, all] : of_scan) {
+      std::vector<double> levels;
+      for (const Exposures* series : all)
+        std::ranges::transform(series->coarse, std::back_inserter(levels), &CoarseFrame::level);
+      std::ranges::sort(levels);
+      const double beam = levels[levels.size() * 3 / 4];
+      for (Exposures* series : all) {
+        const std::vector<int> kept =
+            keep(*series->frames, series->coarse, odd_flats(series->coarse, beam), "flat");
+        *series = {kept.empty() ? nullptr : some_of(series->frames, kept), some_of(series->darks, kept),
+                   some_of(series->flux, kept), some_of(series->coarse, kept)};
+      }
+      warn_of_flats(all, beam);
     }
-    if (options_.screen && kept.size() == 2 && beam > 0 &&
-        std::abs(coarse[kept[0]].level() - coarse[kept[1]].level()) > beam / 4) {
-      result_.warnings.push_back(
-          concat("two flats disagree by over a quarter, and no third tells which is right: ",
-                 name_of_frame(*flats, kept[0], "flat"), " and ", name_of_frame(*flats, kept[1], "flat")));
+  }
+
+  /// Of those that are kept.
+  void warn_of_flats(const std::vector<Exposures*>& all, double beam) {
+    std::map<double, std::string> by_level;
+    std::vector<std::string> saturated;
+    for (const Exposures* series : all) {
+      for (int i = 0; i < std::ssize(series->coarse); ++i) {
+        const std::string name = name_of_frame(*series->frames, i, "flat");
+        by_level.emplace(series->coarse[i].level(), name);
+        if (series->coarse[i].is_saturated) saturated.push_back(name);
+      }
     }
-    return kept;
+    if (!saturated.empty())
+      warn(first_few(saturated, "; ") +
+           ": pixels of the flat are saturated, so the transmission is wrong there");
+    const auto& [low, dimmest] = *by_level.begin();
+    const auto& [high, brightest] = *by_level.rbegin();
+    if (options_.screen && beam > 0 && high - low > beam / 4) {
+      warn(concat("the flats disagree by over a quarter, and all are used: ", dimmest, " has the level ",
+                  format_number(low, 4), ", and ", brightest, " has ", format_number(high, 4),
+                  "; did the beam change, or was the sample in it?"));
+    }
   }
 
   std::vector<int> keep(const FrameSource& source, const std::vector<CoarseFrame>& coarse,
@@ -184,21 +210,31 @@ class Reviewer {
     }
     if (names.empty()) return kept;
     result_.changes.push_back(counted(std::ssize(names), kind) + " left out");
-    result_.warnings.push_back(concat(result_.changes.back(), " for disagreeing with the others: ",
-                                      first_few(names, "; "), "; --no-screen keeps all"));
+    warn(concat(result_.changes.back(), " for disagreeing with the others: ", first_few(names, "; "),
+                "; --no-screen keeps all"));
     return kept;
   }
 
-  void rescale(SharedSource& flats, const std::vector<double>& flux, DarkSet& own, DarkSet& dark) const {
-    Extent extent = flats->format().extent;
-    for (DarkSet* set : {&own, &dark}) {
-      if (!set->frames) continue;
+  /// A series may stand at two places of a scan.
+  void warn(const std::string& text) {
+    if (std::ranges::count(result_.warnings, text) == 0) result_.warnings.push_back(text);
+  }
+
+  /// As if they had had a flux of 1, and that dark.
+  SharedSource over_dark(const Exposures& some, DarkSet& dark) const {
+    Extent extent = some.frames->format().extent;
+    const auto average_of = [&](DarkSet* set) {
+      if (!set->frames) return Image();
       if (set->average.empty()) set->average = average_frames(*set->frames, average_, threads_);
       if (extent.area() == 1) extent = set->average.extent();
-      require_reference(*set->frames, extent, "darks", "flats");
-    }
-    require_reference(*flats, extent, "flats", "darks");
-    flats = rescaled_flats(flats, extent, flux, own.average, dark.average);
+      require_reference(*set->frames, extent, "darks", "other frames");
+      return set->average;
+    };
+    std::vector<Image> own_darks(some.darks.size());
+    std::ranges::transform(some.darks, own_darks.begin(), average_of);
+    const Image common = average_of(&dark);
+    require_reference(*some.frames, extent, "flats", "darks");
+    return rescaled(some.frames, extent, some.flux, own_darks, common);
   }
 
   ReviewedScan result_;
@@ -206,9 +242,9 @@ class Reviewer {
   ReviewOptions options_;
   Average average_;
   int threads_;
+  /// With its dark.
   double flat_level_ = 0;
   std::map<std::pair<const FrameSource*, std::vector<int>>, DarkSet> dark_sets_;
-  std::vector<std::string> saturated_;
 };
 
 }  // namespace

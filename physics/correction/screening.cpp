@@ -50,6 +50,35 @@ CoarseFrame coarsen(const Image& frame) {
   return coarse;
 }
 
+/// The frames that are further from the median frame than `scale` times a few percent, and far further than
+/// is usual among them. They are always a minority.
+std::vector<bool> find_outliers(const std::vector<CoarseFrame>& frames, double scale) {
+  constexpr double noise_errors = 6;
+  constexpr double usual_distances = 8;
+  std::vector<bool> is_outlier(frames.size());
+  const std::size_t blocks = frames[0].means.size();
+  if (frames.size() < 3 ||
+      std::ranges::any_of(frames, [&](const CoarseFrame& one) { return one.means.size() != blocks; }))
+    return is_outlier;
+  // For each frame, by how much its worst block is further from the median than noise explains.
+  std::vector<double> distances(frames.size());
+  std::vector<double> means(frames.size());
+  std::vector<double> errors(frames.size());
+  for (std::size_t block = 0; block < blocks; ++block) {
+    std::ranges::transform(frames, means.begin(), [&](const CoarseFrame& one) { return one.means[block]; });
+    std::ranges::transform(frames, errors.begin(), [&](const CoarseFrame& one) { return one.errors[block]; });
+    const double median = middle_of(means);
+    const double noise = noise_errors * middle_of(errors);
+    for (std::size_t i = 0; i < frames.size(); ++i)
+      distances[i] = std::max(distances[i], std::abs(means[i] - median) - noise);
+  }
+  // A few frames say little of how much a beam flickers.
+  const double least = scale * (frames.size() < 5 ? 0.1 : 0.03);
+  const double limit = std::max(least, usual_distances * middle_of(distances));
+  for (std::size_t i = 0; i < frames.size(); ++i) is_outlier[i] = distances[i] > limit;
+  return is_outlier;
+}
+
 }  // namespace
 
 double CoarseFrame::level() const {
@@ -85,31 +114,41 @@ double median_level(const std::vector<CoarseFrame>& frames) {
   return middle_of(levels);
 }
 
-std::vector<bool> find_outliers(const std::vector<CoarseFrame>& frames, double scale) {
-  constexpr double noise_errors = 6;
-  constexpr double usual_distances = 8;
-  std::vector<bool> is_outlier(frames.size());
-  const std::size_t blocks = frames[0].means.size();
-  if (frames.size() < 3 ||
-      std::ranges::any_of(frames, [&](const CoarseFrame& one) { return one.means.size() != blocks; }))
-    return is_outlier;
-  // For each frame, by how much its worst block is further from the median than noise explains.
-  std::vector<double> distances(frames.size());
-  std::vector<double> means(frames.size());
-  std::vector<double> errors(frames.size());
-  for (std::size_t block = 0; block < blocks; ++block) {
-    std::ranges::transform(frames, means.begin(), [&](const CoarseFrame& one) { return one.means[block]; });
-    std::ranges::transform(frames, errors.begin(), [&](const CoarseFrame& one) { return one.errors[block]; });
-    const double median = middle_of(means);
-    const double noise = noise_errors * middle_of(errors);
-    for (std::size_t i = 0; i < frames.size(); ++i)
-      distances[i] = std::max(distances[i], std::abs(means[i] - median) - noise);
-  }
-  // A few frames say little of how much a beam flickers.
-  const double least = scale * (frames.size() < 5 ? 0.1 : 0.03);
-  const double limit = std::max(least, usual_distances * middle_of(distances));
-  for (std::size_t i = 0; i < frames.size(); ++i) is_outlier[i] = distances[i] > limit;
-  return is_outlier;
+std::vector<bool> odd_flats(const std::vector<CoarseFrame>& flats, double beam) {
+  if (beam <= 0) return std::vector<bool>(flats.size());
+  // Where most have had no beam, it is those that are odd.
+  const double usual = median_level(flats);
+  std::vector<bool> is_odd =
+      usual < beam / 10 ? std::vector<bool>(flats.size()) : find_outliers(flats, usual);
+  for (std::size_t i = 0; i < flats.size(); ++i) is_odd[i] = is_odd[i] || flats[i].level() < beam / 10;
+  return is_odd;
+}
+
+std::vector<bool> odd_darks(const std::vector<CoarseFrame>& darks, double flat_level) {
+  // Beside darks that have an offset, and are far from the beam, a frame of zeros is one that was never
+  // filled.
+  const auto has_offset = [&](const CoarseFrame& dark) {
+    return dark.level() > 1 && (flat_level == 0 || dark.level() < flat_level / 2);
+  };
+  const bool zeros_are_odd = std::ranges::any_of(darks, has_offset);
+  const auto is_unfilled = [&](const CoarseFrame& dark) {
+    return zeros_are_odd && std::ranges::count(dark.means, 0) == std::ssize(dark.means);
+  };
+  std::vector<CoarseFrame> filled = darks;
+  std::erase_if(filled, is_unfilled);
+
+  const double darkest = std::ranges::min(filled, {}, &CoarseFrame::level).level();
+  const double beam = std::max(flat_level - darkest, 0.0);
+  // A dark's error counts against the beam, and shows far more behind a sample than a flat's.
+  const std::vector<bool> is_outlier =
+      find_outliers(filled, beam > 0 ? beam / 5 : std::max(std::abs(median_level(filled)), 1.0));
+  const bool most_are_dark = beam == 0 || median_level(filled) <= darkest + beam / 2;
+  std::vector<bool> is_odd;
+  auto outlier = is_outlier.begin();
+  for (const CoarseFrame& dark : darks)
+    is_odd.push_back(is_unfilled(dark) || (*outlier++ && most_are_dark) ||
+                     (beam > 0 && dark.level() > darkest + beam / 2));
+  return is_odd;
 }
 
 }  // namespace phaseline

@@ -24,8 +24,9 @@ std::vector<CoarseFrame> coarse_frames(const FrameSource& source, int threads);
 /// Of the levels.
 double median_level(const std::vector<CoarseFrame>& frames);
 
-/// The frames that are further from the median frame than `scale` times a few percent, and far further than
-/// is usual among them. They are always a minority.
-std::vector<bool> find_outliers(const std::vector<CoarseFrame>& frames, double scale);
+/// `beam` is the usual level of all flats of the scan. Each has had its dark taken off.
+std::vector<bool> odd_flats(const std::vector<CoarseFrame>& flats, double beam);
+/// `flat_level` is with the dark, and zero if there are no flats.
+std::vector<bool> odd_darks(const std::vector<CoarseFrame>& darks, double flat_level);
 
 }  // namespace phaseline

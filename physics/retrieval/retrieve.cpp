@@ -184,7 +184,7 @@ std::vector<std::string> advice_on(const OddFrames& odd, const FrameSource& proj
   };
   add(odd.saturated, ": pixels are saturated, so the transmission is too low there");
   if (std::ssize(odd.blank) < projections.frames())
-    add(odd.blank, ": every pixel is zero, as in a frame that was dropped or never written");
+    add(odd.blank, ": every pixel is zero or NaN, as in a frame that was dropped or never written");
   return advice;
 }
 

@@ -36,6 +36,7 @@ VARYING = counts(TRANSMISSION, STRENGTHS[:, None, None])
         {EXPOSURE: [1, 0.25, 1, *[2] * 6], "control__data": ([1, 0.5, 2, *STRENGTHS], "counts")},
         {EXPOSURE: [1, 0.5, 2, *STRENGTHS], "control__data": [1, 0.5, 2, *STRENGTHS]},
         {EXPOSURE: [1, 0.5, 2, *STRENGTHS], "control__data": [200] * 9},
+        {EXPOSURE: [1, 0.5, 2, *STRENGTHS], "control__data": ([200] * 9, "a.u.")},
     ],
 )
 def test_exposure_and_monitor(labels):
@@ -70,6 +71,22 @@ def test_each_exposure_takes_its_own_darks():
     assert_right(corrected("a.nx"))
 
 
+def test_frames_of_mixed_exposures_and_several_scans_take_their_own():
+    times = np.array([1, 2, 1, 2, 2, 1])
+    mixed = [
+        counts(frame, time, DARK + 60 * (time - 1)) for frame, time in zip(TRANSMISSION, times, strict=True)
+    ]
+    write_nxtomo(
+        "a.nx", [DARK, DARK + 60], [FLAT, counts(1, 2, DARK + 60)], mixed, **{EXPOSURE: [1, 2, 1, 2, *times]}
+    )
+    assert_right(corrected("a.nx"))
+    write_nxtomo("b.nx", [DARK], [FLAT], PROJECTIONS[:3])
+    write_nxtomo(
+        "c.nx", [DARK + 200], [], counts(TRANSMISSION[3:], 2, DARK + 200), [counts(1, 2, DARK + 200)]
+    )
+    assert_right(corrected(["b.nx", "c.nx"]))
+
+
 def test_constants_and_darks_for_the_flats():
     write_tiff("flat.tif", counts(dark=DARK + 60))
     write_tiff("flat_dark.tif", DARK + 60)
@@ -89,6 +106,8 @@ HALF_LIT = counts(np.arange(16) < 8)
     [
         ([DARK, FLAT, DARK, DARK], [FLAT], "frame 1"),
         ([DARK, FLAT], [FLAT], "frame 1"),
+        ([DARK, 0 * DARK, 0 * DARK], [FLAT], "frame 1"),
+        ([FLAT, DARK, FLAT], [FLAT], "frame 0"),
         ([DARK, DARK, counts(0.05)], [FLAT], "frame 2"),
         ([DARK], [FLAT, FLAT, DARK, FLAT], "frame 3"),
         ([DARK], [FLAT, 0 * FLAT], "frame 2"),

@@ -111,7 +111,7 @@ def test_a_stack_that_ends_in_zeros_is_an_error_and_one_dropped_frame_a_warning(
     data = STACK / 4000
     data[2] = 0
     assert "frame 2: every pixel is zero" in heard(corrected, write("a.h5", data))[1]
-    data[5:] = 0
+    data[5:] = [[[0]], [[np.nan]]]
     with pytest.raises(phaseline.InputError, match="frame 5 and all after it"):
         corrected(write("a.h5", data))
 

@@ -17,7 +17,7 @@ class LiveRetrieval final : public Processor {
     if (input.channels != 1) throw InputError("it is ", input.format(), "; retrieval needs grey values");
     if (!retriever_ || input.pixels.extent() != plan_->filter.frame) prepare(input.pixels);
     if (is_blank(input.pixels))
-      job_->warn(frame.stem, ": every pixel is zero, as in a frame that was dropped or never written");
+      job_->warn(frame.stem, ": every pixel is zero or NaN, as in a frame that was dropped or never written");
     retriever_->run_from_host({input.pixels}, frame.index, results_[0].pixels);
     return results_;
   }

@@ -92,14 +92,14 @@ void ScanReader::read_labels(const Series& series) {
     exposures.clear();
   }
   if (!exposures.empty() && !monitor.empty()) {
-    // A ring current is a rate, and a monitor's counts have the exposure in them. With no unit, the rate is
-    // the steadier.
+    // A ring current is a rate, and a monitor's counts have the exposure in them. With another unit or none,
+    // the rate is the steadier.
     std::vector<double> rates(monitor.size());
     std::ranges::transform(monitor, exposures, rates.begin(), std::divides<>());
     const std::string unit = lowercase(units_of(series.monitor));
-    const bool is_rate =
-        unit.ends_with('a') || unit.ends_with("ampere") || unit.ends_with("/s") || unit.ends_with("hz");
-    if (unit.empty() ? roughness(rates) < roughness(monitor) : !is_rate) monitor = rates;
+    const bool is_current = unit == "a" || unit == "ma" || unit.find("amp") != std::string::npos;
+    const bool is_rate = is_current || unit.ends_with("/s") || unit.ends_with("hz");
+    if (!is_rate && (unit.starts_with("count") || roughness(rates) < roughness(monitor))) monitor = rates;
   }
   result.stored = labelled(result.stored, [exposures, monitor](int index, FrameLabel& label) {
     if (!exposures.empty()) label.exposure_s = exposures[index];
