@@ -38,7 +38,7 @@ std::optional<NumberColumns> split_numbers(const std::vector<Path>& files, bool 
     std::size_t column = 0;
     for (std::size_t at = 0; at < name.size();) {
       const char before = at > 0 ? name[at - 1] : '_';
-      const bool is_sign = name[at] == '-' && is_digit(name[at + 1]) &&
+      const bool is_sign = (name[at] == '-' || name[at] == '+') && is_digit(name[at + 1]) &&
                            (any_hyphen ? !is_digit(before) : before == '_' || before == ' ');
       if (!is_sign && !is_digit(name[at])) {
         pattern += name[at++];
@@ -61,7 +61,14 @@ std::optional<NumberColumns> split_numbers(const std::vector<Path>& files, bool 
 
 NumberColumns numbers_in_names(const std::vector<Path>& files) {
   const auto plain = split_numbers(files, false);
-  return plain ? *plain : split_numbers(files, true).value_or(NumberColumns{});
+  NumberColumns numbers = plain ? *plain : split_numbers(files, true).value_or(NumberColumns{});
+  // A hyphen that every name has is a separator, but for an angle.
+  for (std::vector<double>& column : numbers.columns) {
+    const bool is_hyphenated = std::ranges::all_of(column, [](double value) { return std::signbit(value); });
+    if (is_hyphenated && lowercase(numbers.pattern).find("deg") == std::string::npos)
+      std::ranges::transform(column, column.begin(), std::negate<>());
+  }
+  return numbers;
 }
 
 bool are_whole(const std::vector<double>& values) {
@@ -139,6 +146,8 @@ std::vector<double> angles_in_names(const std::vector<Path>& files) {
   const std::size_t at = pattern.find("#deg");
   if (at == std::string::npos || std::ranges::count(pattern, '#') != std::ssize(numbers.columns)) return {};
   const std::vector<double>& angles = numbers.columns[std::ranges::count(pattern.substr(0, at), '#')];
+  // In 22p5deg or 022_50deg, the last number is no angle.
+  if (pattern.find("#p#deg") != std::string::npos || running_numbers(files).empty()) return {};
   // One value for all is the range of the scan, or a temperature.
   return std::ranges::count(angles, angles[0]) < std::ssize(angles) ? angles : std::vector<double>();
 }

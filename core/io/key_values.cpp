@@ -20,7 +20,7 @@ KeyValues::KeyValues(std::string_view text, char separator) {
 
 KeyValues KeyValues::from_file(const Path& path, char separator) {
   constexpr std::size_t largest_log = 1U << 20U;
-  return {normalise_text(read_start(path, largest_log)), separator};
+  return {replace_all(normalise_text(read_start(path, largest_log)), "\u00a0", " "), separator};
 }
 
 std::string KeyValues::text(const std::string& key, const std::string& otherwise) const {

@@ -110,7 +110,7 @@ TriangleMesh parse_text(std::string_view text, const std::string& name) {
 
 TriangleMesh parse_mesh(const std::string& bytes, const std::string& name) {
   const auto is_ply = [](std::string_view start) {
-    return start.starts_with("ply\n") || start.starts_with("ply\r");
+    return trim(start.substr(0, start.find_first_of("\r\n"))) == "ply";
   };
   if (is_ply(bytes)) return parse_ply(bytes, name);
   if (const auto count = binary_stl_triangles(bytes)) return parse_binary_stl(bytes, count, name);

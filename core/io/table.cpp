@@ -271,7 +271,9 @@ Table parse_table(const std::string& bytes, const std::string& name) {
 }
 
 std::vector<double> parse_list(const std::string& bytes, const std::string& name) {
-  const Cells lines = split(replace_all(replace_all(normalise_text(bytes), "[", " "), "]", " "), '\n');
+  std::string text = normalise_text(bytes);
+  for (const char* mark : {"[", "]", "\u00b0"}) text = replace_all(text, mark, " ");
+  const Cells lines = split(text, '\n');
   std::vector<Row> rows;
   for (std::size_t index = 0; index < lines.size(); ++index) {
     const std::string_view line = trim(without_comment(lines[index]));

@@ -64,7 +64,9 @@ def write_tomcat():
 @pytest.mark.parametrize("name", ["rock", "rock/tif", "rock/tif/rock_B1.log"])
 def test_tomcat(name):
     write_tomcat()
-    np.testing.assert_allclose(corrected(name), TRANSMISSION, atol=2e-4)
+    result, warning = heard(corrected, name)
+    np.testing.assert_allclose(result, TRANSMISSION, atol=2e-4)
+    assert "flats disagree by over a quarter" in warning
     assert_facts(
         name, layout="TOMCAT", energy_kev=21, pixel_size_m=[0.65e-6] * 2, angles_deg=list(ANGLES), flats=4
     )
@@ -126,6 +128,8 @@ def test_esrf_prefers_raw_flats_and_heeds_the_ring_current():
         ("rock_", "rock_ref_", "rock_dark_"),
         ("white_oak_", "white_oak_OB_", "white_oak_df_"),
         ("white_oak_", "white_oak_white_", "white_oak_darkCurrent"),
+        ("tomo_", "WhiteRef_", "DarkRef_"),
+        ("raw/", "flats_100ms/", "dark_current/"),
         ("radios/image_", "flats/image_", "darks/image_"),
         ("image_", "Flat/image_", "dark_field/image_"),
     ],
@@ -144,7 +148,7 @@ def test_flats_after_the_scan_and_darks_of_their_own():
     write_tiff("scan/BG__AFTER_0.tif", counts(1, 0.5, DARK + 50))
     write_tiff("scan/DG_0.tif", DARK + 50)
     write_tiff("scan/DF__BEFORE_0.tif", DARK)
-    np.testing.assert_allclose(corrected("scan"), TRANSMISSION, atol=2e-4)
+    np.testing.assert_allclose(heard(corrected, "scan")[0], TRANSMISSION, atol=2e-4)
 
 
 @pytest.mark.parametrize("other", ["overview.tif", "white_1.tif"])
@@ -155,6 +159,17 @@ def test_two_readings_are_refused(other):
     message = refused("retrieve scan --method none -o t.tif")
     assert other in message
     assert "--layout plain" in message
+
+
+@pytest.mark.parametrize("projections", ["tomo_", "radios/"])
+def test_an_output_beside_a_scan_is_no_part_of_it_and_a_snapshot_is_a_doubt(projections):
+    write_series(f"scan/{projections}{{}}.tif", PROJECTIONS)
+    write_tiff("scan/flats/0.tif", FLAT)
+    write_tiff("scan/darks/0.tif", DARK)
+    corrected("scan", output="scan/t.tif")
+    assert_right(corrected("scan"))
+    write_tiff("scan/snapshot.tif", FLAT)
+    assert "snapshot.tif" in refused("info scan")
 
 
 def test_a_word_in_every_name_or_within_a_word_is_no_flat():
@@ -371,6 +386,8 @@ def test_doubtful_angles(theta, expected, cause):
         [f"s_{angle}_{i}" for i, angle in enumerate((0, 137, 95, 52, 10, 147), 8)],
         [f"p_{angle}deg" for angle in (-20, -2.5, 0, 2.25, 2.5, 10)],
         [f"p{angle}deg" for angle in (-20, -2.5, 0, 2.25, 2.5, 10)],
+        [f"scan -{i}" for i in range(6)],
+        [f"p_{angle:+}deg" for angle in (-20, -2.5, 0, 2.25, 2.5, 10)],
         [f"img-{i}" for i in range(7, 13)],
     ],
 )

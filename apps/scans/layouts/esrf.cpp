@@ -10,7 +10,7 @@ namespace {
 std::vector<FolderScan::Flats> esrf_flats(const std::vector<io::Path>& images) {
   std::map<std::int64_t, std::vector<io::Path>> series;
   for (const io::Path& image : images) {
-    const std::vector<std::string> parts = io::words_in(image.filename().string(), "_.");
+    const std::vector<std::string> parts = io::words_in(lowercase(image.filename().string()), "_.");
     if (parts.size() > 2 && parts[0].starts_with("ref") && to_integer(parts[0].substr(3)) &&
         to_integer(parts[1]))
       series[*to_integer(parts[1])].push_back(image);
@@ -25,10 +25,11 @@ std::vector<FolderScan::Flats> esrf_flats(const std::vector<io::Path>& images) {
 }
 
 std::vector<io::Path> esrf_darks(const std::vector<io::Path>& images) {
-  for (const char* start : {"dark.edf", "darkHST", "darkend"}) {
+  for (const char* start : {"dark.edf", "darkhst", "darkend", "dark"}) {
     std::vector<io::Path> darks;
-    std::ranges::copy_if(images, std::back_inserter(darks),
-                         [&](const io::Path& image) { return image.filename().string().starts_with(start); });
+    std::ranges::copy_if(images, std::back_inserter(darks), [&](const io::Path& image) {
+      return lowercase(image.filename().string()).starts_with(start);
+    });
     if (!darks.empty()) return darks;
   }
   return {};
@@ -86,7 +87,8 @@ std::optional<FolderScan> layouts::esrf(const ScanFolder& folder) {
 int darks_summed_in(const io::Path& file) {
   if (lowercase(file.filename().string()).find(".edf") == std::string::npos) return 1;
   if (const auto summed = io::read_edf_header(file).count("no_summed"); summed > 0) return *summed;
-  if (!file.filename().string().starts_with("darkend") || io::open_edf(file).stored->frames() > 1) return 1;
+  if (!lowercase(file.filename().string()).starts_with("darkend") || io::open_edf(file).stored->frames() > 1)
+    return 1;
   for (const io::Path& text :
        std::filesystem::directory_iterator(std::filesystem::absolute(file).parent_path())) {
     if (text.extension() != ".info") continue;

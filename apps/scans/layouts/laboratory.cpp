@@ -19,6 +19,9 @@ std::vector<double> nikon_angles(FolderScan& scan, const ScanLog& log, int count
     scan.logs.push_back(file);
     return angles;
   }
+  // Readers disagree on the sense of its angles.
+  if (const io::Path listed = io::Path(log.file).replace_extension(".ang"); io::is_present(listed))
+    scan.findings.push_back(concat("the planned angles, and not those of ", listed.filename()));
   const auto step = log.values.number("angularstep");
   return step ? io::even_angles(first, *step, count) : std::vector<double>();
 }

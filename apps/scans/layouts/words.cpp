@@ -40,6 +40,12 @@ Role role_of(const NameWords& words) {
   return is_dark ? Role::dark : Role::projection;
 }
 
+std::string series_of(NameWords words) {
+  std::erase_if(
+      words, [](const std::string& word) { return has_any({word}, concat(late_words, " ", early_words)); });
+  return join(words, "_");
+}
+
 /// The files of each role, by what their names have besides numbers and words for the time.
 using Sorted = std::map<Role, std::map<std::string, std::vector<io::Path>>>;
 
@@ -58,9 +64,7 @@ Sorted sort_by_name(const std::vector<io::Path>& images) {
       if (names_with[word] == images.size()) words.erase(std::ranges::find(words, word));
     }
     const Role role = role_of(words);
-    std::erase_if(
-        words, [](const std::string& word) { return has_any({word}, concat(late_words, " ", early_words)); });
-    sorted[role][join(words, "_")].push_back(images[i]);
+    sorted[role][series_of(words)].push_back(images[i]);
   }
   return sorted;
 }
@@ -71,17 +75,18 @@ void add_subfolders(const ScanFolder& folder, Sorted& sorted) {
     if (!entry.is_directory() || name.starts_with('.') || name.ends_with(".partial")) continue;
     const NameWords words = words_of_name(name);
     const Role role = lowercase(name) == "flats2" ? Role::flat_after : role_of(words);
-    // Only a folder that is named for its role alone counts: flat_corrected holds no flats.
+    const bool holds_projections =
+        words.size() == 1 && has_any(words, "radios radiographs projections proj tomo sample data raw");
+    // Only a folder that is named for its role alone counts: flat_corrected and white_beam hold no flats.
     const auto is_plain = [](const std::string& word) {
       return role_of({word}) != Role::projection ||
-             has_any({word}, concat("field fields images ", late_words, " ", early_words));
+             has_any({word},
+                     concat("field fields current frames images imgs ms s ", late_words, " ", early_words));
     };
-    const bool holds_projections = folder.images.empty() && words.size() == 1 &&
-                                   has_any(words, "radios radiographs projections proj tomo sample data");
     if (role == Role::projection ? !holds_projections : !std::ranges::all_of(words, is_plain)) continue;
     std::vector<io::Path> images = io::images_in(entry.path());
     if (images.empty()) continue;
-    std::vector<io::Path>& series = sorted[role][role == Role::dark ? "/" : name + "/"];
+    std::vector<io::Path>& series = sorted[role][series_of(words) + "/"];
     series.insert(series.end(), images.begin(), images.end());
   }
 }
@@ -97,9 +102,17 @@ std::optional<FolderScan> layouts::words(const ScanFolder& folder) {
       sorted.size() == 2 && sorted.contains(Role::flat) && sorted.contains(Role::flat_after);
   if (sorted.size() < 2 || only_flats) return std::nullopt;
 
+  if (!sorted.contains(Role::dark) && sorted.contains(Role::flat_dark)) {
+    sorted[Role::dark] = sorted[Role::flat_dark];
+    sorted.erase(Role::flat_dark);
+  }
+
   FolderScan scan{.layout = "names"};
   const auto files_of = [&](Role role, const char* what) -> std::vector<io::Path> {
     if (!sorted.contains(role)) return {};
+    // What an earlier run has written beside the scan is no part of it.
+    const auto is_result = [](const auto& series) { return io::is_own_image(series.second[0]); };
+    if (!std::ranges::all_of(sorted[role], is_result)) std::erase_if(sorted[role], is_result);
     std::vector<std::string> firsts;
     for (auto& [series, files] : sorted[role]) {
       io::sort_files(files);
