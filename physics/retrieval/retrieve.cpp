@@ -48,10 +48,11 @@ class RetrievalWorker final : public Worker {
     const int count = groups * plan_->group;
     const int first_image = plan_->images_from(first);
     const int images = plan_->images_from(count);
+    std::vector<Image> raw;
     std::vector<Image> frames;
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       const Image host = read(input, first, count);
-      for (int i = 0; i < count; ++i) inspect(first + i, host.frame(i));
+      raw.push_back(host);
       frames.push_back(inputs_[input].resident(host));
       copy("upload", host, frames.back());
     }
@@ -60,6 +61,9 @@ class RetrievalWorker final : public Worker {
     const Image result = output_.resident(host);
     timed(timings_, "compute", *queue_, [&] { retriever_.run(frames, first, result); });
     copy("download", result, host);
+    for (const Image& input : raw) {
+      for (int i = 0; i < count; ++i) inspect(first + i, input.frame(i));  // While the GPU works.
+    }
     queue_->wait();
     require(looks_finite(host), "the result of frame ", first,
             " is not finite: a setting or a pixel is beyond the range of the arithmetic; check their values "
