@@ -144,6 +144,7 @@ std::vector<bool> odd_darks(const std::vector<CoarseFrame>& darks, double flat_l
       find_outliers(filled, beam > 0 ? beam / 5 : std::max(std::abs(median_level(filled)), 1.0));
   const bool most_are_dark = beam == 0 || median_level(filled) <= darkest + beam / 2;
   std::vector<bool> is_odd;
+  is_odd.reserve(darks.size());
   auto outlier = is_outlier.begin();
   for (const CoarseFrame& dark : darks)
     is_odd.push_back(is_unfilled(dark) || (*outlier++ && most_are_dark) ||
