@@ -61,11 +61,15 @@ class RetrievalWorker final : public Worker {
     const Image result = output_.resident(host);
     timed(timings_, "compute", *queue_, [&] { retriever_.run(frames, first, result); });
     copy("download", result, host);
+    // From memory to memory a frame takes so little time that a look at each of many would show.
+    const FrameSource& source = *sources_->front();
+    const bool looks =
+        direct.empty() || source.in_memory(0, 1).empty() || source.frames() <= 32 || first % 16 == 0;
     for (const Image& input : raw) {
-      for (int i = 0; i < count; ++i) inspect(first + i, input.frame(i));  // While the GPU works.
+      for (int i = 0; looks && i < count; ++i) inspect(first + i, input.frame(i));  // While the GPU works.
     }
     queue_->wait();
-    require(looks_finite(host), "the result of frame ", first,
+    require(!looks || looks_finite(host), "the result of frame ", first,
             " is not finite: a setting or a pixel is beyond the range of the arithmetic; check their values "
             "and units");
     if (!direct.empty()) return;
