@@ -78,8 +78,9 @@ Block describe_block(const KeyValues& header, const std::string& name) {
   if (text("datatype", "").ends_with("long") && stated == 8 * values)
     format.type = format.type == PixelType::int32 ? PixelType::int64 : PixelType::uint64;
   const std::uint64_t needed = values * size_of(format.type);
-  if (stated > 2 * needed + largest_header || (is_packed ? stated == 0 : stated != 0 && stated < needed))
-    throw InputError(name, " is damaged: its size of ", stated, " bytes does not fit ", format, " pixels");
+  const bool fits = is_packed ? stated > 0 && stated <= 2 * needed + largest_header
+                              : stated == 0 || (stated >= needed && stated <= needed + largest_header);
+  require(fits, name, " is damaged: its size of ", stated, " bytes does not fit ", format, " pixels");
   return {format, static_cast<int>(frames), order == "highbytefirst", is_packed,
           stated != 0 ? stated : needed};
 }

@@ -114,6 +114,13 @@ def test_raw_files():
     assert "--raw" in refused("info flat.bin")
 
 
+def test_edf_of_twice_the_size_that_its_type_needs():
+    frame = np.zeros((1024, 1024), np.uint16)
+    Path("a.edf").write_bytes(edf_bytes(frame, frame.astype(np.uint32).tobytes()))
+    with pytest.raises(ValueError, match="does not fit"):
+        phaseline.read("a.edf")
+
+
 def test_packed_edf():
     frames = np.random.default_rng(1).integers(0, 99, (9, 300, 400)).astype(np.uint16)
     Path("a.edf.gz").write_bytes(
