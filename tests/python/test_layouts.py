@@ -291,6 +291,13 @@ HDF5_LAYOUTS = {
         "process/acquisition/flat_fields/different_flat_exposure": [b"Different"],
         "process/acquisition/flat_fields/flat_exposure_time": ([0.1], "s"),
     },
+    "exposures in microseconds": {
+        **EXCHANGE,
+        "exchange/data_white": [counts(1, 0.25)],
+        "measurement/instrument/detector/exposure_time": ([400], "us"),
+        "process/acquisition/flat_fields/different_flat_exposure": [b"Different"],
+        "process/acquisition/flat_fields/flat_exposure_time": ([0.1], "ms"),
+    },
     "the same exposure, whatever else is set": {
         **EXCHANGE,
         "measurement/instrument/detector/exposure_time": [0.4],

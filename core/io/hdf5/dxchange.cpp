@@ -10,10 +10,11 @@ constexpr const char* instrument = "/measurement/instrument";
 constexpr const char* procedure = "/process/acquisition";
 
 /// In seconds, which is what these files mean if they name no unit.
-std::optional<double> exposure_in(const ScanReader& scan, Names names) {
-  const auto value = scan.number("", names);
-  if (!value) return std::nullopt;
-  return *value * (scan.units_of(scan.first_of("", names)) == "ms" ? 1e-3 : 1);
+std::optional<double> exposure_in(ScanReader& scan, Names names) {
+  const std::string path = scan.first_of("", names);
+  if (path.empty() || scan.units_of(path).empty()) return scan.number("", names);
+  const auto time = scan.quantity<Time>("", names);
+  return time ? std::optional(time->value()) : std::nullopt;
 }
 
 SharedSource exposed_for(const SharedSource& frames, std::optional<double> seconds) {

@@ -56,6 +56,7 @@ std::optional<Quantity> ScanReader::quantity(const std::string& group, Names nam
 }
 
 template std::optional<Length> ScanReader::quantity(const std::string&, Names);
+template std::optional<Time> ScanReader::quantity(const std::string&, Names);
 template std::optional<Energy> ScanReader::quantity(const std::string&, Names);
 
 std::optional<Lengths> ScanReader::pixel_size(const std::string& group, Names x_names, Names y_names) {
