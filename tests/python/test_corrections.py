@@ -66,6 +66,13 @@ def test_a_monitor_with_holes_is_not_used():
     assert "monitor is not used" in warning
 
 
+def test_a_monitor_with_more_values_than_frames_is_named():
+    write_nxtomo("a.nx", [DARK], [FLAT], control__data=([1] * 20, "A"))
+    result, warning = heard(corrected, "a.nx")
+    assert_right(result)
+    assert "20 values for 8 frames" in warning
+
+
 def test_each_exposure_takes_its_own_darks():
     write_nxtomo("a.nx", [DARK, DARK + 60], [counts(1, 2, DARK + 60)], **{EXPOSURE: [1, 2, 2, *[1] * 6]})
     assert_right(corrected("a.nx"))

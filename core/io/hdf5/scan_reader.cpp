@@ -73,6 +73,10 @@ std::vector<double> ScanReader::for_each_frame(const std::string& path) {
     const int frames = result.stored->frames();
     require(values.size() == 1 || std::ssize(values) >= frames, "it has ", values.size(), " values for ",
             counted(frames, "frame"));
+    if (std::ssize(values) > frames) {
+      result.notes.push_back(concat(file.name_of(path), " has ", values.size(), " values for ",
+                                    counted(frames, "frame"), "; the first are taken to be theirs"));
+    }
     values.resize(frames, values[0]);
     return values;
   } catch (const InputError& error) {
