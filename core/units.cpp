@@ -67,9 +67,7 @@ Dimension dimension_of(Time /*tag*/) {
            {"h", 3600}}};
 }
 
-Dimension dimension_of(Current /*tag*/) {
-  return {"a current", "200 mA", {{"a|ampere", 1}, {"ma|milliampere", 1e-3}}};
-}
+Dimension dimension_of(Current /*tag*/) { return {"a current", "200 mA", {{"a", 1}, {"ma", 1e-3}}}; }
 Dimension dimension_of(MagneticField /*tag*/) {
   return {"a magnetic field", "1.5 T", {{"t|tesla", 1}, {"mt", 1e-3}}};
 }
@@ -131,7 +129,6 @@ template Current parse_quantity(std::string_view);
 template MagneticField parse_quantity(std::string_view);
 template Length parse_unit(std::string_view);
 template Time parse_unit(std::string_view);
-template Current parse_unit(std::string_view);
 template Energy parse_unit(std::string_view);
 template Angle parse_unit(std::string_view);
 
