@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/runtime/threads.hpp"
 #include "physics/correction/correction_kernels.hpp"
+#include "physics/correction/levels.hpp"
 
 namespace phaseline {
 namespace {
@@ -47,13 +48,6 @@ Image mean_of(const FrameSource& source, ThreadPool& pool) {
     });
   }
   return result;
-}
-
-double median(std::vector<double>& values) {
-  if (values.empty()) return no_value;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
 Image median_of(const FrameSource& source, ThreadPool& pool) {

@@ -30,6 +30,13 @@ std::vector<double> sample_of(const Image& frame, std::size_t count) {
   return values;
 }
 
+double median(std::vector<double>& values) {
+  if (values.empty()) return kernels::not_a_number<double>();
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
+}
+
 bool is_saturated(const std::vector<double>& sample) {
   // Fewer are hot pixels, or the tail of the noise.
   constexpr std::ptrdiff_t one_in = 400;

@@ -8,6 +8,9 @@ namespace phaseline {
 /// The usable values among about `count` pixels spread over a frame.
 std::vector<double> sample_of(const Image& frame, std::size_t count);
 
+/// Reorders the values. NaN if there are none.
+double median(std::vector<double>& values);
+
 /// True if enough of a sample sits at the top of an 8, 12, 14 or 16-bit range, with nothing above it.
 bool is_saturated(const std::vector<double>& sample);
 

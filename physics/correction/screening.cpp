@@ -9,10 +9,8 @@
 namespace phaseline {
 namespace {
 
-double middle_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
+/// On a copy, since the values stand in the order of their frames.
+double middle_of(std::vector<double> values) { return median(values); }
 
 CoarseFrame coarsen(const Image& frame) {
   constexpr int side = CoarseFrame::blocks_a_side;
@@ -67,10 +65,10 @@ std::vector<bool> find_outliers(const std::vector<CoarseFrame>& frames, double s
   for (std::size_t block = 0; block < blocks; ++block) {
     std::ranges::transform(frames, means.begin(), [&](const CoarseFrame& one) { return one.means[block]; });
     std::ranges::transform(frames, errors.begin(), [&](const CoarseFrame& one) { return one.errors[block]; });
-    const double median = middle_of(means);
+    const double middle = middle_of(means);
     const double noise = noise_errors * middle_of(errors);
     for (std::size_t i = 0; i < frames.size(); ++i)
-      distances[i] = std::max(distances[i], std::abs(means[i] - median) - noise);
+      distances[i] = std::max(distances[i], std::abs(means[i] - middle) - noise);
   }
   // A few frames say little of how much a beam flickers.
   const double least = scale * (frames.size() < 5 ? 0.1 : 0.03);
