@@ -8,8 +8,7 @@ namespace phaseline::io::hdf5 {
 
 bool read_als(ScanReader& scan) {
   const Reader& file = scan.file;
-  const std::vector<std::string> groups =
-      scan.paths.data.empty() ? file.children("/") : std::vector{scan.paths.data};
+  const std::vector<std::string> groups = scan.entries();
   if (groups.size() != 1) return false;
   const std::string& group = groups[0];
   const std::string stem = concat(group, "/", Path(group).filename());

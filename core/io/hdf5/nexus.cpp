@@ -6,10 +6,6 @@
 namespace phaseline::io::hdf5 {
 namespace {
 
-std::vector<std::string> entries_of(const ScanReader& scan) {
-  return scan.paths.data.empty() ? scan.file.children("/") : std::vector{scan.paths.data};
-}
-
 /// The one of several `scans`; empty if there is none.
 std::string only_scan(const ScanReader& scan, const std::vector<std::string>& scans) {
   if (scans.size() > 1) {
@@ -81,7 +77,7 @@ bool read_nxtomo(ScanReader& scan) {
     return file.has_link(group + "/definition") && file.text(group + "/definition") == "NXtomo";
   };
   std::vector<std::string> entries;
-  for (const std::string& entry : entries_of(scan)) {
+  for (const std::string& entry : scan.entries()) {
     if (is_nxtomo(entry)) {
       entries.push_back(entry);
     } else {
@@ -114,7 +110,7 @@ bool read_keyed_detector(ScanReader& scan) {
     return shape.size() >= 3 && std::min(shape.back(), shape[shape.size() - 2]) > 1;
   };
   std::vector<std::string> detectors;
-  for (const std::string& entry : entries_of(scan))
+  for (const std::string& entry : scan.entries())
     std::ranges::copy_if(file.children(entry + "/instrument"), std::back_inserter(detectors), has_images);
   for (std::string& detector : detectors) detector += "/data";
   const Path data = only_scan(scan, detectors);

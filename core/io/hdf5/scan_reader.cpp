@@ -15,6 +15,10 @@ double roughness(const std::vector<double>& values) {
 
 }  // namespace
 
+std::vector<std::string> ScanReader::entries() const {
+  return paths.data.empty() ? file.children("/") : std::vector{paths.data};
+}
+
 std::string ScanReader::first_of(const std::string& group, Names names) const {
   for (const char* name : names) {
     if (std::string path = concat(group, "/", name); file.has_link(path)) return path;

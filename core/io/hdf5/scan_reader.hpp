@@ -12,6 +12,8 @@ class ScanReader {
  public:
   ScanReader(const Path& path, Hdf5Paths given) : file(path), paths(std::move(given)) {}
 
+  /// The group that the user named, or else all at the top of the file.
+  [[nodiscard]] std::vector<std::string> entries() const;
   /// The first of the names below `group` that the file has, or empty.
   [[nodiscard]] std::string first_of(const std::string& group, Names names) const;
   [[nodiscard]] std::string units_of(const std::string& path) const;
