@@ -115,15 +115,6 @@ void read_edf_rows(StreamIndex& bytes, const Place& place, int first_row, const 
   if (block.big_endian) swap_byte_order(rows);
 }
 
-/// Runs `work`, and names the frame in any failure.
-auto on_frame(const Path& path, std::size_t index, const auto& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    throw damaged_frame(path, static_cast<std::int64_t>(index), error.what());
-  }
-}
-
 }  // namespace
 
 KeyValues read_edf_header(const Path& path) {

@@ -144,12 +144,7 @@ const FileFormat* format_by_name(const Path& path) {
 /// Null if there is none.
 const FileFormat* format_by_content(const Path& path) {
   const Stream stream(path);
-  std::string start;
-  try {
-    start = stream.peek(512);
-  } catch (const InputError& error) {
-    throw damaged_frame(path, 0, error.what());
-  }
+  const std::string start = on_frame(path, 0, [&] { return stream.peek(512); });
   if (start.size() < 8) throw damaged_frame(path, 0, "the file has only ", start.size(), " bytes");
   for (const FileFormat& format : file_formats()) {
     if (!format.recognises(start)) continue;

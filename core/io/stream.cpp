@@ -123,18 +123,15 @@ void read_plain_rows(StreamIndex& bytes, std::uint64_t position, bool is_big_end
 }
 
 SharedSource plain_frames(const Stream& start, int frames, FrameFormat format, bool is_big_endian) {
-  const std::string name = start.path();
+  const Path& path = start.path();
   const std::uint64_t first = start.position();
   const std::uint64_t frame_bytes = Image::bytes_for(format.stored_extent(), format.type, 1);
-  require(start.is_packed() || Stream(start).skip(frames * frame_bytes), name,
+  require(start.is_packed() || Stream(start).skip(frames * frame_bytes), path.string(),
           " is damaged: the file ends before its ", counted(frames, "frame"), " of ", format, " do");
   const auto bytes = std::make_shared<StreamIndex>(start);
   return make_row_source(frames, format, [=](int index, int first_row, const Image& rows) {
-    try {
-      read_plain_rows(*bytes, first + index * frame_bytes, is_big_endian, first_row, rows);
-    } catch (const InputError& error) {
-      throw damaged_frame(name, index, error.what());
-    }
+    on_frame(path, index,
+             [&] { read_plain_rows(*bytes, first + index * frame_bytes, is_big_endian, first_row, rows); });
   });
 }
 

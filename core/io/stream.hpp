@@ -43,6 +43,15 @@ class Stream {
   std::unique_ptr<z_stream_s> state_;
 };
 
+/// Runs `work`, and names the file and the frame in any failure, since a stream does not.
+auto on_frame(const Path& path, std::size_t index, const auto& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw damaged_frame(path, static_cast<std::int64_t>(index), error.what());
+  }
+}
+
 /// Remembers places in a packed stream, so that a frame is not unpacked from the start. Any thread may ask.
 class StreamIndex {
  public:
