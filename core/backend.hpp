@@ -59,6 +59,10 @@ class Backend {
   void launch(const Kernel& kernel, Extent extent, int frames = 1) {
     run(kernels::Launch::of(kernel, extent, frames));
   }
+  template <kernels::LineKernel Kernel>
+  void launch(const Kernel& kernel, int lines, int groups) {
+    run(kernels::Launch::of(kernel, {kernel.line_plan.parts, lines}, groups));
+  }
   /// Launches Kernel<Real>{image, fields...} over all of the image, in its precision.
   template <template <class> class Kernel, class... Fields>
   void launch(const Image& image, const Fields&... fields) {

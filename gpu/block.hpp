@@ -13,20 +13,11 @@
 #pragma once
 
 #include "core/fourier/line_fft.hpp"
+#include "core/kernels/lanes.hpp"
 
 namespace phaseline::gpu {
 
-struct alignas(8) Pair {
-  float a;
-  float b;
-};
-
-PHASELINE_HD Pair operator+(Pair x, Pair y) { return {x.a + y.a, x.b + y.b}; }
-PHASELINE_HD Pair operator-(Pair x, Pair y) { return {x.a - y.a, x.b - y.b}; }
-PHASELINE_HD Pair operator-(Pair x) { return {-x.a, -x.b}; }
-PHASELINE_HD Pair operator*(Pair x, Pair y) { return {x.a * y.a, x.b * y.b}; }
-PHASELINE_HD Pair operator*(Pair x, float y) { return {x.a * y, x.b * y}; }
-
+using kernels::Pair;
 using Value = kernels::Complex<float>;
 using Point = kernels::Complex<Pair>;
 

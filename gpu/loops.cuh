@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/kernels/family.hpp"
+#include "gpu/lines.cuh"
 
 namespace phaseline::gpu {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/cpu/simd.hpp"
+#include "core/cpu/lines.hpp"
 #include "core/kernels/family.hpp"
 
 namespace phaseline::cpu {
@@ -32,9 +32,17 @@ void run_band(const kernels::Launch& launch, int band, int frame) {
 }
 
 template <class Kernel>
+void run_lines(const kernels::Launch& launch, int band, int group) {
+  transform_lines(*static_cast<const Kernel*>(launch.kernel), band * band_rows,
+                  std::min((band + 1) * band_rows, launch.extent.height), group);
+}
+
+template <class Kernel>
 constexpr kernels::CpuLoop loop_of() {
   if constexpr (requires { Kernel::gpu_only; }) {
     return nullptr;
+  } else if constexpr (kernels::LineKernel<Kernel>) {
+    return run_lines<Kernel>;
   } else {
     return run_band<Kernel>;
   }

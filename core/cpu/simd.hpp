@@ -5,12 +5,12 @@
 #include <bit>
 #include <cstring>
 
-#include "core/kernels/complex.hpp"
+#include "core/kernels/lanes.hpp"
 
 namespace phaseline::cpu {
 
 inline constexpr int lanes = 8;
-using Floats = float __attribute__((vector_size(32)));
+using kernels::Floats;
 using Ints = std::int32_t __attribute__((vector_size(32)));
 using Point = kernels::Complex<Floats>;
 using Square = std::array<Floats, lanes>;

@@ -44,6 +44,12 @@ using Sums = std::array<double, 8>;
 template <class Kernel>
 concept SumKernel = std::invocable<const Kernel, int, int, Sums&>;
 
+/// Gives the points of lines, and takes their Fourier transforms: see core/fourier/line_kernel.hpp.
+template <class Kernel>
+concept LineKernel = requires(const Kernel kernel) {
+  kernel.line_plan;
+};
+
 /// One of `Kernels`, by its place among them. Overload resolution on family_of() finds a kernel's family,
 /// since that is the only one that it converts to.
 template <class... Kernels>
