@@ -21,6 +21,26 @@ class Observer {
   [[nodiscard]] virtual bool should_stop() const { return false; }
 };
 
+/// Shows the progress of one step as that from `from` to `to` of a whole; by default, not at all.
+class PartOfProgress final : public Observer {
+ public:
+  /// `whole` may be null.
+  explicit PartOfProgress(Observer* whole, double from = 0, double to = 0, int all = 0)
+      : whole_(whole), from_(from), to_(to), all_(all) {}
+
+  void progress(int done, int steps) override {
+    if (whole_ != nullptr && all_ > 0)
+      whole_->progress(static_cast<int>(from_ + (to_ - from_) * done / steps), all_);
+  }
+  [[nodiscard]] bool should_stop() const override { return whole_ != nullptr && whole_->should_stop(); }
+
+ private:
+  Observer* whole_;
+  double from_;
+  double to_;
+  int all_;
+};
+
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {

@@ -22,6 +22,19 @@ struct BlendFlats {
   }
 };
 
+/// `before` may be empty, for frames that needed no calibration.
+template <class Real>
+struct AmendGain {
+  Pixels<Calibration<Real>> out;
+  Pixels<const Calibration<Real>> before;
+  Pixels<const float> gain;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const Calibration<Real> pixel = before.data != nullptr ? before(x, y) : Calibration<Real>{0, 1};
+    out(x, y) = {pixel.dark, pixel.gain * gain(x, y)};
+  }
+};
+
 template <class Real>
 PHASELINE_HD Real median_of_three(Real a, Real b, Real c) {
   return a < b ? clamp(c, a, b) : clamp(c, b, a);
@@ -161,7 +174,7 @@ struct CrossPower {
 };
 
 using CorrectionKernels =
-    InBothPrecisions<BlendFlats, RemoveZingers, SumColumns, Normalise, Resample, CrossPower>;
+    InBothPrecisions<BlendFlats, AmendGain, RemoveZingers, SumColumns, Normalise, Resample, CrossPower>;
 CorrectionKernels family_of(CorrectionKernels);
 
 }  // namespace phaseline::kernels

@@ -192,4 +192,17 @@ Image FlatField::calibration(Backend& queue, int projection, const Image& scratc
   return scratch;
 }
 
+void FlatField::amend(Backend& backend, const Image& gain, Precision precision) {
+  if (calibrations_.empty()) {
+    positions_.push_back(0);
+    calibrations_.emplace_back();
+  }
+  for (Image& calibration : calibrations_) {
+    const Image amended = backend.allocate(gain.extent(), complex_type(precision), 1);
+    backend.launch<kernels::AmendGain>(amended, calibration, gain);
+    backend.wait();
+    calibration = amended;
+  }
+}
+
 }  // namespace phaseline

@@ -28,6 +28,8 @@ class FlatField {
   /// A frame of kernels::Calibration, or empty if there is nothing to correct. If it varies it may be made in
   /// `scratch`, a complex frame of its precision.
   [[nodiscard]] Image calibration(Backend& queue, int projection, const Image& scratch) const;
+  /// Multiplies each pixel's transmission by a float32 frame on the back end, in which NaN marks a bad pixel.
+  void amend(Backend& backend, const Image& gain, Precision precision);
 
  private:
   std::vector<double> positions_;

@@ -15,10 +15,13 @@ class Transit {
     if (queue.memory() == Memory::device) device_ = queue.allocate(format.extent, format.type, batch);
   }
 
-  [[nodiscard]] Image staging(int count) const { return staging_.slice(0, count); }
+  /// Empty if it has none.
+  [[nodiscard]] Image staging(int count) const {
+    return staging_.empty() ? Image() : staging_.slice(0, count);
+  }
   /// Where the back end computes on these host frames.
-  [[nodiscard]] Image resident(const Image& host) const {
-    return device_.empty() ? host : device_.slice(0, host.frames());
+  [[nodiscard]] Image resident(const Image& host, int count) const {
+    return device_.empty() ? host : device_.slice(0, count);
   }
 
  private:
@@ -26,19 +29,29 @@ class Transit {
   Image device_;
 };
 
+/// Where results go: to a sink on the host, or else to a consumer on the back end.
+struct Recipient {
+  std::function<bool(int index)> is_wanted;
+  FrameSink* sink = nullptr;
+  ImageConsumer consume = {};
+
+  [[nodiscard]] bool needs_staging() const { return sink != nullptr && sink->in_memory(0, 1).empty(); }
+};
+
 class RetrievalWorker final : public Worker {
  public:
   RetrievalWorker(Backend& queue, const RetrievalPlan& plan, const std::vector<SharedSource>& sources,
-                  FrameSink& sink, int batch, Timings* timings, OddFrames& odd)
+                  const Recipient& recipient, int batch, Timings* timings, OddFrames& odd)
       : queue_(&queue),
         plan_(&plan),
         sources_(&sources),
-        sink_(&sink),
+        recipient_(&recipient),
         timings_(timings),
         all_odd_(&odd),
         retriever_(queue, plan, batch),
         output_(queue, {plan.window.extent, real_type(plan.retrieval.precision)},
-                plan.images_from(batch * plan.group), sink.in_memory(0, 1).empty()) {
+                plan.images_from(batch * plan.group),
+                recipient.consume ? queue.memory() == Memory::host : recipient.needs_staging()) {
     for (const SharedSource& source : sources)
       inputs_.emplace_back(queue, source->format(), batch * plan.group, source->in_memory(0, 1).empty());
   }
@@ -53,18 +66,23 @@ class RetrievalWorker final : public Worker {
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       const Image host = read(input, first, count);
       raw.push_back(host);
-      frames.push_back(inputs_[input].resident(host));
+      frames.push_back(inputs_[input].resident(host, count));
       copy("upload", host, frames.back());
     }
-    const Image direct = sink_->in_memory(first_image, images);
+    FrameSink* sink = recipient_->sink;
+    const Image direct = sink != nullptr ? sink->in_memory(first_image, images) : Image();
     const Image host = direct.empty() ? output_.staging(images) : direct;
-    const Image result = output_.resident(host);
+    const Image result = output_.resident(host, images);
     timed(timings_, "compute", *queue_, [&] { retriever_.run(frames, first, result); });
-    copy("download", result, host);
+    if (sink != nullptr) {
+      copy("download", result, host);
+    } else {
+      for (int i = 0; i < images; ++i) recipient_->consume(*queue_, first_image + i, result.frame(i));
+    }
     // From memory to memory a frame takes so little time that a look at each of many would show.
     const FrameSource& source = *sources_->front();
-    const bool looks =
-        direct.empty() || source.in_memory(0, 1).empty() || source.frames() <= 32 || first % 16 == 0;
+    const bool looks = recipient_->needs_staging() || source.in_memory(0, 1).empty() ||
+                       source.frames() <= 32 || first % 16 == 0;
     for (const Image& input : raw) {
       for (int i = 0; looks && i < count; ++i) inspect(first + i, input.frame(i));  // While the GPU works.
     }
@@ -72,9 +90,9 @@ class RetrievalWorker final : public Worker {
     require(!looks || looks_finite(host), "the result of frame ", first,
             " is not finite: a setting or a pixel is beyond the range of the arithmetic; check their values "
             "and units");
-    if (!direct.empty()) return;
+    if (!recipient_->needs_staging()) return;
     timed(timings_, "write", [&] {
-      for (int i = 0; i < images; ++i) sink_->write(first_image + i, host.frame(i));
+      for (int i = 0; i < images; ++i) sink->write(first_image + i, host.frame(i));
     });
   }
 
@@ -109,7 +127,7 @@ class RetrievalWorker final : public Worker {
   Backend* queue_;
   const RetrievalPlan* plan_;
   const std::vector<SharedSource>* sources_;
-  FrameSink* sink_;
+  const Recipient* recipient_;
   Timings* timings_;
   OddFrames* all_odd_;
   OddFrames odd_;
@@ -118,18 +136,16 @@ class RetrievalWorker final : public Worker {
   Transit output_;
 };
 
-}  // namespace
-
-RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
-                         const std::vector<SharedSource>& projections, FrameSink& sink,
-                         const RunOptions& options) {
+RetrievalReport run_retrieval(Backend& backend, const RetrievalPlan& plan,
+                              const std::vector<SharedSource>& projections, const Recipient& recipient,
+                              const RunOptions& options) {
   require(std::ssize(projections) == plan.inputs(), "expected frames from ",
           counted(plan.inputs(), "distance"));
   const int outputs = static_cast<int>(plan.outputs.size());
   const int groups = plan.images_from(projections.front()->frames()) / outputs;
   const auto is_pending = [&](int group) {
     for (int image = group * outputs; image < (group + 1) * outputs; ++image) {
-      if (!sink.has(image)) return true;
+      if (recipient.is_wanted(image)) return true;
     }
     return false;
   };
@@ -146,12 +162,12 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
   for (int group = 0; group < groups; ++group) report.frames_made += is_pending(group) ? outputs : 0;
   std::atomic<bool> fused = false;
   const auto make_worker = [&](Backend& queue, int size) {
-    auto worker = std::make_unique<RetrievalWorker>(queue, plan, projections, sink, size, options.timings,
-                                                    report.odd_frames);
+    auto worker = std::make_unique<RetrievalWorker>(queue, plan, projections, recipient, size,
+                                                    options.timings, report.odd_frames);
     fused = worker->is_fused();
     return worker;
   };
-  const bool has_files = projections.front()->in_memory(0, 1).empty() || sink.in_memory(0, 1).empty();
+  const bool has_files = projections.front()->in_memory(0, 1).empty() || recipient.needs_staging();
   // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
   const std::size_t filter_bytes = Image::bytes_for(grid, real, 3 + batch * plan.inputs());
   const Workload work{
@@ -165,6 +181,22 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
   report.tally = run_workers(backend, work, options);
   report.fused = fused;
   return report;
+}
+
+}  // namespace
+
+RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
+                         const std::vector<SharedSource>& projections, FrameSink& sink,
+                         const RunOptions& options) {
+  const auto is_wanted = [&sink](int image) { return !sink.has(image); };
+  return run_retrieval(backend, plan, projections, {is_wanted, &sink}, options);
+}
+
+RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
+                         const std::vector<SharedSource>& projections,
+                         const std::function<bool(int index)>& is_wanted, const ImageConsumer& consume,
+                         const RunOptions& options) {
+  return run_retrieval(backend, plan, projections, {is_wanted, nullptr, consume}, options);
 }
 
 Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiographs) {

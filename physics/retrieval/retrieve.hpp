@@ -29,6 +29,16 @@ RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
                          const std::vector<SharedSource>& projections, FrameSink& sink,
                          const RunOptions& options = {});
 
+/// Queues work on image number `index`, which lies on that queue until the work is done. Threads may call it
+/// at the same time.
+using ImageConsumer = std::function<void(Backend& queue, int index, const Image& image)>;
+
+/// The same for results that stay on the back end.
+RetrievalReport retrieve(Backend& backend, const RetrievalPlan& plan,
+                         const std::vector<SharedSource>& projections,
+                         const std::function<bool(int index)>& is_wanted, const ImageConsumer& consume,
+                         const RunOptions& options = {});
+
 /// A stack of corrected radiographs on the host, in one call. The result is on the host too.
 Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiographs);
 
