@@ -20,3 +20,4 @@
 #include "physics/pipeline/simulate.hpp"
 #include "physics/retrieval.hpp"
 #include "physics/ring_survey.hpp"
+#include "physics/tomography/reconstruct.hpp"

@@ -1,0 +1,228 @@
+#include "physics/tomography/axis.hpp"
+
+#include <Eigen/Dense>
+#include <numeric>
+#include <set>
+
+#include "physics/tomography/mirror_match.hpp"
+#include "physics/tomography/opposite_views.hpp"
+#include "physics/tomography/stripes.hpp"
+
+namespace phaseline {
+namespace {
+
+/// In columns. Sharp edges tell most with little blur; noise, or a sample that moves far between frames,
+/// needs more.
+constexpr std::array blurs{1.5, 3.0, 6.0, 12.0, 24.0};
+
+/// A cone's views mirror each other in the fan angle, so they are resampled in even steps of that.
+class FanSamples {
+ public:
+  explicit FanSamples(const ScanGeometry& geometry) : geometry_(&geometry) {}
+
+  [[nodiscard]] double column_of(double sample) const {
+    if (geometry_->divergence == 0) return sample;
+    const double last = geometry_->detector.width - 1;
+    const double angle = std::lerp(geometry_->fan_angle(0), geometry_->fan_angle(last), sample / last);
+    return geometry_->beam_column + std::tan(angle) / geometry_->divergence;
+  }
+
+  [[nodiscard]] Stretch of(const Stretch& columns) const {
+    Stretch samples;
+    for (int sample = 0; sample < geometry_->detector.width; ++sample) {
+      const double at = column_of(sample) - columns.first;
+      const auto left = static_cast<int>(std::floor(at));
+      if (left < 0) samples.first = sample + 1;
+      if (left < 0 || left + 1 >= std::ssize(columns.values)) continue;
+      samples.values.push_back(
+          std::lerp(columns.values[left], columns.values[left + 1], static_cast<float>(at - left)));
+    }
+    return samples;
+  }
+
+ private:
+  const ScanGeometry* geometry_;
+};
+
+class AxisSearch {
+ public:
+  AxisSearch(Backend& backend, const ScanGeometry& geometry, const BandReader& read)
+      : backend_(&backend), geometry_(&geometry), fan_(geometry), pool_(backend.threads()) {
+    // Under a tilted axis, opposite frames have only the sums of their columns in common.
+    constexpr int most_bands = 16;
+    bands_ = geometry.tilt != 0 ? 1 : std::min(geometry.detector.height, most_bands);
+    // Large frames have rows enough for a few of them to tell.
+    const auto affordable =
+        static_cast<int>(std::clamp<std::int64_t>((1 << 27) / geometry.detector.area(), 32, 720));
+    views_ = opposite_views(geometry,
+                            std::max(affordable / (2 * Stencil::size), geometry.divergence != 0 ? 8 : 1));
+
+    const int count = static_cast<int>(geometry.angles.size());
+    const int spread = std::min(affordable, count);
+    std::set<int> frames;
+    for (int i = 0; i < spread; ++i) frames.insert(static_cast<int>(kernels::wide(i, count) / spread));
+    for (const auto& pair : views_) {
+      for (const ParallelView& view : pair) {
+        for (const Stencil& stencil : view.stencils)
+          frames.insert(stencil.frames.begin(), stencil.frames.end());
+      }
+    }
+    frames_.assign(frames.begin(), frames.end());
+    sinograms_ = read(frames_, bands_);
+  }
+
+  [[nodiscard]] AxisEstimate run() {
+    // A stripe is its own mirror image, and would draw the axis to itself.
+    remove_stripes(std::nullopt);
+    if (views_.empty()) return from_centroids();
+    std::optional<Match> rough;
+    for (const auto* blur = blurs.begin(); blur != blurs.end() && !rough; ++blur)
+      rough = MirroredSlopes(lines_of(0, bands_), *blur).search(geometry_->detector.width, pool_);
+    if (!rough) return {"no column stands out as the one about which opposite views mirror each other"};
+    remove_stripes(fan_.column_of(rough->centre));
+    std::vector<std::optional<Match>> matches(bands_ + 1);
+    pool_.for_each(bands_ + 1, [&](int band, int /*thread*/) {
+      matches[band] = band < bands_ ? best_match(band, 1, *rough) : best_match(0, bands_, *rough);
+    });
+    const Match whole = matches.back().value_or(*rough);
+    matches.pop_back();
+    return with_tilt({.column = fan_.column_of(whole.centre), .uncertainty_px = whole.uncertainty}, matches);
+  }
+
+ private:
+  void remove_stripes(std::optional<double> axis) {
+    const int width = geometry_->detector.width;
+    offsets_.assign(kernels::wide(width, bands_), 0);
+    if (std::ssize(frames_) >= least_frames_for_stripes) {
+      const Image gains = stripe_gains(*backend_, sinograms_, [axis](int /*band*/) { return axis; });
+      for (int band = 0; band < bands_; ++band) {
+        float offset = 0;
+        for (int x = 0; x < width; ++x) {
+          if (const float gain = gains.row<float>(band)[x]; gain > 0) offset = std::log(gain);
+          offsets_[kernels::wide(band, width) + x] = offset;
+        }
+      }
+    }
+    values_ = download(*backend_, sinograms_.storage());
+  }
+
+  [[nodiscard]] float value(int x, int frame, int band) const {
+    const auto row = static_cast<int>(std::ranges::lower_bound(frames_, frame) - frames_.begin());
+    return values_.data<float>()[values_.extent().index(x, row, band)] -
+           offsets_[kernels::wide(band, geometry_->detector.width) + x];
+  }
+
+  [[nodiscard]] std::vector<std::array<Stretch, 2>> lines_of(int first_band, int count) const {
+    std::vector<std::array<Stretch, 2>> lines;
+    for (int band = first_band; band < first_band + count; ++band) {
+      for (const auto& [one, other] : views_) lines.push_back({line_of(one, band), line_of(other, band)});
+    }
+    return lines;
+  }
+
+  [[nodiscard]] Stretch line_of(const ParallelView& view, int band) const {
+    Stretch line{view.first, std::vector<float>(view.stencils.size())};
+    for (int i = 0; i < std::ssize(view.stencils); ++i) {
+      const Stencil& stencil = view.stencils[i];
+      for (int k = 0; k < Stencil::size; ++k)
+        line.values[i] += stencil.weights[k] * value(view.first + i, stencil.frames[k], band);
+    }
+    return geometry_->divergence == 0 ? line : fan_.of(line);
+  }
+
+  /// From the widest blur to the finest, each from where the last one ended. The most certain wins.
+  [[nodiscard]] std::optional<Match> best_match(int first_band, int count, Match rough) const {
+    const auto lines = lines_of(first_band, count);
+    // No axis is tilted by more than a few degrees.
+    const double farthest = 2 + 4 * rough.uncertainty + 0.03 * geometry_->detector.height;
+    std::optional<Match> best;
+    for (auto blur = blurs.rbegin(); blur != blurs.rend(); ++blur) {
+      const auto match = MirroredSlopes(lines, *blur).refine(best.value_or(rough).centre);
+      if (!match || std::abs(match->centre - rough.centre) > farthest) continue;
+      if (!best || match->uncertainty < best->uncertainty) best = match;
+    }
+    return best;
+  }
+
+  /// A weighted line through the bands. Their scatter widens its errors, if it is more than their own
+  /// explain.
+  [[nodiscard]] AxisEstimate with_tilt(AxisEstimate estimate,
+                                       const std::vector<std::optional<Match>>& matches) const {
+    const auto count = std::ranges::count_if(matches, &std::optional<Match>::has_value);
+    if (count < 3) return estimate;
+    const int height = geometry_->detector.height;
+    Eigen::MatrixX2d design = Eigen::MatrixX2d::Zero(bands_, 2);
+    Eigen::VectorXd columns = Eigen::VectorXd::Zero(bands_);
+    for (int band = 0; band < bands_; ++band) {
+      if (!matches[band]) continue;
+      const int twice_row = band * height / bands_ + (band + 1) * height / bands_ - height;
+      const double weight = 1 / matches[band]->uncertainty;
+      design.row(band) << weight, weight * twice_row / 2;
+      columns[band] = weight * fan_.column_of(matches[band]->centre);
+    }
+    const Eigen::Matrix2d covariance = (design.transpose() * design).inverse();
+    const Eigen::Vector2d line = covariance * (design.transpose() * columns);
+    const double scatter =
+        std::max((design * line - columns).squaredNorm() / static_cast<double>(count - 2), 1.0);
+    estimate.slope = line[1];
+    estimate.slope_uncertainty = std::sqrt(scatter * covariance(1, 1));
+    if (estimate.is_tilted()) {
+      estimate.column = line[0];
+      estimate.uncertainty_px = std::sqrt(scatter * covariance(0, 0));
+    }
+    return estimate;
+  }
+
+  /// The centroid of a sample that stays in the field runs along axis + x cos θ + y sin θ.
+  [[nodiscard]] AxisEstimate from_centroids() const {
+    const auto count = std::ssize(frames_);
+    AxisEstimate unknown{"the scan has no views from opposite sides"};
+    if (geometry_->divergence != 0 || count < 6) return unknown;
+    Eigen::MatrixX3d design(count, 3);
+    Eigen::ArrayXd masses = Eigen::ArrayXd::Zero(count);
+    Eigen::ArrayXd moments = masses;
+    for (int i = 0; i < count; ++i) {
+      const double angle = geometry_->angles[frames_[i]];
+      design.row(i) << 1, std::cos(angle), std::sin(angle);
+      for (int band = 0; band < bands_; ++band) {
+        const int last = geometry_->detector.width - 1;
+        const double empty = (value(0, frames_[i], band) + value(last, frames_[i], band)) / 2;
+        for (int x = 0; x <= last; ++x) {
+          masses[i] += value(x, frames_[i], band) - empty;
+          moments[i] += (value(x, frames_[i], band) - empty) * x;
+        }
+      }
+    }
+    const Eigen::VectorXd centroids = moments / masses;
+    const Eigen::Matrix3d covariance = (design.transpose() * design).inverse();
+    const Eigen::Vector3d fit = covariance * (design.transpose() * centroids);
+    const double variance = (design * fit - centroids).squaredNorm() / static_cast<double>(count - 3);
+    // Whatever leaves the field changes the mass, and moves the centroid by as large a share of the field.
+    const double lost = std::sqrt((masses / masses.mean() - 1).square().mean());
+    const double uncertainty =
+        std::hypot(std::sqrt(variance * covariance(0, 0)), lost * geometry_->detector.width / 4);
+    if (!(uncertainty < 2 && fit[0] > 0 && fit[0] < geometry_->detector.width - 1)) return unknown;
+    return {.column = fit[0], .uncertainty_px = uncertainty};
+  }
+
+  Backend* backend_;
+  const ScanGeometry* geometry_;
+  FanSamples fan_;
+  ThreadPool pool_;
+  int bands_;
+  std::vector<std::array<ParallelView, 2>> views_;
+  /// Those that were read, in rising order.
+  std::vector<int> frames_;
+  RowStack sinograms_;
+  /// The sinograms on the host, and the stripes of each.
+  Image values_;
+  std::vector<float> offsets_;
+};
+
+}  // namespace
+
+AxisEstimate find_axis(Backend& backend, const ScanGeometry& geometry, const BandReader& read) {
+  return AxisSearch(backend, geometry, read).run();
+}
+
+}  // namespace phaseline

@@ -1,0 +1,185 @@
+#include "physics/tomography/projections.hpp"
+
+#include <numeric>
+
+#include "physics/retrieval/band.hpp"
+#include "physics/tomography/slice_kernels.hpp"
+#include "physics/tomography/stripes.hpp"
+
+namespace phaseline {
+namespace {
+
+/// With this many frames, the noise of a stripe's estimate is far below that of a slice.
+constexpr int frames_for_stripes = 360;
+
+/// One frame's place in sinograms, as a plane whose rows are theirs.
+kernels::Planes<float> across_sinograms(const RowStack& sinograms, int frame) {
+  const kernels::Planes<float> planes = sinograms.from(frame);
+  return {planes.data, planes.plane_pitch, 0};
+}
+
+}  // namespace
+
+Projections::Projections(Backend& backend, Retrieval retrieval, std::vector<Scan> scans,
+                         const Tomography& tomography)
+    : backend_(&backend),
+      retrieval_(std::move(retrieval)),
+      scans_(std::move(scans)),
+      tomography_(&tomography),
+      region_(retrieval_.region.value_or(Region{{}, scans_[0].projections->format().extent})) {}
+
+Projections::Band& Projections::band_of(Rows stored) {
+  if (band_ && band_->rows == stored) return *band_;
+  band_.reset();
+  Retrieval retrieval = retrieval_;
+  std::vector<Scan> scans = scans_;
+  retrieval.region = {{region_.origin.x, region_.origin.y + stored.first},
+                      {region_.extent.width, stored.count}};
+  narrow_to_band(retrieval, scans);
+  std::vector<SharedSource> sources(scans.size());
+  std::ranges::transform(scans, sources.begin(), &Scan::projections);
+  return band_.emplace(Band{stored, sources, RetrievalPlan(*backend_, retrieval, scans)});
+}
+
+void Projections::for_attenuations(const Band& band, int input, Region window, const std::vector<int>& frames,
+                                   const ImageConsumer& take, const RunOptions& options) {
+  const Retrieval& own = band.plan.retrieval;
+  Retrieval plain{.method = Method::none,
+                  .energy = own.energy,
+                  .geometries = {own.geometries[input]},
+                  .pixel_size = own.pixel_size,
+                  .delta_beta = 1,
+                  .quantity = Quantity::attenuation,
+                  .padding = Border::periodic,
+                  .region = window,
+                  .corrections = own.corrections,
+                  .precision = own.precision};
+  plain.corrections.mask = {};  // It is part of the flat field.
+  RetrievalPlan plan(*backend_, plain, band.plan.filter.frame);
+  plan.flat_fields = {band.plan.flat_fields[input]};
+  const auto is_wanted = [&](int frame) { return std::ranges::binary_search(frames, frame); };
+  const auto consume = [&](Backend& queue, int frame, const Image& image) {
+    take(queue, static_cast<int>(std::ranges::lower_bound(frames, frame) - frames.begin()), image);
+  };
+  PartOfProgress none(options.observer);
+  retrieve(*backend_, plan, {band.sources[input]}, is_wanted, consume, {&none});
+}
+
+RowStack Projections::bands(const std::vector<int>& frames, int count, const RunOptions& options) {
+  const Band& band = band_of({0, region_.extent.height});
+  RowStack sinograms(*backend_, {region_.extent.width, static_cast<int>(frames.size())}, count);
+  const auto take = [&](Backend& queue, int place, const Image& frame) {
+    with_real(retrieval_.precision, [&]<class Real>(Real) {
+      queue.launch(kernels::AverageBands<Real>{frame, across_sinograms(sinograms, place), count,
+                                               tomography_->flipped_left_right},
+                   {sinograms.storage().width(), count});
+    });
+  };
+  for_attenuations(band, retrieval_.reference_input(), band.plan.window, frames, take, options);
+  return sinograms;
+}
+
+void Projections::remove_stripes(double axis, double slope) { stripes_axis_ = {axis, slope}; }
+
+void Projections::calibrate_stripes(Band& band, int input, const RunOptions& options) {
+  const int all = band.sources[input]->frames();
+  std::vector<int> frames(std::min(all, frames_for_stripes));
+  for (int i = 0; i < std::ssize(frames); ++i)
+    frames[i] = static_cast<int>(kernels::wide(i, all) / std::ssize(frames));
+  // Frames that are neighbours in angle differ least, which is what shows a flickering pixel.
+  std::vector<int> places(frames.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, {}, [&](int place) { return tomography_->angles_deg[frames[place]]; });
+  std::vector<int> ranks(frames.size());
+  for (int rank = 0; rank < std::ssize(places); ++rank) ranks[places[rank]] = rank;
+
+  const Extent frame = band.plan.filter.frame;
+  const double middle_column = (frame.width - 1) / 2.0;
+  const double middle_row = band.plan.window.origin.y - band.rows.first + (region_.extent.height - 1) / 2.0;
+  const double zoom = retrieval_.geometries[input].magnification() /
+                      retrieval_.geometries[retrieval_.reference_input()].magnification();
+  const double axis = middle_column + zoom * (region_.origin.x + (*stripes_axis_)[0] - middle_column);
+
+  const Extent sinogram{frame.width, static_cast<int>(frames.size())};
+  const std::size_t room =
+      std::min(tomography_->memory_bytes.value_or(SIZE_MAX), backend_->available_bytes() / 3);
+  const auto most_rows =
+      static_cast<int>(std::clamp<std::size_t>(room / RowStack::bytes_for(sinogram, 1), 1, frame.height));
+  const Image gains(frame, PixelType::float32);
+  for (int top = 0; top < frame.height; top += most_rows) {
+    const RowStack sinograms(*backend_, sinogram, std::min(most_rows, frame.height - top));
+    const auto take = [&](Backend& queue, int place, const Image& rows) {
+      with_real(retrieval_.precision, [&]<class Real>(Real) {
+        queue.launch(kernels::TakeRows<Real>{rows, across_sinograms(sinograms, ranks[place])},
+                     {sinograms.storage().width(), sinograms.planes()});
+      });
+    };
+    for_attenuations(band, input, {{0, top}, {frame.width, sinograms.planes()}}, frames, take, options);
+    const auto axis_of = [&](int row) { return axis + (*stripes_axis_)[1] * (top + row - middle_row); };
+    const Image part = stripe_gains(*backend_, sinograms, axis_of);
+    std::ranges::copy(part.pixels<float>(), gains.row<float>(top));
+  }
+  band.plan.flat_fields[input].amend(*backend_, upload(*backend_, gains), retrieval_.precision);
+}
+
+const RowStack& Projections::load(const ScanGeometry& geometry, Rows rows, int first, int count,
+                                  const RunOptions& options) {
+  if (loaded_part_ == std::tuple(rows, first, count)) return loaded_;
+  release();
+  const auto [width, height] = region_.extent;
+  const Rows stored =
+      tomography_->flipped_up_down ? Rows{height - 1 - rows.first, rows.count, -rows.step} : rows;
+  const double turn = tomography_->axis_tilt.value();
+  // A turned row climbs, and the interpolation takes two more.
+  const int margin =
+      turn == 0 ? 0 : static_cast<int>(std::abs(turn) * (width / geometry.row_pitch + height) / 2) + 3;
+  const int top = std::max(std::min(stored.first, stored.last()) - margin, 0);
+  const int bottom = std::min(std::max(stored.first, stored.last()) + margin + 1, height);
+  Band& band = band_of({top, bottom - top});
+  if (stripes_axis_ && band.has_stripes) {
+    timed(options.timings, "stripes", [&] {
+      for (int input = 0; input < band.plan.inputs(); ++input) calibrate_stripes(band, input, options);
+    });
+    band.has_stripes = false;
+  }
+
+  loaded_ = RowStack(*backend_, {width, rows.count}, count);
+  const auto take = [&](Backend& queue, int index, const Image& frame) {
+    with_real(retrieval_.precision, [&]<class Real>(Real) {
+      const kernels::TakeRows<Real> kernel{
+          .frame = frame,
+          .out = loaded_.from(0, index - first),
+          .is_mirrored = tomography_->flipped_left_right,
+          .first_row = stored.first - top,
+          .row_step = stored.step,
+          .turn_sine = static_cast<float>(std::sin(turn)),
+          .turn_row = static_cast<float>((region_.extent.height - 1) / 2.0 - top),
+          .row_pitch = static_cast<float>(geometry.row_pitch),
+          .divergence = static_cast<float>(geometry.divergence),
+          .beam_x = static_cast<float>(geometry.beam_column),
+          .beam_y = static_cast<float>(geometry.beam_row - rows.first)};
+      queue.launch(kernel, loaded_.storage().extent());
+    });
+  };
+  const auto is_wanted = [&](int index) { return index >= first && index < first + count; };
+  RetrievalReport report = retrieve(*backend_, band.plan, band.sources, is_wanted, take, options);
+  report_.tally.include(report.tally);
+  report_.fused = report.fused;
+  report_.odd_frames.blank.merge(report.odd_frames.blank);
+  report_.odd_frames.saturated.merge(report.odd_frames.saturated);
+
+  const int step = kernels::divide_up(count, 64);
+  const kernels::Sums sums = backend_->sum(kernels::SumBorders{loaded_.from<const float>(), width, step},
+                                           {rows.count, kernels::divide_up(count, step)});
+  borders_ = {borders_.left + sums[0], borders_.right + sums[1], borders_.between + sums[2],
+              borders_.count + sums[3]};
+  loaded_part_ = {rows, first, count};
+  return loaded_;
+}
+
+void Projections::release() {
+  loaded_ = {};
+  loaded_part_ = {};
+}
+
+}  // namespace phaseline

@@ -1,0 +1,201 @@
+#include "physics/tomography/reconstruct.hpp"
+
+#include "core/error.hpp"
+#include "core/operations.hpp"
+#include "physics/tomography/axis.hpp"
+#include "physics/tomography/slabs.hpp"
+#include "physics/tomography/stripes.hpp"
+
+namespace phaseline {
+namespace {
+
+void validate_scans(const Retrieval& retrieval, const Tomography& tomography,
+                    const std::vector<Scan>& scans) {
+  require(!scans.empty() && scans[0].projections, "a reconstruction needs a scan");
+  const int frames = scans[0].projections->frames();
+  validate(retrieval, scans[0].projections->format().extent);
+  const RetrievalMethod& method = definition_of(retrieval.method);
+  require(method.group(retrieval) == 1 && method.outputs(retrieval).size() == 1,
+          "a reconstruction needs one image from each frame, which the method ", method.name,
+          " does not give");
+  const std::vector<double>& angles = tomography.angles_deg;
+  require(std::ssize(angles) == frames, "there are ", counted(std::ssize(angles), "angle"), " for ",
+          counted(frames, "projection"));
+  require(std::ranges::all_of(angles, [](double angle) { return std::isfinite(angle); }),
+          "an angle is no number");
+  require(frames > 1 && std::ranges::count(angles, angles[0]) < frames,
+          "every projection has the same angle, so there is nothing to reconstruct from");
+  require(!tomography.remove_stripes || frames >= least_frames_for_stripes,
+          "stripes cannot be told from the sample in ", counted(frames, "projection"), "; that takes ",
+          least_frames_for_stripes);
+  require(std::abs(in(tomography.tilt, units::deg)) < 89, "the tilt must be less than 89 deg, not ",
+          in(tomography.tilt, units::deg));
+  require(std::abs(in(tomography.axis_tilt, units::deg)) <= 10,
+          "the axis's tilt must be at most 10 deg, not ", in(tomography.axis_tilt, units::deg));
+}
+
+void validate_slices(Rows rows, double axis, Extent detector) {
+  require(rows.first >= 0 && rows.count > 0 && rows.step > 0 &&
+              rows.first + kernels::wide(rows.count - 1, rows.step) < detector.height,
+          "the slices must lie within the ", counted(detector.height, "row"));
+  require(axis >= 0.5 && axis <= detector.width - 1.5, "the axis at column ", axis,
+          " does not lie within the detector's ", counted(detector.width, "column"), ", which count from 0");
+}
+
+ScanGeometry geometry_of(const Retrieval& retrieval, const Tomography& tomography, Extent frame) {
+  const Region region = retrieval.region.value_or(Region{{}, frame});
+  const Lengths pixel = retrieval.sample_pixel_size();
+  const auto [column, row] = tomography.beam_centre_px.value_or(
+      std::array{(frame.width - 1) / 2.0 - region.origin.x, (frame.height - 1) / 2.0 - region.origin.y});
+  ScanGeometry geometry{
+      .detector = region.extent,
+      .beam_column = tomography.flipped_left_right ? region.extent.width - 1 - column : column,
+      .beam_row = tomography.flipped_up_down ? region.extent.height - 1 - row : row,
+      .row_pitch = in(pixel.y, pixel.x),
+      .tilt = tomography.tilt.value()};
+  for (const double angle : tomography.angles_deg) geometry.angles.push_back(angle * units::deg.value());
+  if (const auto source = retrieval.geometries[retrieval.reference_input()].source_distance) {
+    // A synchrotron's cone moves no voxel's shadow by a quarter of a pixel, and counts as parallel.
+    const double divergence = in(pixel.x, *source);
+    const double longest = std::max<double>(frame.width, frame.height * geometry.row_pitch);
+    if (frame.width * longest / 4 * divergence > 0.25) geometry.divergence = divergence;
+    require(frame.width * divergence < 2,
+            "the cone's fan is wider than 90 deg; check the distances and the pixel size");
+  }
+  return geometry;
+}
+
+}  // namespace
+
+Quantity projected(SliceQuantity quantity) {
+  switch (quantity) {
+    case SliceQuantity::delta: return Quantity::phase;
+    case SliceQuantity::fraction: return Quantity::thickness;
+    case SliceQuantity::mu:
+    case SliceQuantity::mu_per_pixel: break;
+  }
+  return Quantity::attenuation;
+}
+
+Reconstructor::Reconstructor(Backend& backend, Retrieval retrieval, Tomography tomography,
+                             std::vector<Scan> scans, const RunOptions& options)
+    : backend_(&backend), retrieval_(std::move(retrieval)), tomography_(std::move(tomography)) {
+  retrieval_.quantity = projected(tomography_.quantity);
+  validate_scans(retrieval_, tomography_, scans);
+  geometry_ = geometry_of(retrieval_, tomography_, scans[0].projections->format().extent);
+  projections_ = std::make_unique<Projections>(backend, retrieval_, std::move(scans), tomography_);
+  tomography_.rows = tomography_.rows.value_or(Rows{0, geometry_.detector.height});
+  settle_axis(options);
+  validate_slices(*tomography_.rows, *tomography_.axis_px, geometry_.detector);
+  geometry_.axis = mirrored(*tomography_.axis_px);
+  tomography_.size = tomography_.size.value_or(geometry_.field_of_view());
+  require(*tomography_.size > 0, "the size must be positive, not ", *tomography_.size);
+  if (!tomography_.remove_stripes) return;
+  const double slope = estimate_ && estimate_->is_tilted()
+                           ? *estimate_->slope
+                           : std::tan(tomography_.axis_tilt.value()) * geometry_.row_pitch;
+  projections_->remove_stripes(*tomography_.axis_px, slope);
+}
+
+Reconstructor::~Reconstructor() = default;
+
+double Reconstructor::mirrored(double column) const {
+  return tomography_.flipped_left_right ? geometry_.detector.width - 1 - column : column;
+}
+
+void Reconstructor::settle_axis(const RunOptions& options) {
+  if (tomography_.axis_px) return;
+  const auto read = [&](const std::vector<int>& frames, int bands) {
+    return projections_->bands(frames, bands, options);
+  };
+  timed(options.timings, "axis", [&] { estimate_ = find_axis(*backend_, geometry_, read); });
+  // Rounded, so that every device finds the same, and the printed value gives the same slices again.
+  estimate_->column = std::round(100 * mirrored(estimate_->column)) / 100;
+  if (estimate_->slope && tomography_.flipped_left_right) *estimate_->slope *= -1;
+  tomography_.axis_px = estimate_->is_found()
+                            ? estimate_->column
+                            : tomography_.expected_axis_px.value_or((geometry_.detector.width - 1) / 2.0);
+}
+
+double Reconstructor::slice_scale() const {
+  const Length pixel = retrieval_.sample_pixel_size().x;
+  switch (tomography_.quantity) {
+    case SliceQuantity::mu: return in(units::cm, pixel);
+    case SliceQuantity::delta: return -in(wavelength_of(retrieval_.energy), pixel) / (2 * kernels::pi);
+    case SliceQuantity::fraction: return in(units::um, pixel);
+    case SliceQuantity::mu_per_pixel: break;
+  }
+  return 1;
+}
+
+bool Reconstructor::is_truncated() const {
+  const BorderLevels sums = projections_->borders();
+  const auto attenuation = [&](double sum) { return sum / sums.count / output_scale(retrieval_); };
+  double border = std::max(attenuation(sums.left), attenuation(sums.right));
+  if (geometry_.is_half_acquisition())
+    border = attenuation(2 * geometry_.axis > geometry_.detector.width ? sums.left : sums.right);
+  // Less than this is the drift of any beam.
+  constexpr double least = 0.005;
+  return border > least && border > attenuation(sums.between) / 5;
+}
+
+ReconstructionReport Reconstructor::run(FrameSink& sink, const SliceStorage& storage,
+                                        const RunOptions& options) {
+  return run(*tomography_.rows, *tomography_.axis_px, sink, storage, options);
+}
+
+ReconstructionReport Reconstructor::run(Rows rows, double axis_px, FrameSink& sink,
+                                        const SliceStorage& storage, const RunOptions& options) {
+  validate_slices(rows, axis_px, geometry_.detector);
+  const bool is_whole = storage.type == PixelType::uint8 || storage.type == PixelType::uint16;
+  require(is_whole ? storage.range.low < storage.range.high : storage.type == PixelType::float32,
+          "slices are float32, or uint16 or uint8 with a range whose low is below its high");
+  ReconstructionReport report;
+  for (int slice = 0; slice < rows.count; ++slice) report.slices_made += sink.has(slice) ? 0 : 1;
+  if (report.slices_made == 0) return report;
+
+  ScanGeometry geometry = geometry_;
+  geometry.axis = mirrored(axis_px);
+  const SlabWork work{.geometry = geometry,
+                      .filter = tomography_.filter,
+                      .slices = rows,
+                      .output = {&sink, *tomography_.size, geometry.radius(), slice_scale(), storage},
+                      .memory = tomography_.memory_bytes.value_or(slab_memory(*backend_)),
+                      .options = options};
+  report.tally = (is_direct() ? back_project_slabs : grid_slabs)(*backend_, *projections_, work);
+  report.retrieval = projections_->report();
+  report.is_truncated = is_truncated();
+  return report;
+}
+
+Image Reconstructor::sinogram(int row) {
+  validate_slices({row, 1}, *tomography_.axis_px, geometry_.detector);
+  const int angles = static_cast<int>(geometry_.angles.size());
+  ScanGeometry unweighted = geometry_;
+  unweighted.divergence = 0;
+  projections_->release();
+  const Image rows = projections_->load(unweighted, {row, 1}, 0, angles, {}).storage();
+  projections_->release();
+  const Region inside{{}, {geometry_.detector.width, angles}};
+  return download(*backend_, crop(*backend_, rows.reshaped({rows.width(), angles}), inside));
+}
+
+std::size_t slab_memory(const Backend& backend) {
+  // The host also holds the files that are read and written.
+  return backend.available_bytes() / 10 * (backend.memory() == Memory::device ? 7 : 4);
+}
+
+Image reconstruct(Backend& backend, const Retrieval& retrieval, const Tomography& tomography,
+                  const Image& radiographs) {
+  Reconstructor reconstructor(backend, retrieval, tomography,
+                              {{std::make_shared<MemoryFrames>(radiographs)}});
+  const Tomography& settled = reconstructor.tomography();
+  if (const auto& estimate = reconstructor.estimate(); estimate && !estimate->is_found())
+    throw InputError("the axis cannot be found: ", estimate->doubt, "; give it as axis_px");
+  Image slices({*settled.size, *settled.size}, PixelType::float32, settled.rows->count);
+  MemoryFrames sink(slices);
+  reconstructor.run(sink);
+  return slices;
+}
+
+}  // namespace phaseline
