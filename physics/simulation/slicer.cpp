@@ -2,13 +2,12 @@
 
 namespace phaseline {
 
-Slicer::Slicer(Backend& queue, const SimulationPlan& plan)
+Slicer::Slicer(Backend& queue, const SimulationPlan& plan, int size)
     : queue_(&queue),
       plan_(&plan),
       factor_(std::min(plan.sampling.supersampling, 4)),
       projector_(queue, plan.bodies, plan.layers()),
-      binned_(queue.allocate({plan.sampling.detector.width, plan.sampling.detector.width},
-                             real_type(plan.experiment.numerics.precision), plan.layers())),
+      binned_(queue.allocate({size, size}, real_type(plan.experiment.numerics.precision), plan.layers())),
       thickness_(queue.allocate({binned_.width() * factor_, binned_.height() * factor_}, binned_.type(),
                                 plan.layers())),
       to_voxels_(queue, {.input = thickness_.extent(),

@@ -9,8 +9,8 @@ namespace phaseline {
 /// with the stage at zero and at time zero. Thin bodies have no volume, and are left out.
 class Slicer {
  public:
-  /// The plan must outlive it.
-  Slicer(Backend& queue, const SimulationPlan& plan);
+  /// The plan must outlive it. `size` is the side of a slice.
+  Slicer(Backend& queue, const SimulationPlan& plan, int size);
 
   /// δ and then β at the height of a detector row, on the host. Columns run along x and rows along z.
   Image run(int row);

@@ -283,7 +283,7 @@ TEST_CASE("voxel slices hold delta and beta, with columns along x and rows along
   const Experiment experiment = basic_experiment(
       {body_at(Box{{4.0 * um, 3.0 * um, 2.0 * um}}, {5.0 * um, -2.0 * um, -7.0 * um})}, cm, {20, 10});
   const SimulationPlan plan = plan_of(experiment);
-  Slicer slicer(backend(), plan);
+  Slicer slicer(backend(), plan, plan.sampling.detector.width);
   const OpticalConstants pmma = experiment.materials[0].material.at(15.0 * keV);
   const auto box = [](double value) {
     return tabulate({20, 20}, [&](int x, int z) { return x >= 13 && x < 17 && z >= 2 && z < 4 ? value : 0; });

@@ -46,13 +46,14 @@ class Simulate final : public Command {
     const auto read_extras = [this](const Field& list) {
       for (const Field& entry : list.items()) std::ranges::copy(entry.parts(), std::back_inserter(save_));
       std::erase(save_, "");
-      if (saves("fine") + saves("wavefield") + saves("slices") != std::ssize(save_))
-        list.fail(quote(join(save_, ",")), " is not a list of fine, wavefield, slices");
+      if (saves("fine") + saves("wavefield") + saves("slices") + saves("volume") != std::ssize(save_))
+        list.fail(quote(join(save_, ",")), " is not a list of fine, wavefield, slices, volume");
     };
     return {experiment_option(experiment_),
             output_option(output_, "DIR", "The folder to write", required),
             {"format", format_, word({"tiff", "nxtomo"}), "Folders of frames by default, or one scan.nx"},
-            {"save", one_or_many(text("NAME,...").form), read_extras, "Also write fine, wavefield or slices"},
+            {"save", one_or_many(text("NAME,...").form), read_extras,
+             "Also write fine, wavefield, slices or volume"},
             {"converge", converge_, boolean(),
              "Repeat the first frame on a grid twice as fine, and report the change"}};
   }
@@ -79,7 +80,8 @@ class Simulate final : public Command {
   Summary into_folder(Job& job) {
     const SimulationFormat format{.nxtomo = format_ == "nxtomo",
                                   .extras = {.fine = saves("fine") > 0, .wavefield = saves("wavefield") > 0},
-                                  .slices = saves("slices") > 0};
+                                  .slices = saves("slices") > 0,
+                                  .volume = saves("volume") > 0};
     const std::string yaml = to_yaml(document_);
     io::Parameters record{{"files", identity_of(file_.files)},
                           {"output", concat(name_of(job.precision), " precision",
@@ -108,7 +110,8 @@ class Simulate final : public Command {
       for (int i = 0; i < distances; ++i) {
         SimulationOutput output(staging, folder_at(i), units * i, plans_[i], format);
         reports_[i] = simulate(job.backend(), plans_[i], output, format.extras, run);
-        if (format.slices) job.timed("slices", [&] { output.write_slices(job.backend(), run); });
+        if (format.slices || format.volume)
+          job.timed("slices", [&] { output.write_voxels(job.backend(), run); });
       }
     };
     job.complete(work, [&] {

@@ -19,11 +19,13 @@ struct SimulationFormat {
   bool nxtomo = false;
   Extras extras;
   bool slices = false;
+  bool volume = false;
 };
 
 class SimulationOutput final : public SimulationSink {
  public:
-  /// Writes below `folder` of the staging's data. Its units start at `first_unit`: frames, then slices.
+  /// Writes below `folder` of the staging's data. Its units start at `first_unit`: frames, slices, then the
+  /// volume.
   SimulationOutput(const Staging& staging, io::Path folder, int first_unit, const SimulationPlan& plan,
                    SimulationFormat format);
 
@@ -33,9 +35,11 @@ class SimulationOutput final : public SimulationSink {
 
   void store(const SimulatedFrame& frame) override;
   [[nodiscard]] bool has(int number) const override { return staging_->is_done(first_unit_ + number); }
-  void write_slices(Backend& backend, const RunOptions& options);
+  /// Those of the slices and of the volume that the format asks for.
+  void write_voxels(Backend& backend, const RunOptions& options);
 
  private:
+  void write_slices(Backend& backend, const RunOptions& options, bool as_volume);
   [[nodiscard]] std::unique_ptr<FrameSink> open_folder(const io::Path& name, const std::string& prefix,
                                                        int frames, const io::Description& description) const;
 
@@ -43,6 +47,7 @@ class SimulationOutput final : public SimulationSink {
   io::Path folder_;
   int first_unit_;
   const SimulationPlan* plan_;
+  SimulationFormat format_;
   io::Description description_;
   PixelType stored_type_;
   /// All frames; or null, and then a sink for each kind of exposure that there is.

@@ -3,6 +3,7 @@
 #include "apps/settings/experiment_file.hpp"
 #include "core/io/preview.hpp"
 #include "physics/simulation/slicer.hpp"
+#include "physics/tomography/geometry.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -21,6 +22,7 @@ constexpr Series truth_series{"truth", "thickness"};
 constexpr Series fine_series{"fine", "intensity"};
 constexpr Series wave_series{"wavefield", "wave"};
 constexpr std::array slice_series{Series{"slices/delta", "delta"}, Series{"slices/beta", "beta"}};
+constexpr std::array volume_series{Series{"volume/delta", "delta"}, Series{"volume/mu", "mu"}};
 
 int frames_in(const ScanPlan& scan) { return scan.darks + scan.flats + scan.projections; }
 
@@ -56,6 +58,29 @@ Image as_uint16(const Image& counts) {
   return narrow;
 }
 
+/// The side of the slices that `reconstruct` makes of this scan.
+int field_of_view(const Experiment& experiment) {
+  const Extent detector = experiment.detector.extent;
+  ScanGeometry geometry{
+      .detector = detector,
+      .axis = (detector.width - 1) / 2.0 + in(experiment.scan.axis_x, experiment.sample_pixel_size().x)};
+  for (int i = 0; i < experiment.scan.projections; ++i)
+    geometry.angles.push_back(experiment.scan.angle(i).value());
+  return geometry.axis > 0 && geometry.axis < detector.width ? geometry.field_of_view() : detector.width;
+}
+
+/// From δ and β with rows along z, to δ and μ in 1/cm as a reconstruction has them, with rows against z.
+void turn_into_volume(const Image& slice, Energy energy) {
+  const double mu_per_beta = attenuation_coefficient(1, energy) * units::cm;
+  with_real(precision_for(slice.type()), [&]<class Real>(Real) {
+    for (const Image& part : {slice.frame(0), slice.frame(1)}) {
+      for (int y = 0; y < part.height() / 2; ++y)
+        std::swap_ranges(part.row<Real>(y), part.row<Real>(y + 1), part.row<Real>(part.height() - 1 - y));
+    }
+    for (Real& value : slice.frame(1).pixels<Real>()) value *= mu_per_beta;
+  });
+}
+
 io::Description describe(std::string quantity, std::string unit, Lengths pixel) {
   return {std::move(quantity), std::move(unit), {.pixel_size = pixel}, {}};
 }
@@ -68,6 +93,7 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
       folder_(std::move(folder)),
       first_unit_(first_unit),
       plan_(&plan),
+      format_(format),
       stored_type_(stored_type(plan.experiment)) {
   const Experiment& experiment = plan.experiment;
   const ScanPlan& scan = experiment.scan;
@@ -109,7 +135,8 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
 }
 
 int SimulationOutput::units_for(const Experiment& experiment, SimulationFormat format) {
-  return frames_in(experiment.scan) + (format.slices ? experiment.detector.extent.height : 0);
+  return frames_in(experiment.scan) +
+         ((format.slices ? 1 : 0) + (format.volume ? 1 : 0)) * experiment.detector.extent.height;
 }
 
 std::vector<io::Path> SimulationOutput::files_of(const SimulationPlan& plan, SimulationFormat format,
@@ -130,8 +157,9 @@ std::vector<io::Path> SimulationOutput::files_of(const SimulationPlan& plan, Sim
   for (const std::string& name : truth_names(plan)) add(truth_series, first, scan.projections, name);
   if (format.extras.fine) add(fine_series, first, scan.projections);
   if (format.extras.wavefield) add(wave_series, first, scan.projections);
-  for (const Series series : slice_series)
-    add(series, frames_in(scan), plan.experiment.detector.extent.height);
+  const int rows = plan.experiment.detector.extent.height;
+  for (const Series series : slice_series) add(series, frames_in(scan), format.slices ? rows : 0);
+  for (const Series series : volume_series) add(series, frames_in(scan) + (format.slices ? rows : 0), rows);
   return files;
 }
 
@@ -163,20 +191,30 @@ void SimulationOutput::store(const SimulatedFrame& frame) {
   staging_->mark_done(first_unit_ + frame.number);
 }
 
-void SimulationOutput::write_slices(Backend& backend, const RunOptions& options) {
+void SimulationOutput::write_voxels(Backend& backend, const RunOptions& options) {
+  if (format_.slices) write_slices(backend, options, false);
+  if (format_.volume) write_slices(backend, options, true);
+}
+
+void SimulationOutput::write_slices(Backend& backend, const RunOptions& options, bool as_volume) {
   const Experiment& experiment = plan_->experiment;
   const int rows = experiment.detector.extent.height;
-  const int first = first_unit_ + frames_in(experiment.scan);
-  const Lengths voxel{experiment.sample_pixel_size().x, experiment.sample_pixel_size().x};
+  const int first = first_unit_ + frames_in(experiment.scan) + (as_volume && format_.slices ? rows : 0);
+  const Lengths pixel = experiment.sample_pixel_size();
   std::vector<std::unique_ptr<FrameSink>> sinks;
   sinks.reserve(slice_series.size());
-  for (const auto [folder, prefix] : slice_series)
-    sinks.push_back(open_folder(folder, prefix, rows, describe(prefix, "", voxel)));
-  Slicer slicer(backend, *plan_);
+  for (const auto [folder, prefix] : as_volume ? volume_series : slice_series) {
+    io::Description description =
+        describe(prefix, prefix == std::string_view("mu") ? "1/cm" : "", {pixel.x, pixel.x});
+    if (as_volume) description.acquisition.slice_spacing = pixel.y;
+    sinks.push_back(open_folder(folder, prefix, rows, description));
+  }
+  Slicer slicer(backend, *plan_, as_volume ? field_of_view(experiment) : experiment.detector.extent.width);
   for (int row = 0; row < rows; ++row) {
     if (staging_->is_done(first + row)) continue;
     if (options.observer->should_stop()) throw Interrupted("interrupted");
     const Image slice = slicer.run(row);
+    if (as_volume) turn_into_volume(slice, mean_energy(plan_->beam.lines()));
     for (int part = 0; part < slice.frames(); ++part) sinks[part]->write(row, slice.frame(part));
     staging_->mark_done(first + row);
     options.observer->progress(row + 1, rows);
@@ -192,8 +230,8 @@ bool is_simulation_entry(const io::Path& entry) {
     return *io::Path(series.folder).begin() == top &&
            (entry == top || is_frame_name(entry.filename(), series.prefix));
   };
-  const std::array all{dark_series, flat_series, projection_series, truth_series,
-                       fine_series, wave_series, slice_series[0],   slice_series[1]};
+  const std::array all{dark_series, flat_series,     projection_series, truth_series,     fine_series,
+                       wave_series, slice_series[0], slice_series[1],   volume_series[0], volume_series[1]};
   return std::ranges::count(files, entry.string()) > 0 || std::ranges::any_of(all, holds);
 }
 
