@@ -42,6 +42,7 @@ std::unique_ptr<Command> make() {
 namespace commands {
 CommandKind simulate();
 CommandKind retrieve();
+CommandKind reconstruct();
 CommandKind check();
 CommandKind validate();
 CommandKind tune();
@@ -51,7 +52,8 @@ CommandKind info();
 CommandKind init();
 
 inline std::vector<CommandKind> all() {
-  return {simulate(), retrieve(), check(), validate(), tune(), filter(), material(), info(), init()};
+  return {simulate(), retrieve(), reconstruct(), check(), validate(),
+          tune(),     filter(),   material(),    info(),  init()};
 }
 }  // namespace commands
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "apps/jobs/live_outputs.hpp"
+#include "apps/jobs/sinks.hpp"
 #include "apps/scans/inputs.hpp"
 #include "apps/settings/types.hpp"
 
@@ -134,8 +135,7 @@ void check_request(const LiveWork& work, const LiveRequest& request, const Job& 
   const bool writes_raw = std::ranges::count(work.outputs, Path("-")) > 0;
   if (job.resume && (request.watch.empty() || writes_raw))
     throw InputError("--resume can only go on with a watch that writes to folders");
-  if (writes_raw && isatty(STDOUT_FILENO) == 1)
-    throw InputError("standard output is a terminal; pipe the raw frames somewhere");
+  if (writes_raw) require_piped_output();
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "apps/jobs/live_outputs.hpp"
 
-#include <unistd.h>
-
 #include "apps/jobs/pictures.hpp"
 #include "apps/jobs/sinks.hpp"
 #include "apps/scans/inputs.hpp"
@@ -21,17 +19,6 @@ void write_whole(const Path& path, const std::function<void(const Path&)>& write
   fs::create_directories(path.parent_path(), ignored);
   write(draft);
   fs::rename(draft, path);
-}
-
-bool write_raw(const Image& pixels) {
-  for (std::size_t sent = 0; sent < pixels.bytes();) {
-    const ssize_t count = write(STDOUT_FILENO, pixels.data<char>() + sent, pixels.bytes() - sent);
-    if (count < 0 && errno == EPIPE) return false;
-    if (count < 0 && errno != EINTR)
-      throw OutputError("cannot write to standard output: ", std::strerror(errno));
-    sent += std::max<ssize_t>(count, 0);
-  }
-  return true;
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "apps/jobs/sinks.hpp"
 
+#include <unistd.h>
+
+#include <cstring>
 #include <utility>
 
 #include "core/error.hpp"
@@ -142,6 +145,21 @@ std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& 
               std::filesystem::file_size(path) >= offsets.back() + frame_bytes,
           "the unfinished ", path, " is missing or damaged; --overwrite without --resume starts again");
   return std::make_unique<LaidOutFile>(path, format, std::move(offsets));
+}
+
+bool write_raw(const Image& pixels) {
+  for (std::size_t sent = 0; sent < pixels.bytes();) {
+    const ssize_t count = write(STDOUT_FILENO, pixels.data<char>() + sent, pixels.bytes() - sent);
+    if (count < 0 && errno == EPIPE) return false;
+    if (count < 0 && errno != EINTR)
+      throw OutputError("cannot write to standard output: ", std::strerror(errno));
+    sent += std::max<ssize_t>(count, 0);
+  }
+  return true;
+}
+
+void require_piped_output() {
+  require(isatty(STDOUT_FILENO) != 1, "standard output is a terminal; pipe the raw frames somewhere");
 }
 
 std::string frame_name(const std::string& prefix, int number, int last) {

@@ -44,6 +44,10 @@ Destination folder_of(const io::Path& output, const std::vector<io::Path>& entri
 /// A sink in the staging folder. It can take up a stack that an earlier run began.
 std::unique_ptr<FrameSink> open_sink(const Staging& staging, const StackTarget& target);
 
+/// Writes a frame's bytes to standard output. False if its reader has gone.
+bool write_raw(const Image& pixels);
+void require_piped_output();
+
 /// "PREFIX_00012", with as many digits as the last number needs.
 std::string frame_name(const std::string& prefix, int number, int last);
 

@@ -88,6 +88,14 @@ std::vector<int> share_in_turn(int units, int ranks) {
   return owners;
 }
 
+std::vector<int> share_in_blocks(int units, int ranks, int run) {
+  const std::int64_t runs = (units + run - 1) / run;
+  std::vector<int> owners(units);
+  for (int unit = 0; unit < units; ++unit)
+    owners[unit] = static_cast<int>(std::int64_t{unit / run} * ranks / runs);
+  return owners;
+}
+
 std::vector<int> share_by_cost(const std::vector<double>& costs, int ranks) {
   std::vector<int> dearest_first(costs.size());
   std::iota(dearest_first.begin(), dearest_first.end(), 0);

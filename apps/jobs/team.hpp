@@ -58,6 +58,8 @@ struct Team {
 
 /// The rank that does each unit of work. Each depends only on its arguments, so all ranks agree.
 std::vector<int> share_in_turn(int units, int ranks);
+/// Each rank gets neighbours, in a multiple of `run`.
+std::vector<int> share_in_blocks(int units, int ranks, int run);
 std::vector<int> share_by_cost(const std::vector<double>& costs, int ranks);
 
 }  // namespace phaseline::app

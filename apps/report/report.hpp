@@ -32,6 +32,7 @@ class Viewport {
   /// It lies around `centre`, and shrinks as the `scenes` of a report grow many.
   Viewport(Extent frame, Offset centre, int scenes, std::optional<Lengths> pixel);
 
+  [[nodiscard]] Extent extent() const { return region_.extent; }
   [[nodiscard]] std::vector<double> values(Backend& backend, const Image& frame) const;
   [[nodiscard]] std::vector<double> row(const std::vector<double>& values) const;
 

@@ -3,6 +3,7 @@
 #include "apps/scans/folder_scan.hpp"
 #include "apps/scans/references.hpp"
 #include "apps/settings/experiment_file.hpp"
+#include "apps/settings/tomography_settings.hpp"
 #include "apps/settings/types.hpp"
 #include "physics/correction/levels.hpp"
 
@@ -96,25 +97,12 @@ void settle_angles(RetrievalData& data, const Field& field, const io::Recording&
 
 void select(RetrievalData& data, const Field& field) {
   const int frames = data.scans[0].projections->frames();
-  const Words parts = split(field.text(), ':');
-  const auto part = [&](std::size_t i, std::int64_t otherwise) {
-    if (i >= parts.size() || trim(parts[i]).empty()) return otherwise;
-    const auto value = to_integer(parts[i]);
-    if (!value || parts.size() > 3)
-      field.fail(quote(field.text()), " is not FIRST:END:STEP, such as 100:200 or ::10");
-    return *value < 0 && i < 2 ? *value + frames : *value;
-  };
-  const std::int64_t first = part(0, 0);
-  const std::int64_t end = parts.size() == 1 ? first + 1 : std::min<std::int64_t>(part(1, frames), frames);
-  const std::int64_t step = std::min<std::int64_t>(part(2, 1), frames);
-  if (first < 0 || first >= std::min<std::int64_t>(end, frames) || step < 1)
-    field.fail(quote(field.text()), " selects none of the ", counted(frames, "frame"),
-               ", which count from 0");
-  data.first_frame = static_cast<int>(first);
-  data.frame_step = static_cast<int>(step);
+  const Rows chosen = read_selection(field, frames, "frame");
+  data.first_frame = chosen.first;
+  data.frame_step = chosen.step;
   std::vector<int> indices;
   std::vector<double> angles;
-  for (int index = data.first_frame; index < end; index += data.frame_step) {
+  for (int index = data.first_frame; index <= chosen.last(); index += data.frame_step) {
     indices.push_back(index);
     if (!data.angles_deg.empty()) angles.push_back(data.angles_deg[index]);
   }
@@ -211,6 +199,10 @@ std::vector<SharedSource> RetrievalData::projections() const {
   return each;
 }
 
+Region RetrievalData::window() const {
+  return settings.retrieval.region.value_or(Region{{}, scans[0].projections->format().extent});
+}
+
 Words RetrievalData::notes_on_levels() const {
   return inspect_levels(scans[0], settings.retrieval.corrections.empty_beam.has_value());
 }
@@ -245,6 +237,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   const Field settings = experiment["retrieval"];
   check_retrieval_keys(settings);
   overlay(settings.node(), request.arguments);
+  if (request.amend) request.amend(experiment);
 
   RetrievalData data;
   const ExperimentOutline outline = read_outline(experiment);
@@ -297,6 +290,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   }
   const io::Recording& first = inputs[0].recording;
   data.layout = first.layout;
+  data.quantity = first.quantity;
   data.findings = first.findings;
   data.orientation = first.acquisition.orientation;
   settle_angles(data, angles, first, outline);

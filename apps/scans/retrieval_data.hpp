@@ -26,6 +26,8 @@ struct RetrievalRequest {
   /// The settings that were given as flags or keywords.
   Node arguments;
   std::set<Fact> dispensable;
+  /// May change the experiment once the arguments are in it, before it is read.
+  std::function<void(const Field& experiment)> amend;
 
   Options options(Presence inputs_presence);
 };
@@ -44,6 +46,8 @@ struct RetrievalData {
   std::vector<double> angles_deg;
   /// Of the whole frames of the first input.
   io::Orientation orientation;
+  /// Of the first input's values, if it names them.
+  std::string quantity;
   /// For the summary: the layout, what was taken from it, and what was done to the flats and darks.
   std::string layout;
   Words findings;
@@ -58,6 +62,8 @@ struct RetrievalData {
   Node document;
 
   [[nodiscard]] std::vector<SharedSource> projections() const;
+  /// The part of each frame that is kept.
+  [[nodiscard]] Region window() const;
   [[nodiscard]] Words notes_on_levels() const;
   /// Those of the inputs, of their levels and of the method.
   [[nodiscard]] Words all_warnings() const;

@@ -2,6 +2,7 @@
 
 #include "apps/settings/sections.hpp"
 #include "apps/settings/sweep.hpp"
+#include "apps/settings/tomography_settings.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/file.hpp"
 #include "physics/simulation/beam.hpp"
@@ -107,6 +108,16 @@ std::vector<Key> retrieval_keys() {
   return map_form(retrieval_arguments(unused)).keys();
 }
 
+Option reconstruction_section() {
+  const auto rows = [] {
+    static Node unused;
+    return tomography_arguments(unused);
+  };
+  const Form form{.kind = Form::Kind::map, .keys = [rows] { return map_form(rows()).keys(); }};
+  return {"reconstruction", form, [rows](const Field& section) { check_keys(section, rows()); },
+          "The flags of phaseline reconstruct"};
+}
+
 /// A section may depend on those before it.
 Options experiment_options(ExperimentFile& file) {
   Experiment& experiment = file.experiment;
@@ -130,6 +141,7 @@ Options experiment_options(ExperimentFile& file) {
       {"scan", experiment.scan, scan, "The frames that are taken", stated},
       {"simulation", experiment.numerics, map_of<Numerics>(numerics_options), "Numerical choices", stated},
       {"retrieval", retrieval, check_retrieval_keys, "The flags of phaseline retrieve"},
+      reconstruction_section(),
       {"validation", validation_section().form, nullptr, "What phaseline validate varies"}};
 }
 

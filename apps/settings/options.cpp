@@ -88,6 +88,17 @@ Options unrecorded(Options rows) {
   return rows;
 }
 
+Options as_arguments(const Options& settings, Node& given) {
+  const auto keep = [&given](const Field& field) { given.put(field.node()); };
+  Options rows;
+  for (const Option& setting : settings) {
+    Option& row = rows.emplace_back(setting.name, setting.form, keep, setting.help);
+    row.show = [shown = setting.show ? setting.show() : ""] { return shown; };
+    row.group = setting.group;
+  }
+  return rows;
+}
+
 Words names_of(const Options& rows) {
   Words names(rows.size());
   std::ranges::transform(rows, names.begin(), &Key::name);

@@ -100,6 +100,9 @@ Options command_line_only(Options rows);
 /// For values that bear on the result only through others that are recorded.
 Options unrecorded(Options rows);
 
+/// Rows with the same keys, help and defaults, which only put their values into `given`.
+Options as_arguments(const Options& settings, Node& given);
+
 Words names_of(const Options& rows);
 /// A name, and its keys in a column beside it.
 std::string help_line(std::string name, const Options& rows);

@@ -155,7 +155,8 @@ class RetrievalReader : GivenRetrieval {
       lacks(Fact::pixel_size, "pixel size", "--pixel-size 1.6um");
     const bool has_no_cone =
         !definition_of(retrieval.method).retrieves_phase && !result_.knows(Fact::distance);
-    if (has_no_cone) retrieval.geometries[0].source_distance.reset();
+    if (has_no_cone)
+      result_.unused_source_distance = std::exchange(retrieval.geometries[0].source_distance, {});
     if (inputs == 0) missing("distance", "--distance 50cm");
     if (!retrieval.geometries[0].source_distance) forbid({"source_size"}, "a source distance");
   }
@@ -276,16 +277,7 @@ RetrievalSettings read_retrieval(const Field& settings, const RetrievalDefaults&
   return RetrievalReader(settings, defaults).read();
 }
 
-Options retrieval_arguments(Node& given) {
-  const auto keep = [&given](const Field& field) { given.put(field.node()); };
-  Options rows;
-  for (const Option& setting : default_rows()) {
-    Option& row = rows.emplace_back(setting.name, setting.form, keep, setting.help);
-    row.show = [shown = setting.show ? setting.show() : ""] { return shown; };
-    row.group = setting.group;
-  }
-  return rows;
-}
+Options retrieval_arguments(Node& given) { return as_arguments(default_rows(), given); }
 
 void overlay(Node& settings, const Node& arguments) {
   for (const Option& row : default_rows()) {

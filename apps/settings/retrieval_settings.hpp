@@ -45,6 +45,8 @@ struct RetrievalSettings {
   std::vector<Path> files;
   /// Those of the dispensable values that hold a placeholder.
   std::set<Fact> unknown;
+  /// Given, but left out of the geometry, since without a distance it fixes no magnification.
+  std::optional<Length> unused_source_distance;
   io::Parameters recorded;
 
   [[nodiscard]] bool knows(Fact fact) const { return !unknown.contains(fact); }

@@ -2,6 +2,7 @@
 
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
+#include "apps/settings/tomography_settings.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/stack.hpp"
 #include "physics/retrieval/method.hpp"
@@ -241,8 +242,7 @@ Options scan_options() {
       {"flats_after", inputs, nullptr, "Those taken after the scan; each frame's flat is interpolated"},
       {"darks", inputs, nullptr, "Images without the beam, or one level"},
       {"flat_darks", inputs, nullptr, "The darks of the flats, if those have their own"},
-      {"frames", either({text("FIRST:END:STEP").form, {Form::Kind::whole}}), nullptr,
-       "Counted from 0 and without END, as in Python; or one number"},
+      {"frames", selection_form(), nullptr, "Counted from 0 and without END, as in Python; or one number"},
       {"image_key", text("PATH").form, nullptr,
        "The HDF5 dataset that marks projections (0), flats (1) and darks (2)"},
       {"angles",

@@ -114,8 +114,8 @@ void collect_axes(const Field& map, const std::string& prefix, std::vector<Axis>
       collect_axes(entry, key + ".", axes);
       continue;
     }
-    if (key.starts_with("validation") || key == "retrieval" || key == "retrieval.quantity" ||
-        key == "retrieval.region" || key == "retrieval.frames")
+    if (key.starts_with("validation") || key.starts_with("reconstruction") || key == "retrieval" ||
+        key == "retrieval.quantity" || key == "retrieval.region" || key == "retrieval.frames")
       entry.fail(key, " cannot be swept, since every point is judged by the thickness of one whole frame");
     const auto same = std::ranges::find(axes, key, &Axis::key);
     (same != axes.end() ? *same : axes.emplace_back()) = read_axis(key, entry);

@@ -239,6 +239,7 @@ Recording open_tiff(const Path& path) {
   Recording recording = recording_of("TIFF", page_source(path, handle, description, notes), path);
   recording.notes = notes;
   recording.acquisition.pixel_size = description.pixel_size();
+  recording.acquisition.slice_spacing = description.slice_spacing();
   recording.acquisition.orientation = orientation_from([&](const std::string& key) { return own.text(key); });
   recording.quantity = own.text("quantity");
   recording.unit = own.text("value_unit");

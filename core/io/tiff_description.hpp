@@ -20,9 +20,15 @@ class TiffDescription {
   /// The resolution counts only with ImageJ's unit: other programs write a printer's in the same tags.
   [[nodiscard]] std::optional<Lengths> pixel_size() const {
     if (const auto x = ome_size("X")) return Lengths{*x, ome_size("Y").value_or(*x)};
-    const auto unit = length_unit(replace_all(imagej_.text("unit"), "\\u00B5", "u"));
+    const auto unit = imagej_unit();
     if (!unit || !(resolution_[0] > 0 && resolution_[1] > 0)) return std::nullopt;
     return Lengths{*unit / resolution_[0], *unit / resolution_[1]};
+  }
+
+  [[nodiscard]] std::optional<Length> slice_spacing() const {
+    const auto unit = imagej_unit();
+    const auto spacing = to_number(imagej_.text("spacing"));
+    return unit && spacing > 0 ? std::optional<Length>(*spacing * *unit) : std::nullopt;
   }
 
   /// Zero if it does not say.
@@ -43,6 +49,10 @@ class TiffDescription {
     } catch (const InputError&) {
       return std::nullopt;
     }
+  }
+
+  [[nodiscard]] std::optional<Length> imagej_unit() const {
+    return length_unit(replace_all(imagej_.text("unit"), "\\u00B5", "u"));
   }
 
   [[nodiscard]] std::string between(const std::string& start, char end) const {

@@ -21,7 +21,11 @@ class TiffOutput final : public TiffClient {
 std::string describe(const Description& description, int frames) {
   std::string text = "ImageJ=1.11a\n";
   if (frames > 1) text += concat("images=", frames, "\nslices=", frames, "\n");
-  if (description.acquisition.pixel_size) text += "unit=micron\n";
+  if (description.acquisition.pixel_size) {
+    text += "unit=micron\n";
+    if (const auto spacing = description.acquisition.slice_spacing)
+      text += concat("spacing=", format_number(in(*spacing, units::um), 12), "\n");
+  }
   text += concat("phaseline_format=", output_format_version, "\n");
   Parameters lines{{"quantity", description.quantity}, {"value_unit", description.unit}};
   std::ranges::copy(to_parameters(description.acquisition.orientation), std::back_inserter(lines));

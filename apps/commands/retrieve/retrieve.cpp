@@ -1,6 +1,7 @@
 #include "apps/commands/retrieve/retrieve.hpp"
 
 #include "apps/commands/command.hpp"
+#include "apps/jobs/cuts.hpp"
 #include "apps/jobs/sinks.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/preview.hpp"
@@ -10,13 +11,17 @@
 namespace phaseline::app {
 namespace {
 
-/// Deals the images to the method's outputs, books them as done, and draws the preview from the first.
+/// Deals the images to the method's outputs, books them as done, and draws the preview from the first. For a
+/// sinogram in its place, each notes its middle row.
 class StagedImages final : public FrameSink {
  public:
   /// With no `targets` there is only the preview.
   StagedImages(const Staging& staging, const std::vector<StackTarget>& targets, const Path& preview,
-               io::Description shown)
-      : staging_(&staging), preview_(staging.data() / preview), shown_(std::move(shown)) {
+               io::Description shown, bool notes_rows)
+      : staging_(&staging),
+        preview_(staging.data() / preview),
+        shown_(std::move(shown)),
+        notes_rows_(notes_rows) {
     for (const StackTarget& target : targets) outputs_.push_back(open_sink(staging, target));
   }
 
@@ -24,6 +29,8 @@ class StagedImages final : public FrameSink {
     const int count = static_cast<int>(outputs_.size());
     if (count > 0) outputs_[index % count]->write(index / count, frame);
     if (index == 0) io::write_png(preview_, io::draw_preview(frame, shown_), staging_->signature());
+    if (notes_rows_)
+      leave_note(*staging_, index, values_in(frame, {{0, frame.height() / 2}, {frame.width(), 1}}));
     staging_->mark_done(index);
   }
 
@@ -34,68 +41,8 @@ class StagedImages final : public FrameSink {
   std::vector<std::unique_ptr<FrameSink>> outputs_;
   Path preview_;
   io::Description shown_;
+  bool notes_rows_;
 };
-
-void describe_scan(Summary& summary, const RetrievalData& data) {
-  const Scan& scan = data.scans[0];
-  int flats = 0;
-  for (const FlatSeries& series : scan.flats) flats += series.frames->frames();
-  const int darks = scan.darks ? scan.darks->frames() : 0;
-  summary.line("input", counted(scan.projections->frames(), "frame"), " of ", scan.projections->format(),
-               ", ", counted(flats, "flat"), ", ", counted(darks, "dark"));
-  summary.line("layout", data.layout, data.findings.empty() ? "" : ", with ", join(data.findings, "; "));
-  if (!data.angles_deg.empty())
-    summary.line("angles", data.angles_deg.front(), " to ", data.angles_deg.back(), " deg");
-  if (!data.changes.empty()) summary.line("flat field", join(data.changes, "; "));
-  summary.add({{"layout", data.layout},
-               {"recognised", data.findings},
-               {"flats", flats},
-               {"darks", darks},
-               {"flat_field", data.changes}});
-}
-
-void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
-  const Retrieval& retrieval = data.settings.retrieval;
-  if (!definition_of(retrieval.method).retrieves_phase) {
-    summary.line("method", name_of(retrieval.method), ": corrected and converted only");
-    summary["method"] = name_of(retrieval.method);
-    return;
-  }
-  Words distances;
-  for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
-  const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
-  const Lengths pixel = retrieval.sample_pixel_size();
-  summary.line("beam", to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
-               ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
-               pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
-               magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : "");
-  summary.line("method", name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
-               data.settings.material.empty() ? "" : " from " + data.settings.material,
-               retrieval.padding == Border::periodic ? ", no padding" : ", padded to " + to_text(padded));
-  if (!retrieval.beta && !retrieval.quantity)
-    summary.line("note", "delta/beta alone fixes no thickness, so the output is attenuation");
-  summary.add({{"method", name_of(retrieval.method)},
-               {"delta_beta", retrieval.delta_beta},
-               {"energy_kev", in(retrieval.energy, units::keV)},
-               {"distance_m", retrieval.geometries[0].distance.value()},
-               {"magnification", magnification},
-               {"pixel_size_m", {pixel.x.value(), pixel.y.value()}},
-               {"padded_size", {padded.width, padded.height}}});
-  describe_regime(summary, retrieval.fresnel_number());
-}
-
-void describe_pixels(Summary& summary, const kernels::Tally& tally) {
-  Words parts;
-  const auto add = [&](const char* key, kernels::Tally::Count count, const char* words) {
-    summary[key] = count;
-    if (count > 0) parts.push_back(concat(count, " ", words));
-  };
-  add("repaired_pixels", tally.repaired, "repaired from their neighbours");
-  add("zingers", tally.zingers, "replaced as zingers");
-  add("negative_pixels", tally.negative, "negative and clamped to 0");
-  add("clamped_pixels", tally.clamped, "clamped to a transmission of 1e-6 after the filter");
-  if (!parts.empty()) summary.line("pixels", join(parts, ", "));
-}
 
 class Retrieve final : public Command {
  public:
@@ -171,6 +118,9 @@ class Retrieve final : public Command {
       destination.owners.insert(destination.owners.end(), outputs.size(), rank);
     const Staging& staging = job.stage(destination, record, images);
 
+    const Extent extent = data_.window().extent;
+    const bool shows_sinogram = outputs.size() == 1 && has_few_rows(extent, images);
+
     RetrievalReport report;
     const auto work = [&](const RunOptions& run) {
       const RetrievalData band = narrowed();
@@ -181,13 +131,19 @@ class Retrieve final : public Command {
       if (is_hdf5 && data_.angles_deg.empty() && images > 1)
         job.warn(
             "the input has no angles, so the output has none; --angles 180deg gives those of an even scan");
-      StagedImages sink(staging, targets, destination.preview, first);
+      StagedImages sink(staging, targets, destination.preview, first, shows_sinogram);
       report = retrieve(job.backend(), *plan, band.projections(), sink, run);
       job.warn(advice_on(report.odd_frames, source));
     };
     job.complete(work, [&] {
       if (suits_nabu)
         io::write_neutral_reduced_frames(staging.data() / targets[0].entry, targets[0].layout.format);
+      const auto rows = read_notes(staging, shows_sinogram ? images : 0);
+      if (rows.empty()) return;
+      io::write_png(
+          staging.data() / destination.preview,
+          draw_sinogram(stacked(rows, 0, extent.width), extent.height / 2, first.quantity, first.unit),
+          staging.signature());
     });
     const kernels::Tally tally = job.total(report.tally);
     job.warn(advice_on(tally));
@@ -209,8 +165,7 @@ class Retrieve final : public Command {
     if (!form_) return {};
     const Retrieval& retrieval = data_.settings.retrieval;
     const int size = definition_of(retrieval.method).group(retrieval);
-    const Extent extent =
-        retrieval.region ? retrieval.region->extent : data_.scans[0].projections->format().extent;
+    const Extent extent = data_.window().extent;
     std::vector<StackTarget> targets;
     for (const NamedOutput& output : data_.outputs()) {
       io::Description description = description_of(data_, padded, output);
@@ -266,39 +221,6 @@ CommandKind commands::retrieve() {
               "scan/ --flats flats/ --darks darks/ -o thickness/ \\\n"
               "      --energy 20keV --distance 50cm --pixel-size 1.6um --material PMMA",
           .make = make<Retrieve>};
-}
-
-io::Description description_of(const RetrievalData& data, Extent padded, const NamedOutput& output) {
-  const Retrieval& retrieval = data.settings.retrieval;
-  // The pixel is the sample's, so the geometry that goes with it is the equivalent parallel one.
-  io::Description description{
-      output.name,
-      output.unit,
-      {retrieval.energy, retrieval.geometries[retrieval.reference_input()].effective_distance(), std::nullopt,
-       retrieval.sample_pixel_size(), data.angles_deg},
-      data.settings.record(padded)};
-  io::Acquisition& acquisition = description.acquisition;
-  if (!data.settings.knows(Fact::energy)) acquisition.energy.reset();
-  if (!data.settings.knows(Fact::distance)) acquisition.distance.reset();
-  if (!data.settings.knows(Fact::pixel_size)) acquisition.pixel_size.reset();
-  acquisition.orientation = data.orientation;
-  if (auto& offset = acquisition.orientation.axis_offset_px; offset && retrieval.region) {
-    const Region kept = *retrieval.region;
-    *offset -= kept.origin.x + (kept.extent.width - data.scans[0].projections->format().extent.width) / 2.0;
-  }
-  if (!data.settings.material.empty())
-    description.parameters.emplace_back("material", data.settings.material);
-  return description;
-}
-
-void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padded,
-                        const kernels::Tally& tally) {
-  describe_method(summary, data, padded);
-  describe_pixels(summary, tally);
-  if (const auto outputs = data.outputs(); outputs.size() == 1)
-    describe_range(summary, outputs[0].name, outputs[0].unit, tally.range());
-  if (definition_of(data.settings.retrieval.method).is_iterative)
-    summary["unrefined_frames"] = tally.unrefined;
 }
 
 }  // namespace phaseline::app

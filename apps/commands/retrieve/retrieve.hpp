@@ -8,6 +8,10 @@ namespace phaseline::app {
 /// What an output of this retrieval records about itself.
 io::Description description_of(const RetrievalData& data, Extent padded, const NamedOutput& output);
 
+void describe_scan(Summary& summary, const RetrievalData& data);
+void describe_method(Summary& summary, const RetrievalData& data, Extent padded);
+void describe_pixels(Summary& summary, const kernels::Tally& tally);
+/// The method, the pixels and the range.
 void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padded,
                         const kernels::Tally& tally);
 

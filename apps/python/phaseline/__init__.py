@@ -6,7 +6,20 @@ values are strings with a unit, such as "15 keV", or Pint quantities.
 
 from ._core import DeviceError, InputError, OutputError
 from ._core import version as __version__
-from ._jobs import Simulation, check, filter, info, material, read, retrieve, schema, simulate, tune, validate
+from ._jobs import (
+    Simulation,
+    check,
+    filter,
+    info,
+    material,
+    read,
+    reconstruct,
+    retrieve,
+    schema,
+    simulate,
+    tune,
+    validate,
+)
 from ._prepared import Filter, Propagator, Retriever, propagate
 from ._values import PhaselineWarning
 
@@ -26,6 +39,7 @@ __all__ = [
     "material",
     "propagate",
     "read",
+    "reconstruct",
     "retrieve",
     "schema",
     "simulate",

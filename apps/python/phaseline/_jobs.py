@@ -17,6 +17,7 @@ from ._keywords import (
     FilterKeywords,
     InfoKeywords,
     MaterialKeywords,
+    ReconstructKeywords,
     RetrieveKeywords,
     SimulateKeywords,
     TuneKeywords,
@@ -117,6 +118,23 @@ def retrieve(
     if has_arrays and keywords.get("frames") is None and details["group"] == 1:
         return result.reshape(*np.shape(_arrays_in(inputs)[0])[:-2], *result.shape[1:])
     return result
+
+
+@overload
+def reconstruct(inputs: Any, output: Path, **keywords: Unpack[ReconstructKeywords]) -> Summary: ...
+@overload
+def reconstruct(inputs: Any, **keywords: Unpack[ReconstructKeywords]) -> NDArray[Any]: ...
+@takes(ReconstructKeywords)
+def reconstruct(
+    inputs: Any, output: Path | None = None, **keywords: Unpack[ReconstructKeywords]
+) -> NDArray[Any] | Summary:
+    """Slices of μ, δ or a material's share, as (slices, size, size), from what `retrieve` takes.
+
+    An array is (angles, rows, columns), on the host, and needs `angles`. `rows` may be a `slice`.
+    """
+    given = _with_inputs(inputs, keywords)
+    summary, _, images = _run("reconstruct", given, output=output, dtype=type_name(keywords.get("dtype")))
+    return summary if output is not None else images[0][1]
 
 
 @takes(ValidateKeywords)

@@ -1,0 +1,113 @@
+// What a reconstruction tells the user.
+#include "apps/commands/reconstruct/reconstruct.hpp"
+
+namespace phaseline::app {
+
+double PreparedScan::axis_tilt_deg(double slope) const {
+  return in(std::atan(slope / reconstructor_->geometry().row_pitch) * units::rad, units::deg);
+}
+
+Words PreparedScan::advice_on_axis() const {
+  if (!estimate() || is_series()) return {};
+  const double axis = *settings_.tomography.axis_px;
+  const std::string remedy = concat("--axis-series ", std::max(std::round(axis) - 5, 1.0), ":",
+                                    std::round(axis) + 5, ":0.5 shows the choices, and --axis sets one");
+  if (!estimate()->is_found()) {
+    return {concat("the axis cannot be found from these data: ", estimate()->doubt, ". It is taken to be at ",
+                   settings_.tomography.expected_axis_px ? "the file's column " : "the middle, column ", axis,
+                   ", which may well be wrong; ", remedy)};
+  }
+  Words advice;
+  if (estimate()->uncertainty_px > 0.25) {
+    advice.push_back(concat("the axis at column ", axis, " is uncertain by about ",
+                            format_number(estimate()->uncertainty_px, 2), " pixels; ", remedy));
+  }
+  if (!estimate()->is_tilted()) return advice;
+  const ScanGeometry& geometry = reconstructor_->geometry();
+  const double undone = std::tan(settings_.tomography.axis_tilt.value()) * geometry.row_pitch;
+  if (const double shift = std::abs(*estimate()->slope - undone) * (geometry.detector.height - 1) / 2;
+      shift > 0.5) {
+    const std::string tilt = format_number(axis_tilt_deg(*estimate()->slope), 3);
+    advice.push_back(concat("the axis is tilted by ", tilt, " deg, so it is ", format_number(shift, 2),
+                            " pixels off in the first and the last row; --axis-tilt=", tilt,
+                            "deg turns it upright"));
+  }
+  return advice;
+}
+
+void PreparedScan::describe_axis(Summary& summary) const {
+  const double axis = *settings_.tomography.axis_px;
+  summary.add({{"axis_px", axis},
+               {"axis_found", nullptr},
+               {"axis_uncertainty_px", nullptr},
+               {"axis_tilt_deg", nullptr}});
+  if (!estimate()) return summary.line("axis", "column ", axis, ", as given");
+  summary["axis_found"] = estimate()->is_found();
+  if (!estimate()->is_found()) return summary.line("axis", "not found; column ", axis, " is a guess");
+  summary["axis_uncertainty_px"] = estimate()->uncertainty_px;
+  std::string tilt = "too few rows show it to tell a tilt";
+  if (const auto slope = estimate()->slope) {
+    summary["axis_tilt_deg"] = axis_tilt_deg(*slope);
+    tilt = concat("tilt ", format_number(axis_tilt_deg(*slope), 3), " ± ",
+                  format_number(axis_tilt_deg(estimate()->slope_uncertainty), 1), " deg");
+  }
+  summary.line("axis", "column ", axis, " ± ", format_number(estimate()->uncertainty_px, 1), "; ", tilt);
+}
+
+void PreparedScan::describe_slices(Summary& summary) const {
+  const ScanGeometry& geometry = reconstructor_->geometry();
+  const std::string beam =
+      geometry.tilt != 0 ? "laminography" : (geometry.divergence != 0 ? "cone" : "parallel");
+  const std::string algorithm = reconstructor_->is_direct() ? "back-projection" : "Fourier method";
+  summary.line("geometry", beam, geometry.is_half_acquisition() ? ", half acquisition" : "", "; ", algorithm,
+               settings_.tomography.remove_stripes ? "; stripes removed" : "");
+  const std::optional<Lengths> voxel = description().acquisition.pixel_size;
+  summary.line("slices", slices(), " of ", format(), voxel ? ", voxel " + to_text(voxel->x) : "",
+               is_series() ? concat(", all of row ", rows().first) : "");
+  summary.add({{"geometry", beam},
+               {"half_acquisition", geometry.is_half_acquisition()},
+               {"algorithm", algorithm},
+               {"size", format().extent.width},
+               {"dtype", name_of(format().type)},
+               {"voxel_size_m", nullptr}});
+  if (voxel) {
+    const Length height = data_.settings.retrieval.sample_pixel_size().y * static_cast<double>(rows().step);
+    summary["voxel_size_m"] = {voxel->x.value(), voxel->y.value(), height.value()};
+  }
+  if (is_series()) summary["axis_series_px"] = settings_.axis_series;
+  if (definition_of(data_.settings.retrieval.method).takes_host)
+    summary.line("note", "the values are the material's excess over its host");
+  if (format().type == PixelType::float32) return;
+  const auto [low, high] = settings_.storage.range;
+  summary.line("levels", "the lowest is ", low, " and the highest ", high);
+  summary["value_range"] = {*to_number(format_number(low, 7)), *to_number(format_number(high, 7))};
+}
+
+void PreparedScan::describe(Summary& summary, const ReconstructionReport& report, const Job& job) const {
+  const kernels::Tally voxels = job.total(report.tally);
+  const kernels::Tally pixels = job.total(report.retrieval.tally);
+  job.warn(advice_on(pixels));
+  job.warn(advice_on(report.retrieval.odd_frames, *data_.scans[0].projections));
+  if (std::ranges::max(job.team.gather(report.is_truncated ? 1 : 0)) > 0) {
+    job.warn(
+        "the projections do not fall to the empty beam at the detector's edge: the sample is wider than the "
+        "field, "
+        "or the beam has changed since the flats. Shapes are right, but the values have a smooth offset");
+  }
+  if (voxels.saturated > 0) {
+    job.warn(counted(static_cast<std::int64_t>(voxels.saturated), "voxel"),
+             " beyond the range of the levels had to be clipped; --range=", voxels.range().low, ":",
+             voxels.range().high, " holds them all");
+  }
+  job.describe_device(summary);
+  describe_scan(summary, data_);
+  describe_method(summary, data_, padded_);
+  describe_pixels(summary, pixels);
+  describe_axis(summary);
+  describe_slices(summary);
+  if (format().type != PixelType::float32) summary["clipped_voxels"] = voxels.saturated;
+  const SliceQuantity quantity = settings_.tomography.quantity;
+  describe_range(summary, slice_name_of(quantity), slice_unit_of(quantity), voxels.range());
+}
+
+}  // namespace phaseline::app

@@ -1,0 +1,171 @@
+#include "apps/settings/tomography_settings.hpp"
+
+#include <cmath>
+
+#include "apps/settings/types.hpp"
+
+namespace phaseline::app {
+namespace {
+
+Type<SliceQuantity> slice_quantities() {
+  return one_of<SliceQuantity>(
+      {{"mu", SliceQuantity::mu}, {"delta", SliceQuantity::delta}, {"fraction", SliceQuantity::fraction}});
+}
+
+/// A list, or a text with a colon or a comma between them.
+template <std::size_t Count>
+Type<std::array<double, Count>> numbers(const std::string& placeholder) {
+  const char separator = placeholder.find(':') != std::string::npos ? ':' : ',';
+  const auto read = [placeholder](const Field& field) {
+    const Words parts =
+        field.parts(!field.is_list() && field.text().find(':') != std::string::npos ? ':' : ',');
+    std::array<double, Count> values{};
+    for (std::size_t i = 0; i < Count; ++i) {
+      const auto value = parts.size() == Count ? to_number(trim(parts[i])) : std::nullopt;
+      if (!value) field.fail(quote(join(parts, ",")), " is not ", placeholder, ", in numbers");
+      values[i] = *value;
+    }
+    return values;
+  };
+  const auto show = [separator](const std::array<double, Count>& values) {
+    Words parts(Count);
+    std::ranges::transform(values, parts.begin(), number().show);
+    return join(parts, std::string(1, separator));
+  };
+  return {either({text(placeholder).form, list_form(number().form)}), read, show};
+}
+
+Options geometry_rows(TomographySettings& settings) {
+  Tomography& tomography = settings.tomography;
+  const auto series = numbers<3>("FROM:TO:STEP");
+  const auto read_series = [&settings, series](const Field& field) {
+    constexpr int most = 200;
+    const auto [from, to, step] = series.read(field);
+    const double steps = std::floor((to - from) / step + 1e-6);
+    if (!(steps >= 0 && steps < most))
+      field.fail("must go from FROM to TO in up to ", most, " columns, such as 1020:1030:0.5");
+    for (int i = 0; i <= steps; ++i) settings.axis_series.push_back(from + i * step);
+  };
+  const auto show_series = [&values = settings.axis_series] {
+    Words parts(values.size());
+    std::ranges::transform(values, parts.begin(), number().show);
+    return join(parts, ",");
+  };
+  Type<std::optional<double>> column = or_word("auto", number());
+  column.form.placeholder = "auto|COLUMN";
+  return {Option("axis", tomography.axis_px, column,
+                 "Where the axis falls, with pixel centres at whole numbers from 0")
+              .recorded_as("axis_px", [&tomography] { return number().show(*tomography.axis_px); }),
+          Option("axis_series", series.form, read_series,
+                 "One slice for each of these columns, TO included, with a report to slide through")
+              .recorded_as("axis_series_px", show_series),
+          {"axis_tilt", tomography.axis_tilt, quantity<Angle>(),
+           "Turn the frames upright by this much, as the summary reports it: 0.2deg"},
+          {"tilt", tomography.tilt, quantity<Angle>(), "For laminography: of the axis, towards the beam"},
+          {"beam_center", tomography.beam_centre_px, numbers<2>("COLUMN,ROW"),
+           "Where a cone's ray is square to the detector; by default the middle"}};
+}
+
+Options slice_rows(TomographySettings& settings, int height) {
+  Tomography& tomography = settings.tomography;
+  const Type<Rows> rows{
+      selection_form(), [height](const Field& field) { return read_selection(field, height, "row"); },
+      [](Rows chosen) { return concat(chosen.first, ":", chosen.last() + 1, ":", chosen.step); }};
+  const auto filters = one_of<RampFilter>({{"ramp", RampFilter::ramp},
+                                           {"shepp-logan", RampFilter::shepp_logan},
+                                           {"cosine", RampFilter::cosine},
+                                           {"hann", RampFilter::hann}});
+  const auto types = one_of<PixelType>(
+      {{"float32", PixelType::float32}, {"uint16", PixelType::uint16}, {"uint8", PixelType::uint8}});
+  const auto limits = numbers<2>("LOW:HIGH");
+  kernels::Range& range = settings.storage.range;
+  const auto read_range = [&range, limits](const Field& field) {
+    const auto [low, high] = limits.read(field);
+    range = {static_cast<float>(low), static_cast<float>(high)};
+    if (!(range.low < range.high && std::isfinite(range.high - range.low)))
+      field.fail("LOW must be below HIGH");
+  };
+  const Option value_range =
+      Option("range", limits.form, read_range,
+             "The values of the lowest and the highest level; by default those of the slices")
+          .recorded_as("value_range", [&range] {
+            return concat(format_number(range.low, 7), ":", format_number(range.high, 7));
+          });
+  return Options{
+             {"rows", tomography.rows, rows, "Which slices, counted from 0 and without END; or one number"},
+             {"size", tomography.size, whole(1, 1 << 15), "Their side; by default the whole field of view"},
+             {"filter", tomography.filter, filters, "From the sharpest to the least noisy"},
+             {"remove_stripes", tomography.remove_stripes, boolean(), "Against rings; it needs no setting"},
+             {"direct", tomography.direct, boolean(),
+              "Back-project a parallel beam too, as a slow reference"},
+             {"dtype", settings.storage.type, types, "Of the stored slices"}} +
+         only_if([&settings] { return settings.storage.type != PixelType::float32; },
+                 "a dtype of uint16 or uint8", {value_range}) +
+         unrecorded({{"quantity", tomography.quantity, slice_quantities(),
+                      "Attenuation in 1/cm, the refractive decrement, or the share of the material"},
+                     {"memory", settings.memory_gb, number({1e-6, 1e6}),
+                      "Gigabytes for a slab; by default a share of what is free"}});
+}
+
+Options tomography_options(TomographySettings& settings, int height) {
+  return grouped("Slices", geometry_rows(settings) + slice_rows(settings, height));
+}
+
+}  // namespace
+
+io::Parameters TomographySettings::record() const {
+  TomographySettings own = *this;
+  io::Parameters list;
+  for (const Option& row : tomography_options(own, 0)) {
+    if (row.applies && !row.applies()) continue;
+    const std::string value = row.record ? row.record() : row.show();
+    if (!value.empty()) list.emplace_back(row.record ? row.record_key : row.name, value);
+  }
+  return list;
+}
+
+TomographySettings read_tomography(const Field& section, int rows) {
+  TomographySettings settings;
+  read_options(section, tomography_options(settings, rows));
+  return settings;
+}
+
+SliceQuantity read_slice_quantity(const Field& section) {
+  return section["quantity"] ? slice_quantities().read(section["quantity"]) : Tomography().quantity;
+}
+
+Options tomography_arguments(Node& given) {
+  TomographySettings defaults;
+  return as_arguments(tomography_options(defaults, 0), given);
+}
+
+Rows read_selection(const Field& field, int count, std::string_view noun) {
+  const Words parts = split(field.text(), ':');
+  const auto part = [&](std::size_t i, std::int64_t otherwise) {
+    if (i >= parts.size() || trim(parts[i]).empty()) return otherwise;
+    const auto value = to_integer(parts[i]);
+    if (!value || parts.size() > 3)
+      field.fail(quote(field.text()), " is not FIRST:END:STEP, such as 100:200 or ::10");
+    return *value < 0 && i < 2 ? *value + count : *value;
+  };
+  const std::int64_t first = part(0, 0);
+  const std::int64_t end = std::min<std::int64_t>(parts.size() == 1 ? first + 1 : part(1, count), count);
+  const std::int64_t step = std::min<std::int64_t>(part(2, 1), count);
+  if (first < 0 || first >= end || step < 1)
+    field.fail(quote(field.text()), " selects none of the ", counted(count, noun), ", which count from 0");
+  return {static_cast<int>(first), static_cast<int>(kernels::divide_up(end - first, step)),
+          static_cast<int>(step)};
+}
+
+Form selection_form() { return either({text("FIRST:END:STEP").form, {Form::Kind::whole}}); }
+
+std::string slice_name_of(SliceQuantity quantity) {
+  return slice_quantities().show(quantity == SliceQuantity::mu_per_pixel ? SliceQuantity::mu : quantity);
+}
+
+std::string slice_unit_of(SliceQuantity quantity) {
+  if (quantity == SliceQuantity::mu) return "1/cm";
+  return quantity == SliceQuantity::mu_per_pixel ? "1/px" : "";
+}
+
+}  // namespace phaseline::app

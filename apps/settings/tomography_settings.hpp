@@ -1,0 +1,37 @@
+// The settings of a reconstruction: the same as flags, as keywords and as keys of an experiment's
+// `reconstruction`.
+#pragma once
+
+#include "apps/settings/options.hpp"
+#include "core/io/metadata.hpp"
+#include "physics/tomography/tomography.hpp"
+
+namespace phaseline::app {
+
+struct TomographySettings {
+  Tomography tomography;
+  /// Its range is empty unless it was given.
+  SliceStorage storage;
+  std::vector<double> axis_series;
+  std::optional<double> memory_gb;
+
+  /// Every value that bears on the slices, once they are all settled.
+  [[nodiscard]] io::Parameters record() const;
+};
+
+/// For frames of that many rows.
+TomographySettings read_tomography(const Field& section, int rows);
+/// That key alone, since the retrieval depends on it.
+SliceQuantity read_slice_quantity(const Field& section);
+/// A row for each setting, which only puts its value into `given`, to be laid over those of a file.
+Options tomography_arguments(Node& given);
+
+/// FIRST:END:STEP as in Python, or one number, among `count` of that `noun`.
+Rows read_selection(const Field& field, int count, std::string_view noun);
+Form selection_form();
+
+std::string slice_name_of(SliceQuantity quantity);
+/// "1/cm", "1/px", or empty.
+std::string slice_unit_of(SliceQuantity quantity);
+
+}  // namespace phaseline::app
