@@ -86,6 +86,9 @@ class Backend {
   virtual void accumulate(const Image& table) = 0;
   virtual std::unique_ptr<Fft> plan_fft(Extent extent, Precision precision, Fft::Domain domain) = 0;
 
+  /// The shared memory that a line kernel may take.
+  [[nodiscard]] virtual std::size_t line_bytes() const { return SIZE_MAX; }
+
   /// The fused forms of the two heavy operations, or null for sizes and precisions that have none.
   /// prepare() in their headers falls back to a general form.
   virtual std::unique_ptr<FourierFilter> fuse(const FilterSpec& spec) = 0;

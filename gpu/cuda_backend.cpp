@@ -109,6 +109,8 @@ class CudaBackend final : public Backend {
     return gpu::plan_cufft(extent, precision, domain, device_.index, stream_.get());
   }
 
+  [[nodiscard]] std::size_t line_bytes() const override { return shared_limit_; }
+
   std::unique_ptr<FourierFilter> fuse(const FilterSpec& spec) override {
     const auto layout = fused_layout(spec.padding.grid, spec.precision);
     return layout && fits(*layout) ? gpu::make_fused_filter(*this, launcher(), spec, *layout) : nullptr;

@@ -53,7 +53,7 @@ void start(const Kernel& kernel, const kernels::Launch& launch, cudaStream_t str
   if constexpr (layout.length() < kernels::longest_part) {
     if (layout.length() != kernel.line_plan.layout.length()) return start<Kernel, Rung + 1>(kernel, launch, stream);
   }
-  constexpr int bytes = (layout.slots() + layout.outer) * sizeof(kernels::Complex<kernels::Pair>);
+  constexpr int bytes = kernels::bytes_of_part(layout);
   void (*const function)(Kernel, int) = transform_lines<Kernel, layout.outer, layout.inner>;
   cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
   function<<<launch.extent.area() * launch.frames, line_threads(layout), bytes, stream>>>(kernel, launch.frames);

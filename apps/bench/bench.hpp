@@ -40,6 +40,14 @@ void report(const std::string& name, double seconds, const std::string& note = {
 /// The median of several runs after a warm-up, each waited for.
 double median_seconds(Backend& backend, int repeats, const std::function<void()>& work);
 
+/// The median of three runs after a warm-up, which is checked. The output is removed between them, off the
+/// clock.
+double seconds_to_write(const Setup& setup, const std::filesystem::path& output,
+                        const std::function<void()>& work, const std::function<void()>& check);
+/// Likewise, for all threads to read those files, and to write others of 2048² floats into the folder.
+double seconds_to_copy(const Setup& setup, const std::function<std::filesystem::path(int)>& input, int inputs,
+                       const std::filesystem::path& folder, int outputs);
+
 /// "fused, error 2e-07". Throws if `result` is further than 1e-5 (relative L2) from `reference`.
 std::string checked(const Image& result, const Image& reference, bool fused);
 
@@ -60,6 +68,10 @@ void time_scan_stages(const Setup& setup);
 void time_mesh(const Setup& setup);
 void time_f1(const Setup& setup);
 void time_filter_stages(const Setup& setup);
+void time_slices(const Setup& setup);
+void time_volume_in_memory(const Setup& setup);
+void time_volume_in_files(const Setup& setup);
+void time_cone(const Setup& setup);
 void time_sweep(const Setup& setup);
 
 inline app::Node with_experiment(const std::string& yaml) {

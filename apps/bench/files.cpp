@@ -47,22 +47,9 @@ class FileBench {
         [&](int index, int /*thread*/) { io::write_tiff(input(index), counts_.frame(index % distinct)); });
   }
 
-  /// Reads each input file, and writes a file of the output's size.
   void time_copy() {
-    const Image buffers({detector.width, detector.height + 1}, PixelType::float32,
-                        setup_->backend->threads());
-    fill_random<float>(buffers, 0, 1, 1);
-    const std::size_t bytes = Image::bytes_for(detector, PixelType::float32, 1);
-    const double seconds = seconds_each("copy", [&] {
-      fs::create_directory(folder_ / "copy");
-      for_each_frame([&](int index, int thread) {
-        const io::File in(input(index), io::File::Mode::read);
-        if (!in.read_at(0, buffers.frame(thread).data(), in.size()))
-          throw Error("cannot read ", input(index));
-        io::write_file(folder_ / concat("copy/", index), {buffers.frame(thread).data<char>(), bytes});
-      });
-    });
-    report("parallel copy", seconds);
+    const auto input_of = [this](int index) { return input(index); };
+    report("parallel copy", seconds_to_copy(*setup_, input_of, frames_, folder_ / "copy", frames_) / frames_);
   }
 
   /// In this process, whose device is awake, or as a command of its own with its start-up.
@@ -129,26 +116,10 @@ class FileBench {
     ThreadPool(setup_->backend->threads()).for_each(frames_, body);
   }
 
-  /// The median of three runs after a warm-up. The output is removed between them, off the clock.
   double seconds_each(
       const std::string& output, const std::function<void()>& work,
       const std::function<void()>& check = [] {}) {
-    std::vector<double> times;
-    for (int run = 0; run < 4; ++run) {
-      const Stopwatch watch;
-      work();
-      times.push_back(watch.seconds() / frames_);
-      if (run == 0) check();
-      if (fs::is_directory(folder_ / output)) {
-        const std::vector<fs::path> files(fs::directory_iterator(folder_ / output), {});
-        ThreadPool(setup_->backend->threads())
-            .for_each(static_cast<int>(files.size()), [&](int i, int /*thread*/) { fs::remove(files[i]); });
-      }
-      fs::remove_all(folder_ / output);
-      fs::remove(folder_ / (output + ".png"));
-    }
-    std::sort(times.begin() + 1, times.end());
-    return times[times.size() / 2];
+    return seconds_to_write(*setup_, folder_ / output, work, check) / frames_;
   }
 
   const Setup* setup_;
@@ -159,6 +130,45 @@ class FileBench {
 };
 
 }  // namespace
+
+double seconds_to_write(const Setup& setup, const fs::path& output, const std::function<void()>& work,
+                        const std::function<void()>& check) {
+  std::vector<double> times;
+  for (int run = 0; run < 4; ++run) {
+    const Stopwatch watch;
+    work();
+    times.push_back(watch.seconds());
+    if (run == 0) check();
+    if (fs::is_directory(output)) {
+      const std::vector<fs::path> files(fs::directory_iterator(output), {});
+      ThreadPool(setup.backend->threads())
+          .for_each(static_cast<int>(files.size()), [&](int i, int /*thread*/) { fs::remove(files[i]); });
+    }
+    fs::remove_all(output);
+    fs::remove(output.string() + ".png");
+  }
+  std::sort(times.begin() + 1, times.end());
+  return times[times.size() / 2];
+}
+
+double seconds_to_copy(const Setup& setup, const std::function<fs::path(int)>& input, int inputs,
+                       const fs::path& folder, int outputs) {
+  const Image buffers({detector.width, detector.height + 1}, PixelType::float32, setup.backend->threads());
+  fill_random<float>(buffers, 0, 1, 1);
+  const std::size_t bytes = Image::bytes_for(detector, PixelType::float32, 1);
+  const auto copy = [&](int index, int thread) {
+    if (index < inputs) {
+      const io::File in(input(index), io::File::Mode::read);
+      if (!in.read_at(0, buffers.frame(thread).data(), in.size())) throw Error("cannot read ", input(index));
+    }
+    if (index < outputs) io::write_file(folder / concat(index), {buffers.frame(thread).data<char>(), bytes});
+  };
+  const auto work = [&] {
+    fs::create_directory(folder);
+    ThreadPool(setup.backend->threads()).for_each(std::max(inputs, outputs), copy);
+  };
+  return seconds_to_write(setup, folder, work, [] {});
+}
 
 void time_file_to_file(const Setup& setup) {
   FileBench bench(setup, setup.on_gpu() ? 1000 : 48, setup.on_gpu() ? PixelType::uint16 : PixelType::float32);

@@ -86,6 +86,10 @@ void run(const std::vector<std::string>& arguments) {
       {"mesh", time_mesh},
       {"F1", time_f1},
       {"stages", time_filter_stages},
+      {"V1", time_slices},
+      {"V2", time_volume_in_memory},
+      {"V2-files", time_volume_in_files},
+      {"cone", time_cone},
       {"sweep", time_sweep},
   };
   std::vector<std::string> names;

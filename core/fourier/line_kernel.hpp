@@ -12,8 +12,13 @@
 
 namespace phaseline::kernels {
 
-/// The longest transform that fits the shared memory of every GPU.
-inline constexpr int longest_part = 3584;
+/// Beyond this, a thread of the GPU runs out of registers.
+inline constexpr int longest_part = 4096;
+
+/// What a block of the GPU needs for one part.
+constexpr std::size_t bytes_of_part(LineLayout layout) {
+  return (layout.slots() + layout.outer) * sizeof(Complex<Pair>);
+}
 
 /// A longer line takes one more step of decimation in frequency, as it is loaded: part p gives the
 /// frequencies p, p + parts, ... Each part reads the whole line, so such a kernel cannot work in place.

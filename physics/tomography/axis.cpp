@@ -6,6 +6,7 @@
 
 #include "physics/tomography/mirror_match.hpp"
 #include "physics/tomography/opposite_views.hpp"
+#include "physics/tomography/stripe_profile.hpp"
 #include "physics/tomography/stripes.hpp"
 
 namespace phaseline {
@@ -44,6 +45,17 @@ class FanSamples {
   const ScanGeometry* geometry_;
 };
 
+/// Of lines that all have the same columns.
+void subtract_mean(std::span<std::array<Stretch, 2>> pairs) {
+  for (std::size_t x = 0; x < pairs[0][0].values.size(); ++x) {
+    float sum = 0;
+    for (const auto& [one, other] : pairs) sum += one.values[x] + other.values[x];
+    for (auto& pair : pairs) {
+      for (Stretch& line : pair) line.values[x] -= sum / static_cast<float>(2 * pairs.size());
+    }
+  }
+}
+
 class AxisSearch {
  public:
   AxisSearch(Backend& backend, const ScanGeometry& geometry, const BandReader& read)
@@ -75,17 +87,24 @@ class AxisSearch {
     // A stripe is its own mirror image, and would draw the axis to itself.
     remove_stripes(std::nullopt);
     if (views_.empty()) return from_centroids();
-    std::optional<Match> rough;
-    for (const auto* blur = blurs.begin(); blur != blurs.end() && !rough; ++blur)
-      rough = MirroredSlopes(lines_of(0, bands_), *blur).search(geometry_->detector.width, pool_);
+    // In a full turn, what moves is enough by itself, and no stripe is part of that.
+    takes_motion_alone_ = views_.size() > 1 && Coverage(geometry_->angles, 2 * kernels::pi).is_whole;
+    std::optional<Match> rough = search(lines_of(0, bands_));
+    if (takes_motion_alone_ && !(rough && rough->uncertainty < 0.5)) {
+      takes_motion_alone_ = false;
+      rough = search(lines_of(0, bands_));
+    }
     if (!rough) return {"no column stands out as the one about which opposite views mirror each other"};
-    remove_stripes(fan_.column_of(rough->centre));
+    if (!has_motion() && !is_wider_than_a_stripe(*rough))
+      return {"nothing in the frames moves as the sample turns"};
+
+    if (!takes_motion_alone_) remove_stripes(fan_.column_of(rough->centre));
     std::vector<std::optional<Match>> matches(bands_ + 1);
-    pool_.for_each(bands_ + 1, [&](int band, int /*thread*/) {
-      matches[band] = band < bands_ ? best_match(band, 1, *rough) : best_match(0, bands_, *rough);
+    pool_.for_each(bands_ + 1, [&](int task, int /*thread*/) {
+      matches[task] = task == 0 ? best_match(0, bands_, *rough) : best_match(task - 1, 1, *rough);
     });
-    const Match whole = matches.back().value_or(*rough);
-    matches.pop_back();
+    const Match whole = matches[0].value_or(*rough);
+    matches.erase(matches.begin());
     return with_tilt({.column = fan_.column_of(whole.centre), .uncertainty_px = whole.uncertainty}, matches);
   }
 
@@ -106,18 +125,70 @@ class AxisSearch {
     values_ = download(*backend_, sinograms_.storage());
   }
 
-  [[nodiscard]] float value(int x, int frame, int band) const {
+  [[nodiscard]] const float* row_of(int frame, int band) const {
     const auto row = static_cast<int>(std::ranges::lower_bound(frames_, frame) - frames_.begin());
-    return values_.data<float>()[values_.extent().index(x, row, band)] -
-           offsets_[kernels::wide(band, geometry_->detector.width) + x];
+    return values_.data<float>() + values_.extent().index(0, row, band);
+  }
+  [[nodiscard]] float value(int x, int frame, int band) const {
+    return row_of(frame, band)[x] - offsets_[kernels::wide(band, geometry_->detector.width) + x];
   }
 
   [[nodiscard]] std::vector<std::array<Stretch, 2>> lines_of(int first_band, int count) const {
     std::vector<std::array<Stretch, 2>> lines;
     for (int band = first_band; band < first_band + count; ++band) {
       for (const auto& [one, other] : views_) lines.push_back({line_of(one, band), line_of(other, band)});
+      if (takes_motion_alone_) subtract_mean(std::span(lines).last(views_.size()));
     }
     return lines;
+  }
+
+  [[nodiscard]] std::optional<Match> search(const std::vector<std::array<Stretch, 2>>& lines) {
+    for (const double blur : blurs) {
+      if (const auto match = MirroredSlopes(lines, blur).search(geometry_->detector.width, pool_))
+        return match;
+    }
+    return std::nullopt;
+  }
+
+  /// True if the frames' slopes differ more across the scan than from one frame to the next.
+  [[nodiscard]] bool has_motion() const {
+    constexpr int span = 4;
+    std::vector<int> frames = frames_;
+    std::ranges::sort(frames, {}, [this](int frame) { return geometry_->angles[frame]; });
+    const std::size_t count = frames.size();
+    double near = 0;
+    double far = 0;
+    for (std::size_t i = 0; i + 1 < count; i += 1 + count / 32) {
+      for (int band = 0; band < bands_; ++band) {
+        const float* own = row_of(frames[i], band);
+        const auto change_to = [&](const float* other) {
+          double sum = 0;
+          for (int x = 0; x + span < geometry_->detector.width; ++x)
+            sum += std::pow(own[x + span] - own[x] - other[x + span] + other[x], 2);
+          return sum;
+        };
+        near += change_to(row_of(frames[i + 1], band));
+        far += change_to(row_of(frames[(i + count / 3) % count], band));
+      }
+    }
+    return far > 1.2 * near;
+  }
+
+  /// True if the views still agree on it with the columns around it bridged.
+  [[nodiscard]] bool is_wider_than_a_stripe(Match match) {
+    auto lines = lines_of(0, bands_);
+    for (auto& pair : lines) {
+      for (Stretch& line : pair) {
+        const int last = line.end() - line.first - 1;
+        const int left = std::max(static_cast<int>(match.centre) - widest_stripe / 2 - line.first, 0);
+        const int right = std::min(left + widest_stripe, last);
+        for (int x = left + 1; x < right; ++x)
+          line.values[x] =
+              std::lerp(line.values[left], line.values[right], static_cast<float>(x - left) / widest_stripe);
+      }
+    }
+    const auto again = search(lines);
+    return again && std::abs(again->centre - match.centre) < 1 && again->uncertainty < 0.25;
   }
 
   [[nodiscard]] Stretch line_of(const ParallelView& view, int band) const {
@@ -210,6 +281,7 @@ class AxisSearch {
   FanSamples fan_;
   ThreadPool pool_;
   int bands_;
+  bool takes_motion_alone_ = false;
   std::vector<std::array<ParallelView, 2>> views_;
   /// Those that were read, in rising order.
   std::vector<int> frames_;

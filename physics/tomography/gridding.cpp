@@ -1,7 +1,5 @@
 #include "physics/tomography/gridding.hpp"
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "physics/tomography/grid_transform_kernels.hpp"
 #include "physics/tomography/gridding_kernels.hpp"
@@ -52,8 +50,22 @@ std::vector<kernels::Spoke> spokes_of(const std::vector<double>& angles, int fre
 }
 
 kernels::TileMatrix matrix_of(const GriddingPlan& plan) {
-  return {plan.grid.length(), plan.starts.data<std::int64_t>(), plan.samples.data<int>(),
+  return {plan.grid.length(), plan.bundles.data<kernels::SampleBundle>(),
           plan.weights.data<kernels::TileWeights>()};
+}
+
+/// In the order of a kernels::TileGrid. Empty pieces make the extra ones fill whole rows of a launch.
+std::vector<kernels::Piece> cut_into_pieces(std::span<const kernels::Piece> tiles) {
+  constexpr int longest = 128;
+  std::vector<kernels::Piece> pieces;
+  for (const kernels::Piece& tile : tiles) {
+    for (int from = longest; from < tile.count; from += longest)
+      pieces.push_back({tile.first + from, std::min(longest, tile.count - from), tile.tile});
+  }
+  pieces.resize(kernels::round_up<std::size_t>(pieces.size() + 1, kernels::TileGrid::run), {0, 0, -1});
+  for (const kernels::Piece& tile : tiles)
+    pieces.push_back({tile.first, std::min(longest, tile.count), tile.tile});
+  return pieces;
 }
 
 void build_matrix(Backend& backend, GriddingPlan& plan, const std::vector<double>& angles, double beta) {
@@ -65,24 +77,32 @@ void build_matrix(Backend& backend, GriddingPlan& plan, const std::vector<double
   const Image spokes =
       upload_table(backend, spokes_of(angles, frequencies, static_cast<double>(side) / plan.ramp.length()));
   const Extent tiles{side / kernels::tile_side, side / kernels::tile_side / 2};
-  const auto list_samples = [&] {
-    backend.launch(kernels::ListSamples{matrix_of(plan), spokes.data<kernels::Spoke>(), 2 * plan.angles,
-                                        frequencies, static_cast<float>(beta)},
-                   tiles);
+  const auto list_samples = [&](const Image& pieces) {
+    backend.launch(
+        kernels::ListSamples{matrix_of(plan), pieces.data<kernels::Piece>(), spokes.data<kernels::Spoke>(),
+                             2 * plan.angles, frequencies, static_cast<float>(beta)},
+        tiles);
     backend.wait();
+    return pieces;
   };
-  plan.starts = upload_table(backend, std::vector<std::int64_t>(tiles.area() + 1));
-  list_samples();
-  const Image counts = download(backend, plan.starts);
-  const std::span starts(counts.data<std::int64_t>(), tiles.area() + 1);
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  plan.starts = upload(backend, counts);
-
+  const Image counted =
+      download(backend, list_samples(upload_table(backend, std::vector<kernels::Piece>(tiles.area()))));
+  const std::span whole(counted.data<kernels::Piece>(), tiles.area());
+  std::int64_t bundles = 0;
+  for (int tile = 0; tile < std::ssize(whole); ++tile) {
+    whole[tile] = {bundles, whole[tile].count, tile};
+    bundles += whole[tile].count;
+  }
   constexpr int run = 1024;
-  const auto runs = static_cast<int>(starts.back() / run + 1);
-  plan.samples = backend.allocate({run, runs}, PixelType::int32, 1);
-  plan.weights = backend.allocate({run * sizeof(kernels::TileWeights), runs}, PixelType::uint8, 1);
-  list_samples();
+  const auto runs = static_cast<int>(bundles / run + 1);
+  plan.bundles = backend.allocate({run * sizeof(kernels::SampleBundle), runs}, PixelType::uint8, 1);
+  plan.weights =
+      backend.allocate({run * sizeof(kernels::TileWeights), runs}, PixelType::uint8, kernels::bundle);
+  list_samples(upload(backend, counted));
+
+  const std::vector<kernels::Piece> pieces = cut_into_pieces(whole);
+  plan.extra_pieces = static_cast<int>(pieces.size() - whole.size());
+  plan.pieces = upload_table(backend, pieces);
 }
 
 /// Two more than a multiple of four: neighbours share a sector, and lines do not share a cache's set.
@@ -126,6 +146,8 @@ Gridder::Gridder(Backend& queue, const GriddingPlan& plan, int batch) : queue_(&
   const int slices = kernels::round_up(batch, reals_per_point(queue));
   first_ = queue.allocate(first_extent(plan), PixelType::float32, slices);
   second_ = queue.allocate({plan.grid.length(), plan.grid.length()}, PixelType::float32, slices);
+  extra_ = queue.allocate({2 * kernels::tile_side * kernels::tile_side, plan.extra_pieces},
+                          PixelType::float32, slices);
 }
 
 kernels::Planes<const float> Gridder::run(const RowStack& projections, int first_row, int count) {
@@ -134,10 +156,15 @@ kernels::Planes<const float> Gridder::run(const RowStack& projections, int first
   const kernels::RowSpectra spectra =
       plan.ramp.run(*queue_, projections.from<const float>(first_row), count, 0, plan.angles, first_);
 
-  using kernels::GatherTiles;
-  const int tiles_across = side / kernels::tile_side;
-  queue_->launch(GatherTiles{matrix_of(plan), spectra, second_.data()},
-                 {GatherTiles::run, tiles_across * tiles_across / GatherTiles::run * spectra.groups});
+  const kernels::TileGrid grid{matrix_of(plan),   plan.pieces.data<kernels::Piece>(),
+                               plan.extra_pieces, spectra.groups,
+                               second_.data(),    extra_.data()};
+  const auto threads_for = [&](int pieces) {
+    return Extent{kernels::TileGrid::run, 2 * pieces / kernels::TileGrid::run * spectra.groups};
+  };
+  queue_->launch(kernels::GatherTiles{grid, spectra}, threads_for(plan.pieces.width()));
+  queue_->launch(kernels::AddExtraPieces{grid}, threads_for(plan.extra_pieces),
+                 kernels::tile_side * kernels::tile_side);
 
   const kernels::GridAxis axis{plan.size, plan.before.data<kernels::Complex<float>>(),
                                plan.after.data<kernels::Complex<float>>()};

@@ -18,10 +18,11 @@ struct GriddingPlan {
   int angles;
   Ramp ramp;
   LineTables grid;
-  /// Those of a kernels::TileMatrix, and of a kernels::GridAxis.
-  Image starts;
-  Image samples;
+  /// Those of a kernels::TileGrid, and of a kernels::GridAxis.
+  Image bundles;
   Image weights;
+  Image pieces;
+  int extra_pieces = 0;
   Image before;
   Image after;
 };
@@ -41,6 +42,7 @@ class Gridder {
   /// The spectra and then the halfway grid; the grid and then the slices.
   Image first_;
   Image second_;
+  Image extra_;
 };
 
 }  // namespace phaseline

@@ -35,11 +35,23 @@ struct alignas(16) TileWeights {
   std::array<float, tile_side> along_y;
 };
 
+/// A thread loads this many entries before it uses any, to hide the time that memory takes.
+inline constexpr int bundle = 4;
+
+struct alignas(16) SampleBundle {
+  std::array<int, bundle> samples;
+};
+
+/// Some bundles of one tile.
+struct Piece {
+  std::int64_t first;
+  int count;
+  int tile;
+};
+
 struct TileMatrix {
   int side;
-  /// The entries of tile t are those from starts[t] to starts[t + 1].
-  std::int64_t* starts;
-  int* samples;
+  SampleBundle* bundles;
   TileWeights* weights;
 
   [[nodiscard]] PHASELINE_HD int tiles_across() const { return side / tile_side; }
@@ -49,13 +61,13 @@ struct TileMatrix {
   }
 };
 
-/// Finds the samples that touch each tile. While the matrix has no entries, it leaves their number in
-/// starts[tile + 1].
+/// Finds the samples that touch each tile. While the matrix has no entries, it only counts their bundles.
 struct ListSamples {
   static constexpr int rows_per_thread = 1;
   static constexpr int blocks_per_processor = 4;
 
   TileMatrix matrix;
+  Piece* tiles;
   const Spoke* spokes;  ///< in the order of their directions
   int spoke_count;
   int frequencies;
@@ -73,7 +85,14 @@ struct ListSamples {
     const double opening = sine < 1 ? std::asin(sine) : 2 * pi;
     const double direction = std::atan2(y, x);
 
-    std::int64_t entry = matrix.samples != nullptr ? matrix.starts[tile] : 0;
+    std::int64_t entry = tiles[tile].first * bundle;
+    const auto add = [&](int sample, const auto& weights) {
+      if (matrix.bundles != nullptr) {
+        matrix.bundles[entry / bundle].samples[entry % bundle] = sample;
+        matrix.weights[entry] = weights();
+      }
+      ++entry;
+    };
     for (int i = first_spoke_from(direction - opening); i < spoke_count; ++i) {
       const Spoke spoke = spokes[i];
       if (spoke.direction > direction + opening) break;
@@ -81,13 +100,14 @@ struct ListSamples {
       double last = frequencies - 1;
       narrow(first, last, x, spoke.step_x);
       narrow(first, last, y, spoke.step_y);
-      for (double k = std::ceil(first); k <= last; k += 1, ++entry) {
-        if (matrix.samples == nullptr) continue;
-        matrix.samples[entry] = spoke.first_sample + 2 * static_cast<int>(k);
-        matrix.weights[entry] = {weights_from(k * spoke.step_x - x), weights_from(k * spoke.step_y - y)};
+      for (double k = std::ceil(first); k <= last; k += 1) {
+        add(spoke.first_sample + 2 * static_cast<int>(k), [&] {
+          return TileWeights{weights_from(k * spoke.step_x - x), weights_from(k * spoke.step_y - y)};
+        });
       }
     }
-    if (matrix.samples == nullptr) matrix.starts[tile + 1] = entry;
+    while (entry % bundle != 0) add(0, [] { return TileWeights{}; });
+    tiles[tile].count = static_cast<int>(entry / bundle - tiles[tile].first);
   }
 
   [[nodiscard]] PHASELINE_HD int first_spoke_from(double direction) const {
@@ -119,50 +139,110 @@ struct ListSamples {
   }
 };
 
-/// Applies the matrix, with no atomics. The threads go through the groups, the two halves and the tiles in
-/// that order, so neighbours read the same entries and neighbouring points. The grid is [group][x][y].
-struct GatherTiles {
-  static constexpr int rows_per_thread = 1;
-  static constexpr int blocks_per_processor = 4;
-  /// The width of its launch.
+/// The grid of a batch, as [group][x][y], and the sums of its extra pieces.
+struct TileGrid {
+  TileMatrix matrix;
+  /// First the extra pieces, and then one for each tile. A tile near the origin has a sample from every
+  /// angle, which would keep one thread long after all others have finished.
+  const Piece* pieces;
+  int extra_pieces;
+  int groups;
+  void* cells;
+  void* extra_cells;
+
+  /// The width of a launch with a thread for each Share.
   static constexpr int run = 32;
 
-  TileMatrix matrix;
-  RowSpectra spectra;
-  void* grid;
+  struct Share {
+    int piece;
+    int half;
+    int group;
+  };
 
-  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
+  /// Neighbours read the same entries, and neighbouring points.
+  [[nodiscard]] PHASELINE_HD Share share_of(int column, int row) const {
     const int thread = row * run + column;
-    gather<NativeLanes>(thread / (2 * spectra.groups), thread / spectra.groups % 2, thread % spectra.groups);
+    return {thread / (2 * groups), thread / groups % 2, thread % groups};
   }
 
   template <class Lanes>
-  PHASELINE_HD void gather(int tile, int half, int group) const {
+  [[nodiscard]] PHASELINE_HD Complex<Lanes>& cell(Share share, Offset corner, int x, int y) const {
+    const auto place = [&](int i) { return share.half == 0 ? i : matrix.side - 1 - i; };
+    const std::int64_t line = wide(share.group * matrix.side + place(corner.x + x), matrix.side);
+    return static_cast<Complex<Lanes>*>(cells)[line + place(corner.y + y)];
+  }
+
+  template <class Lanes>
+  [[nodiscard]] PHASELINE_HD Complex<Lanes>& extra_cell(Share share, int x, int y) const {
+    const std::int64_t tile = wide(2 * share.piece + share.half, groups) + share.group;
+    return static_cast<Complex<Lanes>*>(extra_cells)[(tile * tile_side + x) * tile_side + y];
+  }
+};
+
+/// Applies the matrix, with no atomics.
+struct GatherTiles {
+  static constexpr int rows_per_thread = 1;
+  static constexpr int blocks_per_processor = 4;
+
+  TileGrid grid;
+  RowSpectra spectra;
+
+  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
+    gather<NativeLanes>(grid.share_of(column, row));
+  }
+
+  template <class Lanes>
+  PHASELINE_HD void gather(TileGrid::Share share) const {
     // A CPU has the registers for one column of a tile at a time.
     constexpr int columns = std::is_same_v<Lanes, Pair> ? tile_side : 1;
-    const Offset corner = matrix.corner(tile);
-    const std::int64_t end = matrix.starts[tile + 1];
+    const Piece piece = grid.pieces[share.piece];
+    const Offset corner = grid.matrix.corner(piece.tile);
+    const SampleBundle* bundles = grid.matrix.bundles + piece.first;
     for (int left = 0; left < tile_side; left += columns) {
       std::array<Points<Lanes, tile_side>, columns> sums{};
-      for (std::int64_t entry = matrix.starts[tile]; entry < end; ++entry) {
-        const Complex<Lanes> value = spectra.at<Lanes>(matrix.samples[entry] ^ half, group);
-        const TileWeights& weights = matrix.weights[entry];
-        unrolled<columns>([&](auto x) {
-          const Complex<Lanes> part = scaled(value, weights.along_x[left + x]);
-          unrolled<tile_side>([&](auto y) { sums[x][y] = sums[x][y] + scaled(part, weights.along_y[y]); });
+      SampleBundle next = piece.count > 0 ? bundles[0] : SampleBundle{};
+      for (int i = 0; i < piece.count; ++i) {
+        Points<Lanes, bundle> values;
+        unrolled<bundle>(
+            [&](auto k) { values[k] = spectra.at<Lanes>(next.samples[k] ^ share.half, share.group); });
+        if (i + 1 < piece.count) next = bundles[i + 1];
+        unrolled<bundle>([&](auto k) {
+          const TileWeights& weights = grid.matrix.weights[(piece.first + i) * bundle + k];
+          unrolled<columns>([&](auto x) {
+            const Complex<Lanes> part = scaled(values[k], weights.along_x[left + x]);
+            unrolled<tile_side>([&](auto y) { sums[x][y] = sums[x][y] + scaled(part, weights.along_y[y]); });
+          });
         });
       }
-      const auto cell = [&](int i) { return half == 0 ? i : matrix.side - 1 - i; };
-      unrolled<columns>([&](auto x) {
-        auto* line = static_cast<Complex<Lanes>*>(grid) +
-                     wide(group * matrix.side + cell(corner.x + left + x), matrix.side);
-        unrolled<tile_side>([&](auto y) { line[cell(corner.y + y)] = sums[x][y]; });
+      unrolled<columns * tile_side>([&](auto i) {
+        const int x = left + i / tile_side;
+        const int y = i % tile_side;
+        (share.piece < grid.extra_pieces ? grid.extra_cell<Lanes>(share, x, y)
+                                         : grid.cell<Lanes>(share, corner, x, y)) =
+            sums[i / tile_side][i % tile_side];
       });
     }
   }
 };
 
-using GriddingKernels = Family<ListSamples, GatherTiles>;
+/// The first extra piece of each tile adds them all, in their order. A frame is a cell of the tile.
+struct AddExtraPieces {
+  TileGrid grid;
+
+  PHASELINE_HD void operator()(int column, int row, int cell) const {
+    TileGrid::Share share = grid.share_of(column, row);
+    const int tile = grid.pieces[share.piece].tile;
+    if (grid.pieces[share.piece].count == 0 || (share.piece > 0 && grid.pieces[share.piece - 1].tile == tile))
+      return;
+    const int x = cell / tile_side;
+    const int y = cell % tile_side;
+    Complex<NativeLanes>& sum = grid.cell<NativeLanes>(share, grid.matrix.corner(tile), x, y);
+    for (; share.piece < grid.extra_pieces && grid.pieces[share.piece].tile == tile; ++share.piece)
+      sum = sum + grid.extra_cell<NativeLanes>(share, x, y);
+  }
+};
+
+using GriddingKernels = Family<ListSamples, GatherTiles, AddExtraPieces>;
 GriddingKernels family_of(GriddingKernels);
 
 }  // namespace phaseline::kernels

@@ -55,6 +55,19 @@ struct Roughness {
   }
 };
 
+struct MeanLevel {
+  template <int Run>
+  PHASELINE_HD static std::array<float, Run> of(const Sinograms& sinograms, int left, int row) {
+    std::array<float, Run> sums{};
+    for (int angle = 0; angle < sinograms.angles; ++angle) {
+      const float* line = &sinograms.planes(left, angle, row);
+      for (int i = 0; i < Run; ++i) sums[i] += line[i];
+    }
+    for (float& sum : sums) sum /= static_cast<float>(sinograms.angles);
+    return sums;
+  }
+};
+
 /// The step to the next column that most frames agree on, by reweighted means with Geman and McClure's
 /// weights. An edge of the sample passes a column in a few frames; a stripe is there in all.
 struct LastingStep {
@@ -109,7 +122,8 @@ struct BridgeColumns {
   }
 };
 
-using StripeKernels = Family<MeasurePixels<Roughness>, MeasurePixels<LastingStep>, BridgeColumns>;
+using StripeKernels =
+    Family<MeasurePixels<Roughness>, MeasurePixels<MeanLevel>, MeasurePixels<LastingStep>, BridgeColumns>;
 StripeKernels family_of(StripeKernels);
 
 }  // namespace phaseline::kernels

@@ -6,13 +6,13 @@
 #include <Eigen/Dense>
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace phaseline {
 namespace {
 
 /// In σ: what white noise reaches about once in two thousand columns.
 constexpr float significant = 3.5F;
-constexpr int widest_stripe = 25;
 
 int length_of(const Profile& profile) { return static_cast<int>(profile.size()); }
 
@@ -75,190 +75,223 @@ Profile local_product(const Profile& a, const Profile& b, int reach) {
   return means;
 }
 
+Profile local_power(const Profile& a, int reach) { return local_product(a, a, reach); }
+
 Profile difference(Profile a, const Profile& b) {
   std::ranges::transform(a, b, a.begin(), std::minus());
   return a;
 }
 
+/// Strips the finest octave that a profile still has from it, and returns that.
+Profile take_octave(Profile& rest, int octave) {
+  Profile band = std::exchange(rest, smoothed(rest, octave));
+  return difference(std::move(band), rest);
+}
+
+constexpr int octaves = 5;
+
+/// The share of white noise's variance that falls into each octave.
+const std::array<float, octaves>& white_shares() {
+  static const std::array<float, octaves> shares = [] {
+    std::array<float, octaves> each{};
+    Profile impulse(1U << (octaves + 4U));
+    impulse[impulse.size() / 2] = 1;
+    for (int octave = 0; octave < octaves; ++octave) {
+      const Profile band = take_octave(impulse, octave);
+      each[octave] = std::inner_product(band.begin(), band.end(), band.begin(), 0.F);
+    }
+    return each;
+  }();
+  return shares;
+}
+
+struct Residuals {
+  Profile heights;
+  /// RMS, of the columns that were fitted.
+  float misfit;
+};
+
+/// Of the columns from `first` to `end`, over a parabola through the `fitted` ones.
+Residuals over_parabola(const auto& value_at, int first, int end, const std::vector<int>& fitted) {
+  const auto powers = [middle = (first + end - 1) / 2.0](int x) {
+    return Eigen::Vector3d(1, x - middle, (x - middle) * (x - middle));
+  };
+  Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
+  Eigen::Vector3d moments = Eigen::Vector3d::Zero();
+  for (const int x : fitted) {
+    normal += powers(x) * powers(x).transpose();
+    moments += powers(x) * value_at(x);
+  }
+  const Eigen::Vector3d parabola = normal.inverse() * moments;
+  const auto residual = [&](int x) { return static_cast<float>(value_at(x) - parabola.dot(powers(x))); };
+  Profile heights(end - first);
+  for (int x = first; x < end; ++x) heights[x - first] = residual(x);
+  float squares = 0;
+  for (const int x : fitted) squares += residual(x) * residual(x);
+  return {heights, std::sqrt(squares / static_cast<float>(fitted.size() - 3))};
+}
+
 class Row {
  public:
-  Row(std::span<const float> steps, std::optional<double> axis)
-      : steps_(steps.begin(), steps.end()), profile_(steps.size() + 1), axis_(axis) {
-    std::partial_sum(steps.begin(), steps.end(), profile_.begin() + 1);
+  explicit Row(const RowHistory& history) : history_(&history), profile_(history.steps.size() + 1) {
+    std::partial_sum(history.steps.begin(), history.steps.end(), profile_.begin() + 1);
     // A second difference of white noise has 6 times its variance, and the median of its size is 0.6745 σ.
-    Profile bends(steps.size() - 1);
-    for (std::size_t x = 0; x < bends.size(); ++x) bends[x] = std::abs(steps[x + 1] - steps[x]);
+    Profile bends(history.steps.size() - 1);
+    for (std::size_t x = 0; x < bends.size(); ++x)
+      bends[x] = std::abs(history.steps[x + 1] - history.steps[x]);
     sigma_ = median_of(bends) / 0.6745F / std::sqrt(6.F) + 1e-7F;
-    find_symmetry();
   }
 
-  [[nodiscard]] Profile stripes() const {
-    const Profile strong = strong_stripes();
-    Profile all = weak_stripes(difference(profile_, strong));
-    std::ranges::transform(all, strong, all.begin(), std::plus());
-    return all;
+  [[nodiscard]] Profile stripes() && {
+    const Profile whole = profile_;
+    remove_spikes();
+    remove_plateaus();
+    remove_by_octaves();
+    return difference(whole, profile_);
   }
 
  private:
   [[nodiscard]] int width() const { return length_of(profile_); }
+
   [[nodiscard]] bool has_mirror(int x) const {
-    return axis_ && 2 * *axis_ - x >= 0 && 2 * *axis_ - x < width() - 1;
+    return history_->axis && 2 * *history_->axis - x >= 0 && 2 * *history_->axis - x < width() - 1;
   }
 
   /// A cylinder on the axis is in every frame too, but the same on both sides.
-  void find_symmetry() {
-    const Profile fine = smoothed(profile_, 0);
-    const Profile rough = difference(profile_, smoothed(fine, 1));
-    detail_ = mirrored_ = Profile(width());
-    for (int x = 1; x + 1 < width(); ++x) detail_[x] = (rough[x - 1] + 2 * rough[x] + rough[x + 1]) / 4;
-    for (int x = 0; x < width(); ++x) {
-      if (!has_mirror(x)) continue;
-      const double column = 2 * *axis_ - x;
-      const auto left = static_cast<int>(column);
-      mirrored_[x] = std::lerp(detail_[left], detail_[left + 1], static_cast<float>(column - left));
-    }
-    constexpr int reach = 4;
-    const Profile shared = local_product(detail_, mirrored_, reach);
-    const Profile own = local_product(detail_, detail_, reach);
-    const Profile other = local_product(mirrored_, mirrored_, reach);
-    is_symmetric_.resize(width());
-    for (int x = 0; x < width(); ++x)
-      is_symmetric_[x] = 2 * shared[x] > 0.7F * (own[x] + other[x]) && shared[x] > 0.36F * sigma_ * sigma_;
+  [[nodiscard]] float mirrored(const Profile& values, int x) const {
+    const double column = std::clamp(2 * *history_->axis - x, 0.0, width() - 1.001);
+    const auto left = static_cast<int>(column);
+    return std::lerp(values[left], values[left + 1], static_cast<float>(column - left));
   }
 
-  /// A stripe of one column steps up and straight down again.
-  [[nodiscard]] Profile spikes() const {
-    Profile heights(width());
+  [[nodiscard]] Profile steps() const { return difference({profile_.begin() + 1, profile_.end()}, profile_); }
+
+  /// How much a column's height over its neighbours differs between the thirds of the scan.
+  [[nodiscard]] float change_of_bend(int x) const {
+    std::array<float, 3> bends{};
+    std::ranges::transform(history_->thirds, bends.begin(),
+                           [x](auto third) { return third[x] - (third[x - 1] + third[x + 1]) / 2; });
+    return std::ranges::max(bends) - std::ranges::min(bends);
+  }
+
+  /// A stripe of one column steps up and straight down again, by far more than the steps around it differ.
+  void remove_spikes() {
+    const Profile rises = steps();
+    const auto bend = [&](int x) { return x > 0 && x < width() - 1 ? (rises[x - 1] - rises[x]) / 2 : 0; };
     float up = 0;
     for (int x = 0; x + 1 < width(); ++x) {
-      const float down = -excess(steps_, x, 2, significant * sigma_);
-      const bool is_mirrored = is_symmetric_[x] && mirrored_[x] * detail_[x] > 0.5F * detail_[x] * detail_[x];
-      if (up * down > 0 && !is_mirrored) heights[x] = std::abs(up) < std::abs(down) ? up : down;
-      up = -down;
+      const float before = std::exchange(up, excess(rises, x, 2, significant * sigma_));
+      if (before * up >= 0) continue;
+      const float height = bend(x);
+      const float least = std::min(std::abs(before), std::abs(up));
+      // The wall of a tube has a peak as well, but with a shoulder.
+      const bool is_lopsided = std::abs(before + up) > significant * sigma_ + least / 4;
+      const auto opposite = has_mirror(x) ? static_cast<int>(2 * *history_->axis - x) : -2;
+      const bool is_mirrored =
+          (bend(opposite) + bend(opposite + 1)) / height > 0.25F && opposite != x && opposite + 1 != x;
+      const float unrest = std::min(std::abs(bend(x - 2)), std::abs(bend(x + 2)));
+      if (least < 2 * unrest || change_of_bend(x) > least || (is_lopsided && (is_mirrored || !has_mirror(x))))
+        continue;
+      profile_[x] -= is_lopsided ? std::copysign(least, height) : height;
     }
-    return heights;
   }
 
   /// The sudden steps alone make a staircase. Its median follows a lone step, which is an edge of the sample,
   /// but not one that is taken back soon after.
-  [[nodiscard]] Profile plateaus() const {
+  void remove_plateaus() {
     constexpr int trend_reach = 7;
-    // A blemish of the scintillator has soft flanks. Over three columns they add up, and the noise does not.
-    Profile long_steps(steps_.size());
-    for (int x = 1; x + 1 < length_of(steps_); ++x) long_steps[x] = steps_[x - 1] + steps_[x] + steps_[x + 1];
-    const float threshold = significant * std::numbers::sqrt2_v<float> * sigma_;
+    const Profile rises = steps();
     Profile stairs(width());
-    for (int x = 0; x + 1 < width(); ++x) {
-      float step = excess(steps_, x, trend_reach, threshold);
-      if (step == 0 && has_mirror(x) && excess(long_steps, x, trend_reach + 3, threshold) != 0)
-        step = excess(steps_, x, trend_reach + 3, sigma_);
-      stairs[x + 1] = stairs[x] + (is_symmetric_[x] || is_symmetric_[x + 1] ? 0 : step);
-    }
-    Profile heights(width());
-    for (int x = 0; x < width(); ++x) {
-      if (!is_symmetric_[x]) heights[x] = excess(stairs, x, widest_stripe, significant * sigma_);
-    }
-    return heights;
-  }
-
-  [[nodiscard]] Profile strong_stripes() const {
-    Profile heights = spikes();
-    const Profile wide = plateaus();
+    for (int x = 0; x + 1 < width(); ++x)
+      stairs[x + 1] =
+          stairs[x] + excess(rises, x, trend_reach, significant * std::numbers::sqrt2_v<float> * sigma_);
     std::vector<bool> is_suspect(width());
-    for (int x = 0; x < width(); ++x) is_suspect[x] = heights[x] != 0 || wide[x] != 0;
+    for (int x = 0; x < width(); ++x)
+      is_suspect[x] = excess(stairs, x, widest_stripe, significant * sigma_) != 0;
+
+    Profile heights(width());
     for (int first = 0; first < width(); ++first) {
       if (!is_suspect[first]) continue;
       int end = first;
       while (end < width() && is_suspect[end]) ++end;
-      const Profile run = excess_over_neighbours(first, end, is_suspect);
-      if (!run.empty() && (has_mirror(first) || has_mirror(end) || has_steep_sides(run)))
-        std::ranges::copy(run, heights.begin() + first);
+      std::ranges::copy(plateau(first, end, is_suspect), heights.begin() + first);
       first = end;
     }
-    return heights;
+    profile_ = difference(std::move(profile_), heights);
   }
 
-  /// Where no mirror image can tell, only its shape sets a stripe apart from the wall of a tube.
-  static bool has_steep_sides(const Profile& run) {
-    const float peak = std::ranges::max(run, {}, [](float value) { return std::abs(value); });
-    return std::min(run.front() / peak, run.back() / peak) > 0.6F;
-  }
-
-  /// Over a parabola through the sound columns on both sides. Empty if they do not lie on one.
-  [[nodiscard]] Profile excess_over_neighbours(int first, int end,
-                                               const std::vector<bool>& is_suspect) const {
+  /// The height of those columns over a parabola through the sound ones on both sides. Empty if they are no
+  /// stripe.
+  [[nodiscard]] Profile plateau(int first, int end, const std::vector<bool>& is_suspect) const {
     const int wanted = 5 + (end - first) / 4;
-    std::vector<int> columns;
+    std::vector<int> sound;
     for (const auto& [start, direction] : {std::pair(first - 1, -1), std::pair(end, 1)}) {
-      const std::size_t enough = columns.size() + wanted;
-      for (int x = start; x >= 0 && x < width() && columns.size() < enough; x += direction) {
-        if (!is_suspect[x]) columns.push_back(x);
+      const std::size_t enough = sound.size() + wanted;
+      for (int x = start; x >= 0 && x < width() && sound.size() < enough; x += direction) {
+        if (!is_suspect[x]) sound.push_back(x);
       }
     }
-    if (std::ssize(columns) <= wanted) return {};
-    const auto powers = [middle = (first + end - 1) / 2.0](int x) {
-      return Eigen::Vector3d(1, x - middle, (x - middle) * (x - middle));
+    if (std::ssize(sound) <= wanted) return {};
+    const auto [own, misfit] = over_parabola([this](int x) { return profile_[x]; }, first, end, sound);
+    if (misfit > 2.5F * sigma_) return {};
+    const float peak = std::ranges::max(own, {}, [](float value) { return std::abs(value); });
+    // Where no mirror image can tell, only its steep sides set a stripe apart from the wall of a tube.
+    if (!has_mirror(first) || !has_mirror(end - 1))
+      return std::min(own.front() / peak, own.back() / peak) > 0.6F ? own : Profile();
+    const Profile other =
+        over_parabola([this](int x) { return mirrored(profile_, x); }, first, end, sound).heights;
+    const auto product = [&own = own](const Profile& with) {
+      return std::inner_product(own.begin(), own.end(), with.begin(), 0.F);
     };
-    Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
-    Eigen::Vector3d moments = Eigen::Vector3d::Zero();
-    for (const int x : columns) {
-      normal += powers(x) * powers(x).transpose();
-      moments += powers(x) * profile_[x];
-    }
-    const Eigen::Vector3d parabola = normal.inverse() * moments;
-    const auto residual = [&](int x) { return static_cast<float>(profile_[x] - parabola.dot(powers(x))); };
-    float misfit = 0;
-    for (const int x : columns) misfit += residual(x) * residual(x);
-    if (misfit > 5 * sigma_ * sigma_ * static_cast<float>(columns.size() - 3)) return {};
-    Profile run(end - first);
-    for (int x = first; x < end; ++x) run[x - first] = residual(x);
-    return run;
+    return product(other) > 0.6F * product(own) ? Profile() : own;
   }
 
-  [[nodiscard]] Profile weak_stripes(Profile rest) const {
-    constexpr int octaves = 4;
-    // The share of white noise's variance that falls into each octave.
-    static const std::array<float, octaves> shares = [] {
-      std::array<float, octaves> each{};
-      Profile impulse(1U << (octaves + 4U));
-      impulse[impulse.size() / 2] = 1;
-      for (int octave = 0; octave < octaves; ++octave) {
-        const Profile band = difference(impulse, smoothed(impulse, octave));
-        each[octave] = std::inner_product(band.begin(), band.end(), band.begin(), 0.F);
-        impulse = difference(impulse, band);
-      }
-      return each;
-    }();
-    Profile stripes(width());
+  void remove_by_octaves() {
+    const auto& [early, middle, late] = history_->thirds;
+    // What differs between the thirds is the sample's. It leaves about as much in their mean.
+    std::array changes{Profile(width()), Profile(width())};
+    for (int x = 0; x < width(); ++x) {
+      changes[0][x] = (early[x] - late[x]) / std::sqrt(6.F);
+      changes[1][x] = (early[x] - 2 * middle[x] + late[x]) / std::sqrt(18.F);
+    }
+    Profile rest = profile_;
     for (int octave = 0; octave < octaves; ++octave) {
-      Profile smooth = smoothed(rest, octave);
-      const Profile band = difference(std::move(rest), smooth);
-      const Profile power = local_product(band, band, 4 << octave);
-      const float explained = 3 * shares[octave] * sigma_ * sigma_;
+      const int reach = 4 << octave;
+      const Profile band = take_octave(rest, octave);
+      const Profile power = local_power(band, reach);
+      const Profile first = local_power(take_octave(changes[0], octave), reach);
+      const Profile second = local_power(take_octave(changes[1], octave), reach);
+      Profile mirror(width());
+      for (int x = 0; x < width(); ++x) mirror[x] = has_mirror(x) ? mirrored(band, x) : 0;
+      const Profile shared = local_product(band, mirror, reach);
+      // A scintillator's blur and dust give the coarse octaves more than white noise has.
+      const float white = white_shares()[octave] * sigma_ * sigma_;
+      const float usual =
+          std::clamp(median_of(difference(difference(power, first), second)), white, 4 * white);
       for (int x = 0; x < width(); ++x) {
-        const float share = explained / std::max(power[x], explained);
-        stripes[x] += band[x] * share * share;
+        const float ordinary = 3 * usual / std::max(power[x], 3 * usual);
+        // More than that is a blemish if it neither moves nor has its like beyond the axis.
+        // A tube's walls are strong, and seldom so well centred that more than their powers agree.
+        const bool is_strong = power[x] > 16 * usual;
+        const float like =
+            !has_mirror(x) ? power[x] : (is_strong ? mirrored(power, x) : std::max(shared[x], 0.F));
+        const float explained = (like + first[x] + second[x] + white) / power[x];
+        profile_[x] -= band[x] * std::max(ordinary * ordinary, std::clamp(2 - 4 * explained, 0.F, 1.F));
       }
-      rest = std::move(smooth);
     }
-    return stripes;
   }
 
-  Profile steps_;
+  const RowHistory* history_;
+  /// The sum of the steps, less the stripes that have been found so far.
   Profile profile_;
-  std::optional<double> axis_;
   float sigma_;
-  /// The profile's fine structure, and its mirror image about the axis.
-  Profile detail_;
-  Profile mirrored_;
-  std::vector<bool> is_symmetric_;
 };
 
 }  // namespace
 
-Profile stripes_in(std::span<const float> steps, std::optional<double> axis) {
+Profile stripes_in(const RowHistory& history) {
   constexpr std::size_t least_steps = 8;
-  return steps.size() < least_steps ? Profile(steps.size() + 1) : Row(steps, axis).stripes();
+  return history.steps.size() < least_steps ? Profile(history.steps.size() + 1) : Row(history).stripes();
 }
 
 }  // namespace phaseline

@@ -12,8 +12,9 @@ namespace {
 void mark_faulty(std::span<const float> roughness, std::optional<double> axis, std::span<float> gains) {
   constexpr int reach = 7;
   constexpr float contrast = 2.5F;
-  // Below this there is only rounding.
-  constexpr float least = 1e-5F;
+  // Without noise, as in a simulation, there is still rounding, and an edge that lingers in a column.
+  constexpr float rounding = 1e-5F;
+  constexpr float harmless = 1e-3F;
   const int width = static_cast<int>(roughness.size());
   const auto most_around = [&](int x, const auto& holds) {
     const int first = std::max(x - reach, 0);
@@ -22,11 +23,11 @@ void mark_faulty(std::span<const float> roughness, std::optional<double> axis, s
   };
   const auto is_livelier = [&](int x, float factor) {
     if (x < 0 || x >= width) return false;
-    return most_around(x, [limit = roughness[x] / factor - least](float other) { return other < limit; });
+    return most_around(x, [limit = roughness[x] / factor - harmless](float other) { return other < limit; });
   };
   for (int x = 0; x < width; ++x) {
     const bool is_dead =
-        most_around(x, [limit = contrast * roughness[x] + least](float other) { return other > limit; });
+        most_around(x, [limit = contrast * roughness[x] + rounding](float other) { return other > limit; });
     bool flickers = is_livelier(x, contrast);
     if (flickers && axis && std::abs(x - *axis) > 1) {
       // The wall of a cylinder that trembles on the axis does so on both sides.
@@ -43,25 +44,30 @@ void mark_faulty(std::span<const float> roughness, std::optional<double> axis, s
 Image stripe_gains(Backend& backend, const RowStack& sinograms, const AxisOfRow& axis_of) {
   const Extent extent{sinograms.extent().width, sinograms.planes()};
   const kernels::Sinograms planes{sinograms.from(), sinograms.extent().height};
-  const Image statistic = backend.allocate(extent, PixelType::float32, 1);
-  const auto measure = [&]<class Statistic>(Statistic) {
-    backend.launch(kernels::MeasurePixels<Statistic>{planes, statistic}, extent);
+  const auto measure = [&]<class Statistic>(Statistic, const kernels::Sinograms& part) {
+    const Image statistic = backend.allocate(extent, PixelType::float32, 1);
+    backend.launch(kernels::MeasurePixels<Statistic>{part, statistic}, extent);
     return download(backend, statistic);
   };
   const auto row_of = [&](const Image& image, int y) { return std::span(image.row<float>(y), extent.width); };
   ThreadPool pool(backend.threads());
   Image gains(extent, PixelType::float32);
 
-  const Image roughness = measure(kernels::Roughness{});
+  const Image roughness = measure(kernels::Roughness{}, planes);
   pool.for_each(extent.height, [&](int y, int /*thread*/) {
     mark_faulty(row_of(roughness, y), axis_of(y), row_of(gains, y));
   });
-  backend.copy(gains, statistic);
-  backend.launch(kernels::BridgeColumns{planes, statistic}, extent);
+  const Image faulty = upload(backend, gains);
+  backend.launch(kernels::BridgeColumns{planes, faulty}, extent);
 
-  const Image steps = measure(kernels::LastingStep{});
+  const Image steps = measure(kernels::LastingStep{}, planes);
+  std::array<Image, 3> thirds;
+  for (int i = 0; i < 3; ++i)
+    thirds[i] = measure(kernels::MeanLevel{}, {sinograms.from(i * (planes.angles / 3)), planes.angles / 3});
   pool.for_each(extent.height, [&](int y, int /*thread*/) {
-    const Profile offsets = stripes_in(row_of(steps, y).first(extent.width - 1), axis_of(y));
+    const Profile offsets = stripes_in({row_of(steps, y).first(extent.width - 1),
+                                        {row_of(thirds[0], y), row_of(thirds[1], y), row_of(thirds[2], y)},
+                                        axis_of(y)});
     for (int x = 0; x < extent.width; ++x) gains.row<float>(y)[x] *= std::exp(offsets[x]);
   });
   return gains;

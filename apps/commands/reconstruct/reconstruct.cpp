@@ -61,6 +61,7 @@ class Reconstruct final : public Command {
                              .number_step = scan.rows().step};
     Destination destination = destination_for(*output_, form_, scan.data().files, is_slice_name,
                                               [target](int slice) { return target.file_of(slice); });
+    const Path folder = destination.is_folder ? *output_ : output_->parent_path();
     const Path page = destination.is_folder ? "report.html" : output_->filename().string() + ".html";
     if (scan.is_series()) add_files(destination, std::array{page});
     destination.owners = share_in_blocks(slices, job.team.size, 2);
@@ -91,7 +92,6 @@ class Reconstruct final : public Command {
 
     Summary summary;
     scan.describe(summary, report, job);
-    const Path folder = destination.is_folder ? *output_ : output_->parent_path();
     summary["preview"] = (folder / destination.preview).string();
     std::string remark = form_ ? concat(", with the preview ", folder / destination.preview) : "";
     if (scan.is_series()) {
