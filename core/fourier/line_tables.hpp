@@ -10,6 +10,7 @@ class LineTables {
  public:
   LineTables(Backend& backend, int needed);
 
+  static int length_for(int needed);
   [[nodiscard]] int length() const { return parts_ * layout_.length(); }
   [[nodiscard]] kernels::LinePlan plan() const {
     return {layout_, parts_, twiddles_.get(), roots_.data<kernels::Complex<float>>()};

@@ -26,7 +26,7 @@ BackProjector::BackProjector(Backend& backend, ScanGeometry geometry, int size, 
       geometry_(std::move(geometry)),
       size_(size),
       origin_(geometry_.axis - filtered_reach(geometry_)),
-      ramp_(backend, geometry_, filter, origin_, 1.0 / oversampling),
+      ramp_(backend, geometry_, filter, origin_, oversampling),
       fine_lines_(backend, oversampling * ramp_.length()) {
   std::vector<kernels::Complex<float>> turns(geometry_.angles.size());
   std::ranges::transform(geometry_.angles, turns.begin(), unit_vector);

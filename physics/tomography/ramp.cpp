@@ -41,13 +41,15 @@ int padded_length(const ScanGeometry& geometry) { return static_cast<int>(0.95 *
 
 }  // namespace
 
-Ramp::Ramp(Backend& backend, const ScanGeometry& geometry, RampFilter filter, double origin, double spacing)
+Ramp::Ramp(Backend& backend, const ScanGeometry& geometry, RampFilter filter, double origin, int oversampling)
     : width_(geometry.detector.width),
       lines_(backend, padded_length(geometry)),
       frequencies_(static_cast<int>(highest_frequency * length()) + 1),
       wrap_(length() / 2 + static_cast<int>(geometry.axis)),
       weights_(upload_table(backend, ray_weights(geometry))) {
   const std::vector<double> ramp = ramp_response(length(), frequencies_);
+  const double spacing =
+      oversampling == 0 ? 0 : static_cast<double>(length()) / LineTables::length_for(oversampling * length());
   std::vector<std::complex<double>> response(frequencies_);
   for (int k = 0; k < frequencies_; ++k) {
     const double frequency = static_cast<double>(k) / length();

@@ -12,9 +12,11 @@ inline constexpr double highest_frequency = 0.49;
 
 class Ramp {
  public:
-  /// The phases of the spectra refer to the column `origin`. With a `spacing`, the response also undoes the
-  /// blur of a linear interpolation between samples that many columns apart.
-  Ramp(Backend& backend, const ScanGeometry& geometry, RampFilter filter, double origin, double spacing = 0);
+  /// The phases of the spectra refer to the column `origin`. With an `oversampling`, the response also undoes
+  /// the blur of a linear interpolation between the samples of a line that is at least that many times as
+  /// long.
+  Ramp(Backend& backend, const ScanGeometry& geometry, RampFilter filter, double origin,
+       int oversampling = 0);
 
   /// The period of a padded row.
   [[nodiscard]] int length() const { return lines_.length(); }

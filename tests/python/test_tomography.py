@@ -6,6 +6,7 @@ import numpy as np
 import phaseline
 import pytest
 from phantoms import even, level_error, rod, sample, scan, volume, with_noise
+from scipy import ndimage
 from skimage.transform import iradon
 from support import DEVICE, succeed, write_experiment
 
@@ -64,7 +65,6 @@ def test_the_filters_are_those_of_scikit_image(name):
     assert rms((ours - theirs)[within(60, 129)]) < (0.02 if name == "ramp" else 0.012) * rms(theirs)
 
 
-@pytest.mark.filterwarnings("ignore:too few angles")
 @pytest.mark.parametrize(
     ("width", "size"), [(100, 100), (101, 64), (100, 257), (700, 601), (2100, 48), (4500, 64), (3400, 3400)]
 )
@@ -81,7 +81,9 @@ def test_both_methods_give_the_closed_form_for_gaussians(width, size):
         peak = 1 / (np.sqrt(2 * np.pi) * sigma)
         truth[row] = peak * np.exp(-((line - x) ** 2 + (line[:, None] + y) ** 2) / (2 * sigma**2))
     for direct in (False, True) if size < 1000 else (False,):
-        found = slices_of(np.exp(-sinograms), angles, axis=axis, size=size, direct=direct)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "too few angles")
+            found = slices_of(np.exp(-sinograms), angles, axis=axis, size=size, direct=direct)
         assert np.abs(found - truth)[:, within(0.48 * side, size)].max() < 1e-3 * truth.max()
         assert not found[:, ~within(width / 2 + 1, size)].any()
 
@@ -163,7 +165,9 @@ def test_a_leaning_axis_is_reported_and_undone():
     assert (leaning["axis_px"], leaning["axis_tilt_deg"]) == pytest.approx((62.2, 1.5), abs=0.06)
     upright = slices_of(scan(bodies, angles, 128, 96, 62.2), angles)[4:-4]
     undone = slices_of(frames, angles, axis_tilt="1.5 deg")[4:-4]
-    assert rms(undone - upright) < rms(phaseline.read("a.tif")[4:-4] - upright) / 3
+    # The phantom's rows are single rays, so their finest detail is aliased, and differs between the two scans.
+    before, after = (ndimage.gaussian_filter(a - upright, 1) for a in (phaseline.read("a.tif")[4:-4], undone))
+    assert rms(after) < rms(before) / 5
 
 
 @pytest.mark.parametrize(
