@@ -65,21 +65,23 @@ class AxisSearch {
     bands_ = geometry.tilt != 0 ? 1 : std::min(geometry.detector.height, most_bands);
     // Large frames have rows enough for a few of them to tell.
     const auto affordable =
-        static_cast<int>(std::clamp<std::int64_t>((1 << 27) / geometry.detector.area(), 32, 720));
+        static_cast<int>(std::clamp<std::int64_t>((1 << 26) / geometry.detector.area(), 32, 720));
     views_ = opposite_views(geometry,
                             std::max(affordable / (2 * Stencil::size), geometry.divergence != 0 ? 8 : 1));
 
-    const int count = static_cast<int>(geometry.angles.size());
-    const int spread = std::min(affordable, count);
-    std::set<int> frames;
-    for (int i = 0; i < spread; ++i) frames.insert(static_cast<int>(kernels::wide(i, count) / spread));
+    const std::vector<int> spread = spread_by_angle(geometry.angles, affordable);
+    std::set<int> frames(spread.begin(), spread.end());
     for (const auto& pair : views_) {
       for (const ParallelView& view : pair) {
         for (const Stencil& stencil : view.stencils)
           frames.insert(stencil.frames.begin(), stencil.frames.end());
       }
     }
-    frames_.assign(frames.begin(), frames.end());
+    places_.resize(geometry.angles.size());
+    for (const int frame : spread_by_angle(geometry.angles, geometry.angles.size())) {
+      places_[frame] = static_cast<int>(frames_.size());
+      if (frames.contains(frame)) frames_.push_back(frame);
+    }
     sinograms_ = read(frames_, bands_);
   }
 
@@ -126,8 +128,7 @@ class AxisSearch {
   }
 
   [[nodiscard]] const float* row_of(int frame, int band) const {
-    const auto row = static_cast<int>(std::ranges::lower_bound(frames_, frame) - frames_.begin());
-    return values_.data<float>() + values_.extent().index(0, row, band);
+    return values_.data<float>() + values_.extent().index(0, places_[frame], band);
   }
   [[nodiscard]] float value(int x, int frame, int band) const {
     return row_of(frame, band)[x] - offsets_[kernels::wide(band, geometry_->detector.width) + x];
@@ -153,25 +154,23 @@ class AxisSearch {
   /// True if the frames' slopes differ more across the scan than from one frame to the next.
   [[nodiscard]] bool has_motion() const {
     constexpr int span = 4;
-    std::vector<int> frames = frames_;
-    std::ranges::sort(frames, {}, [this](int frame) { return geometry_->angles[frame]; });
-    const std::size_t count = frames.size();
+    const std::size_t count = frames_.size();
     double near = 0;
     double far = 0;
     for (std::size_t i = 0; i + 1 < count; i += 1 + count / 32) {
       for (int band = 0; band < bands_; ++band) {
-        const float* own = row_of(frames[i], band);
+        const float* own = row_of(frames_[i], band);
         const auto change_to = [&](const float* other) {
           double sum = 0;
           for (int x = 0; x + span < geometry_->detector.width; ++x)
-            sum += std::pow(own[x + span] - own[x] - other[x + span] + other[x], 2);
+            sum += std::abs(own[x + span] - own[x] - other[x + span] + other[x]);
           return sum;
         };
-        near += change_to(row_of(frames[i + 1], band));
-        far += change_to(row_of(frames[(i + count / 3) % count], band));
+        near += change_to(row_of(frames_[i + 1], band));
+        far += change_to(row_of(frames_[(i + count / 3) % count], band));
       }
     }
-    return far > 1.2 * near;
+    return far > 1.08 * near;
   }
 
   /// True if the views still agree on it with the columns around it bridged.
@@ -188,7 +187,8 @@ class AxisSearch {
       }
     }
     const auto again = search(lines);
-    return again && std::abs(again->centre - match.centre) < 1 && again->uncertainty < 0.25;
+    return again && std::abs(again->centre - match.centre) < 1 &&
+           std::max(again->uncertainty, match.uncertainty) < 0.15;
   }
 
   [[nodiscard]] Stretch line_of(const ParallelView& view, int band) const {
@@ -283,8 +283,9 @@ class AxisSearch {
   int bands_;
   bool takes_motion_alone_ = false;
   std::vector<std::array<ParallelView, 2>> views_;
-  /// Those that were read, in rising order.
+  /// Those that were read, in the order of their angles; and where each is in that list.
   std::vector<int> frames_;
+  std::vector<int> places_;
   RowStack sinograms_;
   /// The sinograms on the host, and the stripes of each.
   Image values_;

@@ -57,6 +57,16 @@ double share_in_short_scan(double beta, double gamma, double range) {
 
 double wrapped(double angle, double period) { return angle - period * std::floor(angle / period); }
 
+std::vector<int> spread_by_angle(const std::vector<double>& angles, std::size_t most) {
+  std::vector<int> all(angles.size());
+  std::iota(all.begin(), all.end(), 0);
+  const double least = std::ranges::min(angles);
+  std::ranges::stable_sort(all, {}, [&](int frame) { return wrapped(angles[frame] - least, 2 * pi); });
+  std::vector<int> chosen(std::min(most, all.size()));
+  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = all[i * all.size() / chosen.size()];
+  return chosen;
+}
+
 Coverage::Coverage(const std::vector<double>& angles, double period) : shares(angles.size()), range(period) {
   const double same = 0.05 * period / static_cast<double>(angles.size());
   std::vector<std::pair<double, std::size_t>> sorted;

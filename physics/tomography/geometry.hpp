@@ -9,6 +9,9 @@ namespace phaseline {
 /// From 0 to below the period.
 double wrapped(double angle, double period);
 
+/// Up to `most` frames from all over a scan, in their order around the circle. Angles are in radians.
+std::vector<int> spread_by_angle(const std::vector<double>& angles, std::size_t most);
+
 /// How a list of angles covers a circle of some period. All are in radians.
 struct Coverage {
   Coverage(const std::vector<double>& angles, double period);

@@ -1,7 +1,5 @@
 #include "physics/tomography/projections.hpp"
 
-#include <numeric>
-
 #include "physics/retrieval/band.hpp"
 #include "physics/tomography/slice_kernels.hpp"
 #include "physics/tomography/stripes.hpp"
@@ -57,9 +55,11 @@ void Projections::for_attenuations(const Band& band, int input, Region window, c
   plain.corrections.mask = {};  // It is part of the flat field.
   RetrievalPlan plan(*backend_, plain, band.plan.filter.frame);
   plan.flat_fields = {band.plan.flat_fields[input]};
-  const auto is_wanted = [&](int frame) { return std::ranges::binary_search(frames, frame); };
+  std::vector<int> places(band.sources[input]->frames(), -1);
+  for (int place = 0; place < std::ssize(frames); ++place) places[frames[place]] = place;
+  const auto is_wanted = [&](int frame) { return places[frame] >= 0; };
   const auto consume = [&](Backend& queue, int frame, const Image& image) {
-    take(queue, static_cast<int>(std::ranges::lower_bound(frames, frame) - frames.begin()), image);
+    take(queue, places[frame], image);
   };
   PartOfProgress none(options.observer);
   retrieve(*backend_, plan, {band.sources[input]}, is_wanted, consume, {&none});
@@ -81,18 +81,8 @@ RowStack Projections::bands(const std::vector<int>& frames, int count, const Run
 
 void Projections::remove_stripes(double axis, double slope) { stripes_axis_ = {axis, slope}; }
 
-void Projections::calibrate_stripes(Band& band, int input, const RunOptions& options) {
-  const int all = band.sources[input]->frames();
-  std::vector<int> frames(std::min(all, frames_for_stripes));
-  for (int i = 0; i < std::ssize(frames); ++i)
-    frames[i] = static_cast<int>(kernels::wide(i, all) / std::ssize(frames));
-  // Frames that are neighbours in angle differ least, which is what shows a flickering pixel.
-  std::vector<int> places(frames.size());
-  std::iota(places.begin(), places.end(), 0);
-  std::ranges::stable_sort(places, {}, [&](int place) { return tomography_->angles_deg[frames[place]]; });
-  std::vector<int> ranks(frames.size());
-  for (int rank = 0; rank < std::ssize(places); ++rank) ranks[places[rank]] = rank;
-
+void Projections::calibrate_stripes(Band& band, int input, const std::vector<int>& frames,
+                                    const RunOptions& options) {
   const Extent frame = band.plan.filter.frame;
   const double middle_column = (frame.width - 1) / 2.0;
   const double middle_row = band.plan.window.origin.y - band.rows.first + (region_.extent.height - 1) / 2.0;
@@ -110,7 +100,7 @@ void Projections::calibrate_stripes(Band& band, int input, const RunOptions& opt
     const RowStack sinograms(*backend_, sinogram, std::min(most_rows, frame.height - top));
     const auto take = [&](Backend& queue, int place, const Image& rows) {
       with_real(retrieval_.precision, [&]<class Real>(Real) {
-        queue.launch(kernels::TakeRows<Real>{rows, across_sinograms(sinograms, ranks[place])},
+        queue.launch(kernels::TakeRows<Real>{rows, across_sinograms(sinograms, place)},
                      {sinograms.storage().width(), sinograms.planes()});
       });
     };
@@ -138,7 +128,9 @@ const RowStack& Projections::load(const ScanGeometry& geometry, Rows rows, int f
   Band& band = band_of({top, bottom - top});
   if (stripes_axis_ && band.has_stripes) {
     timed(options.timings, "stripes", [&] {
-      for (int input = 0; input < band.plan.inputs(); ++input) calibrate_stripes(band, input, options);
+      const std::vector<int> frames = spread_by_angle(geometry.angles, frames_for_stripes);
+      for (int input = 0; input < band.plan.inputs(); ++input)
+        calibrate_stripes(band, input, frames, options);
     });
     band.has_stripes = false;
   }

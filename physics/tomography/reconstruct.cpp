@@ -135,7 +135,7 @@ bool Reconstructor::is_truncated() const {
   if (geometry_.is_half_acquisition())
     border = attenuation(2 * geometry_.axis > geometry_.detector.width ? sums.left : sums.right);
   // Less than this is the drift of any beam.
-  constexpr double least = 0.005;
+  constexpr double least = 0.01;
   return border > least && border > attenuation(sums.between) / 5;
 }
 
