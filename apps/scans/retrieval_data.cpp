@@ -291,6 +291,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   const io::Recording& first = inputs[0].recording;
   data.layout = first.layout;
   data.quantity = first.quantity;
+  data.was_cone = first.was_cone;
   data.findings = first.findings;
   data.orientation = first.acquisition.orientation;
   settle_angles(data, angles, first, outline);

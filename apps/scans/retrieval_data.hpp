@@ -48,6 +48,7 @@ struct RetrievalData {
   io::Orientation orientation;
   /// Of the first input's values, if it names them.
   std::string quantity;
+  bool was_cone = false;
   /// For the summary: the layout, what was taken from it, and what was done to the flats and darks.
   std::string layout;
   Words findings;

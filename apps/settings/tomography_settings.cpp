@@ -35,15 +35,17 @@ Type<std::array<double, Count>> numbers(const std::string& placeholder) {
   return {either({text(placeholder).form, list_form(number().form)}), read, show};
 }
 
-Options geometry_rows(TomographySettings& settings) {
+Options geometry_rows(TomographySettings& settings, int width) {
   Tomography& tomography = settings.tomography;
   const auto series = numbers<3>("FROM:TO:STEP");
-  const auto read_series = [&settings, series](const Field& field) {
+  const auto read_series = [&settings, series, width](const Field& field) {
     constexpr int most = 200;
     const auto [from, to, step] = series.read(field);
     const double steps = std::floor((to - from) / step + 1e-6);
     if (!(steps >= 0 && steps < most))
       field.fail("must go from FROM to TO in up to ", most, " columns, such as 1020:1030:0.5");
+    if (std::min(from, to) < 0.5 || std::max(from, to) > width - 1.5)
+      field.fail("does not lie within the detector's ", counted(width, "column"), ", which count from 0");
     for (int i = 0; i <= steps; ++i) settings.axis_series.push_back(from + i * step);
   };
   const auto show_series = [&values = settings.axis_series] {
@@ -107,8 +109,8 @@ Options slice_rows(TomographySettings& settings, int height) {
                       "Gigabytes for a slab; by default a share of what is free"}});
 }
 
-Options tomography_options(TomographySettings& settings, int height) {
-  return grouped("Slices", geometry_rows(settings) + slice_rows(settings, height));
+Options tomography_options(TomographySettings& settings, Extent detector) {
+  return grouped("Slices", geometry_rows(settings, detector.width) + slice_rows(settings, detector.height));
 }
 
 }  // namespace
@@ -116,7 +118,7 @@ Options tomography_options(TomographySettings& settings, int height) {
 io::Parameters TomographySettings::record() const {
   TomographySettings own = *this;
   io::Parameters list;
-  for (const Option& row : tomography_options(own, 0)) {
+  for (const Option& row : tomography_options(own, {})) {
     if (row.applies && !row.applies()) continue;
     const std::string value = row.record ? row.record() : row.show();
     if (!value.empty()) list.emplace_back(row.record ? row.record_key : row.name, value);
@@ -124,9 +126,9 @@ io::Parameters TomographySettings::record() const {
   return list;
 }
 
-TomographySettings read_tomography(const Field& section, int rows) {
+TomographySettings read_tomography(const Field& section, Extent detector) {
   TomographySettings settings;
-  read_options(section, tomography_options(settings, rows));
+  read_options(section, tomography_options(settings, detector));
   return settings;
 }
 
@@ -136,7 +138,7 @@ SliceQuantity read_slice_quantity(const Field& section) {
 
 Options tomography_arguments(Node& given) {
   TomographySettings defaults;
-  return as_arguments(tomography_options(defaults, 0), given);
+  return as_arguments(tomography_options(defaults, {}), given);
 }
 
 Rows read_selection(const Field& field, int count, std::string_view noun) {

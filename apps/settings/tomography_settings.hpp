@@ -19,8 +19,7 @@ struct TomographySettings {
   [[nodiscard]] io::Parameters record() const;
 };
 
-/// For frames of that many rows.
-TomographySettings read_tomography(const Field& section, int rows);
+TomographySettings read_tomography(const Field& section, Extent detector);
 /// That key alone, since the retrieval depends on it.
 SliceQuantity read_slice_quantity(const Field& section);
 /// A row for each setting, which only puts its value into `given`, to be laid over those of a file.

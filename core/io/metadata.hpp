@@ -48,6 +48,8 @@ struct Recording {
   std::vector<std::filesystem::path> linked_files;
   /// What was made of the scan beyond its plain contents: "a constant dark of 100".
   std::vector<std::string> findings;
+  /// True for phaseline's output from a cone's frames, which states the equivalent parallel beam instead.
+  bool was_cone = false;
 
   /// The projections; or, of a file with none, whatever it stores.
   [[nodiscard]] const SharedSource& images() const { return scan.projections ? scan.projections : stored; }
@@ -71,6 +73,11 @@ inline constexpr int output_format_version = 1;
 /// For the formats that have no place of their own for it: what differs from the default, and back.
 Parameters to_parameters(const Orientation& orientation);
 Orientation orientation_from(const std::function<std::string(const std::string& key)>& value_of);
+
+/// For the parameter `source_distance` of an output, which may be absent.
+inline bool names_cone(const std::string& source_distance) {
+  return !source_distance.empty() && !source_distance.starts_with("none");
+}
 
 /// Makes `angles` the recording's, unless they are no numbers, and notes if they can only be radians.
 void take_angles(Recording& recording, std::vector<double> angles_deg, const std::string& name);

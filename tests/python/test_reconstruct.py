@@ -245,3 +245,10 @@ def test_what_cannot_be_reconstructed_is_refused(line, words):
 def test_retrieved_frames_are_not_taken_for_radiographs():
     succeed(f"retrieve {PLAIN} --quantity attenuation -o done.nx")
     assert "holds attenuation" in refused("reconstruct done.nx --method none -o out/")
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.nx", "a.h5 --format dxchange"])
+def test_frames_that_have_lost_their_cone_get_a_warning(name):
+    succeed(f"retrieve {PLAIN} --source-distance 20cm --distance 20cm --pixel-size 2mm -o {name}")
+    (warning,) = succeed(f"reconstruct {name.split()[0]} --angles 360deg --method none -o b.png")["warnings"]
+    assert "retrieved from a cone" in warning

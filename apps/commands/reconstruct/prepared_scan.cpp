@@ -38,7 +38,7 @@ PreparedScan::PreparedScan(RetrievalRequest request, const Node& arguments, Job&
   validate(retrieval, data_.scans[0].projections->format().extent);
   padded_ = padded_size(retrieval, data_.scans[0].projections->format().extent);
   const Region window = data_.window();
-  settings_ = read_tomography(Field(data_.document)["reconstruction"], window.extent.height);
+  settings_ = read_tomography(Field(data_.document)["reconstruction"], window.extent);
   settle_quantity();
   job.warn(data_.all_warnings());
   settle_cone(job);
@@ -79,6 +79,11 @@ void PreparedScan::settle_quantity() {
 
 void PreparedScan::settle_cone(const Job& job) {
   Geometry& geometry = data_.settings.retrieval.geometries[0];
+  if (data_.was_cone && !geometry.source_distance) {
+    job.warn(
+        "these frames were retrieved from a cone, and no longer state its geometry, so the beam is taken for "
+        "parallel; reconstruct the raw scan instead");
+  }
   const bool has_pixel = data_.settings.knows(Fact::pixel_size);
   if (!data_.settings.unused_source_distance && (has_pixel || !geometry.source_distance)) return;
   const std::string lack =

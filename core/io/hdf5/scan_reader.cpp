@@ -150,7 +150,11 @@ std::vector<int> ScanReader::sort_frames(const std::string& key_path) {
 void ScanReader::read_series(const Series& series) {
   result.stored = frames(series.data);
   result.quantity = file.text(series.data, "quantity");
-  if (!result.quantity.empty()) result.unit = units_of(series.data);
+  if (!result.quantity.empty()) {
+    result.unit = units_of(series.data);
+    for (const char* root : {"/entry0000", "/process"})
+      result.was_cone |= names_cone(file.text(concat(root, "/phaseline/parameters/source_distance")));
+  }
   result.acquisition.orientation =
       orientation_from([&](const std::string& key) { return file.text(series.data, key.c_str()); });
   read_labels(series);
