@@ -133,8 +133,9 @@ Residuals over_parabola(const auto& value_at, int first, int end, const std::vec
 
 class Row {
  public:
-  explicit Row(const RowHistory& history) : history_(&history), profile_(history.steps.size() + 1) {
-    std::partial_sum(history.steps.begin(), history.steps.end(), profile_.begin() + 1);
+  explicit Row(const RowHistory& history) : history_(&history), whole_(history.steps.size() + 1) {
+    std::partial_sum(history.steps.begin(), history.steps.end(), whole_.begin() + 1);
+    profile_ = whole_;
     // A second difference of white noise has 6 times its variance, and the median of its size is 0.6745 σ.
     Profile bends(history.steps.size() - 1);
     for (std::size_t x = 0; x < bends.size(); ++x)
@@ -143,11 +144,10 @@ class Row {
   }
 
   [[nodiscard]] Profile stripes() && {
-    const Profile whole = profile_;
     remove_spikes();
     remove_plateaus();
     remove_by_octaves();
-    return difference(whole, profile_);
+    return difference(whole_, profile_);
   }
 
  private:
@@ -220,6 +220,21 @@ class Row {
     profile_ = difference(std::move(profile_), heights);
   }
 
+  /// True if each third of the scan has most of the steps of these heights. A pore near the axis lingers in
+  /// the same columns too, but not throughout.
+  [[nodiscard]] bool is_lasting(const Profile& heights, int first) const {
+    const auto agreement = [&](std::span<const float> values) {
+      float sum = 0;
+      for (int x = first; x < first + length_of(heights); ++x) {
+        const float bend = 2 * values[x] - values[std::max(x - 1, 0)] - values[std::min(x + 1, width() - 1)];
+        sum += heights[x - first] * bend;
+      }
+      return sum;
+    };
+    const float least = agreement(whole_) - std::abs(agreement(profile_)) / 3;
+    return std::ranges::all_of(history_->thirds, [&](auto third) { return agreement(third) > least; });
+  }
+
   /// The height of those columns over a parabola through the sound ones on both sides. Empty if they are no
   /// stripe.
   [[nodiscard]] Profile plateau(int first, int end, const std::vector<bool>& is_suspect) const {
@@ -233,7 +248,7 @@ class Row {
     }
     if (std::ssize(sound) <= wanted) return {};
     const auto [own, misfit] = over_parabola([this](int x) { return profile_[x]; }, first, end, sound);
-    if (misfit > 2.5F * sigma_) return {};
+    if (misfit > 2.5F * sigma_ || !is_lasting(own, first)) return {};
     const float peak = std::ranges::max(own, {}, [](float value) { return std::abs(value); });
     // Where no mirror image can tell, only its steep sides set a stripe apart from the wall of a tube.
     if (!has_mirror(first) || !has_mirror(end - 1))
@@ -269,7 +284,8 @@ class Row {
       const float usual =
           std::clamp(median_of(difference(difference(power, first), second)), white, 4 * white);
       for (int x = 0; x < width(); ++x) {
-        const float ordinary = 3 * usual / std::max(power[x], 3 * usual);
+        const float symmetric = std::clamp((shared[x] - usual) / usual, 0.F, 1.F);
+        const float ordinary = (1 - symmetric) * 3 * usual / std::max(power[x], 3 * usual);
         // More than that is a blemish if it neither moves nor has its like beyond the axis.
         // A tube's walls are strong, and seldom so well centred that more than their powers agree.
         const bool is_strong = power[x] > 16 * usual;
@@ -282,7 +298,8 @@ class Row {
   }
 
   const RowHistory* history_;
-  /// The sum of the steps, less the stripes that have been found so far.
+  /// The sum of the steps; and that less the stripes that have been found so far.
+  Profile whole_;
   Profile profile_;
   float sigma_;
 };

@@ -4,7 +4,7 @@ import numpy as np
 import phaseline
 import pytest
 from phantoms import even, rod, sample, scan, with_noise
-from support import DEVICE
+from support import DEVICE, ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::phaseline.PhaselineWarning")
 ANGLES = even(300)
@@ -148,3 +148,12 @@ def test_stripes_go_before_the_retrieval_can_blur_them():
     clean = slice_of(frames, **settings)
     rings = rms(slice_of(striped(frames, 1), **settings) - clean)
     assert rms(slice_of(striped(frames, 1), remove_stripes=True, **settings) - clean) < rings / 5
+
+
+def test_the_fringes_of_pores_near_the_axis_are_no_stripes():
+    """With many flats there are none to remove, so no voxel may move by more than a tenth of the metal."""
+    changes = {"scan.flats": 200, "simulation.supersampling": 3}
+    images = phaseline.simulate(ROOT / "configs/tomography.yaml", set=changes, device=DEVICE)
+    settings = {"quantity": "fraction", "device": DEVICE}
+    plain = phaseline.reconstruct(images, **settings)
+    assert np.abs(phaseline.reconstruct(images, remove_stripes=True, **settings) - plain).max() < 0.1
