@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ FRAMES = {"R1": (2048, 2048), "R2": (2160, 2560)}
 # The least that an H100 or H200 could take, in microseconds: moving input and output once, or the arithmetic.
 FLOORS = {"R1": 9, "R2": 12, "S1": 60, "S2": 260}
 BASELINES = {"R1": "padded to 2560x2560", "R2": "padded to 2688x3072", "S1": "S1 4096", "S2": "S2 8192"}
+TOMOGRAPHY = ["V1", "V2", "V2-files", "cone"]
 Times = dict[str, float]
 
 
@@ -68,6 +70,21 @@ def print_files(ours: Times) -> None:
         print_ratio(ours, f"16 rows of {workload}", "whole frames", ours[workload])
 
 
+def print_slices(ours: Times, script: Path | None) -> None:
+    """With a `script`, that times the GPU's peers."""
+    if script is None:
+        print_peer(ours, "V1", "algotom, direct Fourier", peers.algotom_fourier)
+    elif script.exists():
+        lines = subprocess.run([sys.executable, script, "V1"], stdout=subprocess.PIPE, text=True).stdout
+        for name, ms in re.findall(r"^V1 (.*?) +([\d.]+) ms", lines, re.M):
+            print_ratio(ours, "V1", name, 1000 * float(ms))
+    else:
+        print(f"skipped: the peers of V1, since there is no {script}", file=sys.stderr)
+    print_ratio(ours, "V2 host to host", "a download of the slices", ours["V2 download"])
+    print_ratio(ours, "V2 file to file", "parallel copy", ours["V2 parallel copy"])
+    print_ratio(ours, "4 slices of V2", "their rows, retrieved", ours["their rows, retrieved"])
+
+
 def print_t1_kernels(bench: Path) -> None:
     """The stages' own times include the host's share, so the GPU's comes from Nsight Compute."""
     profile = ["ncu", "--csv", "--clock-control", "none", "--cache-control", "none", "--print-units", "base"]
@@ -98,7 +115,7 @@ def print_stages(ours: Times) -> None:
 def compare_gpu(bench: Path, script: Path) -> None:
     baselines = run_baselines(script)
     workloads = ["copy", *FLOORS, "host", "files", "T1", "T1-stages", "mesh", "F1", "stages", "sweep"]
-    ours = run_phaseline(bench, "cuda", workloads)
+    ours = run_phaseline(bench, "cuda", workloads + TOMOGRAPHY)
     for workload, floor in FLOORS.items():
         if workload in baselines:
             print_ratio(ours, workload, "cuFFT baseline", baselines[workload])
@@ -110,6 +127,7 @@ def compare_gpu(bench: Path, script: Path) -> None:
         print_peer(ours, workload, "httomolibgpu, 256 px padding", partial(peers.httomolibgpu, shape, 256))
     print_ratio(ours, "R1 host to host", "pinned download", ours["pinned download"])
     print_files(ours)
+    print_slices(ours, script.with_name("gpu_peers.py"))
     ours["T1 project, truth and detect"] = ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
     print_ratio(ours, "T1 project, truth and detect", "T1 propagate", ours["T1 propagate"])
     if shutil.which("ncu"):
@@ -124,13 +142,14 @@ def compare_gpu(bench: Path, script: Path) -> None:
 
 
 def compare_cpu(bench: Path) -> None:
-    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files"])
+    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *TOMOGRAPHY])
     nabu = {workload: peers.nabu_cpu(shape) for workload, shape in FRAMES.items()}
     for workload, theirs in nabu.items():
         print_ratio(ours, workload, "nabu", theirs)
     print_ratio(ours, "R1 file to file with start-up", "nabu, computing alone", nabu["R1"])
     print_ratio(ours, "S1-2048", "SciPy", peers.scipy_formation(2048))
     print_files(ours)
+    print_slices(ours, None)
     filter_peers.compare_steps()
     ranks = [count for count in (1, 2, 4, 8, 16) if count <= peers.THREADS]
     scaling.compare_ranks(bench.with_name("phaseline"), "cpu", ranks)

@@ -59,6 +59,22 @@ def scipy_formation(size: int) -> float:
     return median_us(add_energy, 1, 7)
 
 
+def sinogram() -> tuple[Any, Any]:
+    """The angles, and a sinogram of V1's size. The peers' times do not depend on what it shows."""
+    return np.arange(1800) * np.pi / 1800, np.random.default_rng(1).random((1800, 2048), dtype=np.float32)
+
+
+def algotom_fourier() -> float:
+    """It gives each of its threads a slice."""
+    from algotom.rec.reconstruction import dfi_reconstruction
+
+    angles, rows = sinogram()
+    stack = np.repeat(rows[:, None], THREADS, axis=1)
+    return median_us(
+        lambda: dfi_reconstruction(stack, 1023.5, angles, apply_log=False, ncore=THREADS), THREADS, 3
+    )
+
+
 def on_gpu(shape: Shape, work: Callable[[Any], object]) -> float:
     import cupy
 

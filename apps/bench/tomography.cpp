@@ -155,7 +155,7 @@ void time_volume_in_memory(const Setup& setup) {
   Timings timings;
   run(&timings);
   for (const Timings::Stage& stage : timings.stages())
-    report("V2 " + stage.name, stage.seconds, "summed over workers");
+    report("V2, stage " + stage.name, stage.seconds, "summed over workers");
 }
 
 void time_volume_in_files(const Setup& setup) {
