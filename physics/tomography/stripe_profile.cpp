@@ -3,7 +3,6 @@
 // beside them. The weak ones are then taken out of each octave, wherever it holds no more than they explain.
 #include "physics/tomography/stripe_profile.hpp"
 
-#include <Eigen/Dense>
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -11,82 +10,10 @@
 namespace phaseline {
 namespace {
 
+using namespace profiles;
+
 /// In σ: what white noise reaches about once in two thousand columns.
 constexpr float significant = 3.5F;
-
-int length_of(const Profile& profile) { return static_cast<int>(profile.size()); }
-
-float median_of(Profile values) {
-  const auto middle = values.begin() + length_of(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
-/// The median of the values within `reach` of one. Near an end the window moves inwards.
-float median_around(const Profile& values, int x, int reach) {
-  std::array<float, 2 * widest_stripe + 1> window{};
-  const int count = std::min(2 * reach + 1, length_of(values));
-  std::copy_n(values.begin() + std::clamp(x - reach, 0, length_of(values) - count), count, window.begin());
-  std::nth_element(window.begin(), window.begin() + count / 2, window.begin() + count);
-  return window[count / 2];
-}
-
-/// A value's excess over that median if it is beyond `threshold`, and otherwise zero.
-float excess(const Profile& values, int x, int reach, float threshold) {
-  const int count = std::min(2 * reach + 1, length_of(values));
-  const float* window = values.data() + std::clamp(x - reach, 0, length_of(values) - count);
-  int balance = 0;  // Counting settles most columns without a sort.
-  for (int i = 0; i < count; ++i)
-    balance += (window[i] < values[x] - threshold ? 1 : 0) + (window[i] > values[x] + threshold ? 1 : 0);
-  if (2 * balance < count) return 0;
-  const float difference = values[x] - median_around(values, x, reach);
-  return std::abs(difference) > threshold ? difference : 0;
-}
-
-/// Level `octave` of the à trous transform, with Deslauriers and Dubuc's filter, which keeps cubics. The
-/// profile goes on beyond its ends with their slope.
-Profile smoothed(const Profile& profile, int octave) {
-  const int last = length_of(profile) - 1;
-  const int gap = 1 << octave;
-  Profile padded(profile.size() + 6 * static_cast<std::size_t>(gap));
-  std::ranges::copy(profile, padded.begin() + 3 * gap);
-  for (int i = 1; i <= 3 * gap; ++i) {
-    padded[3 * gap - i] = 2 * profile[0] - profile[std::min(i, last)];
-    padded[3 * gap + last + i] = 2 * profile[last] - profile[std::max(last - i, 0)];
-  }
-  Profile result(profile.size());
-  for (int x = 0; x <= last; ++x) {
-    const auto both = [&](int k) { return padded[x + (3 - k) * gap] + padded[x + (3 + k) * gap]; };
-    result[x] = (8 * both(0) + 9 * both(1) - both(3)) / 32;
-  }
-  return result;
-}
-
-/// The mean of a · b within `reach` of each column.
-Profile local_product(const Profile& a, const Profile& b, int reach) {
-  std::vector<double> sums(a.size() + 1);
-  for (std::size_t x = 0; x < a.size(); ++x) sums[x + 1] = sums[x] + double{a[x]} * b[x];
-  Profile means(a.size());
-  for (int x = 0; x < length_of(a); ++x) {
-    const int first = std::max(x - reach, 0);
-    const int end = std::min(x + reach + 1, length_of(a));
-    means[x] = static_cast<float>((sums[end] - sums[first]) / (end - first));
-  }
-  return means;
-}
-
-Profile local_power(const Profile& a, int reach) { return local_product(a, a, reach); }
-
-Profile difference(Profile a, const Profile& b) {
-  std::ranges::transform(a, b, a.begin(), std::minus());
-  return a;
-}
-
-/// Strips the finest octave that a profile still has from it, and returns that.
-Profile take_octave(Profile& rest, int octave) {
-  Profile band = std::exchange(rest, smoothed(rest, octave));
-  return difference(std::move(band), rest);
-}
 
 constexpr int octaves = 5;
 
@@ -105,35 +32,43 @@ const std::array<float, octaves>& white_shares() {
   return shares;
 }
 
-struct Residuals {
-  Profile heights;
-  /// RMS, of the columns that were fitted.
-  float misfit;
-};
+/// A column's height over its neighbours.
+float bend_of(std::span<const float> values, int x) {
+  const int last = static_cast<int>(values.size()) - 1;
+  return values[x] - (values[std::max(x - 1, 0)] + values[std::min(x + 1, last)]) / 2;
+}
 
-/// Of the columns from `first` to `end`, over a parabola through the `fitted` ones.
-Residuals over_parabola(const auto& value_at, int first, int end, const std::vector<int>& fitted) {
-  const auto powers = [middle = (first + end - 1) / 2.0](int x) {
-    return Eigen::Vector3d(1, x - middle, (x - middle) * (x - middle));
-  };
-  Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
-  Eigen::Vector3d moments = Eigen::Vector3d::Zero();
-  for (const int x : fitted) {
-    normal += powers(x) * powers(x).transpose();
-    moments += powers(x) * value_at(x);
+/// Of the finest structure in each third, against that of their mean. It grows as the beam drifts away from
+/// the one of the flats.
+std::array<float, 3> strengths_of(const std::array<std::span<const float>, 3>& thirds) {
+  std::array<Profile, 3> ratios;
+  ratios.fill(Profile(thirds[0].size() - 2, 1));
+  for (int x = 1; x <= length_of(ratios[0]); ++x) {
+    const float mean = (bend_of(thirds[0], x) + bend_of(thirds[1], x) + bend_of(thirds[2], x)) / 3;
+    for (int i = 0; i < 3 && mean != 0; ++i) ratios[i][x - 1] = bend_of(thirds[i], x) / mean;
   }
-  const Eigen::Vector3d parabola = normal.inverse() * moments;
-  const auto residual = [&](int x) { return static_cast<float>(value_at(x) - parabola.dot(powers(x))); };
-  Profile heights(end - first);
-  for (int x = first; x < end; ++x) heights[x - first] = residual(x);
-  float squares = 0;
-  for (const int x : fitted) squares += residual(x) * residual(x);
-  return {heights, std::sqrt(squares / static_cast<float>(fitted.size() - 3))};
+  return {median_of(ratios[0]), median_of(ratios[1]), median_of(ratios[2])};
+}
+
+/// Two independent differences between the thirds, scaled to leave as much as the sample does in their mean.
+std::array<float, 2> changes_among(float early, float middle, float late) {
+  return {(early - late) / std::sqrt(6.F), (early - 2 * middle + late) / std::sqrt(18.F)};
+}
+
+/// The local power of a change that neither a steady stripe nor a growing one explains.
+Profile motion_in(const Profile& change, const Profile& band, float growth, int reach) {
+  Profile power = local_power(change, reach);
+  if (std::abs(growth) < 0.1F) return power;
+  Profile rest = change;
+  for (int x = 0; x < length_of(rest); ++x) rest[x] -= growth * band[x];
+  std::ranges::transform(power, local_power(rest, reach), power.begin(), std::ranges::min);
+  return power;
 }
 
 class Row {
  public:
-  explicit Row(const RowHistory& history) : history_(&history), whole_(history.steps.size() + 1) {
+  explicit Row(const RowHistory& history)
+      : history_(&history), whole_(history.steps.size() + 1), strengths_(strengths_of(history.thirds)) {
     std::partial_sum(history.steps.begin(), history.steps.end(), whole_.begin() + 1);
     profile_ = whole_;
     // A second difference of white noise has 6 times its variance, and the median of its size is 0.6745 σ.
@@ -166,11 +101,10 @@ class Row {
 
   [[nodiscard]] Profile steps() const { return difference({profile_.begin() + 1, profile_.end()}, profile_); }
 
-  /// How much a column's height over its neighbours differs between the thirds of the scan.
+  /// How much a column's bend differs between the thirds of the scan.
   [[nodiscard]] float change_of_bend(int x) const {
     std::array<float, 3> bends{};
-    std::ranges::transform(history_->thirds, bends.begin(),
-                           [x](auto third) { return third[x] - (third[x - 1] + third[x + 1]) / 2; });
+    std::ranges::transform(history_->thirds, bends.begin(), [x](auto third) { return bend_of(third, x); });
     return std::ranges::max(bends) - std::ranges::min(bends);
   }
 
@@ -206,8 +140,11 @@ class Row {
       stairs[x + 1] =
           stairs[x] + excess(rises, x, trend_reach, significant * std::numbers::sqrt2_v<float> * sigma_);
     std::vector<bool> is_suspect(width());
-    for (int x = 0; x < width(); ++x)
-      is_suspect[x] = excess(stairs, x, widest_stripe, significant * sigma_) != 0;
+    for (int step = 0, x = 0; step + 1 < width(); ++step) {
+      if (stairs[step] == stairs[step + 1]) continue;
+      for (x = std::max(x, step - widest_stripe); x <= std::min(step + widest_stripe, width() - 1); ++x)
+        is_suspect[x] = excess(stairs, x, widest_stripe, significant * sigma_) != 0;
+    }
 
     Profile heights(width());
     for (int first = 0; first < width(); ++first) {
@@ -225,14 +162,15 @@ class Row {
   [[nodiscard]] bool is_lasting(const Profile& heights, int first) const {
     const auto agreement = [&](std::span<const float> values) {
       float sum = 0;
-      for (int x = first; x < first + length_of(heights); ++x) {
-        const float bend = 2 * values[x] - values[std::max(x - 1, 0)] - values[std::min(x + 1, width() - 1)];
-        sum += heights[x - first] * bend;
-      }
+      for (int i = 0; i < length_of(heights); ++i) sum += heights[i] * bend_of(values, first + i);
       return sum;
     };
-    const float least = agreement(whole_) - std::abs(agreement(profile_)) / 3;
-    return std::ranges::all_of(history_->thirds, [&](auto third) { return agreement(third) > least; });
+    for (int i = 0; i < 3; ++i) {
+      const float spare = 1 - 2 * std::clamp(strengths_[i], 0.F, 1.F) / 3;
+      if (agreement(history_->thirds[i]) < agreement(whole_) - spare * std::abs(agreement(profile_)))
+        return false;
+    }
+    return true;
   }
 
   /// The height of those columns over a parabola through the sound ones on both sides. Empty if they are no
@@ -263,19 +201,20 @@ class Row {
 
   void remove_by_octaves() {
     const auto& [early, middle, late] = history_->thirds;
-    // What differs between the thirds is the sample's. It leaves about as much in their mean.
     std::array changes{Profile(width()), Profile(width())};
     for (int x = 0; x < width(); ++x) {
-      changes[0][x] = (early[x] - late[x]) / std::sqrt(6.F);
-      changes[1][x] = (early[x] - 2 * middle[x] + late[x]) / std::sqrt(18.F);
+      const std::array<float, 2> both = changes_among(early[x], middle[x], late[x]);
+      changes[0][x] = both[0];
+      changes[1][x] = both[1];
     }
+    const std::array<float, 2> growths = changes_among(strengths_[0], strengths_[1], strengths_[2]);
     Profile rest = profile_;
     for (int octave = 0; octave < octaves; ++octave) {
       const int reach = 4 << octave;
       const Profile band = take_octave(rest, octave);
       const Profile power = local_power(band, reach);
-      const Profile first = local_power(take_octave(changes[0], octave), reach);
-      const Profile second = local_power(take_octave(changes[1], octave), reach);
+      const Profile first = motion_in(take_octave(changes[0], octave), band, growths[0], reach);
+      const Profile second = motion_in(take_octave(changes[1], octave), band, growths[1], reach);
       Profile mirror(width());
       for (int x = 0; x < width(); ++x) mirror[x] = has_mirror(x) ? mirrored(band, x) : 0;
       const Profile shared = local_product(band, mirror, reach);
@@ -302,6 +241,7 @@ class Row {
   Profile whole_;
   Profile profile_;
   float sigma_;
+  std::array<float, 3> strengths_;
 };
 
 }  // namespace

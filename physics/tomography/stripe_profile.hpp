@@ -4,12 +4,10 @@
 #include <array>
 #include <optional>
 #include <span>
-#include <vector>
+
+#include "physics/tomography/profile.hpp"
 
 namespace phaseline {
-
-/// A value for each column.
-using Profile = std::vector<float>;
 
 /// No stripe is wider, in columns.
 inline constexpr int widest_stripe = 25;

@@ -105,6 +105,20 @@ def test_stripes_leave_little_more_than_the_noise(exact, seed):
     assert rms(slice_of(striped(noisy, seed), remove_stripes=True) - truth) < 1.15 * noise
 
 
+def test_stripes_that_grow_as_the_beam_drifts_are_found_like_steady_ones(exact):
+    columns = np.arange(256)
+    pattern = 0.004 * np.random.default_rng(1).standard_normal(256)
+    pattern += sum(0.04 * np.exp(-(((columns - at) / 1.8) ** 2)) for at in (60, 95, 150, 185))
+
+    def left_over(growth):
+        """Against the best that steady gains could do."""
+        frames = with_noise(exact, 2e4) * np.exp(-growth * pattern)
+        best = slice_of(frames * np.exp(pattern), axis=131.2)
+        return rms(slice_of(frames, axis=131.2, remove_stripes=True) - best)
+
+    assert left_over(np.linspace(0, 2, len(ANGLES))[:, None, None]) < 1.2 * left_over(1)
+
+
 def test_a_scan_without_stripes_is_left_alone(exact):
     plain = slice_of(exact)
     assert rms(slice_of(exact, remove_stripes=True) - plain) < 2e-3 * rms(plain)
