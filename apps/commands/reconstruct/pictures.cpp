@@ -74,7 +74,7 @@ std::string series_report(const PreparedScan& scan, const std::vector<std::vecto
   const double axis = *scan.settings().tomography.axis_px;
   Report report{.title = concat("The axis, in row ", scan.rows().first),
                 .axes = {{.key = "axis", .numbers = columns}},
-                .columns = {{"Entropy of the slice (bits); lower is sharper", "entropy"}}};
+                .columns = {{"Entropy of the slice (bits)", "entropy"}}};
   const auto distance = [axis](double column) { return std::abs(column - axis); };
   report.best = static_cast<int>(std::ranges::min_element(columns, {}, distance) - columns.begin());
   report.has_best = scan.estimate() && scan.estimate()->is_found();
@@ -82,7 +82,8 @@ std::string series_report(const PreparedScan& scan, const std::vector<std::vecto
   if (scan.estimate())
     report.verdict.line(
         "axis", report.has_best ? concat("found at column ", axis) : "not found: " + scan.estimate()->doubt);
-  report.verdict.line("look for", "the slice in which small features are points, and not arcs or rings");
+  report.verdict.line(
+      "look for", "the slice in which small features are points, and not arcs or rings; its entropy is low");
 
   // The middle is shown voxel for voxel, and beside it the whole slice, binned if it is larger.
   const std::unique_ptr<Backend> host = make_cpu_backend(1);
