@@ -1,6 +1,7 @@
 # Tomography of a triangle mesh, with noise, flats and darks, as one NXtomo file and with voxel slices to compare with.
 #   phaseline simulate configs/mesh_tomography.yaml -o scan --format nxtomo --save slices
 #   phaseline retrieve scan -o phase.nx --quantity phase
+#   phaseline reconstruct scan -o delta.tif --quantity delta
 source:
   energy: 20 keV
 sample:

@@ -16,6 +16,9 @@ done
 for name in sphere holography; do
   "$build/bin/phaseline" retrieve "$build/gallery/$name" -o "$root/docs/images/${name}_retrieved.png" --overwrite --quiet
 done
+"$build/bin/phaseline" simulate "$root/configs/tomography.yaml" -o "$build/gallery/grain" --overwrite --quiet
+"$build/bin/phaseline" reconstruct "$build/gallery/grain" -o "$root/docs/images/tomography_slices.png" --quantity delta \
+  --remove-stripes --overwrite --quiet
 
 install_packages chromium
 "$build/bin/phaseline" validate "$root/configs/choose_distance.yaml" -o "$build/gallery/choice" --overwrite --quiet
