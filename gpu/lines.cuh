@@ -38,7 +38,8 @@ __global__ void __launch_bounds__(line_threads({R, Q}), 640 / line_threads({R, Q
     kernels::scatter<block>(v, points + kernels::LineLayout{R, Q}.slot(j));
   }
   __syncthreads();
-  if (thread < R * Q) kernels::middle_stage<Direction::forward, Q>(thread, points + thread / Q, plan.twiddles);
+  if (thread < R * Q)
+    kernels::middle_stage<Direction::forward, Q>(thread, points + thread / Q, plan.twiddles);
   __syncthreads();
   if (thread >= R * Q) return;
   auto v = kernels::gather<Q, 1>(points + thread % R * block + thread / R * (Q + 1));
@@ -51,12 +52,14 @@ template <kernels::LineKernel Kernel, std::size_t Rung = 0>
 void start(const Kernel& kernel, const kernels::Launch& launch, cudaStream_t stream) {
   constexpr kernels::LineLayout layout = kernels::ladder[Rung];
   if constexpr (layout.length() < kernels::longest_part) {
-    if (layout.length() != kernel.line_plan.layout.length()) return start<Kernel, Rung + 1>(kernel, launch, stream);
+    if (layout.length() != kernel.line_plan.layout.length())
+      return start<Kernel, Rung + 1>(kernel, launch, stream);
   }
   constexpr int bytes = kernels::bytes_of_part(layout);
   void (*const function)(Kernel, int) = transform_lines<Kernel, layout.outer, layout.inner>;
   cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-  function<<<launch.extent.area() * launch.frames, line_threads(layout), bytes, stream>>>(kernel, launch.frames);
+  function<<<launch.extent.area() * launch.frames, line_threads(layout), bytes, stream>>>(kernel,
+                                                                                          launch.frames);
 }
 
 }  // namespace phaseline::gpu

@@ -207,8 +207,8 @@ class AxisSearch {
     // No axis is tilted by more than a few degrees.
     const double farthest = 2 + 4 * rough.uncertainty + 0.03 * geometry_->detector.height;
     std::optional<Match> best;
-    for (auto blur = blurs.rbegin(); blur != blurs.rend(); ++blur) {
-      const auto match = MirroredSlopes(lines, *blur).refine(best.value_or(rough).centre);
+    for (std::size_t left = blurs.size(); left > 0; --left) {
+      const auto match = MirroredSlopes(lines, blurs[left - 1]).refine(best.value_or(rough).centre);
       if (!match || std::abs(match->centre - rough.centre) > farthest) continue;
       if (!best || match->uncertainty < best->uncertainty) best = match;
     }

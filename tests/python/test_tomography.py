@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import phaseline
 import pytest
-from phantoms import even, level_error, rod, sample, scan, volume, with_noise
+from phantoms import even, level_error, rod, sample, scan, volume
 from scipy import ndimage
 from skimage.transform import iradon
 from support import DEVICE, succeed, write_experiment
@@ -48,7 +48,20 @@ def within(radius, size):
         np.repeat(even(150), 3),
         np.delete(even(200), [50, 51]),
     ],
-    ids="half late descending repeated_end full odd three_quarters golden uneven random thrice dropped".split(),
+    ids=[
+        "half",
+        "late",
+        "descending",
+        "repeated_end",
+        "full",
+        "odd",
+        "three_quarters",
+        "golden",
+        "uneven",
+        "random",
+        "thrice",
+        "dropped",
+    ],
 )
 def test_any_list_of_angles_gives_the_sample(angles):
     bodies = sample(128, tall=True)
@@ -165,7 +178,7 @@ def test_a_leaning_axis_is_reported_and_undone():
     assert (leaning["axis_px"], leaning["axis_tilt_deg"]) == pytest.approx((62.2, 1.5), abs=0.06)
     upright = slices_of(scan(bodies, angles, 128, 96, 62.2), angles)[4:-4]
     undone = slices_of(frames, angles, axis_tilt="1.5 deg")[4:-4]
-    # The phantom's rows are single rays, so their finest detail is aliased, and differs between the two scans.
+    # The phantom's rows are single rays, so their finest detail is aliased, differently in each scan.
     before, after = (ndimage.gaussian_filter(a - upright, 1) for a in (phaseline.read("a.tif")[4:-4], undone))
     assert rms(after) < rms(before) / 5
 
