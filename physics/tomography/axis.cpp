@@ -92,13 +92,14 @@ class AxisSearch {
     // In a full turn, what moves is enough by itself, and no stripe is part of that.
     takes_motion_alone_ = views_.size() > 1 && Coverage(geometry_->angles, 2 * kernels::pi).is_whole;
     std::optional<Match> rough = search(lines_of(0, bands_));
-    if (takes_motion_alone_ && !(rough && rough->uncertainty < 0.5)) {
+    const auto is_of_sample = [this](Match match) { return has_motion() || is_wider_than_a_stripe(match); };
+    if (takes_motion_alone_ && !(rough && rough->uncertainty < 0.5 && is_of_sample(*rough))) {
       takes_motion_alone_ = false;
       rough = search(lines_of(0, bands_));
     }
     if (!rough) return {"no column stands out as the one about which opposite views mirror each other"};
-    if (!has_motion() && !is_wider_than_a_stripe(*rough))
-      return {"nothing in the frames moves as the sample turns"};
+    if (!is_of_sample(*rough))
+      return {"nothing in the frames moves by more than their noise as the sample turns"};
 
     if (!takes_motion_alone_) remove_stripes(fan_.column_of(rough->centre));
     std::vector<std::optional<Match>> matches(bands_ + 1);
@@ -107,7 +108,12 @@ class AxisSearch {
     });
     const Match whole = matches[0].value_or(*rough);
     matches.erase(matches.begin());
-    return with_tilt({.column = fan_.column_of(whole.centre), .uncertainty_px = whole.uncertainty}, matches);
+    AxisEstimate estimate{.column = fan_.column_of(whole.centre), .uncertainty_px = whole.uncertainty};
+    estimate.mismatch = whole.mismatch;
+    for (const auto& match : matches)
+      estimate.mismatch = std::min(estimate.mismatch, match.value_or(whole).mismatch);
+    estimate.views_disagree = estimate.mismatch > 0.05 + 4 * mismatch_of_neighbours(whole.blur);
+    return with_tilt(estimate, matches);
   }
 
  private:
@@ -171,6 +177,23 @@ class AxisSearch {
       }
     }
     return far > 1.08 * near;
+  }
+
+  /// What noise and one step of the turn leave between frames that ought to agree.
+  [[nodiscard]] double mismatch_of_neighbours(double blur) const {
+    const int width = geometry_->detector.width;
+    std::vector<std::array<Stretch, 2>> lines;
+    for (int band = 0; band < bands_; ++band) {
+      for (const auto& pair : views_) {
+        const auto& frames = pair[0].stencils[0].frames;
+        const float* one = row_of(frames[0], band);
+        const float* other = row_of(frames[1], band);
+        lines.push_back({Stretch{0, {one, one + width}}, Stretch{0, {other, other + width}}});
+        std::ranges::reverse(lines.back()[1].values);
+      }
+    }
+    const auto match = MirroredSlopes(lines, blur).refine((width - 1) / 2.0);
+    return match ? match->mismatch : 1;
   }
 
   /// True if the views still agree on it with the columns around it bridged.
@@ -295,7 +318,16 @@ class AxisSearch {
 }  // namespace
 
 AxisEstimate find_axis(Backend& backend, const ScanGeometry& geometry, const BandReader& read) {
-  return AxisSearch(backend, geometry, read).run();
+  AxisEstimate estimate = AxisSearch(backend, geometry, read).run();
+  if (geometry.divergence == 0) return estimate;
+  // Makers of scanners do not agree on the sense of the angles. In a parallel beam it only mirrors the
+  // slices.
+  ScanGeometry reversed = geometry;
+  for (double& angle : reversed.angles) angle = -angle;
+  const AxisEstimate other = AxisSearch(backend, reversed, read).run();
+  estimate.turns_other_way =
+      other.is_found() && other.mismatch < estimate.mismatch / 2 && estimate.mismatch > 1e-3;
+  return estimate;
 }
 
 }  // namespace phaseline

@@ -8,7 +8,7 @@ namespace {
 
 /// Rows are interpolated linearly between this many samples a column, which comes close to the Fourier
 /// method.
-constexpr int samples_per_column = 2;
+constexpr int least_oversampling = 2;
 
 /// In a cone, the circle that one edge touches has a wider shadow on the other side.
 double filtered_reach(const ScanGeometry& geometry) {
@@ -26,8 +26,8 @@ BackProjector::BackProjector(Backend& backend, ScanGeometry geometry, int size, 
       geometry_(std::move(geometry)),
       size_(size),
       origin_(geometry_.axis - filtered_reach(geometry_)),
-      ramp_(backend, geometry_, filter, origin_, samples_per_column),
-      fine_lines_(backend, samples_per_column * ramp_.length()) {
+      ramp_(backend, geometry_, filter, origin_, least_oversampling),
+      fine_lines_(backend, least_oversampling * ramp_.length()) {
   std::vector<kernels::Complex<float>> turns(geometry_.angles.size());
   std::ranges::transform(geometry_.angles, turns.begin(), unit_vector);
   turns_ = upload_table(backend, turns);

@@ -41,17 +41,17 @@ double MirroredSlopes::Agreement::score() const {
   return samples > 3 ? std::atanh(std::clamp(correlation, -best, best)) - 3 / std::sqrt(samples - 3) : -1;
 }
 
-MirroredSlopes::Agreement MirroredSlopes::agreement_at(int sum) const {
+MirroredSlopes::Agreement MirroredSlopes::agreement_at(int sum, int shift) const {
   double mismatch = 0;
   double energy = 0;
   double overlap = 0;
   for (const auto& [one, other] : slopes_) {
-    const int first = std::max(one.first, other.first + sum);
-    const int count = std::min(one.end(), other.end() + sum) - first;
-    if (count <= 0) continue;
+    const int first = std::max(one.first, other.first + sum + 1);
+    const int count = std::min(one.end(), other.end() + sum - 1) - first;
+    if (count < 2 * blur_) continue;
     const auto a = columns_of(one, first, count);
     const auto b = columns_of(other, first - sum, count);
-    mismatch += (a - b).squaredNorm();
+    mismatch += (a - columns_of(other, first - sum - shift, count)).squaredNorm();
     energy += a.squaredNorm() + b.squaredNorm();
     overlap += count;
   }
@@ -80,19 +80,21 @@ std::optional<Match> MirroredSlopes::search(int width, ThreadPool& pool) const {
 
 std::optional<Match> MirroredSlopes::refine(double centre) const {
   auto sum = static_cast<int>(std::lround(2 * centre));
-  std::array around{agreement_at(sum - 1), agreement_at(sum), agreement_at(sum + 1)};
-  for (; around[0].correlation > around[1].correlation; --sum)
-    around = {agreement_at(sum - 2), around[0], around[1]};
-  for (; around[2].correlation > around[1].correlation; ++sum)
-    around = {around[1], around[2], agreement_at(sum + 2)};
+  const auto agreements = [this](int at) {
+    return std::array{agreement_at(at, -1), agreement_at(at), agreement_at(at, 1)};
+  };
+  std::array around = agreements(sum);
+  while (around[0].correlation > around[1].correlation) around = agreements(--sum);
+  while (around[2].correlation > around[1].correlation) around = agreements(++sum);
   const double slope = (around[2].correlation - around[0].correlation) / 2;
   const double curvature = 2 * around[1].correlation - around[0].correlation - around[2].correlation;
-  if (!(curvature > 0) || around[1].score() <= 0) return std::nullopt;
+  if (!(curvature > std::abs(slope)) || around[1].score() <= 0) return std::nullopt;
   // The variance of a least-squares shift is that of the residual, over the sum of the squared derivatives.
   const double peak = around[1].correlation + slope * slope / curvature / 2;
   const double variance = 2 * std::max(1 - peak, 0.0) / (peak * curvature * around[1].samples);
   constexpr double least_uncertainty = 0.01;
-  return Match{(sum + slope / curvature) / 2, std::hypot(std::sqrt(variance) / 2, least_uncertainty)};
+  return Match{(sum + slope / curvature) / 2, std::hypot(std::sqrt(variance) / 2, least_uncertainty),
+               std::max(1 - peak, 0.0), blur_};
 }
 
 }  // namespace phaseline

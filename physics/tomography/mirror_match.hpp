@@ -22,6 +22,9 @@ struct Match {
   double centre;
   /// The standard error.
   double uncertainty;
+  /// 0 for perfect mirror images, and about 1 for unrelated lines; after this blur.
+  double mismatch;
+  double blur;
 };
 
 /// The slopes of pairs of lines, after a Gaussian blur. Slopes leave out the level, which drifts with the
@@ -46,8 +49,9 @@ class MirroredSlopes {
     [[nodiscard]] double score() const;
   };
 
-  /// Column x of one line meets column `sum` - x of the other.
-  [[nodiscard]] Agreement agreement_at(int sum) const;
+  /// Column x of one line meets column `sum` + `shift` - x of the other. The columns and the scale are those
+  /// of no shift, or the overlap's own peak in the detector's middle would pass for a match.
+  [[nodiscard]] Agreement agreement_at(int sum, int shift = 0) const;
 
   double blur_;
   /// The second of each pair is reversed, so that its column x is the line's -x.

@@ -80,6 +80,12 @@ struct AxisEstimate {
   /// Columns for each row, if enough rows show the axis.
   std::optional<double> slope = {};
   double slope_uncertainty = 0;
+  /// In the band where opposite views agree best: 0 for mirror images, and 1 for unrelated ones.
+  double mismatch = 1;
+  /// True if that is far more than noise explains.
+  bool views_disagree = false;
+  /// True if a cone's views agree far better with the sign of the angles changed.
+  bool turns_other_way = false;
 
   [[nodiscard]] bool is_found() const { return doubt.empty(); }
   [[nodiscard]] bool is_tilted() const { return slope && std::abs(*slope) > 4 * slope_uncertainty; }
