@@ -33,6 +33,9 @@ bool is_off_centre(const ScanGeometry& geometry) {
   return std::abs(axis_offset(geometry)) > geometry.detector.width / 50.0;
 }
 
+/// Enough of a turn for most rays that an axis off the centre leaves without an opposite.
+bool goes_round(const Coverage& turn) { return turn.range > 4 * pi / 3; }
+
 /// In a full turn a ray and its opposite share a weight of 1, which goes over smoothly to the one that stays
 /// on the detector: Wang, Med. Phys. 29, 1634 (2002).
 double share_in_full_turn(const ScanGeometry& geometry, int column) {
@@ -53,6 +56,15 @@ double share_in_short_scan(double beta, double gamma, double range) {
   return rise(beta, excess + 2 * gamma) * rise(range - beta, excess - 2 * gamma);
 }
 
+/// With a gap in the turn, a ray also takes over from an opposite that nears the gap.
+double share_beside_gap(double share_in_turn, double beta, double gamma, double range) {
+  const auto presence = [range](double angle) {
+    return rise(angle, 20 * degree) * rise(range - angle, 20 * degree);
+  };
+  const double own = share_in_turn * presence(beta);
+  return own == 0 ? 0 : own / (own + (1 - share_in_turn) * presence(wrapped(beta + pi - 2 * gamma, 2 * pi)));
+}
+
 }  // namespace
 
 double wrapped(double angle, double period) { return angle - period * std::floor(angle / period); }
@@ -67,7 +79,8 @@ std::vector<int> spread_by_angle(const std::vector<double>& angles, std::size_t 
   return chosen;
 }
 
-Coverage::Coverage(const std::vector<double>& angles, double period) : shares(angles.size()), range(period) {
+Coverage::Coverage(const std::vector<double>& angles, double period, double bridged)
+    : shares(angles.size()), range(period) {
   const double same = 0.05 * period / static_cast<double>(angles.size());
   std::vector<std::pair<double, std::size_t>> sorted;
   sorted.reserve(angles.size());
@@ -89,12 +102,13 @@ Coverage::Coverage(const std::vector<double>& angles, double period) : shares(an
   std::adjacent_difference(places.begin(), places.end(), gaps_before.begin());
   gaps_before[0] += period - places.back();
 
-  // A few dropped frames are bridged by their neighbours. A wedge is not, since that would only add streaks.
+  // A few dropped frames are bridged by their neighbours.
   const auto widest = std::ranges::max_element(gaps_before);
   const double gap = std::exchange(*widest, 0);
   const double next_widest = std::ranges::max(gaps_before);
   is_whole = gap <= std::max(4 * degree, 2.5 * next_widest);
-  step = *widest = is_whole ? gap : next_widest;
+  step = is_whole ? gap : next_widest;
+  *widest = std::clamp(bridged, step, gap);
   start = places[widest - gaps_before.begin()] + angles[0] - same - step / 2;
   range += step - gap;
   for (int i = 0; i < directions; ++i) {
@@ -104,7 +118,7 @@ Coverage::Coverage(const std::vector<double>& angles, double period) : shares(an
 }
 
 bool ScanGeometry::is_half_acquisition() const {
-  return std::abs(axis_offset(*this)) > detector.width / 8.0 && Coverage(angles, 2 * pi).is_whole;
+  return std::abs(axis_offset(*this)) > detector.width / 8.0 && goes_round(Coverage(angles, 2 * pi));
 }
 
 int ScanGeometry::field_of_view() const {
@@ -140,27 +154,33 @@ std::vector<float> ray_weights(const ScanGeometry& geometry) {
   const int width = geometry.detector.width;
   const Coverage turn(geometry.angles, 2 * pi);
   // In a parallel beam, opposite frames are the same direction, unless they see other rays.
-  const bool is_folded = geometry.is_parallel() && !(turn.is_whole && is_off_centre(geometry));
-  const std::vector<double> shares = is_folded ? Coverage(geometry.angles, pi).shares : turn.shares;
-  const bool is_short = !is_folded && !turn.is_whole;
+  const bool has_lone_rays = goes_round(turn) && is_off_centre(geometry);
+  const bool is_folded = geometry.is_parallel() && !has_lone_rays;
+  // Beyond this, filling a wedge adds more streaks than it removes. A short scan's own gap is no wedge.
+  const double bridged = is_folded || has_lone_rays ? 8 * degree : 0;
+  const std::vector<double> shares = Coverage(geometry.angles, is_folded ? pi : 2 * pi, bridged).shares;
 
-  std::vector<double> by_column(width);
+  std::vector<double> jacobians(width);
+  std::vector<double> in_turn(width);
   std::vector<double> gammas(width);
   for (int x = 0; x < width; ++x) {
     // For an axis beside the central ray: Gullberg et al., IEEE Trans. Med. Imaging 5, 23 (1986).
-    const double jacobian = 1 + (geometry.axis - geometry.beam_column) * (x - geometry.beam_column) *
-                                    geometry.divergence * geometry.divergence;
-    const double share = is_folded || is_short ? 1 : share_in_full_turn(geometry, x);
-    by_column[x] = jacobian * share * std::cos(geometry.tilt);
+    jacobians[x] =
+        std::cos(geometry.tilt) * (1 + (geometry.axis - geometry.beam_column) * (x - geometry.beam_column) *
+                                           geometry.divergence * geometry.divergence);
+    in_turn[x] = is_folded ? 1 : share_in_full_turn(geometry, x);
     gammas[x] = geometry.fan_angle(x) - geometry.fan_angle(geometry.axis);
   }
+  const auto share_of_ray = [&](double beta, int x) {
+    if (is_folded || turn.is_whole) return in_turn[x];
+    return has_lone_rays ? share_beside_gap(in_turn[x], beta, gammas[x], turn.range)
+                         : share_in_short_scan(beta, gammas[x], turn.range);
+  };
   std::vector<float> weights(shares.size() * width);
   for (std::size_t i = 0; i < shares.size(); ++i) {
     const double beta = wrapped(geometry.angles[i] - turn.start, 2 * pi);
-    for (int x = 0; x < width; ++x) {
-      const double share = is_short ? share_in_short_scan(beta, gammas[x], turn.range) : 1;
-      weights[i * width + x] = static_cast<float>(shares[i] * by_column[x] * share);
-    }
+    for (int x = 0; x < width; ++x)
+      weights[i * width + x] = static_cast<float>(shares[i] * jacobians[x] * share_of_ray(beta, x));
   }
   return weights;
 }
@@ -176,6 +196,9 @@ std::vector<std::string> advice_on(const ScanGeometry& geometry) {
   if (geometry.tilt != 0 && !turn.is_whole) {
     advice.push_back(
         concat("the angles cover ", degrees(turn.range), ", and laminography needs a full turn", harm));
+  } else if (geometry.is_half_acquisition() && !turn.is_whole) {
+    advice.push_back(
+        concat("the angles cover ", degrees(turn.range), ", and a half acquisition needs a full turn", harm));
   } else if (!half.is_whole) {
     advice.push_back(concat("the angles cover ", degrees(half.range), ", less than a half turn", harm));
   } else if (geometry.divergence != 0 && turn.range + std::max(turn.step, degree) < pi + fan) {

@@ -14,7 +14,8 @@ std::vector<int> spread_by_angle(const std::vector<double>& angles, std::size_t 
 
 /// How a list of angles covers a circle of some period. All are in radians.
 struct Coverage {
-  Coverage(const std::vector<double>& angles, double period);
+  /// The two frames beside a missing wedge share up to `bridged` of it.
+  Coverage(const std::vector<double>& angles, double period, double bridged = 0);
 
   /// For each angle, the part of the circle that is nearest to it. Repeats share theirs.
   std::vector<double> shares;

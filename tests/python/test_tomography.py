@@ -116,6 +116,23 @@ def test_a_half_acquisition_is_recognised(axis):
     assert level_error(found, volume(bodies, found.shape[1])) < 0.015
 
 
+@pytest.mark.parametrize("source", [None, 400])
+def test_a_half_acquisition_may_have_a_gap(source):
+    def gapped(width, span):
+        bodies, angles = sample(width, tall=True), even(span, span, 20)
+        frames = scan(bodies, angles, 128, axis=97.4, source=source)
+        with pytest.warns(phaseline.PhaselineWarning, match="a half acquisition needs a full turn"):
+            found = slices_of(
+                frames, angles, axis=97.4, filter="cosine", **(cone_of(source) if source else {})
+            )
+        return found, volume(bodies, 196)
+
+    # Within the overlap, every ray is still measured once.
+    assert level_error(*gapped(60, 280)) < 0.02
+    found, truth = gapped(170, 355)
+    assert found[truth > 0].mean() == pytest.approx(truth[truth > 0].mean(), rel=0.01)
+
+
 @pytest.mark.parametrize("radius", [70, 100, 190])
 def test_a_sample_wider_than_the_field_has_no_bright_rim(radius):
     angles = even(200)
