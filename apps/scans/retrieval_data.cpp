@@ -95,27 +95,34 @@ void settle_angles(RetrievalData& data, const Field& field, const io::Recording&
     data.angles_deg = outline.angles_deg;
 }
 
+/// The flats' positions are for the caller to move.
+void keep_frames(RetrievalData& data, const std::vector<int>& indices) {
+  const auto keep = [&indices](std::vector<double>& values) {
+    if (values.empty()) return;
+    for (std::size_t i = 0; i < indices.size(); ++i) values[i] = values[indices[i]];
+    values.resize(indices.size());
+  };
+  keep(data.angles_deg);
+  for (Scan& scan : data.scans) {
+    scan.projections = select_frames(scan.projections, indices);
+    keep(scan.flux);
+  }
+}
+
 void select(RetrievalData& data, const Field& field) {
   const int frames = data.scans[0].projections->frames();
   const Rows chosen = read_selection(field, frames, "frame");
   data.first_frame = chosen.first;
   data.frame_step = chosen.step;
   std::vector<int> indices;
-  std::vector<double> angles;
-  for (int index = data.first_frame; index <= chosen.last(); index += data.frame_step) {
+  for (int index = data.first_frame; index <= chosen.last(); index += data.frame_step)
     indices.push_back(index);
-    if (!data.angles_deg.empty()) angles.push_back(data.angles_deg[index]);
-  }
-  data.angles_deg = angles;
   for (Scan& scan : data.scans) {
     if (scan.projections->frames() != frames) field.fail("all distances need the same number of frames");
-    scan.projections = select_frames(scan.projections, indices);
-    for (std::size_t i = 0; i < indices.size() && !scan.flux.empty(); ++i)
-      scan.flux[i] = scan.flux[indices[i]];
-    scan.flux.resize(std::min(scan.flux.size(), indices.size()));
     for (FlatSeries& flats : scan.flats)
       flats.position = (flats.position - data.first_frame) / data.frame_step;
   }
+  keep_frames(data, indices);
 }
 
 /// What the experiment file says wins over what the data's own files do.
@@ -191,6 +198,28 @@ Options RetrievalRequest::options(Presence inputs_presence) {
   const Option file("config", config, experiment_source(),
                     "An experiment file, for what the flags leave out");
   return Options{frames, file} + retrieval_arguments(arguments) + form.options();
+}
+
+std::vector<int> RetrievalData::leave_out(const std::set<int>& numbers) {
+  std::vector<int> indices;
+  std::vector<int> kept;
+  for (int index = 0; index < scans[0].projections->frames(); ++index) {
+    if (numbers.contains(first_frame + index * frame_step)) continue;
+    indices.push_back(index);
+    kept.push_back(first_frame + index * frame_step);
+  }
+  if (std::ssize(kept) == scans[0].projections->frames()) return kept;
+  require(!kept.empty(), "every frame is skipped");
+  for (Scan& scan : scans) {
+    require(scan.projections->frames() == scans[0].projections->frames(),
+            "all distances need the same number of frames");
+    for (FlatSeries& flats : scan.flats) {
+      const auto kept_before = std::ranges::lower_bound(indices, flats.position) - indices.begin();
+      flats.position += static_cast<double>(kept_before) - std::ceil(flats.position);
+    }
+  }
+  keep_frames(*this, indices);
+  return kept;
 }
 
 std::vector<SharedSource> RetrievalData::projections() const {
@@ -291,7 +320,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
   const io::Recording& first = inputs[0].recording;
   data.layout = first.layout;
   data.quantity = first.quantity;
-  data.was_cone = first.was_cone;
+  data.history = first.history;
   data.findings = first.findings;
   data.orientation = first.acquisition.orientation;
   settle_angles(data, angles, first, outline);

@@ -48,7 +48,7 @@ struct RetrievalData {
   io::Orientation orientation;
   /// Of the first input's values, if it names them.
   std::string quantity;
-  bool was_cone = false;
+  io::History history;
   /// For the summary: the layout, what was taken from it, and what was done to the flats and darks.
   std::string layout;
   Words findings;
@@ -62,6 +62,8 @@ struct RetrievalData {
   /// The experiment, with the arguments in its `retrieval`.
   Node document;
 
+  /// Drops the frames with these numbers in the input, and returns the numbers of the rest.
+  std::vector<int> leave_out(const std::set<int>& numbers);
   [[nodiscard]] std::vector<SharedSource> projections() const;
   /// The part of each frame that is kept.
   [[nodiscard]] Region window() const;

@@ -35,6 +35,24 @@ Type<std::array<double, Count>> numbers(const std::string& placeholder) {
   return {either({text(placeholder).form, list_form(number().form)}), read, show};
 }
 
+Rows selection_in(const std::string& text, const Field& field, int count, std::string_view noun) {
+  const Words parts = split(text, ':');
+  const auto part = [&](std::size_t i, std::int64_t otherwise) {
+    if (i >= parts.size() || trim(parts[i]).empty()) return otherwise;
+    const auto value = to_integer(parts[i]);
+    if (!value || parts.size() > 3)
+      field.fail(quote(text), " is not FIRST:END:STEP, such as 100:200 or ::10");
+    return *value < 0 && i < 2 ? *value + count : *value;
+  };
+  const std::int64_t first = part(0, 0);
+  const std::int64_t end = std::min<std::int64_t>(parts.size() == 1 ? first + 1 : part(1, count), count);
+  const std::int64_t step = std::min<std::int64_t>(part(2, 1), count);
+  if (first < 0 || first >= end || step < 1)
+    field.fail(quote(text), " selects none of the ", counted(count, noun), ", which count from 0");
+  return {static_cast<int>(first), static_cast<int>(kernels::divide_up(end - first, step)),
+          static_cast<int>(step)};
+}
+
 Options geometry_rows(TomographySettings& settings, int width) {
   Tomography& tomography = settings.tomography;
   const auto series = numbers<3>("FROM:TO:STEP");
@@ -42,10 +60,10 @@ Options geometry_rows(TomographySettings& settings, int width) {
     constexpr int most = 200;
     const auto [from, to, step] = series.read(field);
     const double steps = std::floor((to - from) / step + 1e-6);
-    if (!(steps >= 0 && steps < most))
-      field.fail("must go from FROM to TO in up to ", most, " columns, such as 1020:1030:0.5");
+    if (!(steps >= (from == to ? 0 : 1) && steps < most))
+      field.fail("must go from FROM to TO in up to ", most, " steps, such as 1020:1030:0.5");
     if (std::min(from, to) < 0.5 || std::max(from, to) > width - 1.5)
-      field.fail("does not lie within the detector's ", counted(width, "column"), ", which count from 0");
+      field.fail("does not lie within the detector: it must be from 0.5 to ", width - 1.5);
     for (int i = 0; i <= steps; ++i) settings.axis_series.push_back(from + i * step);
   };
   const auto show_series = [&values = settings.axis_series] {
@@ -109,8 +127,26 @@ Options slice_rows(TomographySettings& settings, int height) {
                       "Gigabytes for a slab; by default a share of what is free"}});
 }
 
-Options tomography_options(TomographySettings& settings, Extent detector) {
-  return grouped("Slices", geometry_rows(settings, detector.width) + slice_rows(settings, detector.height));
+Options frame_rows(TomographySettings& settings, int frames) {
+  const auto read = [frames](const Field& field) {
+    std::set<int> numbers;
+    for (const std::string& part : field.parts(',')) {
+      const Rows run = selection_in(part, field, frames, "frame");
+      for (int i = 0; i < run.count; ++i) numbers.insert(run.at(i));
+    }
+    return numbers;
+  };
+  const Type<std::set<int>> runs{
+      either({text("N,FIRST:END,...").form, {Form::Kind::whole}, list_form(selection_form())}), read,
+      as_runs};
+  return {{"skip_frames", settings.skipped, runs, "Frames to leave out, counted from 0 in the input"},
+          {"reverse_angles", settings.reverses_angles, boolean(),
+           "Change their sign, for a cone that turns the other way"}};
+}
+
+Options tomography_options(TomographySettings& settings, Extent detector = {}, int frames = 0) {
+  return grouped("Slices", geometry_rows(settings, detector.width) + frame_rows(settings, frames) +
+                               slice_rows(settings, detector.height));
 }
 
 }  // namespace
@@ -118,7 +154,7 @@ Options tomography_options(TomographySettings& settings, Extent detector) {
 io::Parameters TomographySettings::record() const {
   TomographySettings own = *this;
   io::Parameters list;
-  for (const Option& row : tomography_options(own, {})) {
+  for (const Option& row : tomography_options(own)) {
     if (row.applies && !row.applies()) continue;
     const std::string value = row.record ? row.record() : row.show();
     if (!value.empty()) list.emplace_back(row.record ? row.record_key : row.name, value);
@@ -126,9 +162,9 @@ io::Parameters TomographySettings::record() const {
   return list;
 }
 
-TomographySettings read_tomography(const Field& section, Extent detector) {
+TomographySettings read_tomography(const Field& section, Extent detector, int frames) {
   TomographySettings settings;
-  read_options(section, tomography_options(settings, detector));
+  read_options(section, tomography_options(settings, detector, frames));
   return settings;
 }
 
@@ -138,25 +174,22 @@ SliceQuantity read_slice_quantity(const Field& section) {
 
 Options tomography_arguments(Node& given) {
   TomographySettings defaults;
-  return as_arguments(tomography_options(defaults, {}), given);
+  return as_arguments(tomography_options(defaults), given);
 }
 
 Rows read_selection(const Field& field, int count, std::string_view noun) {
-  const Words parts = split(field.text(), ':');
-  const auto part = [&](std::size_t i, std::int64_t otherwise) {
-    if (i >= parts.size() || trim(parts[i]).empty()) return otherwise;
-    const auto value = to_integer(parts[i]);
-    if (!value || parts.size() > 3)
-      field.fail(quote(field.text()), " is not FIRST:END:STEP, such as 100:200 or ::10");
-    return *value < 0 && i < 2 ? *value + count : *value;
-  };
-  const std::int64_t first = part(0, 0);
-  const std::int64_t end = std::min<std::int64_t>(parts.size() == 1 ? first + 1 : part(1, count), count);
-  const std::int64_t step = std::min<std::int64_t>(part(2, 1), count);
-  if (first < 0 || first >= end || step < 1)
-    field.fail(quote(field.text()), " selects none of the ", counted(count, noun), ", which count from 0");
-  return {static_cast<int>(first), static_cast<int>(kernels::divide_up(end - first, step)),
-          static_cast<int>(step)};
+  return selection_in(field.text(), field, count, noun);
+}
+
+std::string as_runs(const std::set<int>& numbers) {
+  Words runs;
+  for (const int first : numbers) {
+    if (numbers.contains(first - 1)) continue;
+    int end = first + 1;
+    while (numbers.contains(end)) ++end;
+    runs.push_back(end == first + 1 ? concat(first) : concat(first, ":", end));
+  }
+  return join(runs, ",");
 }
 
 Form selection_form() { return either({text("FIRST:END:STEP").form, {Form::Kind::whole}}); }

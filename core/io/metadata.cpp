@@ -16,6 +16,15 @@ Parameters to_parameters(const Orientation& orientation) {
   return list;
 }
 
+void take_history(Recording& recording, const std::function<std::string(const std::string& key)>& value_of) {
+  const auto names_one = [&](const std::string& key) {
+    return !value_of(key).empty() && !value_of(key).starts_with("none");
+  };
+  recording.history = {.was_retrieved = names_one("method"), .was_cone = names_one("source_distance")};
+  if (names_one("value_range"))
+    recording.findings.push_back("levels that span the values " + value_of("value_range"));
+}
+
 Orientation orientation_from(const std::function<std::string(const std::string&)>& value_of) {
   return {value_of("flipped_left_right") == "true", value_of("flipped_up_down") == "true",
           value_of("half_acquisition") == "true", to_number(value_of("axis_offset_px"))};

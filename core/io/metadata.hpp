@@ -31,6 +31,13 @@ struct Acquisition {
   std::optional<Length> slice_spacing = {};
 };
 
+/// What phaseline has already done to the frames.
+struct History {
+  bool was_retrieved = false;
+  /// True if they came from a cone; they then state the equivalent parallel beam instead.
+  bool was_cone = false;
+};
+
 /// What a file holds.
 struct Recording {
   /// "TIFF", "NXtomo", ...
@@ -48,8 +55,7 @@ struct Recording {
   std::vector<std::filesystem::path> linked_files;
   /// What was made of the scan beyond its plain contents: "a constant dark of 100".
   std::vector<std::string> findings;
-  /// True for phaseline's output from a cone's frames, which states the equivalent parallel beam instead.
-  bool was_cone = false;
+  History history = {};
 
   /// The projections; or, of a file with none, whatever it stores.
   [[nodiscard]] const SharedSource& images() const { return scan.projections ? scan.projections : stored; }
@@ -74,10 +80,8 @@ inline constexpr int output_format_version = 1;
 Parameters to_parameters(const Orientation& orientation);
 Orientation orientation_from(const std::function<std::string(const std::string& key)>& value_of);
 
-/// For the parameter `source_distance` of an output, which may be absent.
-inline bool names_cone(const std::string& source_distance) {
-  return !source_distance.empty() && !source_distance.starts_with("none");
-}
+/// From the parameters that an output of phaseline records, of which any may be empty.
+void take_history(Recording& recording, const std::function<std::string(const std::string& key)>& value_of);
 
 /// Makes `angles` the recording's, unless they are no numbers, and notes if they can only be radians.
 void take_angles(Recording& recording, std::vector<double> angles_deg, const std::string& name);

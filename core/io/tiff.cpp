@@ -242,7 +242,7 @@ Recording open_tiff(const Path& path) {
   recording.acquisition.slice_spacing = description.slice_spacing();
   recording.acquisition.orientation = orientation_from([&](const std::string& key) { return own.text(key); });
   recording.quantity = own.text("quantity");
-  recording.was_cone = names_cone(own.text("source_distance"));
+  take_history(recording, [&](const std::string& key) { return own.text(key); });
   recording.unit = own.text("value_unit");
   return recording;
 }

@@ -24,7 +24,8 @@ Projections::Projections(Backend& backend, Retrieval retrieval, std::vector<Scan
       retrieval_(std::move(retrieval)),
       scans_(std::move(scans)),
       tomography_(&tomography),
-      region_(retrieval_.region.value_or(Region{{}, scans_[0].projections->format().extent})) {}
+      region_(retrieval_.region.value_or(Region{{}, scans_[0].projections->format().extent})),
+      levels_(tomography.angles_deg.size()) {}
 
 Projections::Band& Projections::band_of(Rows stored) {
   if (band_ && band_->rows == stored) return *band_;
@@ -160,13 +161,27 @@ const RowStack& Projections::load(const ScanGeometry& geometry, Rows rows, int f
   report_.odd_frames.blank.merge(report.odd_frames.blank);
   report_.odd_frames.saturated.merge(report.odd_frames.saturated);
 
-  const int step = kernels::divide_up(count, 64);
-  const kernels::Sums sums = backend_->sum(kernels::SumBorders{loaded_.from<const float>(), width, step},
-                                           {rows.count, kernels::divide_up(count, step)});
-  borders_ = {borders_.left + sums[0], borders_.right + sums[1], borders_.between + sums[2],
-              borders_.count + sums[3]};
+  note_levels(first);
   loaded_part_ = {rows, first, count};
   return loaded_;
+}
+
+void Projections::note_levels(int first) {
+  const int count = loaded_.planes();
+  const int rows = loaded_.extent().height;
+  const Image measured = upload_table(*backend_, std::vector<kernels::Levels>(count));
+  backend_->launch(
+      kernels::MeasureLevels{loaded_.from<const float>(), loaded_.extent(), measured.data<kernels::Levels>()},
+      {count, 1});
+  const Image on_host = download(*backend_, measured);
+  const double scale = output_scale(retrieval_);
+  for (int plane = 0; plane < count; ++plane) {
+    const auto [left, right, between] = on_host.data<kernels::Levels>()[plane];
+    FrameLevels& mean = levels_[first + plane];
+    const double share = static_cast<double>(rows) / (mean.rows + rows);
+    mean = {std::lerp(mean.left, left / scale, share), std::lerp(mean.right, right / scale, share),
+            std::lerp(mean.between, between / scale, share), mean.rows + rows};
+  }
 }
 
 void Projections::release() {

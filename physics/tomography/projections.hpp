@@ -7,12 +7,12 @@
 
 namespace phaseline {
 
-/// The mean projection at the detector's borders and between them, summed over all that was loaded.
-struct BorderLevels {
+/// The mean attenuation of a projection, over the rows that were loaded: at its borders and between them.
+struct FrameLevels {
   double left = 0;
   double right = 0;
   double between = 0;
-  double count = 0;
+  int rows = 0;
 };
 
 class Projections {
@@ -32,7 +32,7 @@ class Projections {
   void release();
 
   [[nodiscard]] const RetrievalReport& report() const { return report_; }
-  [[nodiscard]] const BorderLevels& borders() const { return borders_; }
+  [[nodiscard]] const std::vector<FrameLevels>& levels() const { return levels_; }
 
  private:
   /// A retrieval that only reads the rows which it needs.
@@ -46,6 +46,7 @@ class Projections {
 
   Band& band_of(Rows stored);
   void calibrate_stripes(Band& band, int input, const std::vector<int>& frames, const RunOptions& options);
+  void note_levels(int first);
   /// Hands the attenuation in a window of those frames to take(queue, place in the list, image).
   void for_attenuations(const Band& band, int input, Region window, const std::vector<int>& frames,
                         const ImageConsumer& take, const RunOptions& options);
@@ -62,7 +63,7 @@ class Projections {
   RowStack loaded_;
   std::tuple<Rows, int, int> loaded_part_;
   RetrievalReport report_;
-  BorderLevels borders_;
+  std::vector<FrameLevels> levels_;
 };
 
 }  // namespace phaseline

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/operations.hpp"
 #include "physics/tomography/axis.hpp"
+#include "physics/tomography/profile.hpp"
 #include "physics/tomography/slabs.hpp"
 #include "physics/tomography/stripes.hpp"
 
@@ -39,7 +40,7 @@ void validate_slices(Rows rows, double axis, Extent detector) {
               rows.first + kernels::wide(rows.count - 1, rows.step) < detector.height,
           "the slices must lie within the ", counted(detector.height, "row"));
   require(axis >= 0.5 && axis <= detector.width - 1.5, "the axis at column ", axis,
-          " does not lie within the detector's ", counted(detector.width, "column"), ", which count from 0");
+          " does not lie within the detector: it must be from 0.5 to ", detector.width - 1.5);
 }
 
 ScanGeometry geometry_of(const Retrieval& retrieval, const Tomography& tomography, Extent frame) {
@@ -128,15 +129,27 @@ double Reconstructor::slice_scale() const {
   return 1;
 }
 
-bool Reconstructor::is_truncated() const {
-  const BorderLevels sums = projections_->borders();
-  const auto attenuation = [&](double sum) { return sum / sums.count / output_scale(retrieval_); };
-  double border = std::max(attenuation(sums.left), attenuation(sums.right));
-  if (geometry_.is_half_acquisition())
-    border = attenuation(2 * geometry_.axis > geometry_.detector.width ? sums.left : sums.right);
+void Reconstructor::review_levels(ReconstructionReport& report) const {
+  const std::vector<FrameLevels>& levels = projections_->levels();
+  Profile betweens(levels.size());
+  std::ranges::transform(levels, betweens.begin(), &FrameLevels::between);
+  const double usual = profiles::median_of(betweens);
+  report.lost_frames = report.retrieval.odd_frames.blank;
+  double left = 0;
+  double right = 0;
+  for (int frame = 0; frame < std::ssize(levels); ++frame) {
+    if (levels[frame].between > usual + std::numbers::ln10) {
+      report.lost_frames.insert(frame);
+    } else {
+      left += levels[frame].left / static_cast<double>(levels.size());
+      right += levels[frame].right / static_cast<double>(levels.size());
+    }
+  }
+  double border = std::max(left, right);
+  if (geometry_.is_half_acquisition()) border = 2 * geometry_.axis > geometry_.detector.width ? left : right;
   // Less than this is the drift of any beam.
   constexpr double least = 0.01;
-  return border > least && border > attenuation(sums.between) / 5;
+  report.is_truncated = border > least && border > usual / 5;
 }
 
 ReconstructionReport Reconstructor::run(FrameSink& sink, const SliceStorage& storage,
@@ -164,7 +177,7 @@ ReconstructionReport Reconstructor::run(Rows rows, double axis_px, FrameSink& si
                       .options = options};
   report.tally = (is_direct() ? back_project_slabs : grid_slabs)(*backend_, *projections_, work);
   report.retrieval = projections_->report();
-  report.is_truncated = is_truncated();
+  review_levels(report);
   return report;
 }
 

@@ -16,6 +16,8 @@ struct ReconstructionReport {
   RetrievalReport retrieval;
   /// True if the projections do not fall to the empty beam at the border of the field.
   bool is_truncated = false;
+  /// The projections that are blank, or have less than a tenth of the usual light.
+  std::set<int> lost_frames = {};
 };
 
 /// The quantity that the projections must have for slices of that one.
@@ -55,7 +57,7 @@ class Reconstructor {
   /// Between the columns of the stored frames and of the upright ones, either way.
   [[nodiscard]] double mirrored(double column) const;
   [[nodiscard]] double slice_scale() const;
-  [[nodiscard]] bool is_truncated() const;
+  void review_levels(ReconstructionReport& report) const;
 
   Backend* backend_;
   Retrieval retrieval_;

@@ -86,22 +86,32 @@ struct AverageBands {
   }
 };
 
-/// Over rows and angles: the first column, the last, the mean of some between, and the count.
-struct SumBorders {
-  static constexpr int terms = 4;
+/// A projection's mean over a few rows: in its first column, in its last, and in some between.
+struct Levels {
+  float left;
+  float right;
+  float between;
+};
 
+struct MeasureLevels {
   Planes<const float> projections;
-  int width;
-  int angle_step;
+  Extent extent;
+  Levels* out;
 
-  PHASELINE_HD void operator()(int row, int sample, Sums& sums) const {
-    constexpr int between = 8;
-    const int angle = sample * angle_step;
-    sums[0] += projections(0, row, angle);
-    sums[1] += projections(width - 1, row, angle);
-    for (int i = 0; i < between; ++i)
-      sums[2] += projections((2 * i + 1) * width / (2 * between), row, angle) / between;
-    sums[3] += 1;
+  PHASELINE_HD void operator()(int plane, int /*y*/, int /*frame*/) const {
+    constexpr int columns = 8;
+    const int rows = extent.height < 16 ? extent.height : 16;
+    const float share = 1 / static_cast<float>(rows);
+    Levels levels{};
+    for (int k = 0; k < rows; ++k) {
+      const int row = (2 * k + 1) * extent.height / (2 * rows);
+      levels.left += share * projections(0, row, plane);
+      levels.right += share * projections(extent.width - 1, row, plane);
+      for (int i = 0; i < columns; ++i)
+        levels.between +=
+            share / columns * projections((2 * i + 1) * extent.width / (2 * columns), row, plane);
+    }
+    out[plane] = levels;
   }
 };
 
@@ -152,7 +162,7 @@ struct FinishSlices {
 };
 
 using SliceKernels =
-    InBothPrecisions<TakeRows, AverageBands>::And<SumBorders, FinishSlices<float>,
+    InBothPrecisions<TakeRows, AverageBands>::And<MeasureLevels, FinishSlices<float>,
                                                   FinishSlices<std::uint16_t>, FinishSlices<std::uint8_t>>;
 SliceKernels family_of(SliceKernels);
 

@@ -73,4 +73,4 @@ def test_the_tooth():
 def test_a_scan_that_shows_nothing_says_so():
     summary = succeed(f"reconstruct {shared('samples/hdf5/k11-18014.nxs')} --method none -o a.tif")
     assert not summary["axis_found"] or summary["axis_px"] == pytest.approx(12.5, abs=0.5)
-    assert summary["axis_found"] or "cannot be found" in " ".join(summary["warnings"])
+    assert summary["axis_found"] or "may well be wrong" in " ".join(summary["warnings"])

@@ -62,13 +62,48 @@ def test_the_axis_to_a_tenth_of_a_pixel_through_noise_and_stripes(angles, width,
 def test_the_axis_of_a_cone(angles):
     frames = with_noise(scan(sample(100), angles, 128, 32, 69.3, source=260), 2e4)
     found = summary_of(frames, angles, source_distance="26 cm", distance="26 cm", pixel_size="2 mm")
-    assert found["axis_px"] == pytest.approx(69.3, abs=0.1)
+    assert (found["axis_found"], found["axis_px"]) == (True, pytest.approx(69.3, abs=0.1))
 
 
 @pytest.mark.parametrize("bodies", [[rod(50, 0.01)], [rod(50, 0.02), rod(46, -0.02)]], ids=["rod", "tube"])
-def test_the_axis_of_a_cylinder_that_stands_on_it(bodies):
-    frames = with_noise(scan(bodies, ANGLES, 160, 2, 83.7), 2e4)
-    assert summary_of(frames, ANGLES)["axis_px"] == pytest.approx(83.7, abs=0.1)
+@pytest.mark.parametrize("angles", [ANGLES, even(240, 360)], ids=["half", "full"])
+def test_the_axis_of_a_cylinder_that_stands_on_it(bodies, angles):
+    frames = with_noise(scan(bodies, angles, 160, 8, 83.7), 2e4)
+    assert summary_of(frames, angles)["axis_px"] == pytest.approx(83.7, abs=0.1)
+
+
+@pytest.mark.parametrize("axis", [8.6, 17.6, 18.0, 35.6, 91.4, 109.4, 118.4])
+def test_the_axis_is_not_drawn_to_where_the_overlap_ends(axis):
+    angles = even(400, 360)
+    frames = scan(sample(180), angles, 128, 2, axis)
+    assert summary_of(frames, angles)["axis_px"] == pytest.approx(axis, abs=0.1)
+
+
+@pytest.mark.parametrize("axis", [2.4, 4.4, 122.4, 124.4])
+def test_too_narrow_an_overlap_tells_of_no_axis(axis):
+    angles = even(400, 360)
+    assert not summary_of(scan(sample(180), angles, 128, 2, axis), angles)["axis_found"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_smooth_interior_does_not_draw_the_axis_to_the_middle(seed):
+    angles = even(240, 360)
+    found = summary_of(with_noise(scan([rod(230, 0.002, 10, 5)], angles, 160, 8, 83.4), 1e4, seed), angles)
+    assert not found["axis_found"] or found["axis_px"] == pytest.approx(83.4, abs=0.5)
+
+
+def test_a_half_turn_is_not_taken_for_a_full_one():
+    assert not summary_of(scan(sample(110), ANGLES, 128, 4), 2 * ANGLES)["axis_found"]
+
+
+@pytest.mark.parametrize("angles", [even(240, 360), even(170, 215)], ids=["full", "short"])
+def test_a_cone_that_turns_the_other_way_is_noticed(angles):
+    frames = with_noise(scan(sample(100), angles, 128, 16, 65.3, source=260), 2e4)
+    cone = {"source_distance": "26 cm", "distance": "26 cm", "pixel_size": "2 mm"}
+    with pytest.warns(phaseline.PhaselineWarning, match="give --reverse-angles"):
+        assert not summary_of(frames, -angles, **cone)["axis_found"]
+    found = summary_of(frames, -angles, reverse_angles=True, **cone)
+    assert (found["axis_found"], found["axis_px"]) == (True, pytest.approx(65.3, abs=0.1))
 
 
 def test_centroids_give_the_axis_of_less_than_a_half_turn():

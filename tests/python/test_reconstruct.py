@@ -226,6 +226,9 @@ def test_a_simulated_laminography_brings_its_tilt():
         (f"{PLAIN} --axis-series 35:30:1", "FROM to TO"),
         (f"{PLAIN} --axis-series 30:35:0", "FROM to TO"),
         (f"{PLAIN} --axis-series 60:70:1", "does not lie within"),
+        (f"{PLAIN} --axis-series 30:32:34", "FROM to TO"),
+        (f"{PLAIN} --skip-frames 120", "none of the 120 frames"),
+        (f"{PLAIN} --skip-frames 0:", "every frame"),
         (f"{PLAIN} --rows 40:", "none of the 37 rows"),
         (f"{PLAIN} --range 0:1", "without a dtype"),
         (f"{PLAIN} --dtype uint8 --range 1:0", "below"),
@@ -240,6 +243,37 @@ def test_a_simulated_laminography_brings_its_tilt():
 )
 def test_what_cannot_be_reconstructed_is_refused(line, words):
     assert words in refused(f"reconstruct {line} -o out/")
+
+
+@pytest.mark.parametrize("geometry", ["parallel", "cone"])
+def test_frames_without_beam_are_named_and_can_be_skipped(geometry):
+    frames = FRAMES.copy()
+    frames[20], frames[50:53] = 0, np.random.default_rng(1).normal(0, 1e-3, (3, 37, 64))
+    tifffile.imwrite("scan.tif", frames, photometric="minisblack")
+    line = f"{GEOMETRIES[geometry]} --frames 1: --axis 32.7"
+    (warning,) = succeed(f"reconstruct {line} -o a.png")["warnings"]
+    assert warning.endswith("--skip-frames 20,50:53")
+    found = slices_of(f"{line} --skip-frames 20,50:53")
+
+    gone = [0, 20, 50, 51, 52]
+    tifffile.imwrite("scan.tif", np.delete(FRAMES, gone, 0), photometric="minisblack")
+    np.savetxt("angles.txt", np.delete(ANGLES, gone))
+    assert_same(found, slices_of(f"{GEOMETRIES[geometry].replace('360deg', 'angles.txt')} --axis 32.7"))
+
+
+def test_skipped_frames_keep_the_flats_in_step():
+    """The beam fades steadily, so flats from before and after correct it exactly."""
+    line = f"{PLAIN} --axis 32.7 --skip-frames 10:13,100"
+    steady = slices_of(line)
+    fading = np.linspace(1, 0.5, 120, dtype=np.float32)[:, None, None]
+    tifffile.imwrite("scan.tif", FRAMES * fading, photometric="minisblack")
+    assert_same(slices_of(f"{line} --flats 1 --flats-after 0.5"), steady, 1e-3)
+
+
+def test_a_second_retrieval_gets_a_warning():
+    succeed(f"retrieve scan.tif --angles 360deg {BEAM} --quantity transmission -o once.nx")
+    assert "a second one" in succeed("reconstruct once.nx --delta-beta 300 -o a.png")["warnings"][0]
+    assert "a second one" not in str(succeed("reconstruct once.nx --method none -o b.png")["warnings"])
 
 
 def test_retrieved_frames_are_not_taken_for_radiographs():

@@ -8,6 +8,12 @@ double PreparedScan::axis_tilt_deg(double slope) const {
 }
 
 Words PreparedScan::advice_on_axis() const {
+  if (estimate() && estimate()->turns_other_way) {
+    return {
+        concat("opposite views agree far better if the sample turns the other way, and in a cone that blurs "
+               "the slices; ",
+               settings_.reverses_angles ? "drop" : "give", " --reverse-angles")};
+  }
   if (!estimate() || is_series()) return {};
   const double axis = *settings_.tomography.axis_px;
   const std::string remedy = concat("--axis-series ", std::max(std::round(axis) - 5, 1.0), ":",
@@ -16,6 +22,11 @@ Words PreparedScan::advice_on_axis() const {
     return {concat("the axis cannot be found from these data: ", estimate()->doubt, ". It is taken to be at ",
                    settings_.tomography.expected_axis_px ? "the file's column " : "the middle, column ", axis,
                    ", which may well be wrong; ", remedy)};
+  }
+  if (estimate()->views_disagree) {
+    return {concat("opposite views are no mirror images, so the axis at column ", axis,
+                   " may well be wrong; check the range of the angles and the source's distance, and whether "
+                   "the sample has moved")};
   }
   Words advice;
   if (estimate()->uncertainty_px > 0.25) {
@@ -35,6 +46,26 @@ Words PreparedScan::advice_on_axis() const {
   return advice;
 }
 
+Words PreparedScan::advice_on_levels(const ReconstructionReport& report, const Job& job) const {
+  Words advice = advice_on({.saturated = report.retrieval.odd_frames.saturated}, *data_.scans[0].projections);
+  if (!report.lost_frames.empty()) {
+    std::set<int> numbers = settings_.skipped;
+    for (const int frame : report.lost_frames) numbers.insert(frame_numbers_[frame]);
+    advice.push_back(concat("there is next to no beam in ", counted(std::ssize(report.lost_frames), "frame"),
+                            ", which puts streaks through every slice; give --skip-frames ",
+                            as_runs(numbers)));
+  }
+  if (std::ranges::max(job.team.gather(report.is_truncated ? 1 : 0)) == 0) return advice;
+  const ScanGeometry& geometry = reconstructor_->geometry();
+  const double seen =
+      geometry.is_half_acquisition() ? geometry.reach() : geometry.detector.width - geometry.reach();
+  advice.push_back(concat(
+      "the projections do not fall to the empty beam at the detector's edge: the sample is wider than the "
+      "field, or the beam has changed since the flats. The values have a smooth offset, and beyond ",
+      std::lround(seen), " pixels from the axis shapes may be wrong too"));
+  return advice;
+}
+
 void PreparedScan::describe_axis(Summary& summary) const {
   const double axis = *settings_.tomography.axis_px;
   summary.add({{"axis_px", axis},
@@ -42,7 +73,8 @@ void PreparedScan::describe_axis(Summary& summary) const {
                {"axis_uncertainty_px", nullptr},
                {"axis_tilt_deg", nullptr}});
   if (!estimate()) return summary.line("axis", "column ", axis, ", as given");
-  summary["axis_found"] = estimate()->is_found();
+  summary["axis_found"] =
+      estimate()->is_found() && !estimate()->views_disagree && !estimate()->turns_other_way;
   if (!estimate()->is_found()) return summary.line("axis", "not found; column ", axis, " is a guess");
   summary["axis_uncertainty_px"] = estimate()->uncertainty_px;
   std::string tilt = "too few rows show it to tell a tilt";
@@ -87,13 +119,7 @@ void PreparedScan::describe(Summary& summary, const ReconstructionReport& report
   const kernels::Tally voxels = job.total(report.tally);
   const kernels::Tally pixels = job.total(report.retrieval.tally);
   job.warn(advice_on(pixels));
-  job.warn(advice_on(report.retrieval.odd_frames, *data_.scans[0].projections));
-  if (std::ranges::max(job.team.gather(report.is_truncated ? 1 : 0)) > 0) {
-    job.warn(
-        "the projections do not fall to the empty beam at the detector's edge: the sample is wider than the "
-        "field, "
-        "or the beam has changed since the flats. Shapes are right, but the values have a smooth offset");
-  }
+  job.warn(advice_on_levels(report, job));
   if (voxels.saturated > 0) {
     job.warn(counted(static_cast<std::int64_t>(voxels.saturated), "voxel"),
              " beyond the range of the levels had to be clipped; --range=", voxels.range().low, ":",

@@ -9,7 +9,7 @@ void require_raw_scan(const RetrievalData& data) {
   require(std::ranges::count(finished, data.quantity) == 0, "the input holds ", data.quantity,
           ", and reconstruct takes radiographs, which it retrieves on the way; give it the raw scan");
   const FrameSource& frames = *data.scans[0].projections;
-  require(frames.frames() > 1, "the input is one frame of ", frames.format().extent,
+  require(frames.frames() > 1, "there is one frame of ", frames.format().extent,
           "; a scan has a frame for each angle, so a sinogram must be a stack of frames of one row");
   require(!data.angles_deg.empty(),
           "the input has no angles; give --angles 180deg for an even scan, or a text file of degrees");
@@ -38,7 +38,9 @@ PreparedScan::PreparedScan(RetrievalRequest request, const Node& arguments, Job&
   validate(retrieval, data_.scans[0].projections->format().extent);
   padded_ = padded_size(retrieval, data_.scans[0].projections->format().extent);
   const Region window = data_.window();
-  settings_ = read_tomography(Field(data_.document)["reconstruction"], window.extent);
+  const int frames = data_.first_frame + data_.frame_step * data_.scans[0].projections->frames();
+  settings_ = read_tomography(Field(data_.document)["reconstruction"], window.extent, frames);
+  settle_frames(job);
   settle_quantity();
   job.warn(data_.all_warnings());
   settle_cone(job);
@@ -69,6 +71,13 @@ PreparedScan::PreparedScan(RetrievalRequest request, const Node& arguments, Job&
     settle_range(job);
 }
 
+void PreparedScan::settle_frames(const Job& job) {
+  frame_numbers_ = data_.leave_out(settings_.skipped);
+  for (double& angle : data_.angles_deg) angle *= settings_.reverses_angles ? -1 : 1;
+  if (data_.history.was_retrieved && data_.settings.retrieval.method != Method::none)
+    job.warn("these frames have been through a retrieval, and a second one blurs them; give --method none");
+}
+
 void PreparedScan::settle_quantity() {
   if (data_.settings.knows(Fact::pixel_size)) return;
   SliceQuantity& quantity = settings_.tomography.quantity;
@@ -79,11 +88,13 @@ void PreparedScan::settle_quantity() {
 
 void PreparedScan::settle_cone(const Job& job) {
   Geometry& geometry = data_.settings.retrieval.geometries[0];
-  if (data_.was_cone && !geometry.source_distance) {
+  if (data_.history.was_cone && !geometry.source_distance) {
     job.warn(
         "these frames were retrieved from a cone, and no longer state its geometry, so the beam is taken for "
         "parallel; reconstruct the raw scan instead");
   }
+  if (settings_.tomography.beam_centre_px && !geometry.source_distance)
+    job.warn("--beam-center has no effect, since the beam is parallel; a cone needs --source-distance");
   const bool has_pixel = data_.settings.knows(Fact::pixel_size);
   if (!data_.settings.unused_source_distance && (has_pixel || !geometry.source_distance)) return;
   const std::string lack =
@@ -144,7 +155,7 @@ ReconstructionReport PreparedScan::run(FrameSink& sink, const RunOptions& option
     const ReconstructionReport report = reconstructor_->run(rows(), settings_.axis_series[index], one,
                                                             settings_.storage, {&progress, options.timings});
     all.tally.include(report.tally);
-    all = {all.tally, all.slices_made + 1, report.retrieval, report.is_truncated};
+    all = {all.tally, all.slices_made + 1, report.retrieval, report.is_truncated, report.lost_frames};
   }
   return all;
 }

@@ -124,12 +124,15 @@ class Reconstruct final : public Command {
     return summary;
   }
 
-  static Summary into_memory(PreparedScan& scan, Job& job) {
+  Summary into_memory(PreparedScan& scan, Job& job) {
     const FrameFormat format = scan.format();
     const std::size_t bytes = Image::bytes_for(format.extent, format.type, scan.slices());
     if (bytes > available_host_bytes())
       throw MemoryError("the slices need ", format_bytes(static_cast<double>(bytes)),
                         " of memory; name an output");
+    if (const auto [low, high] = scan.settings().storage.range;
+        format.type != PixelType::float32 && !Field(arguments_)["range"])
+      job.warn("the levels span ", low, " to ", high, ", which an array cannot record; give the range");
     const Image slices(format.extent, format.type, scan.slices());
     // A GPU fills memory that is not pinned far sooner through the writer's threads than directly.
     CallingSink sink([&](int index, const Image& slice) { MemoryFrames(slices).write(index, slice); });

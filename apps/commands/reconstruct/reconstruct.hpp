@@ -36,15 +36,19 @@ class PreparedScan {
   void describe(Summary& summary, const ReconstructionReport& report, const Job& job) const;
 
  private:
+  void settle_frames(const Job& job);
   void settle_quantity();
   void settle_cone(const Job& job);
   void settle_range(const Job& job);
   [[nodiscard]] Words advice_on_axis() const;
+  [[nodiscard]] Words advice_on_levels(const ReconstructionReport& report, const Job& job) const;
   void describe_axis(Summary& summary) const;
   void describe_slices(Summary& summary) const;
   [[nodiscard]] double axis_tilt_deg(double slope) const;
 
   RetrievalData data_;
+  /// Of each frame that is used, in the input.
+  std::vector<int> frame_numbers_;
   Extent padded_;
   TomographySettings settings_;
   std::unique_ptr<Reconstructor> reconstructor_;

@@ -130,7 +130,7 @@ def reconstruct(
 ) -> NDArray[Any] | Summary:
     """Slices of μ, δ or a material's share, as (slices, size, size), from what `retrieve` takes.
 
-    An array is (angles, rows, columns), on the host, and needs `angles`. `rows` may be a `slice`.
+    An array is (angles, rows, columns), and needs `angles` in degrees. `rows` may be a `slice`.
     """
     given = _with_inputs(inputs, keywords)
     summary, _, images = _run("reconstruct", given, output=output, dtype=type_name(keywords.get("dtype")))

@@ -152,8 +152,10 @@ void ScanReader::read_series(const Series& series) {
   result.quantity = file.text(series.data, "quantity");
   if (!result.quantity.empty()) {
     result.unit = units_of(series.data);
-    for (const char* root : {"/entry0000", "/process"})
-      result.was_cone |= names_cone(file.text(concat(root, "/phaseline/parameters/source_distance")));
+    take_history(result, [&](const std::string& key) {
+      return file.text("/entry0000/phaseline/parameters/" + key) +
+             file.text("/process/phaseline/parameters/" + key);
+    });
   }
   result.acquisition.orientation =
       orientation_from([&](const std::string& key) { return file.text(series.data, key.c_str()); });
