@@ -78,6 +78,8 @@ def print_slices(ours: Times, script: Path | None) -> None:
         lines = subprocess.run([sys.executable, script, "V1"], stdout=subprocess.PIPE, text=True).stdout
         for name, ms in re.findall(r"^V1 (.*?) +([\d.]+) ms", lines, re.M):
             print_ratio(ours, "V1", name, 1000 * float(ms))
+        for name, error in re.findall(r"^V1 (.*?) +failed: (.*)", lines, re.M):
+            print(f"| V1 | {name} | skipped: {error[:80]} | |")
     else:
         print(f"skipped: the peers of V1, since there is no {script}", file=sys.stderr)
     print_ratio(ours, "V2 host to host", "a download of the slices", ours["V2 download"])
