@@ -16,7 +16,7 @@ int LineTables::length_for(int needed) {
 
 LineTables::LineTables(Backend& backend, int needed)
     : parts_(kernels::divide_up(needed, kernels::longest_part)),
-      layout_(rung_for(length_for(needed) / parts_)),
+      layout_(rung_for(kernels::divide_up(needed, parts_))),
       twiddles_(backend, layout_) {
   // Only the longest does not fit every GPU, and its half is on the ladder.
   if (kernels::bytes_of_part(layout_) > backend.line_bytes()) {

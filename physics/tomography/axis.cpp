@@ -319,14 +319,13 @@ class AxisSearch {
 
 AxisEstimate find_axis(Backend& backend, const ScanGeometry& geometry, const BandReader& read) {
   AxisEstimate estimate = AxisSearch(backend, geometry, read).run();
-  if (geometry.divergence == 0) return estimate;
+  if (geometry.divergence == 0 || estimate.mismatch <= 1e-3) return estimate;
   // Makers of scanners do not agree on the sense of the angles. In a parallel beam it only mirrors the
   // slices.
   ScanGeometry reversed = geometry;
   for (double& angle : reversed.angles) angle = -angle;
   const AxisEstimate other = AxisSearch(backend, reversed, read).run();
-  estimate.turns_other_way =
-      other.is_found() && other.mismatch < estimate.mismatch / 2 && estimate.mismatch > 1e-3;
+  estimate.turns_other_way = other.is_found() && other.mismatch < estimate.mismatch / 2;
   return estimate;
 }
 

@@ -2,8 +2,8 @@
 
 #include "core/error.hpp"
 #include "core/operations.hpp"
+#include "physics/correction/levels.hpp"
 #include "physics/tomography/axis.hpp"
-#include "physics/tomography/profile.hpp"
 #include "physics/tomography/slabs.hpp"
 #include "physics/tomography/stripes.hpp"
 
@@ -131,9 +131,9 @@ double Reconstructor::slice_scale() const {
 
 void Reconstructor::review_levels(ReconstructionReport& report) const {
   const std::vector<FrameLevels>& levels = projections_->levels();
-  Profile betweens(levels.size());
+  std::vector<double> betweens(levels.size());
   std::ranges::transform(levels, betweens.begin(), &FrameLevels::between);
-  const double usual = profiles::median_of(betweens);
+  const double usual = median(betweens);
   report.lost_frames = report.retrieval.odd_frames.blank;
   double left = 0;
   double right = 0;

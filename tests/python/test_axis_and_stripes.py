@@ -67,8 +67,9 @@ def test_the_axis_of_a_cone(angles):
 
 @pytest.mark.parametrize("bodies", [[rod(50, 0.01)], [rod(50, 0.02), rod(46, -0.02)]], ids=["rod", "tube"])
 @pytest.mark.parametrize("angles", [ANGLES, even(240, 360)], ids=["half", "full"])
-def test_the_axis_of_a_cylinder_that_stands_on_it(bodies, angles):
-    frames = with_noise(scan(bodies, angles, 160, 8, 83.7), 2e4)
+@pytest.mark.parametrize("rows", [2, 8])
+def test_the_axis_of_a_cylinder_that_stands_on_it(bodies, angles, rows):
+    frames = with_noise(scan(bodies, angles, 160, rows, 83.7), 2e4)
     assert summary_of(frames, angles)["axis_px"] == pytest.approx(83.7, abs=0.1)
 
 
