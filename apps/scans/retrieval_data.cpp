@@ -203,20 +203,23 @@ Options RetrievalRequest::options(Presence inputs_presence) {
 std::vector<int> RetrievalData::leave_out(const std::set<int>& numbers) {
   std::vector<int> indices;
   std::vector<int> kept;
+  std::vector<int> gone;
   for (int index = 0; index < scans[0].projections->frames(); ++index) {
-    if (numbers.contains(first_frame + index * frame_step)) continue;
-    indices.push_back(index);
-    kept.push_back(first_frame + index * frame_step);
+    const int number = first_frame + index * frame_step;
+    if (numbers.contains(number)) {
+      gone.push_back(index);
+    } else {
+      indices.push_back(index);
+      kept.push_back(number);
+    }
   }
-  if (std::ssize(kept) == scans[0].projections->frames()) return kept;
+  if (gone.empty()) return kept;
   require(!kept.empty(), "every frame is skipped");
   for (Scan& scan : scans) {
     require(scan.projections->frames() == scans[0].projections->frames(),
             "all distances need the same number of frames");
-    for (FlatSeries& flats : scan.flats) {
-      const auto kept_before = std::ranges::lower_bound(indices, flats.position) - indices.begin();
-      flats.position += static_cast<double>(kept_before) - std::ceil(flats.position);
-    }
+    for (FlatSeries& flats : scan.flats)
+      flats.position -= static_cast<double>(std::ranges::lower_bound(gone, flats.position) - gone.begin());
   }
   keep_frames(*this, indices);
   return kept;

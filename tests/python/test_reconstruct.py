@@ -261,13 +261,17 @@ def test_frames_without_beam_are_named_and_can_be_skipped(geometry):
     assert_same(found, slices_of(f"{GEOMETRIES[geometry].replace('360deg', 'angles.txt')} --axis 32.7"))
 
 
-def test_skipped_frames_keep_the_flats_in_step():
-    """The beam fades steadily, so flats from before and after correct it exactly."""
-    line = f"{PLAIN} --axis 32.7 --skip-frames 10:13,100"
+@pytest.mark.parametrize("frames", [":", ":80", "40:"])
+def test_skipped_frames_keep_the_flats_in_step(frames):
+    """A pattern grows steadily in the beam, so flats from before and after correct it."""
+    line = f"{PLAIN} --axis 32.7 --frames {frames} --skip-frames 60"
     steady = slices_of(line)
-    fading = np.linspace(1, 0.5, 120, dtype=np.float32)[:, None, None]
-    tifffile.imwrite("scan.tif", FRAMES * fading, photometric="minisblack")
-    assert_same(slices_of(f"{line} --flats 1 --flats-after 0.5"), steady, 1e-3)
+    pattern = np.random.default_rng(1).uniform(-0.1, 0.1, FRAMES.shape[1:])
+    beam = (1 + np.linspace(0, 1, 120)[:, None, None] * pattern).astype(np.float32)
+    tifffile.imwrite("scan.tif", FRAMES * beam, photometric="minisblack")
+    tifffile.imwrite("after.tif", beam[-1])
+    rings = np.abs(slices_of(f"{line} --flats 1") - steady).max()
+    assert np.abs(slices_of(f"{line} --flats 1 --flats-after after.tif") - steady).max() < rings / 50
 
 
 def test_a_second_retrieval_gets_a_warning():
