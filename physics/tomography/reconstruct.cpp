@@ -203,8 +203,8 @@ Image reconstruct(Backend& backend, const Retrieval& retrieval, const Tomography
   Reconstructor reconstructor(backend, retrieval, tomography,
                               {{std::make_shared<MemoryFrames>(radiographs)}});
   const Tomography& settled = reconstructor.tomography();
-  if (const auto& estimate = reconstructor.estimate(); estimate && !estimate->is_found())
-    throw InputError("the axis cannot be found: ", estimate->doubt, "; give it as axis_px");
+  if (const auto& estimate = reconstructor.estimate(); estimate && !estimate->is_trusted())
+    throw InputError("the axis cannot be found: ", estimate->objection(), "; give it as axis_px");
   Image slices({*settled.size, *settled.size}, PixelType::float32, settled.rows->count);
   MemoryFrames sink(slices);
   reconstructor.run(sink);

@@ -88,6 +88,12 @@ struct AxisEstimate {
   bool turns_other_way = false;
 
   [[nodiscard]] bool is_found() const { return doubt.empty(); }
+  [[nodiscard]] bool is_trusted() const { return objection().empty(); }
+  /// Empty if it is trusted.
+  [[nodiscard]] std::string objection() const {
+    if (turns_other_way) return "opposite views agree far better if the sample turns the other way";
+    return views_disagree ? "opposite views are no mirror images" : doubt;
+  }
   [[nodiscard]] bool is_tilted() const { return slope && std::abs(*slope) > 4 * slope_uncertainty; }
 };
 

@@ -134,6 +134,13 @@ def test_a_series_of_axes():
     assert Path(succeed(f"reconstruct {PLAIN} -o one.tif --axis-series 31:33:1")["report"]).exists()
 
 
+def test_a_series_does_not_vouch_for_an_axis_whose_views_disagree():
+    tifffile.imwrite("half.tif", scan(sample(110), even(300), 128, 5), photometric="minisblack")
+    summary = succeed("reconstruct half.tif --angles 360deg --method none -o series/ --axis-series 60:65:1")
+    assert not summary["axis_found"]
+    assert "not found: opposite views are no mirror" in Path("series/report.html").read_text()
+
+
 def test_previews_show_three_cuts_or_a_sinogram():
     def size(line):
         return Image.open(succeed(line)["preview"]).size

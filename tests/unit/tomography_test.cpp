@@ -92,4 +92,25 @@ TEST_CASE("One call refuses a scan whose axis it cannot find", "[tomography]") {
         }).starts_with("the axis cannot be found"));
 }
 
+TEST_CASE("One call refuses a cone that turns the other way", "[tomography]") {
+  Retrieval cone = no_retrieval;
+  cone.geometries = {{0.5 * units::m, 0.5 * units::m}};
+  Tomography tomography = full_turn(120);
+  // A rod at (15, -12), in pixels at the axis, from which the source is 100 away.
+  Values values;
+  for (double& angle : tomography.angles_deg) {
+    const double c = std::cos(angle * pi / 180);
+    const double s = std::sin(angle * pi / 180);
+    const double middle = 31.5 + (15 * c - 12 * s) / (1 + (-15 * s - 12 * c) / 100);
+    const auto transmission = [middle](int x, int /*y*/) {
+      return 1 - 0.3 * std::exp(-std::pow(x - middle, 2) / 8);
+    };
+    std::ranges::copy(tabulate({64, 2}, transmission), std::back_inserter(values));
+    angle = -angle;
+  }
+  const Image frames = from_doubles(values, {64, 2}, Precision::float32);
+  CHECK(refusal([&] { reconstruct(backend(), cone, tomography, frames); }).find("the other way") !=
+        std::string::npos);
+}
+
 }  // namespace phaseline::test

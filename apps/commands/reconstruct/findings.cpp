@@ -9,10 +9,8 @@ double PreparedScan::axis_tilt_deg(double slope) const {
 
 Words PreparedScan::advice_on_axis() const {
   if (estimate() && estimate()->turns_other_way) {
-    return {
-        concat("opposite views agree far better if the sample turns the other way, and in a cone that blurs "
-               "the slices; ",
-               settings_.reverses_angles ? "drop" : "give", " --reverse-angles")};
+    return {concat(estimate()->objection(), ", and in a cone that blurs the slices; ",
+                   settings_.reverses_angles ? "drop" : "give", " --reverse-angles")};
   }
   if (!estimate() || is_series()) return {};
   const double axis = *settings_.tomography.axis_px;
@@ -24,7 +22,7 @@ Words PreparedScan::advice_on_axis() const {
                    ", which may well be wrong; ", remedy)};
   }
   if (estimate()->views_disagree) {
-    return {concat("opposite views are no mirror images, so the axis at column ", axis,
+    return {concat(estimate()->objection(), ", so the axis at column ", axis,
                    " may well be wrong; check the range of the angles and the source's distance, and whether "
                    "the sample has moved")};
   }
@@ -73,8 +71,7 @@ void PreparedScan::describe_axis(Summary& summary) const {
                {"axis_uncertainty_px", nullptr},
                {"axis_tilt_deg", nullptr}});
   if (!estimate()) return summary.line("axis", "column ", axis, ", as given");
-  summary["axis_found"] =
-      estimate()->is_found() && !estimate()->views_disagree && !estimate()->turns_other_way;
+  summary["axis_found"] = estimate()->is_trusted();
   if (!estimate()->is_found()) return summary.line("axis", "not found; column ", axis, " is a guess");
   summary["axis_uncertainty_px"] = estimate()->uncertainty_px;
   std::string tilt = "too few rows show it to tell a tilt";

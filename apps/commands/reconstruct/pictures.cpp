@@ -77,11 +77,11 @@ std::string series_report(const PreparedScan& scan, const std::vector<std::vecto
                 .columns = {{"Entropy of the slice (bits)", "entropy"}}};
   const auto distance = [axis](double column) { return std::abs(column - axis); };
   report.best = static_cast<int>(std::ranges::min_element(columns, {}, distance) - columns.begin());
-  report.has_best = scan.estimate() && scan.estimate()->is_found();
+  report.has_best = scan.estimate() && scan.estimate()->is_trusted();
   if (report.has_best) report.marks = {{"axis", axis, "found"}};
   if (scan.estimate())
-    report.verdict.line(
-        "axis", report.has_best ? concat("found at column ", axis) : "not found: " + scan.estimate()->doubt);
+    report.verdict.line("axis", report.has_best ? concat("found at column ", axis)
+                                                : "not found: " + scan.estimate()->objection());
   report.verdict.line(
       "look for", "the slice in which small features are points, and not arcs or rings; its entropy is low");
 
