@@ -14,9 +14,14 @@ struct MaterialDefinition {
   std::optional<Energy> energy_unit;
 
   Options options() {
+    const Form shares =
+        dictionary_form(either({number({0, 1}).form, {.kind = Form::Kind::text, .pattern = "%"}}));
     return {{"formula", formula, text(), "With a density: C5H8O2"},
             {"name", text().form, nullptr, "A common name, an element or a NIST compound"},
-            {"density", density, quantity<Density>(positive), "For a formula, or in place of a name's own"},
+            {"density", density, quantity<Density>(positive),
+             "For a formula, or in place of a name's or a mixture's own"},
+            {"by_mass", shares, nullptr, "A mixture: {water: 70 %, ethanol: 30 %}"},
+            {"by_volume", shares, nullptr, "Likewise, by the volumes that are mixed"},
             {"delta", delta, number(), "With beta, at one energy"},
             {"beta", beta, number(), "With delta"},
             {"table", path_form(), nullptr, "A file of energy, delta and beta"},
@@ -35,22 +40,58 @@ std::vector<Field> definitions_in(const Field& section) {
   return section.entries();
 }
 
-Material define(const Field& field, std::optional<Density> density) {
+/// `within` are the mixtures that are being defined, from the outside in.
+Material define(const Field& field, std::optional<Density> density, const Words& within = {});
+
+double share_in(const Field& field) {
+  const std::string_view written = trim(field.text());
+  const bool is_percent = written.ends_with('%');
+  const auto value = to_number(is_percent ? written.substr(0, written.size() - 1) : written);
+  if (!value) field.fail(quote(written), " is not a share, such as 0.3 or 30 %");
+  return is_percent ? *value / 100 : *value;
+}
+
+/// `has_own_density` allows an ingredient that is a bare formula, whose density then cancels.
+Material ingredient_named(const Field& entry, bool has_own_density, Words within) {
+  const std::string& name = entry.node().key;
+  if (std::ranges::count(within, name) > 0) entry.fail("this mixture contains itself");
+  within.push_back(name);
+  for (const Field& definition : definitions_in(entry.root()["materials"])) {
+    if (definition.node().key == name) return define(definition, {}, within);
+  }
+  return entry.explain([&] {
+    return Material::named(name, has_own_density ? std::optional(units::g_per_cm3) : std::nullopt);
+  });
+}
+
+Material mix(const Field& list, Material::Shares shares, std::optional<Density> density,
+             const Words& within) {
+  if (!list.is_map()) list.fail("expected materials and their shares, such as {water: 70 %, ethanol: 30 %}");
+  std::vector<Material::Ingredient> ingredients;
+  for (const Field& entry : list.entries())
+    ingredients.push_back(
+        {ingredient_named(entry, density && shares == Material::Shares::by_mass, within), share_in(entry)});
+  return list.explain([&] { return Material::mixture(ingredients, shares, density); });
+}
+
+Material define(const Field& field, std::optional<Density> density, const Words& within) {
   if (!field.is_map()) {
     const std::string& name = field.text();
     return field.explain([&] { return Material::named(name, density); });
   }
   MaterialDefinition given;
   read_options(field, given.options());
-  field.allow_one_of({"formula", "name", "delta", "table"});
-  field.allow_one_of({"formula", "name", "beta", "table"});
+  field.allow_one_of({"formula", "name", "by_mass", "by_volume", "delta", "table"});
+  field.allow_one_of({"formula", "name", "by_mass", "by_volume", "beta", "table"});
   if (!density) density = given.density;
   if (given.formula) {
     if (!density) field.fail("a formula needs a density, such as 'density: 1.19 g/cm3'");
     return field["formula"].explain([&] { return Material::from_formula(*given.formula, *density); });
   }
-  if (field["name"]) return define(field["name"], density);
-  if (density) field.fail("a density goes with a formula or a name, not with optical constants");
+  if (field["name"]) return define(field["name"], density, within);
+  if (field["by_mass"]) return mix(field["by_mass"], Material::Shares::by_mass, density, within);
+  if (field["by_volume"]) return mix(field["by_volume"], Material::Shares::by_volume, density, within);
+  if (density) field.fail("a density goes with a formula, a name or a mixture, not with optical constants");
   if (field["table"]) return read_material_table(field["table"], field);
   if (!given.delta || !given.beta) field[given.delta ? "beta" : "delta"].fail("is missing");
   return field.explain([&] { return Material::from_constants({*given.delta, *given.beta}); });

@@ -158,7 +158,47 @@ Material Material::from_table(std::vector<TabulatedConstants> rows) {
   return Material(std::move(rows));
 }
 
+Material Material::mixture(std::vector<Ingredient> ingredients, Shares shares,
+                           std::optional<Density> density) {
+  double total = 0;
+  for (const Ingredient& ingredient : ingredients) {
+    require(ingredient.share >= 0, "a mixture's shares must not be negative");
+    require(ingredient.material.density() || (shares == Shares::by_volume && !density),
+            "bare optical constants have no density, so they mix only by volume, and with no density of the "
+            "whole");
+    total += ingredient.share;
+  }
+  require(std::abs(total - 1) <= 0.005, "a mixture's shares must add up to 1, or to 100 %, not to ", total);
+  double volume = 0;
+  for (Ingredient& ingredient : ingredients) {
+    if (shares == Shares::by_mass)
+      ingredient.share /= ingredient.material.density().value_or(Density{}).value();
+    volume += ingredient.share;
+  }
+  for (Ingredient& ingredient : ingredients) ingredient.share /= volume;
+  if (!density) return Material(std::move(ingredients));
+  const double packing = in(checked(*density), Material(ingredients).density().value_or(*density));
+  for (Ingredient& ingredient : ingredients) ingredient.share *= packing;
+  return Material(std::move(ingredients));
+}
+
+Material::Material(Data data) : data_(std::move(data)) {}
+
+bool Material::varies_with_energy() const {
+  const auto* mixture = std::get_if<Mixture>(&data_);
+  if (mixture == nullptr) return !std::holds_alternative<OpticalConstants>(data_);
+  return std::ranges::all_of(*mixture, &Material::varies_with_energy, &Ingredient::material);
+}
+
 OpticalConstants Material::at(Energy energy) const {
+  if (const auto* mixture = std::get_if<Mixture>(&data_)) {
+    OpticalConstants sum;
+    for (const auto& [material, share] : *mixture) {
+      const OpticalConstants own = material.at(energy);
+      sum = {sum.delta + share * own.delta, sum.beta + share * own.beta};
+    }
+    return sum;
+  }
   if (const auto* rows = std::get_if<std::vector<TabulatedConstants>>(&data_))
     return interpolate(*rows, energy);
   if (const auto* constants = std::get_if<OpticalConstants>(&data_)) return *constants;
@@ -190,23 +230,44 @@ OpticalConstants Material::at(Energy energy) const {
 }
 
 std::optional<double> Material::mass_energy_absorption(Energy energy) const {
-  const auto* compound = std::get_if<Compound>(&data_);
-  if (compound == nullptr) return std::nullopt;
+  const std::optional<Density> whole = density();
+  if (!whole) return std::nullopt;
+  if (const auto* mixture = std::get_if<Mixture>(&data_)) {
+    double sum = 0;
+    for (const auto& [material, share] : *mixture)
+      sum += share * in(material.density().value_or(Density{}), *whole) *
+             material.mass_energy_absorption(energy).value_or(0);
+    return sum;
+  }
   // Not xraylib's CS_Energy, which for water at 20 keV is 30% below NIST's table.
   const double kev = std::clamp(in(energy, units::keV), 0.101, 799.0);
   const double kept = compton_share(kev);
   double cm2_per_gram = 0;
-  for (const auto& [element, fraction] : compound->constituents)
+  for (const auto& [element, fraction] : std::get<Compound>(data_).constituents)
     cm2_per_gram += fraction * (CS_Photo(element, kev, nullptr) + kept * CS_Compt(element, kev, nullptr));
   return cm2_per_gram / 10;
 }
 
 std::string Material::composition() const {
+  if (const auto* mixture = std::get_if<Mixture>(&data_); mixture != nullptr && density()) {
+    std::vector<std::string> parts;
+    for (const Ingredient& ingredient : *mixture) parts.push_back(ingredient.material.composition());
+    return join(parts, " + ");
+  }
   const auto* compound = std::get_if<Compound>(&data_);
   return compound != nullptr ? compound->label : "";
 }
 
 std::optional<Density> Material::density() const {
+  if (const auto* mixture = std::get_if<Mixture>(&data_)) {
+    Density sum;
+    for (const auto& [material, share] : *mixture) {
+      const std::optional<Density> own = material.density();
+      if (!own) return std::nullopt;
+      sum += share * *own;
+    }
+    return sum;
+  }
   const auto* compound = std::get_if<Compound>(&data_);
   return compound != nullptr ? std::optional(compound->density) : std::nullopt;
 }

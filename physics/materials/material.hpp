@@ -32,11 +32,18 @@ class Material {
   /// Rows in rising energy, joined by power laws. Nothing is interpolated across an absorption edge.
   static Material from_table(std::vector<TabulatedConstants> rows);
 
+  /// A material, and its share of a mixture.
+  struct Ingredient;
+  enum class Shares { by_mass, by_volume };
+  /// The shares add up to 1. Without a density, the ingredients keep their own volumes.
+  static Material mixture(std::vector<Ingredient> ingredients, Shares shares,
+                          std::optional<Density> density = {});
+
   /// β is from the total attenuation, with scattering. Throws InputError beyond 0.1 to 800 keV or the table.
   [[nodiscard]] OpticalConstants at(Energy energy) const;
   /// μₑₙ/ρ in m²/kg, which turns the energy that crosses an area into a dose. Unknown for bare constants.
   [[nodiscard]] std::optional<double> mass_energy_absorption(Energy energy) const;
-  [[nodiscard]] bool varies_with_energy() const { return !std::holds_alternative<OpticalConstants>(data_); }
+  [[nodiscard]] bool varies_with_energy() const;
   /// The formula or the NIST name; empty for bare constants.
   [[nodiscard]] std::string composition() const;
   [[nodiscard]] std::optional<Density> density() const;
@@ -51,14 +58,21 @@ class Material {
     std::vector<Constituent> constituents;
     Density density;
   };
-  using Data = std::variant<OpticalConstants, Compound, std::vector<TabulatedConstants>>;
+  /// Each share is how much of the ingredient a volume holds, where 1 is its own density.
+  using Mixture = std::vector<Ingredient>;
+  using Data = std::variant<OpticalConstants, Compound, std::vector<TabulatedConstants>, Mixture>;
 
-  explicit Material(Data data) : data_(std::move(data)) {}
+  explicit Material(Data data);
   static std::optional<Compound> find_nist(const std::string& name);
   static std::optional<Compound> parse_formula(const std::string& formula);
   static std::optional<Compound> find(const std::string& name);
 
   Data data_;
+};
+
+struct Material::Ingredient {
+  Material material;
+  double share;
 };
 
 }  // namespace phaseline
