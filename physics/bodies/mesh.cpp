@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/error.hpp"
+#include "physics/bodies/shells.hpp"
 
 namespace phaseline {
 namespace {
@@ -14,18 +15,6 @@ namespace {
 using Eigen::AlignedBox3d;
 using Eigen::Vector3d;
 using Triangle = std::array<int, 3>;
-
-Vector3d corner(const TriangleMesh& mesh, const Triangle& triangle, int i) {
-  return Vector3d(mesh.vertices[triangle[i % 3]].data());
-}
-
-AlignedBox3d bounds_of(const TriangleMesh& mesh, const std::vector<int>& indices) {
-  AlignedBox3d box;
-  for (const int index : indices) {
-    for (int i = 0; i < 3; ++i) box.extend(corner(mesh, mesh.triangles[index], i));
-  }
-  return box;
-}
 
 std::vector<int> indices_below(std::size_t count) {
   std::vector<int> indices(count);
@@ -125,48 +114,24 @@ std::vector<std::vector<int>> wind_patches(const Adjacency& adjacency, std::vect
   return patches;
 }
 
-/// Sums term(a, b, c) over a patch, with the corners taken from `origin` and the sign from the winding.
-template <class Term>
-double sum_over(const TriangleMesh& mesh, const std::vector<int>& patch, const std::vector<bool>& turned,
-                const Vector3d& origin, const Term& term) {
+/// Positive if the patch faces outwards.
+double volume_of(const TriangleMesh& mesh, const std::vector<int>& patch, const std::vector<bool>& turned) {
+  const Vector3d origin = bounds_of(mesh, patch).center();
   double sum = 0;
   for (const int index : patch) {
-    const Triangle& t = mesh.triangles[index];
-    sum += (turned[index] ? -1 : 1) *
-           term(corner(mesh, t, 0) - origin, corner(mesh, t, 1) - origin, corner(mesh, t, 2) - origin);
+    const auto at = [&](int i) -> Vector3d { return corner(mesh, mesh.triangles[index], i) - origin; };
+    sum += (turned[index] ? -1 : 1) * at(0).dot(at(1).cross(at(2)));
   }
-  return sum;
-}
-
-double triple_product(const Vector3d& a, const Vector3d& b, const Vector3d& c) { return a.dot(b.cross(c)); }
-
-/// Van Oosterom and Strackee's formula.
-double solid_angle(const Vector3d& a, const Vector3d& b, const Vector3d& c) {
-  return 2 * std::atan2(triple_product(a, b, c), a.norm() * b.norm() * c.norm() + a.dot(b) * c.norm() +
-                                                     b.dot(c) * a.norm() + c.dot(a) * b.norm());
+  return sum / 6;
 }
 
 /// Turns each shell outwards, or inwards if it lies within an odd number of others.
 void face_outwards(const TriangleMesh& mesh, const std::vector<std::vector<int>>& shells,
                    std::vector<bool>& turned) {
-  std::vector<AlignedBox3d> boxes;
-  boxes.reserve(shells.size());
-  for (const std::vector<int>& shell : shells) boxes.push_back(bounds_of(mesh, shell));
+  const std::vector<int> depths = nesting_depths(mesh, shells);
   for (std::size_t i = 0; i < shells.size(); ++i) {
-    const auto lies_within = [&](std::size_t other) {
-      if (other == i || !boxes[other].contains(boxes[i])) return false;
-      // A few points spread over it, since shells that merely overlap both count as material.
-      for (std::size_t k = 0; k < shells[i].size(); k += shells[i].size() / 8 + 1) {
-        const Triangle& t = mesh.triangles[shells[i][k]];
-        const Vector3d point = (corner(mesh, t, 0) + corner(mesh, t, 1) + corner(mesh, t, 2)) / 3;
-        if (std::abs(sum_over(mesh, shells[other], turned, point, solid_angle)) < 3 * std::numbers::pi)
-          return false;
-      }
-      return true;
-    };
-    bool cavity = false;
-    for (std::size_t other = 0; other < shells.size(); ++other) cavity = cavity != lies_within(other);
-    if ((sum_over(mesh, shells[i], turned, boxes[i].center(), triple_product) < 0) == cavity) continue;
+    const bool cavity = depths[i] % 2 == 1;
+    if ((volume_of(mesh, shells[i], turned) < 0) == cavity) continue;
     for (const int index : shells[i]) turned[index] = !turned[index];
   }
 }
@@ -203,8 +168,7 @@ int repair(TriangleMesh& mesh) {
   }
   // Solids that share whole faces fall into patches that are no shells; then only the file knows the inside.
   const std::vector<int> all = indices_below(turned.size());
-  const double volume =
-      sum_over(mesh, all, std::vector<bool>(all.size()), bounds_of(mesh, all).center(), triple_product);
+  const double volume = volume_of(mesh, all, std::vector<bool>(all.size()));
   require(is_balanced(mesh) && volume >= 0,
           "the mesh's winding cannot be repaired: it is one-sided, or its parts share faces; make its "
           "normals point outwards");

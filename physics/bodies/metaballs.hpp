@@ -2,48 +2,93 @@
 // Along a ray that sum is a quartic between the points where balls begin and end; its roots give the chord.
 #pragma once
 
-#include "physics/bodies/solids.hpp"
+#include "physics/bodies/placed_solid.hpp"
 
 namespace phaseline::kernels {
 
-/// ball(i) for i below `count` are the metaballs of one body that the ray may meet.
-template <class Ball>
-PHASELINE_HD double chord_of_metaballs(const Ball& ball, int count, const Ray& ray, Span slab) {
-  const auto reach = [&](int i) { return inside_ball(ball(i).own_ray(ray), 1).within(slab); };
-  const auto next_break = [&](double after) {
-    double next = infinity;
-    for (int i = 0; i < count; ++i) {
-      const Span span = reach(i);
-      if (span.length() > 0 && span.leave > after)
-        next = std::min(next, span.enter > after ? span.enter : span.leave);
-    }
-    return next;
+/// Σ (1 - s²)² over the balls that a ray is within, in powers of its parameter less `origin`.
+struct MetaballField {
+  Polynomial<5> sum{};
+  double origin = 0;
+  int balls = 0;
+  /// The sum of their indices, which names a ball that is alone.
+  int indices = 0;
+
+  /// Takes in a ball at `t`, or for a sign of -1 lets it go. `ray` is in the ball's own coordinates.
+  PHASELINE_HD void change(int index, const Ray& ray, int sign, double t) {
+    if (balls == 0) *this = {.origin = t};
+    balls += sign;
+    indices += sign * index;
+    // 1 - s² = a + bu + cu²
+    const Vector point = ray.at(origin);
+    const double a = 1 - dot(point, point);
+    const double b = -2 * dot(point, ray.direction);
+    const double c = -dot(ray.direction, ray.direction);
+    const Polynomial<5> square{a * a, 2 * a * b, b * b + 2 * a * c, 2 * b * c, c * c};
+    unrolled<5>([&](int i) { sum[i] += sign * square[i]; });
+  }
+
+  /// It moves the origin to the piece, so that the powers stay small.
+  PHASELINE_HD double length_inside(Span piece) {
+    const double half = piece.length() / 2;
+    sum = shifted(sum, piece.enter + half - origin);
+    origin = piece.enter + half;
+    const double half2 = half * half;
+    return half * length_not_negative({sum[0] - 9.0 / 16, sum[1] * half, sum[2] * half2,
+                                       sum[3] * half2 * half, sum[4] * half2 * half2});
+  }
+};
+
+/// The first of the points that are offered at which balls begin or end, in order.
+struct Crossings {
+  static constexpr int most = 32;
+
+  struct Crossing {
+    double t;
+    int ball;
+    int sign;
   };
-  double sum = 0;
-  double begin = next_break(-infinity);
+
+  std::array<Crossing, most> sorted;
+  int count = 0;
+
+  PHASELINE_HD void offer(Crossing crossing) {
+    if (count == most && crossing.t >= sorted[most - 1].t) return;
+    if (count < most) ++count;
+    int place = count - 1;
+    for (; place > 0 && sorted[place - 1].t > crossing.t; --place) sorted[place] = sorted[place - 1];
+    sorted[place] = crossing;
+  }
+};
+
+/// ray_of(i), for i below `count`, is the ray in the coordinates of each of a body's balls that it may meet.
+/// One look at all the balls serves for many pieces, so the cost is nearly in proportion to their number.
+template <class RayOf>
+PHASELINE_HD double chord_of_metaballs(const RayOf& ray_of, int count, Span slab) {
+  double chord = 0;
+  double t = -infinity;
   while (true) {
-    const double end = next_break(begin);
-    if (end == infinity) return sum;
-    const double half = (end - begin) / 2;
-    Polynomial<5> field{-9.0 / 16};
-    int present = 0;
-    Ray own{};
-    for (int i = 0; i < count; ++i) {
-      const Span span = reach(i);
-      if (!(span.enter <= begin && span.leave >= end)) continue;
-      // 1 - s² = a + bu + cu², with u from -1 to 1 over the piece.
-      ++present;
-      own = ball(i).own_ray(ray);
-      const Vector middle = own.at(begin + half);
-      const double a = 1 - dot(middle, middle);
-      const double b = -2 * half * dot(middle, own.direction);
-      const double c = -half * half * dot(own.direction, own.direction);
-      field = {field[0] + a * a, field[1] + 2 * a * b, field[2] + b * b + 2 * a * c, field[3] + 2 * b * c,
-               field[4] + c * c};
+    MetaballField field;
+    Crossings ahead;
+    for (int ball = 0; ball < count; ++ball) {
+      const Ray ray = ray_of(ball);
+      const Span reach = inside_ball(ray, 1).within(slab);
+      if (reach.length() == 0 || reach.leave <= t) continue;
+      if (reach.enter <= t) {
+        field.change(ball, ray, 1, t);
+      } else {
+        ahead.offer({reach.enter, ball, 1});
+      }
+      ahead.offer({reach.leave, ball, -1});
     }
-    if (present == 1) sum += solids::Metaball::chord(own, {begin, end});
-    if (present > 1) sum += half * length_not_negative(field);
-    begin = end;
+    for (int i = 0; i < ahead.count; ++i) {
+      const auto [next, ball, sign] = ahead.sorted[i];
+      if (field.balls == 1) chord += solids::Metaball::chord(ray_of(field.indices), {t, next});
+      if (field.balls > 1) chord += field.length_inside({t, next});
+      t = next;
+      field.change(ball, ray_of(ball), sign, t);
+    }
+    if (ahead.count < Crossings::most) return chord;
   }
 }
 

@@ -42,14 +42,17 @@ Parts split_up(const Metaballs& metaballs) {
 /// Of pixels or voxels, whose own coordinates start at a corner.
 solids::Outline sampled_outline(Extent extent, int depth, Vector step) {
   const Vector half = 0.5 * Vector{step.x * extent.width, step.y * extent.height, step.z * depth};
-  return {.scale = step, .origin = -1 * half, .half_size = half, .coarsest_step = std::min(step.x, step.y)};
+  return {.scale = step,
+          .origin = -1 * half,
+          .half_size = half,
+          .coarsest_step = std::min(step.x, step.y),
+          .feature = 2 * (depth > 0 ? step : Vector{step.x, step.y, 0})};
 }
 
 Parts split_up(const Voxels& voxels) {
-  const Image& labels = voxels.labels;
-  labels.require(Memory::host, labels.extent(), PixelType::uint16);
-  return {{solids::Voxels{labels.data<std::uint16_t>(), labels.extent(), labels.frames(), voxels.label},
-           sampled_outline(labels.extent(), labels.frames(), point_in_um(voxels.voxel_size))}};
+  const Image& values = voxels.values();
+  values.require(Memory::host, values.extent(), voxels.is_graded() ? PixelType::float32 : PixelType::uint16);
+  return {{solids::Box{}, sampled_outline(values.extent(), values.frames(), point_in_um(voxels.voxel_size))}};
 }
 
 Parts split_up(const ThicknessMap& map) {
@@ -82,6 +85,14 @@ std::vector<Part> parts_of(const Shape& shape) {
     for (const double side : to_eigen(part.outline.scale)) solids::require_positive(side, "a body's size");
   }
   return parts;
+}
+
+kernels::PlacedSolid place(const Part& part, const Eigen::Isometry3d& transform) {
+  kernels::PlacedSolid solid{plain(transform * to_eigen(part.outline.origin)), part.form, {}};
+  if (!std::holds_alternative<solids::Sphere>(part.form))
+    solid.rows =
+        rows_of(to_eigen(part.outline.scale).cwiseInverse().asDiagonal() * transform.linear().transpose());
+  return solid;
 }
 
 Eigen::Isometry3d transform_of(const Pose& pose) {

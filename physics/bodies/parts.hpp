@@ -4,7 +4,7 @@
 #include <Eigen/Geometry>
 
 #include "physics/bodies/body.hpp"
-#include "physics/bodies/solids.hpp"
+#include "physics/bodies/placed_solid.hpp"
 
 namespace phaseline {
 
@@ -15,8 +15,16 @@ using Part = solids::Outlined<solids::Form>;
 inline Eigen::Vector3d to_eigen(kernels::Vector v) { return {v.x, v.y, v.z}; }
 inline kernels::Vector plain(const Eigen::Vector3d& v) { return {v.x(), v.y(), v.z()}; }
 
-/// A mesh gives one part, which only has its box. Throws InputError for a size that is not positive.
+/// A mesh or a volume gives one part, which only has its outline. Throws InputError for a size that is not
+/// positive.
 std::vector<Part> parts_of(const Shape& shape);
+
+inline std::array<kernels::Vector, 3> rows_of(const Eigen::Matrix3d& m) {
+  return {plain(m.row(0)), plain(m.row(1)), plain(m.row(2))};
+}
+
+/// A part as the kernels take it, given its body's transform.
+kernels::PlacedSolid place(const Part& part, const Eigen::Isometry3d& transform);
 
 Eigen::Isometry3d transform_of(const Pose& pose);
 /// From the body's coordinates to the beam's, with the stage's poses around its own.

@@ -1,11 +1,10 @@
 #include "physics/bodies/projector.hpp"
 
-#include <map>
 #include <numeric>
 
 #include "core/error.hpp"
-#include "physics/bodies/parts.hpp"
 #include "physics/bodies/projection_kernels.hpp"
+#include "physics/bodies/voxel_projector.hpp"
 
 namespace phaseline {
 namespace {
@@ -16,9 +15,6 @@ constexpr int tile = kernels::Project<float>::tile;
 /// Stands in for infinity, which times zero is no number.
 constexpr double far_um = 1e15;
 
-std::array<kernels::Vector, 3> rows_of(const Eigen::Matrix3d& m) {
-  return {plain(m.row(0)), plain(m.row(1)), plain(m.row(2))};
-}
 bool is_convex(const Part& part) {
   return std::visit([]<class Form>(const Form&) { return kernels::Convex<Form>; }, part.form);
 }
@@ -34,54 +30,36 @@ kernels::RayGrid rays_of(const View& view) {
           .step_x = in_um(grid.step.x),
           .step_y = in_um(grid.step.y),
           .divergence = view.source_distance ? 1 / in_um(*view.source_distance) : 0,
-          .slab = view.slab ? kernels::Span{in_um(view.slab->from), in_um(view.slab->to)} : kernels::Span{}};
+          .slab = view.slab ? kernels::Span{in_um(view.slab->from), in_um(view.slab->to)} : kernels::Span{},
+          .pixel = view.staggered_pixel};
 }
 
 /// The tiles that a box may cover; empty if it misses the grid or the slab.
 Region covered_tiles(const Eigen::AlignedBox3d& box, const kernels::RayGrid& rays, Extent tiles) {
   if (box.max().z() < rays.slab.enter || box.min().z() > rays.slab.leave) return {};
   const double nearest = 1 + box.min().z() * rays.divergence;
-  const double farthest = 1 + box.max().z() * rays.divergence;
   if (nearest <= 0) return {{}, tiles};
+  // How much the rays magnify it on their way to z = 0.
+  const double largest = 1 / nearest;
+  const double least = 1 / (1 + box.max().z() * rays.divergence);
   const auto along = [&](int axis, double step, double centre, int count) {
-    const auto tile_at = [&](double position) { return std::floor((position / step + centre + 0.5) / tile); };
-    const double first = std::clamp<double>(
-        tile_at(std::min(box.min()[axis] / nearest, box.min()[axis] / farthest)), 0, count);
-    const double end = std::clamp<double>(
-        tile_at(std::max(box.max()[axis] / nearest, box.max()[axis] / farthest)) + 1, 0, count);
-    return std::pair(static_cast<int>(first), static_cast<int>(end - first));
+    const double low = box.min()[axis] * (box.min()[axis] < 0 ? largest : least);
+    const double high = box.max()[axis] * (box.max()[axis] > 0 ? largest : least);
+    const double first = std::clamp<double>((low / step + centre + 0.5) / tile, 0, count);
+    const double end = std::clamp<double>((high / step + centre + 0.5) / tile + 1, 0, count);
+    return std::pair(static_cast<int>(first), static_cast<int>(end) - static_cast<int>(first));
   };
   const auto [left, width] = along(0, rays.step_x, rays.axis_x, tiles.width);
   const auto [top, height] = along(1, rays.step_y, rays.axis_y, tiles.height);
   return {{left, top}, {width, height}};
 }
 
-/// A table that changes with every view. It keeps its memory, since allocating on a GPU stalls every stream.
-class ReusedTable {
- public:
-  template <class T>
-  const T* fill(Backend& backend, std::vector<T>& values) {
-    if (backend.memory() == Memory::host || values.empty()) return values.data();
-    constexpr Extent item{sizeof(T), 1};
-    const auto count = static_cast<int>(values.size());
-    if (storage_.frames() < count) storage_ = backend.allocate(item, PixelType::uint8, count + count / 2);
-    // A copy from pageable memory has read its source by the time it returns.
-    backend.copy({std::shared_ptr<void>(std::shared_ptr<void>(), values.data()), Memory::host, item,
-                  PixelType::uint8, count},
-                 storage_.slice(0, count));
-    return storage_.data<T>();
-  }
-
- private:
-  Image storage_;
-};
-
 }  // namespace
 
 class Projector::Implementation {
  public:
   Implementation(Backend& backend, const std::vector<Body>& bodies, int materials)
-      : backend_(&backend), bodies_(&bodies), materials_(materials) {
+      : backend_(&backend), bodies_(&bodies), materials_(materials), voxels_(backend) {
     for (const Body& body : bodies) {
       require(body.material >= 0 && body.material < materials, "there is no material number ", body.material);
       require(!body.inside || (*body.inside >= 0 && *body.inside < std::ssize(prepared_)),
@@ -108,19 +86,22 @@ class Projector::Implementation {
       if (const auto* mesh = std::get_if<Mesh>(&body.shape)) {
         rasterise(*mesh, staged.body, transform, rays);
         has_meshes = true;
+      } else if (const auto* voxels = std::get_if<Voxels>(&body.shape)) {
+        voxels_.add(*voxels, body.material, place(prepared_[staged.body].parts[0], transform), host_of(body));
       } else {
         add_solids(staged.body, transform, rays, tiles);
       }
     }
     list_by_tile(tiles);
+    const kernels::PlacedSolid* solids = solid_table_.fill(*backend_, solids_);
     with_real(precision, [&]<class Real>(Real) {
-      backend_->launch(kernels::Project<Real>{rays, solid_table_.fill(*backend_, solids_), tiles,
-                                              start_table_.fill(*backend_, starts_),
+      backend_->launch(kernels::Project<Real>{rays, solids, tiles, start_table_.fill(*backend_, starts_),
                                               entry_table_.fill(*backend_, entries_),
                                               has_meshes ? mesh_depths_.data<kernels::FixedDepth>() : nullptr,
                                               thickness.data<Real>()},
                        rays.extent, materials_);
     });
+    voxels_.run(rays, solids, thickness);
   }
 
   [[nodiscard]] DepthRange depth_range(const View& view) const {
@@ -137,6 +118,7 @@ class Projector::Implementation {
  private:
   struct Prepared {
     std::vector<Part> parts;
+    Image map;
     Image vertices;
     Image triangles;
     Image placed_vertices;
@@ -155,20 +137,18 @@ class Projector::Implementation {
                         staged.stage != nullptr ? *staged.stage : std::vector<Pose>{});
   }
 
-  /// The labels of a volume are several bodies with one image.
-  const Image& resident(const Image& image) {
-    Image& copy = uploads_[image.data()];
-    if (copy.empty()) copy = upload(*backend_, image);
-    return copy;
+  [[nodiscard]] std::optional<VoxelProjector::Host> host_of(const Body& body) const {
+    if (!body.inside) return std::nullopt;
+    const int solid = prepared_[*body.inside].convex_solid;
+    return {{(*bodies_)[*body.inside].material, solid >= 0 ? std::optional(solid) : std::nullopt}};
   }
 
   Prepared prepare(const Shape& shape, int index) {
     Prepared body{parts_of(shape)};
-    if (const auto* map = std::get_if<ThicknessMap>(&shape))
-      std::get<solids::ThicknessMap>(body.parts[0].form).thickness =
-          resident(map->thickness_um).data<double>();
-    if (const auto* voxels = std::get_if<Voxels>(&shape))
-      std::get<solids::Voxels>(body.parts[0].form).labels = resident(voxels->labels).data<std::uint16_t>();
+    if (const auto* map = std::get_if<ThicknessMap>(&shape)) {
+      body.map = upload(*backend_, map->thickness_um);
+      std::get<solids::ThicknessMap>(body.parts[0].form).thickness = body.map.data<double>();
+    }
     if (std::holds_alternative<Metaballs>(shape)) {
       for (Part& part : body.parts) part.form = solids::Metaball{index};
     }
@@ -195,19 +175,16 @@ class Projector::Implementation {
     const Body& body = (*bodies_)[index];
     Prepared& prepared = prepared_[index];
     const std::size_t first = footprints_.size();
-    if (prepared.parts.size() == 1 && is_convex(prepared.parts[0]))
-      prepared.convex_solid = static_cast<int>(solids_.size());
+    const bool can_host = prepared.parts.size() == 1 && is_convex(prepared.parts[0]);
+    if (can_host) prepared.convex_solid = static_cast<int>(solids_.size());
     for (const Part& part : prepared.parts) {
-      footprints_.push_back({covered_tiles(placed_bounds({&part, 1}, transform, far_um), rays, tiles),
-                             body.material,
-                             {static_cast<int>(solids_.size()), TileEntry::adds}});
-      solids_.push_back({plain(transform * to_eigen(part.outline.origin)), part.form});
-      if (!std::holds_alternative<solids::Sphere>(part.form))
-        solids_.back().rows = rows_of(to_eigen(part.outline.scale).cwiseInverse().asDiagonal() *
-                                      transform.linear().transpose());
+      const Region covered = covered_tiles(placed_bounds({&part, 1}, transform, far_um), rays, tiles);
+      if (covered.extent.area() == 0 && !can_host) continue;
+      footprints_.push_back({covered, body.material, {static_cast<int>(solids_.size()), TileEntry::adds}});
+      solids_.push_back(place(part, transform));
     }
-    for (std::size_t i = 0; body.inside && i < prepared.parts.size(); ++i) {
-      const Footprint own = footprints_[first + i];
+    for (std::size_t i = first, end = footprints_.size(); body.inside && i < end; ++i) {
+      const Footprint own = footprints_[i];
       footprints_.push_back({own.tiles,
                              (*bodies_)[*body.inside].material,
                              {own.entry.solid, prepared_[*body.inside].convex_solid}});
@@ -272,7 +249,7 @@ class Projector::Implementation {
   Backend* backend_;
   const std::vector<Body>* bodies_;
   int materials_;
-  std::map<const void*, Image> uploads_;
+  VoxelProjector voxels_;
   std::vector<Prepared> prepared_;
   Image mesh_depths_;
 

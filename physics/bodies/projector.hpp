@@ -40,6 +40,8 @@ struct View {
   std::optional<Length> source_distance = {};
   /// Only what lies between these values of z.
   std::optional<DepthRange> slab = {};
+  /// The samples of one detector pixel, over which those of gratings are staggered.
+  Region staggered_pixel = {{}, {1, 1}};
 };
 
 class Projector {

@@ -49,14 +49,12 @@ struct Span {
 /// Where |origin + t · direction| < radius.
 PHASELINE_HD Span inside_ball(const Ray& ray, double radius) {
   const double speed2 = dot(ray.direction, ray.direction);
-  if (speed2 == 0) return dot(ray.origin, ray.origin) < radius * radius ? Span{} : Span{0, 0};
   // From the closest point, which unlike the quadratic formula does not cancel for a small, distant body.
-  const double inverse_speed2 = speed2 == 1 ? 1 : 1 / speed2;
-  const double closest = -dot(ray.origin, ray.direction) * inverse_speed2;
+  const double inverse_speed2 = 1 / speed2;
+  const double closest = speed2 > 0 ? -dot(ray.origin, ray.direction) * inverse_speed2 : 0;
   const Vector miss = ray.at(closest);
   const double depth2 = radius * radius - dot(miss, miss);
-  if (depth2 <= 0) return {0, 0};
-  const double half = std::sqrt(depth2 * inverse_speed2);
+  const double half = depth2 > 0 ? std::sqrt(depth2 * inverse_speed2) : 0;
   return {closest - half, closest + half};
 }
 
@@ -77,6 +75,15 @@ PHASELINE_HD double evaluate(const Polynomial<Size>& p, double t) {
   double value = 0;
   unrolled<Size>([&](int i) { value = value * t + p[Size - 1 - i]; });
   return value;
+}
+
+/// q(t) = p(t + shift), by Horner's scheme.
+template <std::size_t Size>
+PHASELINE_HD Polynomial<Size> shifted(Polynomial<Size> p, double shift) {
+  for (std::size_t done = 0; done + 1 < Size; ++done) {
+    for (std::size_t i = Size - 1; i > done; --i) p[i - 1] += shift * p[i];
+  }
+  return p;
 }
 
 /// Points from -1 to 1 between which the polynomial keeps its sign. It is monotonic between its slope's.
@@ -106,6 +113,8 @@ PHASELINE_HD std::array<double, Size + 1> sign_changes(const Polynomial<Size>& p
 
 /// How much of the interval from -1 to 1 has the quartic at or above zero.
 PHASELINE_HD double length_not_negative(const Polynomial<5>& p) {
+  if (std::abs(p[0]) > std::abs(p[1]) + std::abs(p[2]) + std::abs(p[3]) + std::abs(p[4]))
+    return p[0] > 0 ? 2 : 0;
   const std::array<double, 6> points = sign_changes(p);
   double length = 0;
   for (int i = 0; i < 5; ++i)
@@ -125,8 +134,22 @@ struct RayGrid {
   double divergence;
   /// Only what lies between these values of z counts.
   Span slab;
+  /// The samples of one pixel, for staggered_ray().
+  Region pixel{{}, {1, 1}};
 
-  [[nodiscard]] PHASELINE_HD Ray ray(int x, int y) const {
+  /// Each row of a pixel looks at another part of a sample's width, and each column at another part of its
+  /// height. An edge along either axis is then placed as finely as if the grid had that many times the
+  /// samples.
+  [[nodiscard]] PHASELINE_HD Ray staggered_ray(int x, int y) const {
+    const auto offset = [](int index, int samples) {
+      const double pixels = (index + 0.5) / samples;
+      return pixels - std::floor(pixels) - 0.5;
+    };
+    return ray(x + offset(y - pixel.origin.y, pixel.extent.height),
+               y + offset(x - pixel.origin.x, pixel.extent.width));
+  }
+
+  [[nodiscard]] PHASELINE_HD Ray ray(double x, double y) const {
     const Vector origin{(x - axis_x) * step_x, (y - axis_y) * step_y, 0};
     return {origin, {origin.x * divergence, origin.y * divergence, 1}};
   }

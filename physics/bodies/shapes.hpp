@@ -69,6 +69,11 @@ struct Voxels {
   Image labels;
   Point voxel_size;
   int label = 1;
+  /// In place of the labels: how much of the material each voxel holds, where 1 is its own density. float32.
+  Image fractions = {};
+
+  [[nodiscard]] bool is_graded() const { return !fractions.empty(); }
+  [[nodiscard]] const Image& values() const { return is_graded() ? fractions : labels; }
 };
 
 // The rest are thin: a ray takes their thickness where it crosses their plane z = 0.

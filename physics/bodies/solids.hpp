@@ -56,13 +56,21 @@ struct Outline {
   bool has_straight_edges = false;
   /// The largest step between samples that resolves it.
   double coarsest_step = infinity;
+  /// The size of its finest feature, if that is not its box.
+  std::optional<Vector> feature = {};
+  /// True if that feature repeats along x, so that a grid that misses it shows false fringes.
+  bool is_periodic = false;
+  /// True if it is the same all along y.
+  bool is_extruded = false;
+  /// True if its thickness changes only at walls, as long as it faces the beam.
+  bool has_walls_only = false;
   Rim rim = {};
   /// Of a sheet: its greatest thickness, and the steepest slope that is meant to refract.
   std::optional<double> thickness = {};
   double slope = 0;
 };
 
-/// Across a radius or a period.
+/// Across a radius.
 inline constexpr int samples_per_feature = 8;
 inline constexpr Vector endless_sheet{infinity, infinity, 0};
 
@@ -87,6 +95,7 @@ inline Outline stencil_outline(Vector scale, Vector half_size, double thickness)
   return {.scale = scale,
           .half_size = half_size,
           .has_straight_edges = true,
+          .has_walls_only = true,
           .thickness = require_positive(thickness, "a body's thickness")};
 }
 
@@ -132,6 +141,7 @@ Outlined<Cylinder> solid_of(const std::same_as<phaseline::Cylinder> auto& cylind
           {.scale = half,
            .half_size = half,
            .coarsest_step = radius / samples_per_feature,
+           .is_extruded = !cylinder.length,
            .rim = {radius, 2 * length}}};
 }
 
@@ -145,7 +155,7 @@ struct Box {
 
 Outlined<Box> solid_of(const std::same_as<phaseline::Box> auto& box) {
   const Vector half = 0.5 * point_in_um(box.size);
-  return {{}, {.scale = half, .half_size = half, .has_straight_edges = true}};
+  return {{}, {.scale = half, .half_size = half, .has_straight_edges = true, .has_walls_only = true}};
 }
 
 /// Of period 1 along x.
@@ -156,7 +166,8 @@ struct Grating {
   double half_height;
 
   [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
-    return std::abs(x) <= half_width && std::abs(y) <= half_height && in_bar(x, duty_cycle) ? thickness : 0;
+    const double endless = in_bar(x, duty_cycle) ? thickness : 0;
+    return std::abs(x) <= half_width && std::abs(y) <= half_height ? endless : 0;
   }
 };
 
@@ -166,7 +177,10 @@ Outlined<Grating> solid_of(const std::same_as<phaseline::Grating> auto& grating)
   const Vector half =
       grating.size ? Vector{in_um(grating.size->x) / 2, in_um(grating.size->y) / 2, 0} : endless_sheet;
   Outline outline = stencil_outline({period, 1, 1}, half, thickness);
-  outline.coarsest_step = period / samples_per_feature;
+  const double narrowest = period * std::min(grating.duty_cycle, 1 - grating.duty_cycle);
+  outline.is_periodic = narrowest > 0;
+  if (outline.is_periodic) outline.feature = {narrowest, 2 * half.y, 0};
+  outline.is_extruded = !grating.size;
   return {{thickness, grating.duty_cycle, half.x / period, half.y}, outline};
 }
 
@@ -203,6 +217,7 @@ Outlined<Lens> solid_of(const std::same_as<phaseline::Lens> auto& lens) {
   return {form,
           {.scale = {rim, rim, 1},
            .half_size = endless_sheet,
+           .feature = Vector{2 * rim, 2 * rim, 0},
            .thickness = form.on_axis + form.more_at_rim,
            .slope = 2 * lens.count * rim / radius}};
 }
@@ -220,10 +235,12 @@ struct Aperture {
 Outlined<Aperture> solid_of(const std::same_as<phaseline::Aperture> auto& aperture) {
   const Vector scale{in_um(aperture.opening.x) / 2, in_um(aperture.opening.y) / 2, 1};
   const double thickness = in_um(aperture.thickness);
-  return {{thickness, aperture.round}, stencil_outline(scale, endless_sheet, thickness)};
+  Outline outline = stencil_outline(scale, endless_sheet, thickness);
+  outline.feature = {2 * scale.x, 2 * scale.y, 0};
+  return {{thickness, aperture.round}, outline};
 }
 
-// parts.cpp makes the next three, since their descriptions hold lists and images.
+// parts.cpp makes the next two, since their descriptions hold lists and images.
 
 /// Its field reaches to radius 1, and merges with those of the others of its body: see metaballs.hpp.
 struct Metaball {
@@ -246,52 +263,7 @@ struct ThicknessMap {
   }
 };
 
-/// Those that have one label, each of size 1, from the origin.
-struct Voxels {
-  const std::uint16_t* labels;
-  Extent extent;
-  int depth;
-  int label;
-
-  /// Steps from face to face (Amanatides and Woo), so the lengths are exact.
-  [[nodiscard]] PHASELINE_HD double chord(const Ray& ray, Span slab) const {
-    const std::array<double, 3> origin{ray.origin.x, ray.origin.y, ray.origin.z};
-    const std::array<double, 3> direction{ray.direction.x, ray.direction.y, ray.direction.z};
-    const std::array<int, 3> size{extent.width, extent.height, depth};
-    unrolled<3>([&](int a) {
-      slab = slab.within(inside_unit_slab(2 * origin[a] / size[a] - 1, 2 * direction[a] / size[a]));
-    });
-    if (slab.length() == 0) return 0;
-    std::array<int, 3> cell{};
-    std::array<double, 3> next_face{};
-    std::array<double, 3> between_faces{};
-    unrolled<3>([&](int a) {
-      cell[a] =
-          static_cast<int>(clamp(std::floor(origin[a] + slab.enter * direction[a]), 0.0, size[a] - 1.0));
-      next_face[a] =
-          direction[a] == 0 ? infinity : (cell[a] + (direction[a] > 0 ? 1 : 0) - origin[a]) / direction[a];
-      between_faces[a] = 1 / std::abs(direction[a]);
-    });
-    double sum = 0;
-    bool inside = true;
-    for (double t = slab.enter; inside;) {
-      const double until = std::min(std::min(next_face[0], next_face[1]), next_face[2]);
-      if (labels[extent.index(cell[0], cell[1], cell[2])] == label)
-        sum += Span{t, until}.within(slab).length();
-      t = until;
-      inside = t < slab.leave;
-      unrolled<3>([&](int a) {
-        if (next_face[a] != until) return;
-        next_face[a] += between_faces[a];
-        cell[a] += direction[a] > 0 ? 1 : -1;
-        inside = inside && cell[a] >= 0 && cell[a] < size[a];
-      });
-    }
-    return sum;
-  }
-};
-
 using Form = std::variant<Sphere, Ellipsoid, Cylinder, Box, Grating, SiemensStar, Lens, Aperture, Metaball,
-                          ThicknessMap, Voxels>;
+                          ThicknessMap>;
 
 }  // namespace phaseline::kernels::solids

@@ -188,6 +188,78 @@ TEST_CASE("voxels project as the boxes that they make up", "[projection][sanitiz
         1e-9);
 }
 
+TEST_CASE("a volume of many labels, or a graded one, projects as a box for each voxel",
+          "[projection][sanitize]") {
+  constexpr Extent face{5, 4};
+  constexpr int materials = 11;
+  constexpr Extent extent{70, 45};
+  const auto rotation = GENERATE(Rotation{{0, 1, 0}, 30.0 * deg}, skew);
+  const auto source = GENERATE(std::optional<Length>(), std::optional<Length>(200.0 * um));
+  const Values random = random_values(3 * face.area(), 0, 1, 7);
+  std::vector<std::uint16_t> labels;
+  const Body host = body_at(Sphere{11.0 * um});
+  std::vector<Body> boxes{host};
+  Values graded(extent.area());
+  for (int i = 0; i < std::ssize(random); ++i) {
+    labels.push_back(static_cast<std::uint16_t>(14 * random[i]));
+    Body box = body_at(Box{{4.1 * um, 5.3 * um, 6.0 * um}},
+                       {centre_of(i % 5, 5) * 4.1 * um, centre_of(i / 5 % 4, 4) * 5.3 * um,
+                        centre_of(i / 20, 3) * 6.0 * um});
+    box.placements.push_back({{{}, rotation}});
+    std::ranges::transform(
+        graded, projected({box}, extent, {um, um}, 1, source), graded.begin(),
+        [&](double sum, double chord) { return sum + static_cast<float>(random[i]) * chord; });
+    box.material = 1 + labels[i] % 10;
+    box.inside = 0;
+    if (labels[i] < 13) boxes.push_back(box);
+  }
+  Voxels voxels{Image::from(labels, face), {4.1 * um, 5.3 * um, 6.0 * um}};
+  std::vector<Body> volume{host};
+  for (voxels.label = 0; voxels.label < 13; ++voxels.label)
+    volume.push_back({voxels, 1 + voxels.label % 10, {{{{}, rotation}}}, 0});
+  const Values expected = projected(boxes, extent, {um, um}, materials, source);
+  CHECK(max_difference(projected(volume, extent, {um, um}, materials, source), expected) < 1e-9);
+  const Image in_single = project(backend(), volume, materials, SampleGrid::centred(extent, {um, um}),
+                                  Precision::float32, source);
+  CHECK(max_difference(values_of(in_single), expected) < 2e-5);
+  voxels.fractions = from_doubles(random, face, Precision::float32);
+  CHECK(max_difference(projected({body_at(voxels, {}, rotation)}, extent, {um, um}, 1, source), graded) <
+        1e-9);
+}
+
+TEST_CASE("a long chain of metaballs matches a march along each ray", "[projection][sanitize]") {
+  const Values random = random_values(480, -1, 1, 3);
+  Metaballs chain;
+  for (std::size_t i = 0; i < random.size(); i += 4)
+    chain.balls.push_back(
+        {{3 * random[i] * um, 3 * random[i + 1] * um, 100 * random[i + 2] * um}, (1.5 + random[i + 3]) * um});
+  const Values expected = tabulate({8, 8}, [&](int x, int y) {
+    int inside = 0;
+    for (int step = 0; step < 44000; ++step) {
+      double field = 0;
+      for (const auto& [centre, radius] : chain.balls) {
+        const std::array away{centre_of(x, 8) - in(centre.x, um), centre_of(y, 8) - in(centre.y, um),
+                              step * 0.005 - 110 - in(centre.z, um)};
+        const double reach = 2 * in(radius, um);
+        const double depth =
+            1 - (away[0] * away[0] + away[1] * away[1] + away[2] * away[2]) / (reach * reach);
+        field += depth > 0 ? 16 * depth * depth / 9 : 0;
+      }
+      inside += field >= 1 ? 1 : 0;
+    }
+    return 0.005 * inside;
+  });
+  CHECK(max_difference(projected({body_at(chain)}, {8, 8}), expected) < 0.05);
+}
+
+TEST_CASE("pores in a mesh are cavities, and grains in those are solid", "[projection]") {
+  TriangleMesh mesh = cube(30);
+  for (int pore = -3; pore <= 3; ++pore) mesh = both(both(mesh, cube(3, 8.0 * pore)), cube(1, 8.0 * pore));
+  // One that touches the block from outside, and one that sticks out of it.
+  mesh = both(both(mesh, cube(2, 32)), cube(2, -31));
+  CHECK(sum_of(projected({body_at(Mesh(mesh, um))}, {80, 80})) == Approx(216000 - 7 * (216 - 8) + 2 * 64));
+}
+
 TEST_CASE("a body inside another displaces it, and only where the two overlap", "[projection]") {
   const Body host = body_at(Box{{40.0 * um, 40.0 * um, 20.0 * um}});
   const auto volumes = [&](Body guest) {
