@@ -94,14 +94,16 @@ void paste(Backend& backend, const Image& in, const Image& out, const PasteOptio
   const Region from = options.from.value_or(Region{{}, in.extent()});
   // A complex image is a real one of twice the width.
   const int parts = is_complex(in.type()) ? 2 : 1;
+  const Extent read{parts * from.extent.width, from.extent.height};
   with_real(precision_for(in.type()), [&]<class Real>(Real) {
     backend.launch(kernels::Paste<Real>{.in = {in.data<Real>(), {parts * in.width(), in.height()}},
                                         .from = {parts * from.origin.x, from.origin.y},
                                         .out = {out.data<Real>(), {parts * out.width(), out.height()}},
                                         .origin = {parts * options.to.x, options.to.y},
                                         .weight = static_cast<Real>(options.weight),
-                                        .add = options.add},
-                   {parts * from.extent.width, from.extent.height}, in.frames());
+                                        .add = options.add,
+                                        .transpose = options.transpose},
+                   options.transpose ? read.transposed() : read, in.frames());
   });
 }
 

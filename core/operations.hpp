@@ -29,6 +29,8 @@ struct PasteOptions {
   double weight = 1;
   /// True adds to what is there.
   bool add = false;
+  /// True makes columns of its rows; for real images only.
+  bool transpose = false;
 };
 
 /// Queues a copy between floating-point images on the back end, real or complex. It checks nothing.

@@ -1,5 +1,6 @@
 #include "gpu/fused.hpp"
 
+#include "core/fourier/formation_tables.hpp"
 #include "core/fourier/fourier_kernels.hpp"
 
 namespace phaseline::gpu {
@@ -7,7 +8,6 @@ namespace {
 
 using kernels::divide_up;
 using kernels::round_up;
-using kernels::wide;
 
 /// How many of `wanted` items go in one launch, given the bytes that each needs.
 int items_per_launch(const Backend& backend, int wanted, std::size_t bytes_each, std::size_t budget) {
@@ -94,44 +94,72 @@ class FusedFormation final : public ImageFormation {
   FusedFormation(Backend& backend, PassLauncher launch, const FormationSpec& spec, GridLayout layout)
       : ImageFormation(backend, spec),
         launch_(std::move(launch)),
+        layout_(layout),
         tables_(backend, spec, layout),
-        first_column_(spec.window.origin.x / Waves::strip * Waves::strip) {
-    const Extent extent{
-        round_up(spec.window.origin.x + spec.window.extent.width, Waves::strip) - first_column_,
-        spec.grid.height};
-    const int energies = items_per_launch(
-        backend, spec.energies(), Image::bytes_for(extent, PixelType::complex64, 1), std::size_t{4} << 30U);
-    storage_ = backend.allocate(extent, PixelType::complex64, energies);
-  }
+        row_twiddles_(backend, layout.rows),
+        column_twiddles_(backend, layout.columns),
+        storage_(backend.allocate(
+            spec.grid, PixelType::complex64,
+            items_per_launch(backend, spec.energies(), Image::bytes_for(spec.grid, PixelType::complex64, 1),
+                             std::size_t{4} << 30U))) {}
 
  private:
-  void form(const Image& thickness, const Image& intensity, const Image& profiles) override {
+  [[nodiscard]] int lines_at_once() const override { return storage_.frames(); }
+
+  void form(const FormationInput& input, Lines lines, const Image& intensity, bool add) override {
     const Extent grid = spec().grid;
-    const int materials = spec().materials();
-    const Waves waves{storage_.data<Value>(), first_column_, storage_.extent()};
-    for (int first = 0; first < spec().energies(); first += storage_.frames()) {
-      const int count = std::min(storage_.frames(), spec().energies() - first);
-      launch_(PropagateRows{thickness.data<float>(), grid, materials,
-                            tables_.interactions.data<kernels::Interaction<float>>() + wide(first, materials),
-                            tables_.row_factors.data<Value>() + wide(first, grid.width),
-                            tables_.row_twiddles.get(), waves},
-              tables_.layout.rows, {count * PropagateRows::band, grid.height / (2 * PropagateRows::band)});
-      launch_(PropagateColumns{.waves = waves,
-                               .energies = count,
-                               .factors = tables_.column_factors.data<Value>() + wide(first, grid.height),
-                               .weights = tables_.weights.data<float>() + first,
-                               .profiles = profiles.row<float>(first),
-                               .twiddles = tables_.column_twiddles.get(),
-                               .window = spec().window,
-                               .intensity = intensity.data<float>(),
-                               .add = first > 0},
-              tables_.layout.columns, {waves.extent.width / 2, 1});
+    const Region window = spec().window;
+    const Waves whole{storage_.data<Value>(), grid, 0, grid.width};
+    const Waves in_window{whole.values, grid, window.origin.x / Waves::strip * Waves::strip,
+                          round_up(window.origin.x + window.extent.width, Waves::strip)};
+    const auto along_x = [&](int screen) {
+      return tables_.propagator(input.screens[screen].distance).along_x.row<Value>(lines.first);
+    };
+    const auto along_y = [&](int screen) {
+      return tables_.propagator(input.screens[screen].distance).along_y.row<Value>(lines.first);
+    };
+    const auto launch_rows = [&](const Pass& pass) {
+      launch_(pass, layout_.rows, {lines.count * band, grid.height / (2 * band)});
+    };
+
+    const int last = static_cast<int>(input.screens.size()) - 1;
+    for (int i = 0; i <= last; ++i) {
+      const Screen& screen = input.screens[i];
+      if (screen.fill) screen.fill();
+      const Maps maps{input.thickness.frame(screen.first_material).data<float>(), screen.materials,
+                      tables_.interactions<float>(screen, lines.first), spec().materials()};
+      const Waves waves = i == last ? in_window : whole;
+      if (i == 0) {
+        launch_rows(PropagateRows{maps, along_x(i), row_twiddles_.get(), waves});
+      } else if (i % 2 == 0) {
+        launch_rows(RelayRows{along_x(i - 1), maps, along_x(i), row_twiddles_.get(), waves});
+      } else {
+        launch_(RelayColumns{along_y(i - 1), maps, i < last ? along_y(i) : nullptr, column_twiddles_.get(),
+                             whole},
+                layout_.columns, {grid.width / 2, lines.count});
+      }
+    }
+    // The last pass runs along columns, so after another such pass the rows have to catch up first.
+    if (last % 2 == 1) launch_rows(RelayRows{along_x(last), {}, nullptr, row_twiddles_.get(), in_window});
+    for (int frame = 0; frame < intensity.frames(); ++frame) {
+      launch_(PropagateColumns{.waves = in_window,
+                               .energies = lines.count,
+                               .factors = along_y(last),
+                               .weights = tables_.weights(frame) + lines.first,
+                               .profiles = input.profiles.row<float>(lines.first),
+                               .twiddles = column_twiddles_.get(),
+                               .window = window,
+                               .intensity = intensity.frame(frame).data<float>(),
+                               .add = add},
+              layout_.columns, {(in_window.end - in_window.begin) / 2, 1});
     }
   }
 
   PassLauncher launch_;
+  GridLayout layout_;
   FormationTables tables_;
-  int first_column_;
+  TwiddleTable row_twiddles_;
+  TwiddleTable column_twiddles_;
   Image storage_;
 };
 

@@ -7,7 +7,8 @@
 
 namespace phaseline::gpu {
 
-using Pass = std::variant<ForwardRows, FilterColumns, InverseRows, PropagateRows, PropagateColumns>;
+using Pass = std::variant<ForwardRows, FilterColumns, InverseRows, PropagateRows, RelayRows, RelayColumns,
+                          PropagateColumns>;
 
 /// Runs a pass with a grid of blocks, each on lines of the given layout.
 using PassLauncher = std::function<void(const Pass& pass, kernels::LineLayout layout, Extent blocks)>;

@@ -1,10 +1,10 @@
 """Runs phaseline-bench beside the baselines and the peers, and prints times, ratios and floors."""
 
 import argparse
-import csv
+import contextlib
 import json
 import re
-import shutil
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -21,6 +21,7 @@ FRAMES = {"R1": (2048, 2048), "R2": (2160, 2560)}
 FLOORS = {"R1": 9, "R2": 12, "S1": 60, "S2": 260}
 BASELINES = {"R1": "padded to 2560x2560", "R2": "padded to 2688x3072", "S1": "S1 4096", "S2": "S2 8192"}
 TOMOGRAPHY = ["V1", "V2", "V2-files", "cone"]
+SIMULATION = ["S4", "S5", "T1-stages", "scintillator", "growth"]
 Times = dict[str, float]
 
 
@@ -87,24 +88,27 @@ def print_slices(ours: Times, script: Path | None) -> None:
     print_ratio(ours, "4 slices of V2", "their rows, retrieved", ours["their rows, retrieved"])
 
 
-def print_t1_kernels(bench: Path) -> None:
-    """The stages' own times include the host's share, so the GPU's comes from Nsight Compute."""
-    profile = ["ncu", "--csv", "--clock-control", "none", "--cache-control", "none", "--print-units", "base"]
-    profile += ["--metrics", "gpu__time_duration.sum"]
-    profile += ["--launch-skip", "200", "--launch-count", "400", "--kill", "yes"]
-    profile += [str(bench), "cuda", "T1-stages"]
-    output = subprocess.run(profile, stdout=subprocess.PIPE, text=True).stdout
-    rows = list(csv.DictReader(line for line in output.splitlines() if line.startswith('"')))
-    if not rows:
-        print("| T1 on the GPU | | skipped: ncu gave no counters | |")
+def print_detector_fields(ours: Times, script: Path) -> None:
+    """The baseline's own function, on the untiled grid of each supersampling."""
+    if not script.exists():
         return
-    frames = sum("PropagateColumns" in row["Kernel Name"] for row in rows)
-    times = {"propagation": 0.0, "the rest": 0.0}
-    for row in rows:
-        part = "propagation" if "Propagate" in row["Kernel Name"] else "the rest"
-        times[part] += float(row["Metric Value"].replace(",", "")) / 1000 / frames
-    name = f"T1 on the GPU, all but propagation: {times['the rest']:.1f}"
-    print_ratio({name: times["the rest"]}, name, "propagation", times["propagation"])
+    baselines = runpy.run_path(str(script))
+    for supersampling, grid in ((4, 8400), (6, 12800)):
+        for energies, words in ((1, "1 energy"), (8, "8 energies")):
+            name = f"S3 at supersampling {supersampling}, {words}"
+            with contextlib.redirect_stdout(None):
+                baselines["simulate"](name, grid, energies)
+            print_ratio(ours, name, f"cuFFT baseline on {grid}²", baselines["rows"][name])
+
+
+def print_simulation(ours: Times, s1: str) -> None:
+    print_ratio(ours, "S4", s1, ours[s1])
+    ours["T1 but propagation"] = ours["T1 whole"] - ours["T1 propagate"]
+    ours["T1's other stages, each waited for"] = ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
+    for name in ("T1 but propagation", "T1's other stages, each waited for"):
+        print_ratio(ours, name, "T1 propagate", ours["T1 propagate"])
+    for name in ("scintillator, 1 line", "scintillator, 2 lines"):
+        print_ratio(ours, f"{name}, noise", "its propagation", ours[f"{name}, propagation"])
 
 
 def print_stages(ours: Times) -> None:
@@ -116,7 +120,7 @@ def print_stages(ours: Times) -> None:
 
 def compare_gpu(bench: Path, script: Path) -> None:
     baselines = run_baselines(script)
-    workloads = ["copy", *FLOORS, "host", "files", "T1", "T1-stages", "mesh", "F1", "stages", "sweep"]
+    workloads = ["copy", *FLOORS, "host", "files", "T1", "S3", *SIMULATION, "mesh", "F1", "stages", "sweep"]
     ours = run_phaseline(bench, "cuda", workloads + TOMOGRAPHY)
     for workload, floor in FLOORS.items():
         if workload in baselines:
@@ -130,10 +134,8 @@ def compare_gpu(bench: Path, script: Path) -> None:
     print_ratio(ours, "R1 host to host", "pinned download", ours["pinned download"])
     print_files(ours)
     print_slices(ours, script.with_name("gpu_peers.py"))
-    ours["T1 project, truth and detect"] = ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
-    print_ratio(ours, "T1 project, truth and detect", "T1 propagate", ours["T1 propagate"])
-    if shutil.which("ncu"):
-        print_t1_kernels(bench)
+    print_detector_fields(ours, script)
+    print_simulation(ours, "S1")
     print_ratio(ours, "F1 Gaussian", "a copy of the frame", ours["copy of 1 GiB"] / 4)
     for name, fused in (("CuPy, array operations", False), ("CuPy, fused kernels", True)):
         print_peer(ours, "F1 adaptive", name, partial(filter_peers.cupy_adaptive, fused))
@@ -144,12 +146,13 @@ def compare_gpu(bench: Path, script: Path) -> None:
 
 
 def compare_cpu(bench: Path) -> None:
-    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *TOMOGRAPHY])
+    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY])
     nabu = {workload: peers.nabu_cpu(shape) for workload, shape in FRAMES.items()}
     for workload, theirs in nabu.items():
         print_ratio(ours, workload, "nabu", theirs)
     print_ratio(ours, "R1 file to file with start-up", "nabu, computing alone", nabu["R1"])
     print_ratio(ours, "S1-2048", "SciPy", peers.scipy_formation(2048))
+    print_simulation(ours, "S1-2048")
     print_files(ours)
     print_slices(ours, None)
     filter_peers.compare_steps()

@@ -1,4 +1,4 @@
-// T1, and the projection of a large mesh.
+// T1, and the noise of a scintillator.
 #include "apps/bench/bench.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "physics/simulation/simulate.hpp"
@@ -22,21 +22,35 @@ app::Node scan_for(const Setup& setup) {
       concat(scan_experiment, "scan: {projections: ", angles_for(setup), ", flats: 0, darks: 0}\n"));
 }
 
-/// A torus of 2 · around · across triangles.
-TriangleMesh torus(double radius, double tube, int around, int across) {
-  TriangleMesh mesh;
-  const auto index = [&](int i, int j) { return i % around * across + j % across; };
-  for (int i = 0; i < around; ++i) {
-    for (int j = 0; j < across; ++j) {
-      const double u = 2 * kernels::pi * i / around;
-      const double v = 2 * kernels::pi * j / across;
-      mesh.vertices.push_back({(radius + tube * std::cos(v)) * std::cos(u),
-                               (radius + tube * std::cos(v)) * std::sin(u), tube * std::sin(v)});
-      mesh.triangles.push_back({index(i, j), index(i + 1, j), index(i + 1, j + 1)});
-      mesh.triangles.push_back({index(i, j), index(i + 1, j + 1), index(i, j + 1)});
-    }
-  }
-  return mesh;
+SimulationPlan plan_for(const Setup& setup, app::Node arguments) {
+  return {app::read_experiment(app::Field(arguments.children.front())).experiment,
+          simulation_memory(*setup.backend)};
+}
+
+/// A projection on one queue, with no wait between its stages. The host works on the next one meanwhile.
+double seconds_a_projection(const Setup& setup, const SimulationPlan& plan) {
+  const int angles = plan.experiment.scan.projections;
+  Simulator simulator(*setup.backend, plan, {}, nullptr);
+  return median_seconds(*setup.backend, 3,
+                        [&] {
+                          for (int index = 0; index < angles; ++index)
+                            simulator.run({Exposure::Kind::projection, index});
+                        }) /
+         angles;
+}
+
+/// Each is waited for, so it also pays for the host's work and the launches.
+std::vector<Timings::Stage> stages_of_a_projection(const Setup& setup, const SimulationPlan& plan) {
+  const int angles = plan.experiment.scan.projections;
+  Timings timings;
+  Simulator simulator(*setup.backend, plan, {}, &timings);
+  simulator.run({Exposure::Kind::projection, 1});
+  const std::vector<Timings::Stage> warm_up = timings.stages();
+  for (int index = 0; index < angles; ++index) simulator.run({Exposure::Kind::projection, index});
+  std::vector<Timings::Stage> stages = timings.stages();
+  for (std::size_t i = 0; i < stages.size(); ++i)
+    stages[i].seconds = (stages[i].seconds - warm_up[i].seconds) / angles;
+  return stages;
 }
 
 }  // namespace
@@ -48,35 +62,29 @@ void time_scan(const Setup& setup) {
   report("T1 file to file", watch.seconds() / angles_for(setup));
 }
 
-// One queue, waited for after each stage; so a stage also pays for the host's work and the launches.
 void time_scan_stages(const Setup& setup) {
-  Backend& backend = *setup.backend;
-  const int angles = angles_for(setup);
-  app::Node document = scan_for(setup);
-  const SimulationPlan plan(app::read_experiment(app::Field(document.children.front())).experiment,
-                            simulation_memory(backend));
-  Timings timings;
-  Simulator simulator(backend, plan, {}, &timings);
-  for (int index = 0; index < angles; ++index) simulator.run({Exposure::Kind::projection, index});
-  for (const Timings::Stage& stage : timings.stages())
-    report("T1 " + stage.name, stage.seconds / angles, to_text(plan.sampling.grid));
+  const SimulationPlan plan = plan_for(setup, scan_for(setup));
+  for (const Timings::Stage& stage : stages_of_a_projection(setup, plan))
+    report("T1 " + stage.name, stage.seconds, to_text(plan.sampling.grid));
+  report("T1 whole", seconds_a_projection(setup, plan));
 }
 
-void time_mesh(const Setup& setup) {
-  Backend& backend = *setup.backend;
-  constexpr double radius = 1300;
-  constexpr double tube = 700;
-  const std::vector<Body> bodies{
-      {Mesh(torus(radius, tube, 1000, 500), units::um), 0, {{{{}, {{1, 2, 0}, 30.0 * units::deg}}}}}};
-  const View view{SampleGrid::centred({4096, 4096}, {units::um, units::um}), {{0}}};
-  const Image thickness = backend.allocate(view.grid.extent, PixelType::float32, 1);
-  Projector projector(backend, bodies, 1);
-  const double seconds = median_seconds(backend, 5, [&] { projector.run(view, thickness); });
-  double volume = 0;
-  for (const double value : to_doubles(download(backend, thickness))) volume += value;
-  const double error = volume / (2 * kernels::pi * kernels::pi * radius * tube * tube) - 1;
-  if (!(std::abs(error) < 1e-4)) throw Error("the projected volume is out by ", error);
-  report("mesh of a million triangles", seconds, concat("volume error ", format_number(error, 2)));
+// T1 behind a scintillator. The cost of its noise is the difference that turning it on makes.
+void time_scintillator(const Setup& setup) {
+  for (const Spectrum& spectrum :
+       {Spectrum{{15.0 * units::keV}}, Spectrum{{15.0 * units::keV}, {25.0 * units::keV}}}) {
+    Experiment experiment = plan_for(setup, scan_for(setup)).experiment;
+    experiment.source.spectrum = spectrum;
+    experiment.detector.sensor =
+        ScintillatorSensor{.scintillator = {Material::named("LuAG"), 50.0 * units::um}, .read_noise = 2};
+    const SimulationPlan noisy(experiment, simulation_memory(*setup.backend));
+    experiment.detector.noise = false;
+    const SimulationPlan quiet(experiment, simulation_memory(*setup.backend));
+    const std::string name = concat("scintillator, ", counted(spectrum.size(), "line"));
+    report(name + ", noise", seconds_a_projection(setup, noisy) - seconds_a_projection(setup, quiet));
+    const std::vector<Timings::Stage> stages = stages_of_a_projection(setup, quiet);
+    report(name + ", propagation", std::ranges::find(stages, "propagate", &Timings::Stage::name)->seconds);
+  }
 }
 
 }  // namespace phaseline::bench

@@ -45,7 +45,7 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
                     const Assessment& found) {
   const Experiment& experiment = plan.experiment;
   const Sampling& sampling = plan.sampling;
-  const int margin = (sampling.grid.width / sampling.supersampling - sampling.tile.width) / 2;
+  const int margin = (sampling.grid.width / sampling.per_pixel.width - sampling.tile.width) / 2;
   const Retrieval paganin{.energy = found.energy,
                           .geometries = {experiment.geometry()},
                           .pixel_size = experiment.detector.pixel_size,

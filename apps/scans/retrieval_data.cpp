@@ -136,7 +136,9 @@ RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vec
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const io::Acquisition& own = inputs[i].recording.acquisition;
     if (outline.defaults.inputs.size() != inputs.size()) defaults.inputs[i].distance = own.distance;
-    defaults.inputs[i].source_distance = outline.has_source ? outline.cone_distance : own.source_distance;
+    const bool is_stated = outline.has_source && (outline.cone_distances.size() < 2 ||
+                                                  outline.cone_distances.size() == inputs.size());
+    defaults.inputs[i].source_distance = is_stated ? outline.cone_distance(i) : own.source_distance;
   }
   return defaults;
 }

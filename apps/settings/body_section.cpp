@@ -144,46 +144,29 @@ class BodyReader {
       return;
     }
 
-    Body body{.shape = shape->make(field), .placements = std::move(placements)};
-    if (std::holds_alternative<Voxels>(body.shape)) return add_labels(field, std::move(body));
-    if (entry.name && !hosts_.emplace(*entry.name, pending_.size()).second)
+    std::vector<Piece> pieces = shape->make(field);
+    // Only a body of one named material can be a host.
+    if (entry.name && field["material"] && !hosts_.emplace(*entry.name, pending_.size()).second)
       field["name"].fail("another body is called ", quote(*entry.name));
-    add(std::move(body), field["material"], field);
-  }
-
-  /// A volume becomes one body for each of its labels. With `material`, that is all labels but 0.
-  void add_labels(const Field& entry, Body body) {
-    entry.allow_one_of({"labels", "material"});
-    auto& voxels = std::get<Voxels>(body.shape);
-    const std::span<std::uint16_t> pixels = voxels.labels.pixels<std::uint16_t>();
-    if (entry["material"]) {
-      for (std::uint16_t& label : pixels) label = label > 0 ? 1 : 0;
-      if (entry["name"]) hosts_.emplace(entry["name"].text(), pending_.size());
-      return add(std::move(body), entry["material"], entry);
-    }
-    const Field labels = entry["labels"];
-    if (!labels.is_map()) labels.fail("expected a material for each label, such as {1: water, 2: bone}");
-    std::vector<bool> unnamed(1 << 16);
-    for (const std::uint16_t label : pixels) unnamed[label] = label != 0;
-    for (const Field& material : labels.entries()) {
-      const auto label = to_integer(material.node().key);
-      if (!label || *label < 0 || *label > 65535) material.fail("a label is a whole number from 0 to 65535");
-      unnamed[*label] = false;
-      voxels.label = static_cast<int>(*label);
-      if (!material.is("none")) add(body, material, entry);
-    }
-    if (const auto left = std::find(unnamed.begin(), unnamed.end(), true); left != unnamed.end()) {
-      labels.fail("the volume has voxels of label ", left - unnamed.begin(),
-                  "; give it a material, or 'none'");
+    for (Piece& piece : pieces) {
+      const int index =
+          std::visit([this](const auto& material) { return index_of(material); }, piece.material);
+      pending_.push_back({{std::move(piece.shape), index, placements}, field["inside"]});
     }
   }
 
-  void add(Body body, const Field& reference, const Field& entry) {
-    std::vector<NamedMaterial>& known = *materials_;
+  int index_of(const Field& reference) {
     const std::string& name = name_of_material(reference);
-    body.material = static_cast<int>(std::ranges::find(known, name, &NamedMaterial::name) - known.begin());
-    if (body.material == std::ssize(known)) known.push_back({name, material().read(reference)});
-    pending_.push_back({std::move(body), entry["inside"]});
+    const auto index = std::ranges::find(*materials_, name, &NamedMaterial::name) - materials_->begin();
+    if (index == std::ssize(*materials_)) materials_->push_back({name, material().read(reference)});
+    return static_cast<int>(index);
+  }
+
+  int index_of(NamedMaterial own) {
+    if (std::ranges::count(*materials_, own.name, &NamedMaterial::name) > 0)
+      own.name += concat(" ", materials_->size());
+    materials_->push_back(std::move(own));
+    return static_cast<int>(materials_->size()) - 1;
   }
 
   int place(std::size_t index, std::vector<int>& new_index, int depth) {

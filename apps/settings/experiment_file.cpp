@@ -13,7 +13,8 @@ namespace {
 class ScanSection {
  public:
   /// Without the `experiment`, the numbers of flats and darks stay unstated.
-  explicit ScanSection(const Experiment* experiment) : is_complete_(experiment != nullptr) {
+  explicit ScanSection(const Experiment* experiment)
+      : is_complete_(experiment != nullptr), optics_move_(is_complete_ && experiment->optics_move()) {
     if (experiment == nullptr || !experiment->needs_flats()) return;
     // Twenty add a fortieth to the noise of a corrected frame; without noise, one is exact.
     const bool noisy = experiment->counts() && experiment->detector.noise;
@@ -24,9 +25,11 @@ class ScanSection {
   Options options() {
     const Type<int> frames = whole(1, io::most_frames);
     const Presence usual = is_complete_ ? stated : optional;
-    const Options any{{"type", kind_, kinds(), "By default it follows from the other keys", stated},
-                      {"flats", scan_.flats, whole(0, 100000), "Frames of the empty beam", usual},
-                      {"darks", scan_.darks, whole(0, 100000), "Frames without it", usual}};
+    const Options any{
+        {"type", kind_, kinds(), "By default it follows from the other keys", stated},
+        {"flats", scan_.flats, whole(0, 100000), "Frames of the empty beam", usual},
+        {"darks", scan_.darks, whole(0, 100000), "Frames without it", usual},
+        {"wobble", scan_.wobble, lengths(not_negative), "The standard deviation of the stage's place"}};
     const Option count("frames", scan_.projections, frames, "How many",
                        kind_ == Kind::radiograph ? stated : required);
     const Options turning{
@@ -52,7 +55,12 @@ class ScanSection {
     } else if (section["projections"] || section.node().find("range") != nullptr) {
       kind_ = Kind::tomography;
     }
+    const bool has_flats = static_cast<bool>(section["flats"]);
     read_options(section, options());
+    if (optics_move_ && !has_flats && scan_.projections > 1) {
+      scan_.flats = scan_.projections;  // Each has the optics where its projection has them.
+      section["flats"].set(concat(scan_.flats));
+    }
     return scan_;
   }
 
@@ -67,9 +75,23 @@ class ScanSection {
   }
 
   bool is_complete_;
+  bool optics_move_;
   Kind kind_ = Kind::radiograph;
   ScanPlan scan_;
 };
+
+/// A count for both axes, one for each, or auto.
+Option along_axes(const std::string& key, std::optional<int>& x, std::optional<int>& y, int most,
+                  const std::string& help) {
+  const Type<std::optional<Extent>> type = or_word("auto", per_axis(1, most));
+  const auto read = [type, &x, &y](const Field& field) {
+    const std::optional<Extent> counts = type.read(field);
+    if (!counts) return;
+    x = counts->width;
+    if (counts->height != counts->width) y = counts->height;
+  };
+  return Option(key, type.form, read, help + "; one number, or {x, y}").or_else("auto");
+}
 
 Options numerics_options(Numerics& numerics) {
   const Form padding = either({{.kind = Form::Kind::word, .words = {"auto", "none"}},
@@ -85,15 +107,17 @@ Options numerics_options(Numerics& numerics) {
     numerics.margin = static_cast<int>(*pixels);
   };
   return {
-      {"supersampling", numerics.supersampling, or_word("auto", whole(1, 256)), "Samples across a pixel",
-       stated},
+      along_axes("supersampling", numerics.supersampling, numerics.supersampling_y, most_supersampling,
+                 "Samples across a pixel"),
       Option("padding", padding, read_padding, "The margin; none makes the field periodic").or_else("auto"),
-      {"tile", numerics.tile, or_word("auto", whole(1, 1 << 15)), "Pixels along a tile's side", stated},
+      along_axes("tile", numerics.tile, numerics.tile_y, 1 << 15, "Pixels along a tile's side"),
       {"slices", numerics.slices, whole(1, 100000), "Slabs that the sample is cut into", stated},
       {"propagator", numerics.propagator, propagator(), "The transfer function of free space", stated},
       {"time_steps", numerics.time_steps, or_word("auto", whole(1, 10000)), "Moments in an exposure", stated},
       {"spectrum_tolerance", numerics.spectrum_tolerance, number({0, 0.5}),
        "The error within which the spectrum is reduced", stated},
+      {"source_points", numerics.source_points, or_word("auto", whole(1, 10001)),
+       "Across the source, where optics need several"},
       {"seed", numerics.seed, seed(), "Of the noise", stated}};
 }
 
@@ -121,6 +145,11 @@ Option reconstruction_section() {
 /// A section may depend on those before it.
 Options experiment_options(ExperimentFile& file) {
   Experiment& experiment = file.experiment;
+  const auto read_source = [&file](const Field& section) {
+    const SourceSettings settings = source_section().read(section);
+    file.experiment.source = settings.source;
+    file.source_distances = settings.distances;
+  };
   const auto read_detector = [&file](const Field& section) {
     const DetectorSettings settings = detector_section(true).read(section);
     file.experiment.detector = settings.detector;
@@ -133,7 +162,7 @@ Options experiment_options(ExperimentFile& file) {
   return {
       {"format_version", whole(1, experiment_format_version).form, check_format_version, "Of this file"},
       material_definitions(),
-      {"source", experiment.source, source_section(), "The beam, such as {energy: 15 keV}", required},
+      {"source", source_section().form, read_source, "The beam, such as {energy: 15 keV}", required},
       {"detector", detector_section(true).form, read_detector, "Its distance, pixel_size, width and height",
        required},
       {"sample", experiment.sample, body_section(experiment.materials), "Bodies on the stage"},
@@ -150,7 +179,20 @@ Experiment at_distance(const ExperimentFile& file, std::size_t index) {
   Experiment experiment = file.experiment;
   experiment.detector.distance = file.distances[index];
   experiment.numerics.seed += index * 1'000'003;
+  if (file.source_distances.size() < 2) return experiment;
+  // Only the sample moves: the source keeps its power, and the optics their distance from it.
+  const Length first = file.source_distances[0];
+  const Length own = file.source_distances[index];
+  experiment.source.distance = own;
+  for (Line& line : experiment.source.spectrum) line.photons *= std::pow(in(first, own), 2);
+  for (Body& optic : experiment.optics) optic.placements.back().pose.position.z -= own - first;
   return experiment;
+}
+
+void check_distances_match(const Field& root, std::size_t from_source, std::size_t to_detector) {
+  if (from_source < 2 || from_source == to_detector) return;
+  root["source"]["distance"].fail("lists ", from_source, " distances, and detector.distance ", to_detector,
+                                  "; give the detector's distance from the sample for each");
 }
 
 }  // namespace
@@ -183,10 +225,9 @@ ExperimentFile read_experiment(const Field& root) {
   if (flux && experiment.detector.photons)
     root["detector"]["photons"].fail("follows from source.flux and the exposure; give those or this");
   if (flux && !experiment.detector.exposure) flux.fail("has no effect without detector.exposure");
-  for (const Length& distance : file.distances) {
-    experiment.detector.distance = distance;
-    root.explain([&] { validate(experiment); });
-  }
+  check_distances_match(root, file.source_distances.size(), file.distances.size());
+  for (std::size_t i = 0; i < file.distances.size(); ++i)
+    root.explain([&] { validate(at_distance(file, i)); });
   experiment.detector.distance = file.distances[0];
   return file;
 }
@@ -201,17 +242,20 @@ ExperimentOutline read_outline(const Field& root) {
   const DetectorSettings settings = detector_section(false).read(root["detector"]);
   ExperimentOutline outline{.has_source = static_cast<bool>(root["source"])};
   RetrievalDefaults& defaults = outline.defaults;
+  for (const Length& distance : settings.distances) defaults.inputs.push_back({distance, {}});
   if (outline.has_source) {
-    const Source source = source_section().read(root["source"]);
+    const SourceSettings beam = source_section().read(root["source"]);
+    const Source& source = beam.source;
     defaults.spectrum = root["source"].explain([&] { return detected_spectrum(source, settings.detector); });
-    outline.cone_distance = source.cone_distance();
+    check_distances_match(root, beam.distances.size(), settings.distances.size());
+    if (source.cone) outline.cone_distances = beam.distances;
+    for (std::size_t i = 0; i < defaults.inputs.size(); ++i)
+      defaults.inputs[i].source_distance = outline.cone_distance(i);
     if (source.distance) {
-      defaults.source_angle_x = in(source.size.x, *source.distance);
-      defaults.source_angle_y = in(source.size.y, *source.distance);
+      defaults.source_angle_x = in(source.fwhm().x, *source.distance);
+      defaults.source_angle_y = in(source.fwhm().y, *source.distance);
     }
   }
-  for (const Length& distance : settings.distances)
-    defaults.inputs.push_back({distance, outline.cone_distance});
   defaults.pixel_size = settings.pixel_size;
   defaults.psf_fwhm = settings.detector.psf_fwhm;
   defaults.sample_materials = material_names(root["sample"]);
@@ -231,15 +275,40 @@ std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory)
   if (plans.size() == 1) return plans;
   Numerics& numerics = file.experiment.numerics;
   for (const SimulationPlan& plan : plans) {
-    numerics.supersampling = std::max(numerics.supersampling.value_or(1), plan.sampling.supersampling);
+    const Extent per_pixel = plan.sampling.per_pixel;
+    numerics.supersampling = std::max(numerics.supersampling.value_or(1), per_pixel.width);
+    numerics.supersampling_y = std::max(numerics.supersampling_y.value_or(1), per_pixel.height);
     numerics.time_steps = std::max(numerics.time_steps.value_or(1), plan.sampling.time_steps);
   }
   for (const SimulationPlan& plan : plan_all()) {
-    const int side = std::max(plan.sampling.tile.width, plan.sampling.tile.height);
-    if (plan.sampling.tile != plan.sampling.detector)
-      numerics.tile = std::min(numerics.tile.value_or(side), side);
+    if (!plan.sampling.is_squeezed) continue;
+    const Extent tile = plan.sampling.tile;
+    numerics.tile = std::min(numerics.tile.value_or(tile.width), tile.width);
+    numerics.tile_y = std::min(numerics.tile_y.value_or(tile.height), tile.height);
   }
   return plan_all();
+}
+
+Node document_at_distance(Node document, const ExperimentFile& file, std::size_t index) {
+  const Field root(document);
+  const auto keep_own = [index](const Field& list) { list.set(std::string(list.entries()[index].text())); };
+  const Experiment experiment = at_distance(file, index);
+  keep_own(root["detector"]["distance"]);
+  root["simulation"]["seed"].set(concat(experiment.numerics.seed));
+  if (file.source_distances.size() < 2) return document;
+  keep_own(root["source"]["distance"]);
+  if (const Field flux = root["source"]["flux"])
+    flux.set(format_number(total_photons(experiment.source.spectrum) * 1e-6, shown_digits) +
+             " photons/s/mm2");
+  for (const Field& optic : root["optics"].items()) {
+    const Field position = optic["position"];
+    Point place = position ? point().read(position) : Point{};
+    place.z -= file.source_distances[index] - file.source_distances[0];
+    position.clear();
+    for (const auto& [axis, value] : {std::pair("x", place.x), {"y", place.y}, {"z", place.z}})
+      position[axis].set(to_text(value, shown_digits));
+  }
+  return document;
 }
 
 void make_portable(const Field& root) {

@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "apps/settings/retrieval_settings.hpp"
-#include "physics/simulation/imager.hpp"
+#include "physics/simulation/plan.hpp"
 
 namespace phaseline::app {
 
@@ -22,6 +22,8 @@ struct ExperimentFile {
   /// Its detector is at the first of `distances`.
   Experiment experiment;
   std::vector<Length> distances;
+  /// None, one, or one for each of those.
+  std::vector<Length> source_distances;
   /// The files that it names.
   std::vector<Path> files;
   Words notes;
@@ -33,10 +35,16 @@ ExperimentFile read_experiment(const Field& root);
 /// What a retrieval needs to know of an experiment. Any of it may be absent, and no body is loaded.
 struct ExperimentOutline {
   bool has_source = false;
-  std::optional<Length> cone_distance;
+  /// None for a plane wave, and otherwise one for all distances or for each.
+  std::vector<Length> cone_distances;
   /// For all of its distances.
   RetrievalDefaults defaults;
   std::vector<double> angles_deg;
+
+  [[nodiscard]] std::optional<Length> cone_distance(std::size_t input) const {
+    if (cone_distances.empty()) return std::nullopt;
+    return cone_distances[std::min(input, cone_distances.size() - 1)];
+  }
 };
 
 ExperimentOutline read_outline(const Field& root);
@@ -47,6 +55,9 @@ std::vector<double> angles_of(const Experiment& experiment);
 /// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file
 /// states them. Those choices go into `file`.
 std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory);
+
+/// The document of an experiment with several distances, for one of them.
+Node document_at_distance(Node document, const ExperimentFile& file, std::size_t index);
 
 /// Makes the document stand on its own anywhere, and states its format.
 void make_portable(const Field& root);

@@ -41,6 +41,11 @@ void Field::allow_one_of(const Words& keys) const {
   }
 }
 
+void Field::clear() const {
+  node_->kind = Node::Kind::null;
+  node_->children.clear();
+}
+
 void Field::set(const std::string& text) const {
   node_->kind = Node::Kind::scalar;
   node_->text = text;

@@ -42,6 +42,8 @@ class Field {
   void allow_one_of(const Words& keys) const;
 
   void set(const std::string& text) const;
+  /// Takes its value away, so that it can be given keys.
+  void clear() const;
 
   /// The entries of a list or a map. A single value counts as a list of one, and none as an empty one.
   [[nodiscard]] std::vector<Field> entries() const;

@@ -2,11 +2,17 @@
 #pragma once
 
 #include "apps/settings/options.hpp"
+#include "core/io/metadata.hpp"
 #include "physics/simulation/experiment.hpp"
 
 namespace phaseline::app {
 
-Type<Source> source_section();
+/// What the section `source` states. It stands at the first of its distances, if it has any.
+struct SourceSettings {
+  Source source;
+  std::vector<Length> distances;
+};
+Type<SourceSettings> source_section();
 
 /// What the section `detector` states; one that only serves a retrieval need not be `complete`.
 struct DetectorSettings {
@@ -21,14 +27,20 @@ Type<std::vector<Body>> body_section(std::vector<NamedMaterial>& materials);
 /// The names of the materials in a list of bodies, without loading anything.
 Words material_names(const Field& bodies);
 
+/// A shape of one material: the name of one, or else one that the shape's own values define.
+struct Piece {
+  Shape shape;
+  std::variant<Field, NamedMaterial> material;
+};
+
 /// The keys of one kind of shape, and the shape that they make.
 class ShapeReader {
  public:
   virtual ~ShapeReader() = default;
 
   virtual Options options() = 0;
-  /// Once the options have been read from `body`.
-  virtual Shape make(const Field& body) = 0;
+  /// Once the options have been read from `body`. Only a volume makes several.
+  virtual std::vector<Piece> make(const Field& body) = 0;
   /// Empty if the material has to be given.
   [[nodiscard]] virtual std::string usual_material() const { return {}; }
 };
@@ -37,6 +49,11 @@ struct ShapeKind {
   std::string name;
   std::unique_ptr<ShapeReader> (*make_reader)();
 };
+
+std::unique_ptr<ShapeReader> make_voxel_reader();
+
+/// Opens the frames that a key names, and notes their files among those that were read.
+io::Recording open_grey_frames(const Field& name);
 
 /// One for each alternative of Shape.
 const std::vector<ShapeKind>& shape_kinds();

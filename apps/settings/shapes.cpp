@@ -9,8 +9,13 @@
 namespace phaseline::app {
 namespace {
 
+struct OnePieceReader : ShapeReader {
+  virtual Shape shape_of(const Field& body) = 0;
+  std::vector<Piece> make(const Field& body) final { return {{shape_of(body), body["material"]}}; }
+};
+
 template <class Described>
-struct Reader final : ShapeReader {
+struct Reader final : OnePieceReader {
   Described shape;
 
   Options options() override {
@@ -18,22 +23,11 @@ struct Reader final : ShapeReader {
     std::ranges::transform(shape.parameters(), std::back_inserter(rows), option_for);
     return rows;
   }
-  Shape make(const Field& /*body*/) override { return shape; }
+  Shape shape_of(const Field& /*body*/) override { return shape; }
 };
 
-io::Recording open_grey_frames(const Field& name) {
-  const Path path = name.path();
-  const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
-  const FrameFormat format = input.recording.stored->format();
-  if (format.channels != 1 || is_complex(format.type))
-    name.fail(path, " is ", format, ", but must hold grey values");
-  std::ranges::copy(input.files, std::back_inserter(name.reading().files));
-  std::ranges::copy(input.recording.linked_files, std::back_inserter(name.reading().files));
-  return input.recording;
-}
-
 template <>
-struct Reader<ThicknessMap> final : ShapeReader {
+struct Reader<ThicknessMap> final : OnePieceReader {
   std::optional<Field> file;
   Length value_unit;
   Lengths pixel;
@@ -44,7 +38,7 @@ struct Reader<ThicknessMap> final : ShapeReader {
             {"pixel_size", pixel, lengths(positive), "Of that frame", required}};
   }
 
-  Shape make(const Field& body) override {
+  Shape shape_of(const Field& body) override {
     const SharedSource source = open_grey_frames(*file).stored;
     if (source->frames() != 1) file->fail("a thickness map is one frame, not ", source->frames());
     std::vector<double> values = to_doubles(source->read(0));
@@ -63,7 +57,7 @@ struct Reader<ThicknessMap> final : ShapeReader {
 };
 
 template <>
-struct Reader<Mesh> final : ShapeReader {
+struct Reader<Mesh> final : OnePieceReader {
   std::optional<Field> file;
   Length coordinate_unit;
   double scale = 1;
@@ -74,7 +68,7 @@ struct Reader<Mesh> final : ShapeReader {
             {"scale", scale, number(positive), "A factor on its size", stated}};
   }
 
-  Shape make(const Field& body) override {
+  Shape shape_of(const Field& body) override {
     const Path path = file->input_file();
     TriangleMesh surface = file->explain([&] { return io::read_mesh(path); });
     try {
@@ -89,47 +83,13 @@ struct Reader<Mesh> final : ShapeReader {
   }
 };
 
-template <>
-struct Reader<Voxels> final : ShapeReader {
-  std::optional<Field> file;
-  std::optional<Point> voxel_size;
-
-  /// The list of bodies reads the labels, and makes one body of each.
-  Options options() override {
-    return {{"file", file, deferred(path_form()), "A stack of labels, with its frames along z", required},
-            {"voxel_size", voxel_size, box_size(), "The sides of a voxel, if the file does not say"},
-            {"labels", dictionary_form(text().form), nullptr, "A material for each label"}};
-  }
-
-  Shape make(const Field& body) override {
-    const io::Recording volume = open_grey_frames(*file);
-    const SharedSource& source = volume.stored;
-    const io::Acquisition& stated = volume.acquisition;
-    if (!voxel_size && !(stated.pixel_size && stated.slice_spacing))
-      body["voxel_size"].fail("is missing, and the file does not say");
-    if (!voxel_size) voxel_size = {stated.pixel_size->x, stated.pixel_size->y, *stated.slice_spacing};
-    const Image labels(source->format().extent, PixelType::uint16, source->frames());
-    if (labels.bytes() > available_host_bytes())
-      throw MemoryError(file->text(), " needs ", format_bytes(labels.bytes()), " of memory");
-    for (int z = 0; z < labels.frames(); ++z) {
-      const auto to_label = [&](double value) {
-        if (!(value >= 0 && value <= 65535 && value == std::floor(value)))
-          file->fail("frame ", z, " holds ", value, ", but labels are whole numbers from 0 to 65535");
-        return static_cast<std::uint16_t>(value);
-      };
-      std::ranges::transform(to_doubles(source->read(z)), labels.frame(z).data<std::uint16_t>(), to_label);
-    }
-    return Voxels{labels, *voxel_size};
-  }
-};
-
 Options ball_options(Ball& ball) {
   return {{"position", ball.centre, point(), "Of its centre"},
           {"radius", ball.radius, quantity<Length>(positive), "That it would have alone", required}};
 }
 
 template <>
-struct Reader<Metaballs> final : ShapeReader {
+struct Reader<Metaballs> final : OnePieceReader {
   Metaballs shape;
 
   Options options() override {
@@ -137,14 +97,14 @@ struct Reader<Metaballs> final : ShapeReader {
              "A list of {radius: 10 um, position: {x: 5 um}}", required}};
   }
 
-  Shape make(const Field& body) override {
+  Shape shape_of(const Field& body) override {
     if (shape.balls.empty()) body["balls"].fail("is empty");
     return shape;
   }
 };
 
 template <>
-struct Reader<Spheres> final : ShapeReader {
+struct Reader<Spheres> final : OnePieceReader {
   PackingSpec spec;
   std::optional<Point> size;
   std::optional<Length> radius;
@@ -168,7 +128,7 @@ struct Reader<Spheres> final : ShapeReader {
             {"seed", spec.seed, seed(), "Of their places and radii", stated}};
   }
 
-  Shape make(const Field& body) override {
+  Shape shape_of(const Field& body) override {
     body["container"].allow_one_of({"size", "radius"});
     body["container"].allow_one_of({"size", "length"});
     if (!size && !radius) body["container"]["radius"].fail("is missing");
@@ -184,7 +144,7 @@ struct Reader<Spheres> final : ShapeReader {
 };
 
 template <>
-struct Reader<Aperture> final : ShapeReader {
+struct Reader<Aperture> final : OnePieceReader {
   std::optional<Lengths> size;
   std::optional<Length> radius;
   Length thickness = units::mm;
@@ -195,7 +155,7 @@ struct Reader<Aperture> final : ShapeReader {
             {"thickness", thickness, quantity<Length>(positive), "Of the plate", stated}};
   }
 
-  Shape make(const Field& body) override {
+  Shape shape_of(const Field& body) override {
     body.allow_one_of({"radius", "size"});
     if (!size && !radius) body["size"].fail("is missing");
     if (radius) size = Lengths{2.0 * *radius, 2.0 * *radius};
@@ -205,13 +165,32 @@ struct Reader<Aperture> final : ShapeReader {
   [[nodiscard]] std::string usual_material() const override { return "W"; }
 };
 
+template <class Described>
+std::unique_ptr<ShapeReader> make_reader() {
+  if constexpr (std::is_same_v<Described, Voxels>) {
+    return make_voxel_reader();
+  } else {
+    return std::make_unique<Reader<Described>>();
+  }
+}
+
 template <class... Described>
 std::vector<ShapeKind> kinds_of(const std::variant<Described...>* /*tag*/) {
-  return {{std::string(Described::name),
-           []() -> std::unique_ptr<ShapeReader> { return std::make_unique<Reader<Described>>(); }}...};
+  return {{std::string(Described::name), make_reader<Described>}...};
 }
 
 }  // namespace
+
+io::Recording open_grey_frames(const Field& name) {
+  const Path path = name.path();
+  const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
+  const FrameFormat format = input.recording.stored->format();
+  if (format.channels != 1 || is_complex(format.type))
+    name.fail(path, " is ", format, ", but must hold grey values");
+  std::ranges::copy(input.files, std::back_inserter(name.reading().files));
+  std::ranges::copy(input.recording.linked_files, std::back_inserter(name.reading().files));
+  return input.recording;
+}
 
 const std::vector<ShapeKind>& shape_kinds() {
   static const std::vector<ShapeKind> kinds = kinds_of(static_cast<const Shape*>(nullptr));

@@ -3,6 +3,7 @@
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
 #include "apps/settings/types.hpp"
+#include "physics/sources/spot.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -52,6 +53,17 @@ Options grid_options(EnergyGrid& grid) {
           {"step", grid.step, quantity<Energy>(positive), "Between them", stated}};
 }
 
+Options spot_options(Lengths& pixel_size) {
+  return {{"file", path_form(), nullptr, "One grey frame of the source's brightness", required},
+          {"pixel_size", pixel_size, lengths(positive), "Of that frame, at the source", required}};
+}
+
+/// What makes a spot of some size; null for a Gaussian.
+Type<SpotMap (*)(Lengths)> spot_shapes() {
+  return one_of<SpotMap (*)(Lengths)>(
+      {{"gaussian", nullptr}, {"rectangle", rectangular_spot}, {"disc", elliptical_spot}});
+}
+
 class SourceSection {
  public:
   Options options() {
@@ -59,8 +71,20 @@ class SourceSection {
       return energy_of(field.quantity<Length>(positive));
     };
     const Type<Energy> wavelength{quantity<Length>().form, read_wavelength};
+    const Type<std::vector<Length>> distances = list_of(quantity<Length>(positive));
+    const auto read_distances = [this, distances](const Field& field) {
+      distances_ = distances.read(field);
+      if (distances_.empty()) field.fail("is empty");
+      source_.distance = distances_[0];
+    };
+    const Options size{{"size", source_.size, lengths(not_negative),
+                        "The source's FWHM; of a rectangle or a disc, its whole width"},
+                       {"spot", either({spot_shapes().form, map_of<Lengths>(spot_options).form}),
+                        [this](const Field& field) { read_spot(field); },
+                        "Its shape, or {file, pixel_size} for a picture of it"}};
     const Options beam{
-        {"distance", source_.distance, quantity<Length>(positive), "To the sample; without it, a plane wave"},
+        {"distance", distances.form, read_distances,
+         "To the sample, or one for each of the detector's; without it, a plane wave"},
         {"geometry", source_.cone, one_of<bool>({{"cone", true}, {"parallel", false}}),
          "A parallel beam keeps only the flux and the blur of that distance",
          has_distance_ ? stated : optional},
@@ -74,11 +98,10 @@ class SourceSection {
         {"filters", source_.filters, list_of(map_of(absorber_options, no_absorber())), "They fill the beam"},
         {"profile", source_.profile, lengths(not_negative), "The FWHM of a Gaussian beam"},
         {"drift", source_.drift, map_of<Drift>(drift_options), "How the beam changes from frame to frame"}};
-    return beam + only_if([this] { return has_distance_; }, "source.distance",
-                          {{"size", source_.size, lengths(not_negative), "The source's FWHM"}});
+    return beam + only_if([this] { return has_distance_; }, "source.distance", size);
   }
 
-  Source read(const Field& section) && {
+  SourceSettings read(const Field& section) && {
     const Words kinds{"energy", "wavelength", "spectrum", "bending_magnet", "wiggler"};
     section.allow_one_of(kinds);
     section.allow_one_of({"spectrum", "bending_magnet", "wiggler", "bandwidth"});
@@ -100,7 +123,7 @@ class SourceSection {
       if (source_.spectrum.size() > 1 && !source_.filters[i].material.varies_with_energy())
         section["filters"].items()[i].fail("delta and beta hold for one energy only");
     }
-    return std::move(source_);
+    return {std::move(source_), distances_};
   }
 
  private:
@@ -114,6 +137,20 @@ class SourceSection {
     rows.emplace_back("energies", map_of<EnergyGrid>(grid_options).form, read, "Where its spectrum is taken",
                       stated);
     return rows;
+  }
+
+  void read_spot(const Field& field) {
+    const bool has_size = source_.size.x.value() > 0 || source_.size.y.value() > 0;
+    if (!field.is_map()) {
+      if (!has_size) field.fail("needs source.size");
+      if (const auto make = spot_shapes().read(field)) source_.spot = make(source_.size);
+      return;
+    }
+    if (has_size) field.fail("a picture has its own size; leave out source.size");
+    const Lengths pixel = map_of<Lengths>(spot_options).read(field);
+    const SharedSource frames = open_grey_frames(field["file"]).stored;
+    if (frames->frames() != 1) field["file"].fail("a source's spot is one frame, not ", frames->frames());
+    source_.spot = {Image::from(to_doubles(frames->read(0)), frames->format().extent), pixel};
   }
 
   void read_energies(const Field& field) {
@@ -141,6 +178,7 @@ class SourceSection {
 
   bool has_distance_ = false;
   Source source_;
+  std::vector<Length> distances_;
   Magnet magnet_;
   std::optional<Energy> energy_;
   std::optional<Field> bandwidth_;
@@ -149,7 +187,7 @@ class SourceSection {
 
 }  // namespace
 
-Type<Source> source_section() {
+Type<SourceSettings> source_section() {
   return {{.kind = Form::Kind::map, .keys = [] { return map_form(SourceSection().options()).keys(); }},
           [](const Field& section) { return SourceSection().read(section); }};
 }

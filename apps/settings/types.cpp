@@ -184,6 +184,20 @@ Type<Lengths> lengths(Bounds bounds, std::optional<Lengths> pixel) {
   return {form, [bounds, pixel](const Field& field) { return read_lengths(field, bounds, pixel); }, show};
 }
 
+Type<Extent> per_axis(int low, int high) {
+  const Form count = whole(low, high).form;
+  const auto read = [low, high](const Field& field) -> Extent {
+    if (field.is_map()) {
+      field.allow({"x", "y"});
+      return {field["x"].integer(low, high), field["y"].integer(low, high)};
+    }
+    const std::vector<Field> parts = field.entries();
+    if (parts.empty() || parts.size() > 2) field.fail("expected one whole number, or two for x and y");
+    return {parts.front().integer(low, high), parts.back().integer(low, high)};
+  };
+  return {either({count, axes_form({"x", "y"}, count)}), read};
+}
+
 Type<Point> point() {
   static const Form form =
       named("point", axes_form({"x", "y", "z"}, either({quantity<Length>().form, whole(0, 0).form})));

@@ -48,6 +48,8 @@ Type<Point> point();
 Type<Point> box_size();
 /// "WIDTHxHEIGHT" in pixels; if `may_be_square`, one number serves for both.
 Type<Extent> extent(bool may_be_square);
+/// One whole number for both axes, or {x: 200, y: 4}.
+Type<Extent> per_axis(int low, int high);
 /// "X,Y,WIDTH,HEIGHT" in pixels.
 Type<Region> region();
 

@@ -1,16 +1,23 @@
-// Image formation in two passes for each energy, which the separable propagator allows.
+// Image formation in two passes for each screen and energy, which the separable propagator allows.
 //
 //   1. Eight rows at a time: transmit, transform, multiply, invert.
-//   2. Eight columns at a time: transform, multiply, invert, add the intensity.
+//   2. Eight columns at a time: transform, multiply, invert, and after the last screen add the intensity.
 //
-// The wave and the sum of intensities lie in strips of eight columns, so that pass 2 streams through both.
+// The wave lies in strips of eight columns, so that pass 2 streams through it.
 #include "core/cpu/line_transform.hpp"
 #include "core/cpu/transforms.hpp"
+#include "core/fourier/formation_tables.hpp"
 
 namespace phaseline::cpu {
 namespace {
 
 using kernels::wide;
+
+/// Between eight points of eight rows, and eight points of eight columns.
+void transpose_points(const Point* in, Point* out) {
+  transposed([&](int i) { return in[i].re; }, [&](int i, Floats v) { out[i].re = v; });
+  transposed([&](int i) { return in[i].im; }, [&](int i, Floats v) { out[i].im = v; });
+}
 
 class FusedFormation final : public ImageFormation {
  public:
@@ -18,121 +25,136 @@ class FusedFormation final : public ImageFormation {
       : ImageFormation(backend, spec),
         pool_(&pool),
         tables_(backend, spec, layout),
-        rows_{layout.rows, tables_.row_twiddles.get()},
-        columns_{layout.columns, tables_.column_twiddles.get()},
-        first_strip_(spec.window.origin.x / lanes),
-        strips_{spec.grid.height + 1,
-                kernels::divide_up(spec.window.origin.x + spec.window.extent.width, lanes) - first_strip_},
+        row_twiddles_(backend, layout.rows),
+        column_twiddles_(backend, layout.columns),
+        rows_{layout.rows, row_twiddles_.get()},
+        columns_{layout.columns, column_twiddles_.get()},
+        strips_{spec.grid.height + 1, spec.grid.width / lanes},
         wave_(allocate_points(strips_, 1)),
-        sums_({strips_.width * lanes, strips_.height}, PixelType::float32),
-        lines_(allocate_points({std::max(layout.rows.slots(), layout.columns.slots()), 1}, pool.size())) {}
+        lines_(allocate_points({std::max(layout.rows.slots(), layout.columns.slots()), 1}, pool.size())),
+        norms_({spec.grid.height + lanes, lanes}, PixelType::float32, pool.size()) {}
 
  private:
-  void form(const Image& thickness, const Image& intensity, const Image& profiles) override {
-    const Extent grid = spec().grid;
-    for (int energy = 0; energy < spec().energies(); ++energy) {
-      pool_->for_each(grid.height / lanes, [&](int band, int thread) {
+  void form(const FormationInput& input, Lines lines, const Image& intensity, bool add) override {
+    using Factor = kernels::Complex<float>;
+    const int energy = lines.first;
+    const Region window = spec().window;
+    for (const Screen& screen : input.screens) {
+      if (screen.fill) screen.fill();
+      const FormationTables::Propagator& propagator = tables_.propagator(screen.distance);
+      // Behind the last screen, only the strips that cross the window matter.
+      const bool is_last = &screen == &input.screens.back();
+      const int first = is_last ? window.origin.x / lanes : 0;
+      const int end =
+          is_last ? kernels::divide_up(window.origin.x + window.extent.width, lanes) : strips_.height;
+      pool_->for_each(spec().grid.height / lanes, [&](int band, int thread) {
         auto* line = lines_.frame(thread).data<Point>();
-        transmit(thickness, band * lanes, energy, line);
-        rows_.convolve(line, tables_.row_factors.data<kernels::Complex<float>>() + wide(energy, grid.width));
-        store_rows(line, band * lanes);
+        transmit(input, screen, band * lanes, energy, line);
+        rows_.convolve(line, propagator.along_x.row<Factor>(energy));
+        vectorised([&] {
+          for (int strip = first; strip < end; ++strip)
+            transpose_points(line + rows_.layout.slot(strip * lanes), wave_at(strip, band * lanes));
+        });
       });
-      pool_->for_each(strips_.height, [&](int strip, int thread) {
-        add_columns(strip, energy, profiles.row<float>(energy), lines_.frame(thread).data<Point>());
+      pool_->for_each(end - first, [&](int index, int thread) {
+        auto* line = lines_.frame(thread).data<Point>();
+        const int strip = first + index;
+        load_columns(strip, line);
+        columns_.convolve(line, propagator.along_y.row<Factor>(energy));
+        if (!is_last) return store_columns(line, strip);
+        const Image norms = norms_.frame(thread);
+        take_norms(line, input.profiles.row<float>(energy), norms);
+        for (int frame = 0; frame < intensity.frames(); ++frame)
+          write_columns(norms, strip, tables_.weights(frame)[energy], intensity.frame(frame), add);
       });
     }
-    pool_->for_each(kernels::divide_up(intensity.height(), lanes),
-                    [&](int band, int /*thread*/) { write_rows(band * lanes, intensity); });
   }
 
-  void transmit(const Image& thickness, int top, int energy, Point* line) const {
+  [[nodiscard]] Point* wave_at(int strip, int y) const {
+    return wave_.data<Point>() + strips_.index(y, strip);
+  }
+
+  void transmit(const FormationInput& input, const Screen& screen, int top, int energy, Point* line) const {
     vectorised([&] {
       const Extent grid = spec().grid;
-      const int materials = spec().materials();
-      const auto* interactions =
-          tables_.interactions.data<kernels::Interaction<float>>() + wide(energy, materials);
+      const int materials = screen.materials;
+      const bool is_first = &screen == input.screens.data();
+      const auto* interactions = tables_.interactions<float>(screen, energy);
+      const float* thickness = input.thickness.data<float>() + grid.index(0, top, screen.first_material);
       for (int x = 0; x < grid.width; x += lanes) {
         Square log2_amplitude{};
         Square turns{};
         for (int material = 0; material < materials; ++material) {
           const kernels::Interaction<float> interaction = interactions[material];
-          const float* first = thickness.data<float>() + grid.index(x, top, material);
+          const float* first = thickness + grid.index(x, 0, material);
           kernels::unrolled<lanes>([&](int row) {
             const Floats t = load(first + wide(row, grid.width));
             log2_amplitude[row] += interaction.log2_amplitude * t;
             turns[row] += interaction.turns * t;
           });
         }
+        const Point* incoming = wave_at(x / lanes, top);
         kernels::Points<Floats, lanes> wave;
         for (int row = 0; row < lanes; ++row) {
-          const Point u = scaled(cis_turns(turns[row]), exp2(log2_amplitude[row]));
+          Point u = scaled(cis_turns(turns[row]), exp2(log2_amplitude[row]));
+          if (!is_first) u = u * incoming[row];
           wave[row] = {u.re, u.im};
         }
-        Point* out = line + rows_.layout.slot(x);
-        transposed([&](int i) { return wave[i].re; }, [&](int i, Floats v) { out[i].re = v; });
-        transposed([&](int i) { return wave[i].im; }, [&](int i, Floats v) { out[i].im = v; });
+        transpose_points(wave.data(), line + rows_.layout.slot(x));
       }
     });
   }
 
-  void store_rows(const Point* line, int top) const {
-    vectorised([&] {
-      for (int strip = 0; strip < strips_.height; ++strip) {
-        const Point* in = line + rows_.layout.slot((first_strip_ + strip) * lanes);
-        Point* out = wave_.data<Point>() + strips_.index(top, strip);
-        transposed([&](int i) { return in[i].re; }, [&](int i, Floats v) { out[i].re = v; });
-        transposed([&](int i) { return in[i].im; }, [&](int i, Floats v) { out[i].im = v; });
-      }
-    });
-  }
-
-  void add_columns(int strip, int energy, const float* profile, Point* line) const {
-    const kernels::LineLayout layout = columns_.layout;
-    vectorised([&] {
-      const Point* in = wave_.data<Point>() + strips_.index(0, strip);
+  void load_columns(int strip, Point* line) const {
+    vectorised([&, layout = columns_.layout, in = wave_at(strip, 0)] {
       for (int y = 0; y < layout.length(); y += lanes)
         kernels::scatter<1>(kernels::gather<lanes, 1>(in + y), line + layout.slot(y));
     });
-    columns_.convolve(line,
-                      tables_.column_factors.data<kernels::Complex<float>>() + wide(energy, layout.length()));
-    vectorised([&] {
-      const float weight = tables_.weights.data<float>()[energy];
-      Floats* sums = sums_.data<Floats>() + strips_.index(0, strip);
+  }
+
+  void store_columns(const Point* line, int strip) const {
+    vectorised([&, layout = columns_.layout, out = wave_at(strip, 0)] {
+      for (int y = 0; y < layout.length(); y += lanes)
+        kernels::scatter<1>(kernels::gather<lanes, 1>(line + layout.slot(y)), out + y);
+    });
+  }
+
+  /// `norms` gets a row for each column. `profile` may be null.
+  void take_norms(const Point* line, const float* profile, const Image& norms) const {
+    vectorised([&, layout = columns_.layout, out = norms.data<float>(), stride = norms.width()] {
       for (int y = 0; y < layout.length(); y += lanes) {
         const Point* wave = line + layout.slot(y);
-        for (int i = 0; i < lanes; ++i) {
-          const float factor = profile != nullptr ? weight * profile[y + i] : weight;
-          sums[y + i] = (energy == 0 ? Floats{} : sums[y + i]) + factor * norm(wave[i]);
-        }
+        const Floats factors = profile != nullptr ? load(profile + y) : splat(1);
+        transposed([&](int row) { return norm(wave[row]); },
+                   [&](int column, Floats v) { store(v * factors, out + wide(column, stride) + y); });
       }
     });
   }
 
-  void write_rows(int top, const Image& intensity) const {
-    const Region window = spec().window;
-    for (int strip = 0; strip < strips_.height; ++strip) {
-      const int left = (first_strip_ + strip) * lanes - window.origin.x;
-      const int begin = std::max(left, 0);
-      const int end = std::min(left + lanes, window.extent.width);
-      for (int y = top; y < std::min(top + lanes, window.extent.height); ++y) {
-        const float* sums = sums_.data<float>() + strips_.index(window.origin.y + y, strip) * lanes;
-        float* row = intensity.data<float>() + window.extent.index(0, y);
-        for (int x = begin; x < end; ++x) row[x] = sums[x - left];
+  void write_columns(const Image& norms, int strip, float weight, const Image& intensity, bool add) const {
+    vectorised([&, window = spec().window, weight, add] {
+      for (int column = 0; column < lanes; ++column) {
+        const int x = strip * lanes + column - window.origin.x;
+        if (x < 0 || x >= window.extent.width) continue;
+        const float* in = norms.row<float>(column) + window.origin.y;
+        auto* out = intensity.row<float>(x);
+        for (int y = 0; y < window.extent.height; ++y) out[y] = (add ? out[y] : 0) + weight * in[y];
       }
-    }
+    });
   }
 
   ThreadPool* pool_;
   FormationTables tables_;
+  TwiddleTable row_twiddles_;
+  TwiddleTable column_twiddles_;
   LineTransform rows_;
   LineTransform columns_;
-  /// Only the strips that cross the window are kept.
-  int first_strip_;
   /// Points in a strip (one is spare, to stagger the strips over the cache's sets), by strips.
   Extent strips_;
   Image wave_;
-  Image sums_;
+  /// These two have a frame for each thread.
   Image lines_;
+  Image norms_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
-// Kernels around the transforms, for the general forms of a filter and of image formation.
+// Kernels around the transforms, for the general form of a filter.
 #pragma once
 
 #include "core/fourier/radiograph.hpp"
-#include "core/fourier/transmission.hpp"
+#include "core/kernels/complex.hpp"
 #include "core/kernels/family.hpp"
 
 namespace phaseline::kernels {
@@ -66,39 +66,7 @@ struct Finish {
   }
 };
 
-/// Thickness maps, one for each material, at one energy.
-template <class Real>
-struct Layers {
-  Pixels<const Real> thickness;
-  Pixels<const Interaction<Real>> interactions;
-  int materials;
-
-  [[nodiscard]] PHASELINE_HD Interaction<Real> at(int x, int y) const {
-    Interaction<Real> sum{0, 0};
-    for (int material = 0; material < materials; ++material) {
-      const Real t = thickness(x, y, material);
-      sum.log2_amplitude += interactions.data[material].log2_amplitude * t;
-      sum.turns += interactions.data[material].turns * t;
-    }
-    return sum;
-  }
-};
-
-/// The wave behind the layers: of a plane wave, or of the one that is there.
-template <class Real>
-struct Transmit {
-  Pixels<Complex<Real>> wave;
-  Layers<Real> layers;
-  bool multiply;
-
-  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Interaction<Real> sum = layers.at(x, y);
-    const Complex<Real> factor = transmitted_wave(sum.log2_amplitude, sum.turns);
-    wave(x, y) = multiply ? wave(x, y) * factor : factor;
-  }
-};
-
-using FourierKernels = InBothPrecisions<Correct, ApplyResponse, Finish, Transmit>;
+using FourierKernels = InBothPrecisions<Correct, ApplyResponse, Finish>;
 FourierKernels family_of(FourierKernels);
 
 }  // namespace phaseline::kernels

@@ -54,24 +54,4 @@ FilterTables::FilterTables(Backend& backend, const FilterSpec& spec, GridLayout 
   row_terms = upload_table(backend, by_row);
 }
 
-FormationTables::FormationTables(Backend& backend, const FormationSpec& spec, GridLayout grid_layout)
-    : layout(grid_layout), row_twiddles(backend, layout.rows), column_twiddles(backend, layout.columns) {
-  std::vector<kernels::Interaction<double>> all_interactions;
-  std::vector<std::complex<float>> along_x;
-  std::vector<std::complex<float>> along_y;
-  std::vector<float> all_weights;
-  const double width = spec.grid.width;
-  const double height = spec.grid.height;
-  for (const SpectralLine& line : spec.lines) {
-    all_interactions.insert(all_interactions.end(), line.interactions.begin(), line.interactions.end());
-    append_factors(along_x, layout.rows, [&](int k) { return line.propagator.along_x[k] / width; });
-    append_factors(along_y, layout.columns, [&](int k) { return line.propagator.along_y[k] / height; });
-    all_weights.push_back(static_cast<float>(line.weight));
-  }
-  interactions = upload_interactions(backend, all_interactions, Precision::float32);
-  row_factors = upload_table(backend, along_x);
-  column_factors = upload_table(backend, along_y);
-  weights = upload_table(backend, all_weights);
-}
-
 }  // namespace phaseline

@@ -40,16 +40,4 @@ struct FilterTables {
   float constant_row;
 };
 
-struct FormationTables {
-  FormationTables(Backend& backend, const FormationSpec& spec, GridLayout layout);
-
-  GridLayout layout;
-  TwiddleTable row_twiddles;
-  TwiddleTable column_twiddles;
-  Image interactions;    ///< [energy][material]
-  Image row_factors;     ///< [energy][factor index], normalised
-  Image column_factors;  ///< likewise
-  Image weights;         ///< [energy]
-};
-
 }  // namespace phaseline

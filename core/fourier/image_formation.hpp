@@ -1,23 +1,20 @@
-// Forming an image: transmit, propagate, and sum the intensity over a spectrum.
+// Forming an image: transmit and propagate through a row of screens, and sum the intensity over a spectrum.
 #pragma once
+
+#include <functional>
 
 #include "core/backend.hpp"
 #include "core/fourier/transmission.hpp"
 
 namespace phaseline {
 
-/// A transfer function H(fx, fy) = along_x(fx) · along_y(fy), each in DFT order.
-struct SeparableTransfer {
-  std::vector<std::complex<double>> along_x;
-  std::vector<std::complex<double>> along_y;
-};
-
 /// One energy of the beam.
 struct SpectralLine {
-  double weight = 1;
+  /// On its intensity, in each frame of the result.
+  std::array<double, 2> weights{1, 0};
   /// One for each material.
   std::vector<kernels::Interaction<double>> interactions;
-  SeparableTransfer propagator;
+  kernels::Chirp chirp;
 };
 
 struct FormationSpec {
@@ -27,29 +24,62 @@ struct FormationSpec {
   Region window;
   std::vector<SpectralLine> lines;
   Precision precision = Precision::float32;
-  /// False keeps to the FFT library, to compare the two paths.
+  /// False keeps to the FFT library.
   bool allow_fused = true;
+  /// For a propagator that is no chirp, and so has no fused form. It multiplies a line's spectrum by that,
+  /// and divides it by the grid's area.
+  std::function<void(const Image& spectrum, int line, double distance)> other_propagator = {};
 
   [[nodiscard]] int materials() const { return static_cast<int>(lines.front().interactions.size()); }
   [[nodiscard]] int energies() const { return static_cast<int>(lines.size()); }
+};
+
+/// What the wave meets in one plane.
+struct Screen {
+  /// Its frames of the thickness maps. It may have none.
+  int first_material = 0;
+  int materials = 0;
+  /// To the next screen or to the image, in metres.
+  double distance = 0;
+  /// If given, it is called before those frames are read, so that screens can take turns in them.
+  std::function<void()> fill = {};
+};
+
+struct FormationInput {
+  /// A frame for each material, in micrometres.
+  Image thickness;
+  std::vector<Screen> screens;
+  /// If given, a row for each energy, with a factor on each row of the grid.
+  Image profiles = {};
+  /// By default all lines are summed.
+  std::optional<int> only_line = {};
 };
 
 class ImageFormation {
  public:
   virtual ~ImageFormation() = default;
 
-  /// `thickness` has a frame for each material, in micrometres; `intensity` is one frame of the window.
-  /// `profiles`, if given, has a row for each energy, with a factor on each row of the grid.
-  void run(const Image& thickness, const Image& intensity, const Image& profiles = {});
+  /// `intensity` has one or two frames of the window, transposed. The last pass runs down the columns, and
+  /// for one energy a GPU would spend longer on scattering those into rows than on their transforms.
+  void run(const FormationInput& input, const Image& intensity);
   [[nodiscard]] virtual bool is_fused() const { return true; }
+  /// The last line's wave on the whole grid, unless it is fused.
+  [[nodiscard]] virtual Image wave() const { return {}; }
 
  protected:
+  struct Lines {
+    int first;
+    int count;
+  };
+
   ImageFormation(Backend& backend, FormationSpec spec) : backend_(&backend), spec_(std::move(spec)) {}
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const FormationSpec& spec() const { return spec_; }
 
  private:
-  virtual void form(const Image& thickness, const Image& intensity, const Image& profiles) = 0;
+  /// The most lines that form() takes.
+  [[nodiscard]] virtual int lines_at_once() const { return 1; }
+  virtual void form(const FormationInput& input, Lines lines, const Image& intensity, bool add) = 0;
 
   Backend* backend_;
   FormationSpec spec_;
@@ -60,10 +90,5 @@ std::unique_ptr<ImageFormation> prepare(Backend& backend, const FormationSpec& s
 /// A table of kernels::Interaction in the given precision.
 Image upload_interactions(Backend& backend, const std::vector<kernels::Interaction<double>>& interactions,
                           Precision precision);
-
-/// The wave behind thickness maps, one for each of the uploaded interactions: of a plane wave or, with
-/// `multiply`, of the one in `wave`.
-void transmit(Backend& backend, const Image& thickness, const Image& interactions, const Image& wave,
-              bool multiply);
 
 }  // namespace phaseline

@@ -11,6 +11,12 @@ struct alignas(2 * sizeof(Real)) Interaction {
   Real turns;           ///< -δ/λ
 };
 
+/// A propagator on a grid: over a distance z in metres, it turns DFT bin (k, l) by z · (x · k² + y · l²).
+struct Chirp {
+  double x;
+  double y;
+};
+
 /// 2^log2_amplitude · exp(2πi turns). Whole turns come off exactly, so a thick sample loses no more digits
 /// than its thickness has.
 template <class Real>

@@ -21,8 +21,12 @@ void take_history(Recording& recording, const std::function<std::string(const st
     return !value_of(key).empty() && !value_of(key).starts_with("none");
   };
   recording.history = {.was_retrieved = names_one("method"), .was_cone = names_one("source_distance")};
-  if (names_one("value_range"))
-    recording.findings.push_back("levels that span the values " + value_of("value_range"));
+  if (!names_one("value_range")) return;
+  recording.findings.push_back("levels that span the values " + value_of("value_range"));
+  const std::vector<std::string> ends = split(value_of("value_range"), ':');
+  const auto low = to_number(ends.front());
+  const auto high = to_number(ends.back());
+  if (low && high) recording.value_range = {*low, *high};
 }
 
 Orientation orientation_from(const std::function<std::string(const std::string&)>& value_of) {

@@ -56,6 +56,8 @@ struct Recording {
   /// What was made of the scan beyond its plain contents: "a constant dark of 100".
   std::vector<std::string> findings;
   History history = {};
+  /// Of whole numbers that stand for other values: those of the lowest level and of the highest.
+  std::optional<std::array<double, 2>> value_range = {};
 
   /// The projections; or, of a file with none, whatever it stores.
   [[nodiscard]] const SharedSource& images() const { return scan.projections ? scan.projections : stored; }

@@ -17,6 +17,7 @@ struct Extent {
   [[nodiscard]] constexpr bool contains(int x, int y) const {
     return x >= 0 && y >= 0 && x < width && y < height;
   }
+  [[nodiscard]] constexpr Extent transposed() const { return {height, width}; }
   friend constexpr bool operator==(Extent, Extent) = default;
 };
 

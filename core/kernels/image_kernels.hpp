@@ -64,15 +64,16 @@ struct Convert {
   }
 };
 
-/// wave(x, y) *= along_x[x] · along_y[y]
+/// wave(x, y) *= along_x[x] · along_y[y], from one row of each table.
 template <class Real>
 struct MultiplySeparable {
   Pixels<Complex<Real>> wave;
   Pixels<const Complex<Real>> along_x;
   Pixels<const Complex<Real>> along_y;
+  int row = 0;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    wave(x, y, frame) = wave(x, y, frame) * (along_x.data[x] * along_y.data[y]);
+    wave(x, y, frame) = wave(x, y, frame) * (along_x(x, row) * along_y(y, row));
   }
 };
 
@@ -85,29 +86,22 @@ struct Paste {
   Offset origin;
   Real weight;
   bool add;
+  bool transpose;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const Real value = transpose ? in(y + from.x, x + from.y, frame) : in(x + from.x, y + from.y, frame);
     Real& pixel = out(x + origin.x, y + origin.y, frame);
-    pixel = (add ? pixel : 0) + weight * in(x + from.x, y + from.y, frame);
+    pixel = (add ? pixel : 0) + weight * value;
   }
 };
 
-/// out = weight · |wave|² over the window of the wave that starts at `origin`, or that added to out.
+/// |wave|²
 template <class Real>
 struct Intensity {
   Pixels<Real> out;
   Pixels<const Complex<Real>> wave;
-  Offset origin = {};
-  Real weight = 1;
-  bool add = false;
-  Pixels<const Real> profiles = {nullptr, {}};  ///< its row `line` has a factor for each row of the wave
-  int line = 0;
 
-  PHASELINE_HD void operator()(int x, int y, int frame) const {
-    const Real factor = profiles.data != nullptr ? weight * profiles(y + origin.y, line) : weight;
-    Real& pixel = out(x, y, frame);
-    pixel = (add ? pixel : 0) + factor * norm(wave(x + origin.x, y + origin.y, frame));
-  }
+  PHASELINE_HD void operator()(int x, int y, int frame) const { out(x, y, frame) = norm(wave(x, y, frame)); }
 };
 
 /// Along one axis, out[i] = Σ taps[k] · in[start + i · step + k]: a blur, a binning, or both at once.
@@ -137,6 +131,26 @@ struct Correlate {
       }
     }
     out(x, y, frame) = sum;
+  }
+
+  /// Several sums side by side, so that the GPU has as many loads under way.
+  template <int Rows>
+  PHASELINE_HD void column(int x, int top, int stride, int frame) const {
+    const int bottom = top + (Rows - 1) * stride;
+    const int first = start + (vertical ? top : x) * step;
+    const int end = start + (vertical ? bottom : x) * step + taps.extent.width;
+    if (bottom >= out.extent.height || first < 0 || end > (vertical ? in.extent.height : in.extent.width)) {
+      for (int y = top; y <= bottom && y < out.extent.height; y += stride) (*this)(x, y, frame);
+      return;
+    }
+    const Real* from = vertical ? &in(x, first, frame) : &in(first, top, frame);
+    const std::int64_t between_rows = wide(stride * (vertical ? step : 1), in.extent.width);
+    std::array<Real, Rows> sums{};
+    for (int k = 0; k < taps.extent.width; ++k, from += vertical ? in.extent.width : 1) {
+      const Real tap = taps.data[k];
+      unrolled<Rows>([&](int i) { sums[i] += tap * from[i * between_rows]; });
+    }
+    unrolled<Rows>([&](int i) { out(x, top + i * stride, frame) = sums[i]; });
   }
 
   /// The same sums with the loops exchanged, which the CPU can vectorise.

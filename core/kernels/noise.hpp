@@ -98,7 +98,7 @@ class PixelRandom {
 };
 
 /// Which of a run's independent series of random numbers to draw from.
-enum class Stream : std::uint32_t { counts, absorption, pattern, drift, packing };
+enum class Stream : std::uint32_t { counts, absorption, pattern, drift, packing, wobble };
 
 struct NoiseKey {
   std::uint64_t seed;

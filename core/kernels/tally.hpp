@@ -28,12 +28,13 @@ class Tally {
  public:
   using Count = unsigned long long;  // The type that CUDA's atomicAdd takes.
 
-  Count repaired = 0;   ///< input pixels with no usable value, filled from their neighbours
-  Count negative = 0;   ///< input pixels raised to zero
-  Count zingers = 0;    ///< input pixels replaced by the median around them
-  Count clamped = 0;    ///< filtered transmissions raised to the smallest one allowed
-  Count saturated = 0;  ///< pixels beyond the range of the detector, or of their type
-  Count unrefined = 0;  ///< frames whose nonlinear fit ran away, and was dropped
+  Count repaired = 0;    ///< input pixels with no usable value, filled from their neighbours
+  Count negative = 0;    ///< input pixels raised to zero
+  Count zingers = 0;     ///< input pixels replaced by the median around them
+  Count clamped = 0;     ///< filtered transmissions raised to the smallest one allowed
+  Count saturated = 0;   ///< pixels beyond the range of the detector, or of their type
+  Count unrefined = 0;   ///< frames whose nonlinear fit ran away, and was dropped
+  Count not_finite = 0;  ///< simulated pixels
 
   PHASELINE_HD static void add(Count& count, Count events = 1) {
 #ifdef __CUDA_ARCH__
@@ -55,6 +56,7 @@ class Tally {
     add(clamped, other.clamped);
     add(saturated, other.saturated);
     add(unrefined, other.unrefined);
+    add(not_finite, other.not_finite);
   }
 
   void include(const Tally& other) {

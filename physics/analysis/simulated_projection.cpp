@@ -15,7 +15,7 @@ Image expose(Backend& backend, Simulator& simulator, Kind kind, int frames) {
     simulator.run({kind, index});
     backend.copy(simulator.image(), stack.frame(index));
   }
-  backend.wait();
+  simulator.require_finite();
   return stack;
 }
 
@@ -75,17 +75,18 @@ Convergence measure_convergence(Backend& backend, const SimulationPlan& plan) {
   experiment.detector.noise = false;
   experiment.numerics.tile.reset();
   double empty_beam = 1;
-  const auto image_at = [&](int supersampling) {
-    experiment.numerics.supersampling = supersampling;
+  const auto image_at = [&](int factor) {
+    experiment.numerics.supersampling = factor * plan.sampling.per_pixel.width;
+    experiment.numerics.supersampling_y = factor * plan.sampling.per_pixel.height;
     const SimulationPlan finer(experiment, simulation_memory(backend));
     Simulator simulator(backend, finer, {}, nullptr);
     const auto mean_frame = [&](Kind kind) { return to_doubles(expose(backend, simulator, kind, 1)); };
     empty_beam = std::ranges::max(mean_frame(Kind::flat)) - std::ranges::max(mean_frame(Kind::dark));
     return mean_frame(Kind::projection);
   };
-  Convergence result{2 * plan.sampling.supersampling};
-  const std::vector<double> fine = image_at(result.supersampling);
-  const std::vector<double> coarse = image_at(plan.sampling.supersampling);
+  Convergence result{{2 * plan.sampling.per_pixel.width, 2 * plan.sampling.per_pixel.height}};
+  const std::vector<double> fine = image_at(2);
+  const std::vector<double> coarse = image_at(1);
   for (std::size_t i = 0; i < fine.size(); ++i) {
     const double change = std::abs(fine[i] - coarse[i]) / empty_beam;
     result.rms += change * change / static_cast<double>(fine.size());

@@ -47,7 +47,7 @@ class SimulationRetriever {
 };
 
 struct Convergence {
-  int supersampling = 0;
+  Extent supersampling;
   /// The change on a grid twice as fine, as a share of the empty beam.
   double rms = 0;
   double largest = 0;

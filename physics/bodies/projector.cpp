@@ -104,17 +104,6 @@ class Projector::Implementation {
     voxels_.run(rays, solids, thickness);
   }
 
-  [[nodiscard]] DepthRange depth_range(const View& view) const {
-    const SampleGrid& grid = view.grid;
-    const double reach = std::hypot(in_um(grid.step.x) * (std::abs(grid.axis_x) + grid.extent.width / 2.0),
-                                    in_um(grid.step.y) * (std::abs(grid.axis_y) + grid.extent.height / 2.0)) /
-                         2;
-    Eigen::AlignedBox3d all;
-    for (const Staged& staged : view.bodies)
-      all.extend(placed_bounds(prepared_.at(staged.body).parts, placed(staged, view.time), reach));
-    return all.isEmpty() ? DepthRange{} : DepthRange{all.min().z() * units::um, all.max().z() * units::um};
-  }
-
  private:
   struct Prepared {
     std::vector<Part> parts;
@@ -267,7 +256,6 @@ Projector::Projector(Backend& backend, const std::vector<Body>& bodies, int mate
 Projector::~Projector() = default;
 
 void Projector::run(const View& view, const Image& thickness) { implementation_->run(view, thickness); }
-DepthRange Projector::depth_range(const View& view) const { return implementation_->depth_range(view); }
 
 Image project(Backend& backend, const std::vector<Body>& bodies, int materials, const SampleGrid& grid,
               Precision precision, std::optional<Length> source_distance) {

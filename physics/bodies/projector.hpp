@@ -52,8 +52,6 @@ class Projector {
 
   /// Fills a frame for each material with micrometres.
   void run(const View& view, const Image& thickness);
-  /// The values of z between which the view's bodies lie. An endless one counts as far as the grid reaches.
-  [[nodiscard]] DepthRange depth_range(const View& view) const;
 
  private:
   class Implementation;

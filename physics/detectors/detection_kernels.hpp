@@ -26,8 +26,9 @@ struct Illumination {
   }
 };
 
-/// X-ray photon noise in a scintillator, on the fine grid, before the light spreads. Photons of several
-/// energies act as a Poisson number of equal ones with that mean and variance: m₁²/m₂ that each give m₂/m₁.
+/// How far the signal of the photons that a scintillator absorbs in each pixel is from its mean. Photons of
+/// several energies act as a Poisson number of equal ones with that mean and variance: m₁²/m₂ that each give
+/// m₂/m₁.
 template <class Real>
 struct AbsorbPhotons {
   Pixels<Real> out;
@@ -35,22 +36,25 @@ struct AbsorbPhotons {
   Pixels<const Real> squares;  ///< m₂/quantum; empty for one energy
   double quantum;              ///< the electrons for each photon of the empty beam
   Illumination illumination;
-  Offset origin;  ///< in the whole fine grid, so that tiles agree where they overlap
+  Offset margin;  ///< of `out` around the detector, where the means are those at its edge
   NoiseKey key;
 
-  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Offset place{x + origin.x, y + origin.y};
-    const double mean = illumination.at(place.x, place.y) * signal(x, y);
+  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
+    const int x = clamp(column - margin.x, 0, signal.extent.width - 1);
+    const int y = clamp(row - margin.y, 0, signal.extent.height - 1);
+    const double mean = illumination.at(x, y) * signal(x, y);
     const bool has_square = squares.data != nullptr && signal(x, y) > 0 && squares(x, y) > 0;
     const double each = has_square ? quantum * squares(x, y) / signal(x, y) : quantum;
-    out(x, y) = static_cast<Real>(each * key.at(Stream::absorption, place.x, place.y).poisson(mean / each));
+    out(column, row) =
+        static_cast<Real>(each * key.at(Stream::absorption, column, row).poisson(mean / each) - mean);
   }
 };
 
 template <class Real>
 struct Detect {
   Pixels<Real> out;
-  Pixels<const Real> signal;  ///< empty in the dark
+  Pixels<const Real> signal;        ///< empty in the dark
+  Pixels<const Real> photon_noise;  ///< of a scintillator, in quanta; otherwise empty
   Illumination illumination;
   Readout readout;
   NoiseKey key;
@@ -65,7 +69,12 @@ struct Detect {
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     double quanta = readout.dark_quanta;
-    if (signal.data != nullptr) quanta += illumination.at(x, y) * sensitivity(x, y) * signal(x, y);
+    if (signal.data != nullptr) {
+      const double noise = photon_noise.data != nullptr ? photon_noise(x, y) : 0;
+      quanta += sensitivity(x, y) * (illumination.at(x, y) * signal(x, y) + noise);
+    }
+    // Here, since drawing counts or saturating would hide it.
+    if (!std::isfinite(static_cast<Real>(quanta))) return Tally::add(tally->not_finite);
     PixelRandom random = key.at(Stream::counts, x, y);
     if (readout.noisy) quanta = random.poisson(quanta);
     const double held = std::min(quanta, readout.full_well);

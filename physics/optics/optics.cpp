@@ -9,11 +9,10 @@ namespace {
 
 using kernels::pi;
 
-std::vector<std::complex<double>> fresnel_factors(int length, Length pixel, double lambda_z) {
+std::vector<std::complex<double>> chirp_factors(int length, double turns_at_first_bin) {
   std::vector<std::complex<double>> factors(length);
   for (int k = 0; k <= length / 2; ++k) {
-    const double f = k / (length * pixel.value());
-    const double turns = -0.5 * lambda_z * f * f;
+    const double turns = turns_at_first_bin * k * k;
     factors[k] = factors[(length - k) % length] = std::polar(1.0, 2 * pi * (turns - std::rint(turns)));
   }
   return factors;
@@ -37,10 +36,18 @@ kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy e
 }
 
 SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance) {
+  const kernels::Chirp chirp = fresnel_chirp(grid, pixel, energy);
+  return {chirp_factors(grid.width, chirp.x * distance.value()),
+          chirp_factors(grid.height, chirp.y * distance.value())};
+}
+
+kernels::Chirp fresnel_chirp(Extent grid, Lengths pixel, Energy energy) {
   require_positive(energy);
   require_positive(pixel);
-  const double lambda_z = (wavelength_of(energy) * distance).value();
-  return {fresnel_factors(grid.width, pixel.x, lambda_z), fresnel_factors(grid.height, pixel.y, lambda_z)};
+  const auto along = [&](int length, Length step) {
+    return -0.5 * wavelength_of(energy).value() / std::pow(length * step.value(), 2);
+  };
+  return {along(grid.width, pixel.x), along(grid.height, pixel.y)};
 }
 
 double propagation_reach(Length pixel, Energy energy, Length distance) {
@@ -54,6 +61,14 @@ double fresnel_number(Lengths pixel, Energy energy, Length distance) {
 std::string_view regime_of(double fresnel_number) {
   if (fresnel_number >= 10) return "contact";
   return fresnel_number >= holographic_limit ? "near field" : "holographic";
+}
+
+void multiply_by_propagator(Backend& backend, const Image& spectrum, Lengths pixel, Energy energy,
+                            Length distance, Propagator kind) {
+  const double lambda = wavelength_of(energy).value();
+  backend.launch<kernels::MultiplyPropagator>(
+      spectrum, lambda / (spectrum.width() * pixel.x.value()), lambda / (spectrum.height() * pixel.y.value()),
+      distance.value() / lambda, kind == Propagator::angular_spectrum);
 }
 
 WavePropagator::WavePropagator(Backend& backend, Extent grid, Lengths pixel, Precision precision,
@@ -70,13 +85,10 @@ WavePropagator::WavePropagator(Backend& backend, Extent grid, Lengths pixel, Pre
 void WavePropagator::run(const Image& wave, Energy energy, Length distance) {
   require_positive(energy);
   wave.require(backend_->memory(), grid_, complex_type(precision_));
-  const double lambda = wavelength_of(energy).value();
   for (int index = 0; index < wave.frames() && distance.value() != 0; ++index) {
     const Image frame = wave.frame(index);
     fft_->forward(frame, frame);
-    backend_->launch<kernels::MultiplyPropagator>(
-        frame, lambda / (grid_.width * pixel_.x.value()), lambda / (grid_.height * pixel_.y.value()),
-        distance.value() / lambda, kind_ == Propagator::angular_spectrum);
+    multiply_by_propagator(*backend_, frame, pixel_, energy, distance, kind_);
     fft_->inverse(frame, frame);
   }
 }
@@ -97,8 +109,13 @@ Image transmit(Backend& backend, const Image& thickness_um, OpticalConstants con
   const Image thickness = convert(backend, thickness_um, precision);
   const Image interactions = upload_interactions(backend, {interaction_of(constants, energy)}, precision);
   Image wave = backend.allocate(thickness.extent(), complex_type(precision), thickness.frames());
-  for (int frame = 0; frame < wave.frames(); ++frame)
-    transmit(backend, thickness.frame(frame), interactions, wave.frame(frame), false);
+  with_real(precision, [&]<class Real>(Real) {
+    for (int frame = 0; frame < wave.frames(); ++frame) {
+      const kernels::Layers<Real> layer{thickness.frame(frame),
+                                        interactions.data<kernels::Interaction<Real>>(), 1};
+      backend.launch(kernels::Transmit<Real>{wave.frame(frame), layer, false}, wave.extent());
+    }
+  });
   backend.wait();
   return wave;
 }

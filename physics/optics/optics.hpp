@@ -9,8 +9,17 @@ namespace phaseline {
 /// u = exp(-(2π/λ)(β + iδ)T), as the kernels take it.
 kernels::Interaction<double> interaction_of(OpticalConstants constants, Energy energy);
 
+/// A transfer function H(fx, fy) = along_x(fx) · along_y(fy), each in DFT order.
+struct SeparableTransfer {
+  std::vector<std::complex<double>> along_x;
+  std::vector<std::complex<double>> along_y;
+};
+
 /// H = exp(-iπλz f²) on the DFT grid. A window on it would remove intensity, which reads as absorption.
 SeparableTransfer fresnel_propagator(Extent grid, Lengths pixel, Energy energy, Length distance);
+
+/// The same for any distance.
+kernels::Chirp fresnel_chirp(Extent grid, Lengths pixel, Energy energy);
 
 /// How many pixels sideways the finest detail of a grid travels: λz/(2 · pixel²).
 double propagation_reach(Length pixel, Energy energy, Length distance);
@@ -28,6 +37,10 @@ enum class Propagator {
   fresnel,
   angular_spectrum,  ///< H = exp(2πi z (√(1/λ² - f²) - 1/λ)): exact, but not separable
 };
+
+/// Multiplies the DFT of a wave by a propagator, and by the factor that the inverse transform leaves out.
+void multiply_by_propagator(Backend& backend, const Image& spectrum, Lengths pixel, Energy energy,
+                            Length distance, Propagator kind);
 
 /// Propagates waves on one periodic grid, in place, by any distance.
 class WavePropagator {

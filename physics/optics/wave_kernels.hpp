@@ -1,7 +1,8 @@
 // Pixel kernels on the complex wave.
 #pragma once
 
-#include "core/fourier/fourier_kernels.hpp"
+#include "core/fourier/formation_kernels.hpp"
+#include "core/kernels/tally.hpp"
 
 namespace phaseline::kernels {
 
@@ -10,20 +11,48 @@ template <class Real>
 struct PhaseSteps {
   Layers<Real> layers;
   Region window;
-  Tally* tally;
+  bool spares_walls;
+  Tally* steps;
+  Tally* slopes;
+
+  /// Beside the outermost step of a round rim, the next has at least √2 - 1 of its height.
+  static constexpr double least_share_on_a_slope = 0.2;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    constexpr Real opaque = -10;  // An amplitude of a thousandth.
-    const Interaction<Real> here = layers.at(x + window.origin.x, y + window.origin.y);
-    float largest = 0;
-    for (int side = 0; side < 2; ++side) {
-      const Offset next{x + 1 - side, y + side};
-      if (!window.extent.contains(next.x, next.y)) continue;
-      const Interaction<Real> there = layers.at(next.x + window.origin.x, next.y + window.origin.y);
-      if (here.log2_amplitude < opaque || there.log2_amplitude < opaque) continue;
-      largest = std::fmax(largest, static_cast<float>(2 * pi * std::abs(there.turns - here.turns)));
+    for (const Offset way : {Offset{1, 0}, Offset{0, 1}}) {
+      const Real step = step_from(x, y, way);
+      if (step == 0) continue;
+      const auto size = static_cast<float>(2 * pi * std::abs(step));
+      steps->include(Range{size, size});
+      if (size <= pi) continue;
+      const Real beside =
+          std::fmax(step_from(x - way.x, y - way.y, way) / step, step_from(x + way.x, y + way.y, way) / step);
+      if (!spares_walls || beside > least_share_on_a_slope) slopes->include(Range{size, size});
     }
-    tally->include(Range{largest, largest});
+  }
+
+  /// In turns.
+  [[nodiscard]] PHASELINE_HD Real step_from(int x, int y, Offset way) const {
+    constexpr Real opaque = -10;  // An amplitude of a thousandth.
+    if (!window.extent.contains(x, y) || !window.extent.contains(x + way.x, y + way.y)) return 0;
+    const Interaction<Real> here = layers.at(x + window.origin.x, y + window.origin.y);
+    const Interaction<Real> there = layers.at(x + way.x + window.origin.x, y + way.y + window.origin.y);
+    return here.log2_amplitude < opaque || there.log2_amplitude < opaque ? 0 : there.turns - here.turns;
+  }
+};
+
+/// Writes or adds an intensity, as much of it as the masks let through. There may be none.
+template <class Real>
+struct AddMasked {
+  Pixels<Real> sum;
+  Pixels<const Real> intensity;
+  Layers<Real> masks;
+  bool add;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    const Real log2_amplitude = masks.at(x, y).log2_amplitude;
+    const Real transmission = log2_amplitude == 0 ? 1 : std::exp2(2 * log2_amplitude);
+    sum(x, y, frame) = (add ? sum(x, y, frame) : 0) + transmission * intensity(x, y, frame);
   }
 };
 
@@ -57,7 +86,7 @@ struct MultiplyPropagator {
   }
 };
 
-using WaveKernels = InBothPrecisions<PhaseSteps, MultiplyPropagator>;
+using WaveKernels = InBothPrecisions<PhaseSteps, AddMasked, MultiplyPropagator>;
 WaveKernels family_of(WaveKernels);
 
 }  // namespace phaseline::kernels

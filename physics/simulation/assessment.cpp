@@ -4,6 +4,8 @@
 
 #include "core/text.hpp"
 #include "physics/simulation/body_estimates.hpp"
+#include "physics/simulation/planes.hpp"
+#include "physics/simulation/supersampling.hpp"
 
 namespace phaseline {
 namespace {
@@ -64,8 +66,28 @@ void advise_on_sample(const Sampling& sampling, Assessment& found) {
     found.advice.push_back(
         concat("the phase may step by more than pi between samples: `simulate --converge` tells whether "
                "simulation.supersampling must rise above ",
-               sampling.supersampling));
+               supersampling_text(sampling.per_pixel)));
   }
+}
+
+/// Names the bodies of the sample that no projection shows.
+std::vector<std::string> advice_on_view(const Experiment& experiment) {
+  std::set<std::string> materials;
+  std::size_t unseen = 0;
+  for (const Body& body : experiment.sample) {
+    if (!stays_out_of_view(body, experiment)) continue;
+    ++unseen;
+    materials.insert(experiment.materials[body.material].name);
+  }
+  if (unseen == 0) return {};
+  const std::string names = join({materials.begin(), materials.end()}, ", ");
+  const Lengths pixel = experiment.sample_pixel_size();
+  const Extent extent = experiment.detector.extent;
+  return {concat(
+      unseen == 1 ? concat("a body of ", names, " stays") : concat(unseen, " bodies of ", names, " stay"),
+      " outside the field of view, which reaches ", to_text(pixel.x * (extent.width / 2.0), 3),
+      " along x and ", to_text(pixel.y * (extent.height / 2.0), 3),
+      " along y from the beam's axis: check the position and its unit")};
 }
 
 }  // namespace
@@ -90,23 +112,11 @@ std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam)
   return greatest;
 }
 
-std::vector<std::string> advice_on_view(const Experiment& experiment) {
-  std::set<std::string> materials;
-  std::size_t unseen = 0;
-  for (const Body& body : experiment.sample) {
-    if (!stays_out_of_view(body, experiment)) continue;
-    ++unseen;
-    materials.insert(experiment.materials[body.material].name);
-  }
-  if (unseen == 0) return {};
-  const std::string names = join({materials.begin(), materials.end()}, ", ");
-  const Lengths pixel = experiment.sample_pixel_size();
-  const Extent extent = experiment.detector.extent;
-  return {concat(
-      unseen == 1 ? concat("a body of ", names, " stays") : concat(unseen, " bodies of ", names, " stay"),
-      " outside the field of view, which reaches ", to_text(pixel.x * (extent.width / 2.0), 3),
-      " along x and ", to_text(pixel.y * (extent.height / 2.0), 3),
-      " along y from the beam's axis: check the position and its unit")};
+std::vector<std::string> advice_on_setup(const Experiment& experiment, const Sampling& sampling) {
+  std::vector<std::string> advice = advice_on_view(experiment);
+  std::ranges::copy(advice_on_depth(experiment), std::back_inserter(advice));
+  std::ranges::copy(advice_on_resolution(experiment, sampling.per_pixel), std::back_inserter(advice));
+  return advice;
 }
 
 Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling) {
@@ -122,8 +132,8 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
       .source_blur = wider(source_blur(experiment)) / geometry.magnification(),
       .dose = surface_dose(experiment, beam)};
   const std::vector<Length> thickness = greatest_thickness(experiment);
-  const std::vector<Length> sample_step = greatest_step(experiment, wider(sampling.step));
-  const std::vector<Length> pixel_step = greatest_step(experiment, pixel);
+  const std::vector<Length> sample_step = greatest_step(experiment, wider(sampling.step), false);
+  const std::vector<Length> pixel_step = greatest_step(experiment, pixel, true);
   std::vector<double> ratios;
   for (const int index : sample_materials(experiment)) {
     const OpticalConstants constants = experiment.materials[index].material.at(energy);
@@ -137,13 +147,13 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
     found.deflection_px =
         std::max(found.deflection_px, std::abs(constants.delta) * in(pixel_step[index], pixel) *
                                           in(geometry.effective_distance(), pixel));
-    if (constants.beta > 0 && !is_gas(experiment.materials[index].material))
+    if (constants.beta > 0 && constants.delta != 0 && !is_gas(experiment.materials[index].material))
       ratios.push_back(constants.delta / constants.beta);
   }
   if (!ratios.empty()) found.delta_beta = {std::ranges::min(ratios), std::ranges::max(ratios)};
   found.is_homogeneous = found.delta_beta[1] <= 1.25 * found.delta_beta[0];
   found.is_near_field = found.fresnel_number >= holographic_limit && found.deflection_px <= 3;
-  found.advice = advice_on_view(experiment);
+  found.advice = advice_on_setup(experiment, sampling);
   advise_on_geometry(experiment, found);
   advise_on_sample(sampling, found);
   return found;

@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "core/kernels/noise.hpp"
 #include "physics/simulation/body_estimates.hpp"
+#include "physics/simulation/planes.hpp"
 
 namespace phaseline {
 namespace {
@@ -21,6 +22,33 @@ double relative_flux(const Source& source, Energy energy, Length height) {
   const double on_axis = source.magnet->angular_flux(energy, {});
   const Angle elevation = std::atan(in(height, *source.distance)) * units::rad;
   return on_axis > 0 ? source.magnet->angular_flux(energy, elevation) / on_axis : 0;
+}
+
+/// A grating's fringes are far finer than a pixel, and an analyser shows how they change with the energy:
+/// these are the first harmonics of the wave behind it, in each plane further on.
+void add_grating_probes(const Experiment& experiment, Energy energy, std::vector<double>& values) {
+  for (const Body& optic : experiment.optics) {
+    const auto* grating = std::get_if<Grating>(&optic.shape);
+    if (grating == nullptr) continue;
+    const auto per_um = interaction_of(experiment.materials[optic.material].material.at(energy), energy);
+    const double thickness = in(grating->thickness, units::um);
+    const std::complex<double> step =
+        std::polar(std::exp2(per_um.log2_amplitude * thickness), 2 * pi * per_um.turns * thickness) - 1.0;
+    const Length z = Experiment::plane_of(optic);
+    const Length period = grating->period / Geometry{z, experiment.source.cone_distance()}.magnification();
+    std::vector<Length> onward{experiment.detector.distance};
+    for (const Body& other : experiment.optics) onward.push_back(Experiment::plane_of(other));
+    for (const Length& plane : onward) {
+      const Length path = scaled_depth(experiment, plane) - scaled_depth(experiment, z);
+      const double chi = pi * in(wavelength_of(energy), period) * in(path, period);
+      for (int order = 1; order <= 3 && path.value() > 0; ++order) {
+        // The harmonics of the bars and of an analyser each fall as 1/order.
+        const double weight = 4 / std::pow(pi * order, 2);
+        values.push_back(weight * (step * std::polar(1.0, -chi * order * order)).real());
+        values.push_back(weight * std::norm(step) * std::cos(chi * order * order) / 2);
+      }
+    }
+  }
 }
 
 /// What an image is made of, in cases that can be worked out at any energy: each material's transmission up
@@ -65,6 +93,7 @@ Probes probes_for(const Experiment& experiment) {
                          std::sqrt(1 + (wavelength_of(typical) * path).value() * f * f));
       }
     }
+    add_grating_probes(experiment, energy, values);
     if (experiment.source.magnet) values.push_back(relative_flux(experiment.source, energy, top));
     return values;
   };
@@ -84,7 +113,7 @@ Spectrum detected_spectrum(const Source& source, const Detector& detector) {
 Lengths source_blur(const Experiment& experiment) {
   const Source& source = experiment.source;
   const double lever = source.distance ? in(experiment.detector.distance, *source.distance) : 0;
-  return {source.size.x * lever, source.size.y * lever};
+  return {source.fwhm().x * lever, source.fwhm().y * lever};
 }
 
 Beam::Beam(const Experiment& experiment) : source_(experiment.source), seed_(experiment.numerics.seed) {

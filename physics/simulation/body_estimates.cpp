@@ -1,6 +1,7 @@
 #include "physics/simulation/body_estimates.hpp"
 
 #include "physics/bodies/parts.hpp"
+#include "physics/simulation/beam.hpp"
 
 namespace phaseline {
 namespace {
@@ -56,6 +57,20 @@ Eigen::AlignedBox2d shadow_of(const Eigen::AlignedBox3d& box, std::optional<Leng
   return shadow;
 }
 
+/// Of a solid's finest feature along the beam's x or y, once it is turned.
+double width_along(int axis, const solids::Outline& outline, const Eigen::Matrix3d& turn) {
+  const Eigen::Vector3d feature = to_eigen(outline.feature.value_or(2 * outline.half_size));
+  double across = 0;
+  for (int own = 0; own < 3; ++own)
+    across += turn(axis, own) == 0 ? 0 : std::abs(turn(axis, own)) * feature[own];
+  if (outline.is_periodic) {
+    // How fast its own x changes where rays cross its plane.
+    const double rate = turn(axis, 0) - (turn(2, 2) != 0 ? turn(2, 0) * turn(axis, 2) / turn(2, 2) : 0);
+    return std::min(feature.x() / std::abs(rate), rate == 0 ? across : kernels::infinity);
+  }
+  return outline.is_extruded ? feature.x() / std::hypot(turn(axis, 0), turn(axis, 2)) : across;
+}
+
 }  // namespace
 
 std::vector<Length> greatest_thickness(const Experiment& experiment) {
@@ -67,9 +82,11 @@ std::vector<Length> greatest_thickness(const Experiment& experiment) {
   return thickness;
 }
 
-std::vector<Length> greatest_step(const Experiment& experiment, Length step) {
+std::vector<Length> greatest_step(const Experiment& experiment, Length step, bool with_walls) {
   std::vector<Length> steps(experiment.materials.size());
   for (const Body& body : experiment.sample) {
+    const auto has_walls_only = [](const Part& part) { return part.outline.has_walls_only; };
+    if (!with_walls && std::ranges::all_of(parts_of(body.shape), has_walls_only)) continue;
     // Any body but a pack is taken for a ball as thick as it is, which a wall along the beam exceeds.
     const auto* pack = std::get_if<Spheres>(&body.shape);
     const double radius = pack != nullptr && !pack->balls.empty()
@@ -125,8 +142,8 @@ int supersampling_for_detail(const Experiment& experiment) {
   double wanted = 1;
   for_each_body(experiment, [&](const Body& body, bool /*on_stage*/) {
     for (const auto& [form, outline] : parts_of(body.shape)) {
-      // A straight edge is out by up to half a sample along its whole length.
-      if (outline.has_straight_edges) wanted = std::max(wanted, for_straight_edges);
+      // A straight edge is out by up to half a sample along its whole length. Gratings have their own rule.
+      if (outline.has_straight_edges && !outline.is_periodic) wanted = std::max(wanted, for_straight_edges);
       wanted = std::max(wanted, pixel_um / outline.coarsest_step);
       if (outline.slope == 0) continue;
       // A lens bends the rays at its rim by δ times its slope, and the grid has to carry that angle.
@@ -138,6 +155,70 @@ int supersampling_for_detail(const Experiment& experiment) {
   });
   return static_cast<int>(std::min(std::ceil(wanted - 1e-9), most));
 }
+
+Detail detail_of(const Body& body, const Experiment& experiment, bool on_stage) {
+  const std::vector<Part> parts = parts_of(body.shape);
+  const bool is_periodic = parts.size() == 1 && parts[0].outline.is_periodic;
+  Eigen::Array2d narrowest(kernels::infinity, kernels::infinity);
+  // On the stage a sheet comes to lie along the beam, where no grid resolves it; so only the start counts.
+  for (const int projection : body.moves() && !on_stage ? typical_projections(experiment) : std::vector{0}) {
+    const Eigen::Isometry3d transform =
+        transform_of(body, experiment.time_of(projection, 0.5),
+                     on_stage ? experiment.stage(projection, 0.5) : std::vector<Pose>{});
+    const Geometry from_sample{transform.translation().z() * units::um, experiment.source.cone_distance()};
+    for (const Part& part : parts) {
+      const Eigen::Array2d widths(width_along(0, part.outline, transform.linear()),
+                                  width_along(1, part.outline, transform.linear()));
+      // A sheet that is seen edge on has no width, and no shadow either.
+      narrowest = narrowest.min(
+          (widths > 0).select(widths / std::abs(from_sample.magnification()), kernels::infinity));
+    }
+  }
+  return {{narrowest.x() * units::um, narrowest.y() * units::um}, is_periodic};
+}
+
+Lengths resolution_of(const Experiment& experiment, bool blurred) {
+  Lengths finest = experiment.sample_pixel_size();
+  for (const auto axis : {&Lengths::x, &Lengths::y}) {
+    const double magnification = experiment.geometry().magnification();
+    if (blurred) {
+      finest.*axis = std::max<Length>({finest.*axis, experiment.detector.psf().*axis / magnification,
+                                       source_blur(experiment).*axis / magnification});
+    }
+    for (const Body& optic : experiment.optics) {
+      const Detail detail = detail_of(optic, experiment, false);
+      // A moving body is judged by half of this, and a period then has at least sixteen moments.
+      if (detail.is_periodic && (blurred || optic.moves()))
+        finest.*axis = std::min<Length>(finest.*axis, detail.narrowest.*axis / (blurred ? 1.0 : 4.0));
+    }
+  }
+  return finest;
+}
+
+std::vector<int> typical_projections(const Experiment& experiment) {
+  const bool changes = experiment.scan.turns() || experiment.optics_move() ||
+                       std::ranges::any_of(experiment.sample, &Body::moves);
+  const int last = experiment.scan.projections - 1;
+  const int steps = changes ? std::min(last, 16) : 0;
+  std::vector<int> projections{0};
+  for (int step = 1; step <= steps; ++step)
+    projections.push_back(static_cast<int>(kernels::wide(step, last) / steps));
+  return projections;
+}
+
+std::vector<DepthRange> sample_depths(const Experiment& experiment, int projection, double share) {
+  const std::vector<Pose> stage = experiment.stage(projection, share);
+  std::vector<DepthRange> ranges;
+  for (const Body& body : experiment.sample) {
+    const Eigen::Isometry3d transform = transform_of(body, experiment.time_of(projection, share), stage);
+    const Eigen::AlignedBox3d box =
+        placed_bounds(parts_of(body.shape), transform, half_field(experiment).norm());
+    if (!box.isEmpty()) ranges.push_back({box.min().z() * units::um, box.max().z() * units::um});
+  }
+  return ranges;
+}
+
+Length origin_depth(const Body& optic) { return transform_of(optic, {}, {}).translation().z() * units::um; }
 
 Length greatest_motion(const Experiment& experiment) {
   constexpr int pieces = 8;  // Of the exposure, so that a path that returns to its start still counts.

@@ -1,6 +1,7 @@
 #include "physics/simulation/experiment.hpp"
 
 #include "core/error.hpp"
+#include "core/kernels/noise.hpp"
 
 namespace phaseline {
 namespace {
@@ -12,8 +13,16 @@ void validate_source(const Experiment& experiment) {
     require(line.energy.value() > 0 && line.photons >= 0,
             "a spectrum needs positive energies and no negative weights");
   require(!source.distance || source.distance->value() > 0, "the source distance must be positive");
-  require(source.distance || (!source.magnet && source.size.x.value() == 0 && source.size.y.value() == 0),
+  require(source.distance ||
+              (!source.magnet && !source.spot && source.size.x.value() == 0 && source.size.y.value() == 0),
           "a magnet, or a source of finite size, needs the source's distance");
+  if (source.spot) {
+    const auto [least, most] = std::ranges::minmax(source.spot->brightness.pixels<double>());
+    require(least >= 0 && most > 0 && std::isfinite(most),
+            "a source's spot needs some brightness, and none that is negative");
+    require(source.spot->pixel_size.x.value() > 0 && source.spot->pixel_size.y.value() > 0,
+            "a source's spot needs a positive size");
+  }
   require(!source.drift.moves() || !source.is_uniform(),
           "a uniform beam looks the same wherever it drifts; give the source a profile");
   if (source.spectrum.size() == 1) return;
@@ -64,8 +73,12 @@ void validate_scene(const Experiment& experiment) {
             "an optical element must lie in the plane of its host");
   }
   require(numerics.slices > 0 && numerics.supersampling.value_or(1) > 0 && numerics.tile.value_or(1) > 0 &&
-              numerics.time_steps.value_or(1) > 0,
-          "slices, supersampling, tile and time steps must be positive");
+              numerics.time_steps.value_or(1) > 0 && numerics.supersampling_y.value_or(1) > 0 &&
+              numerics.tile_y.value_or(1) > 0 && numerics.source_points.value_or(1) > 0,
+          "slices, supersampling, tile, time steps and source points must be positive");
+  require(numerics.supersampling.value_or(1) <= most_supersampling &&
+              numerics.supersampling_y.value_or(1) <= most_supersampling,
+          "the supersampling must not exceed ", most_supersampling);
   require(numerics.padded || !numerics.tile, "a periodic field cannot be tiled");
   require(numerics.propagator == Propagator::fresnel || !experiment.source.cone_distance(),
           "the angular spectrum needs a plane wave: a cone beam rests on Fresnel's scaling theorem");
@@ -83,8 +96,17 @@ Angle Experiment::angle_of(int projection, double share) const {
   return scan.angle(projection + (scan.continuous ? share * duty : 0));
 }
 
+Lengths Experiment::wobble_of(int projection) const {
+  if (!scan.wobbles()) return {};
+  const kernels::NoiseKey key{numerics.seed, static_cast<std::uint32_t>(projection)};
+  return {key.at(kernels::Stream::wobble, 0, 0).normal() * scan.wobble.x,
+          key.at(kernels::Stream::wobble, 1, 0).normal() * scan.wobble.y};
+}
+
 std::vector<Pose> Experiment::stage(int projection, double share) const {
-  return {{{}, {{0, 1, 0}, angle_of(projection, share)}}, {{scan.axis_x, {}, {}}, {{1, 0, 0}, scan.tilt}}};
+  const Lengths shift = wobble_of(projection);
+  return {{{}, {{0, 1, 0}, angle_of(projection, share)}},
+          {{scan.axis_x + shift.x, shift.y, {}}, {{1, 0, 0}, scan.tilt}}};
 }
 
 Length Experiment::plane_of(const Body& optic) {

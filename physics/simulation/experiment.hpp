@@ -28,9 +28,12 @@ struct ScanPlan {
   std::optional<Time> interval = {};
   /// True keeps turning during each exposure.
   bool continuous = false;
+  /// Standard deviations of the stage's place across the beam, independent from one projection to the next.
+  Lengths wobble = {};
 
   [[nodiscard]] Angle angle(double projection) const { return start + range * (projection / projections); }
   [[nodiscard]] bool turns() const { return range.value() != 0; }
+  [[nodiscard]] bool wobbles() const { return wobble.x.value() != 0 || wobble.y.value() != 0; }
 };
 
 struct Numerics {
@@ -40,7 +43,7 @@ struct Numerics {
   bool padded = true;
   /// Detector pixels of margin on each side, in place of what the propagation needs.
   std::optional<int> margin = {};
-  /// Detector pixels along the side of a tile. By default as many as fit in memory.
+  /// Detector pixels along the side of a tile. By default the fastest that fit in memory.
   std::optional<int> tile = {};
   /// Above 1 the sample is cut into slabs, and the wave propagates from each to the next.
   int slices = 1;
@@ -51,7 +54,15 @@ struct Numerics {
   double spectrum_tolerance = 1e-3;
   std::uint64_t seed = 1;
   Precision precision = Precision::float32;
+  /// Along y, where that differs.
+  std::optional<int> supersampling_y = {};
+  std::optional<int> tile_y = {};
+  /// Points across the source along each axis that needs several; an even number gets one more. By default as
+  /// many as the optics need. With this, the wave is carried through every optic, however near the detector.
+  std::optional<int> source_points = {};
 };
+
+inline constexpr int most_supersampling = 8192;
 
 struct Experiment {
   Source source;
@@ -77,10 +88,14 @@ struct Experiment {
            detector.dead_pixels > 0;
   }
 
+  [[nodiscard]] bool optics_move() const { return std::ranges::any_of(optics, &Body::moves); }
+
   /// The moment that is `share` of the way through a projection's exposure.
   [[nodiscard]] Time time_of(int projection, double share) const;
   /// The angle then.
   [[nodiscard]] Angle angle_of(int projection, double share) const;
+  /// How far the wobble has moved the stage in a projection.
+  [[nodiscard]] Lengths wobble_of(int projection) const;
   /// The poses of the stage then, from the inside out.
   [[nodiscard]] std::vector<Pose> stage(int projection, double share) const;
   /// Where an optical element acts along the beam.

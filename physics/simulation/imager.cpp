@@ -1,99 +1,167 @@
 #include "physics/simulation/imager.hpp"
 
-#include "core/kernels/image_kernels.hpp"
+#include "core/operations.hpp"
 #include "physics/optics/wave_kernels.hpp"
 
 namespace phaseline {
 namespace {
 
-Experiment validated(Experiment experiment) {
-  validate(experiment);
-  return experiment;
+FormationSpec formation_spec(Backend& queue, const SimulationPlan& plan, bool keeps_wave) {
+  const Sampling& sampling = plan.sampling;
+  const Numerics& numerics = plan.experiment.numerics;
+  FormationSpec spec{sampling.grid, sampling.window, {}, numerics.precision, !keeps_wave};
+  const double mean_quantum = plan.mean_quantum();
+  for (const auto& [energy, photons] : plan.beam.lines()) {
+    spec.lines.push_back(
+        {{photons, photons * plan.experiment.detector.quanta_per_photon(energy) / mean_quantum},
+         plan.interactions(energy),
+         fresnel_chirp(sampling.grid, sampling.step, energy)});
+  }
+  if (numerics.propagator == Propagator::fresnel) return spec;
+  spec.other_propagator = [&queue, &plan](const Image& spectrum, int line, double distance) {
+    multiply_by_propagator(queue, spectrum, plan.sampling.step, plan.beam.lines()[line].energy,
+                           distance * units::m, plan.experiment.numerics.propagator);
+  };
+  return spec;
+}
+
+/// Of the masks' layers, in the order of their planes.
+std::vector<kernels::Interaction<double>> mask_interactions(const SimulationPlan& plan, Energy energy) {
+  const std::vector<kernels::Interaction<double>> all = plan.interactions(energy);
+  std::vector<kernels::Interaction<double>> own;
+  for (const OpticPlane& plane : plan.planes) {
+    if (plan.coherence.is_mask(plane.z))
+      std::copy_n(&all[plane.first_layer], plane.layers, std::back_inserter(own));
+  }
+  return own;
+}
+
+Taps upload_taps(Backend& queue, const BlurTaps& taps, Precision precision) {
+  return {upload(queue, from_doubles(taps.weights, {static_cast<int>(taps.weights.size()), 1}, precision)),
+          taps.start};
+}
+
+/// Two screens in one plane, whose layers follow each other, as one.
+void join(Screen& first, const Screen& second) {
+  first.materials += second.materials;
+  first.fill = [fill_first = first.fill, fill_second = second.fill] {
+    fill_first();
+    fill_second();
+  };
 }
 
 }  // namespace
 
-SimulationPlan::SimulationPlan(Experiment description, std::size_t memory)
-    : experiment(validated(std::move(description))),
-      beam(experiment),
-      sampling(choose_sampling(experiment, beam, memory)) {
-  const auto append = [&](const std::vector<Body>& group) {
-    const auto first_layer = std::ssize(layer_materials);
-    const auto first_body = static_cast<int>(bodies.size());
-    for (Body body : group) {
-      const auto layer =
-          std::find(layer_materials.begin() + first_layer, layer_materials.end(), body.material) -
-          layer_materials.begin();
-      if (layer == std::ssize(layer_materials)) layer_materials.push_back(body.material);
-      body.material = static_cast<int>(layer);
-      if (body.inside) *body.inside += first_body;
-      bodies.push_back(std::move(body));
-    }
-  };
-  append(experiment.sample);
-  truth_layers = static_cast<int>(layer_materials.size());
-  append(experiment.optics);
-  for (const Line& line : beam.lines())
-    static_cast<void>(interactions(line.energy));  // Fails now if a table is too short.
-}
-
-std::vector<kernels::Interaction<double>> SimulationPlan::interactions(Energy energy) const {
-  std::vector<kernels::Interaction<double>> result(layers());
-  std::ranges::transform(layer_materials, result.begin(), [&](int material) {
-    return interaction_of(experiment.materials[material].material.at(energy), energy);
-  });
-  return result;
-}
-
-bool SimulationPlan::needs_squares() const {
-  return std::holds_alternative<ScintillatorSensor>(experiment.detector.sensor) &&
-         experiment.detector.noise && beam.lines().size() > 1;
-}
-
-double SimulationPlan::mean_quantum() const {
-  double sum = 0;
-  for (const Line& line : beam.lines())
-    sum += line.photons * experiment.detector.quanta_per_photon(line.energy);
-  return sum;
-}
-
 Imager::Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timings* timings)
-    : queue_(&queue), plan_(&plan), timings_(timings), projector_(queue, plan.bodies, plan.layers()) {
-  const Experiment& experiment = plan.experiment;
+    : queue_(&queue),
+      plan_(&plan),
+      timings_(timings),
+      maps_(queue, plan, timings),
+      formation_(prepare(queue, formation_spec(queue, plan, keeps_wave))),
+      steps_(queue),
+      slopes_(queue) {
   const Sampling& sampling = plan.sampling;
-  const Precision precision = experiment.numerics.precision;
+  const Precision precision = plan.experiment.numerics.precision;
   const Spectrum& lines = plan.beam.lines();
-  thickness_ = queue.allocate(sampling.grid, real_type(precision), plan.layers());
-  for (const Line& line : lines)
-    interactions_.push_back(upload_interactions(queue, plan.interactions(line.energy), precision));
-  if (experiment.source.magnet)
+  const auto window = [&](int frames) {
+    return queue.allocate(sampling.window.extent.transposed(), real_type(precision), frames);
+  };
+  const int orders = plan.needs_squares() ? 2 : 1;
+  coherent_ = window(orders);
+  const Energy brightest = std::ranges::max(lines, {}, &Line::photons).energy;
+  brightest_interactions_ = upload_interactions(queue, plan.interactions(brightest), precision);
+  if (plan.experiment.source.magnet)
     profiles_ =
         queue.allocate({sampling.grid.height, static_cast<int>(lines.size())}, real_type(precision), 1);
-  if (keeps_wave || needs_wave(experiment)) {
-    propagator_.emplace(queue, sampling.grid, sampling.step, precision, experiment.numerics.propagator);
-    wave_ = queue.allocate(sampling.grid, complex_type(precision), 1);
-    return;
+  if (plan.coherence.is_plain_blur()) return;
+
+  half_blurred_ = window(orders);
+  blurred_ = window(orders);
+  sum_ = window(orders);
+  for (const SourcePoint& point : plan.coherence.points(plan.experiment.source, sampling.step)) {
+    Point& own = points_.emplace_back(Point{point.position, {}});
+    for (const auto& [along_x, along_y] : point.blurs)
+      own.blurs.push_back({upload_taps(queue, along_x, precision), upload_taps(queue, along_y, precision)});
   }
-  FormationSpec spec{sampling.grid, sampling.window, {}, precision};
-  for (const Line& line : lines) {
-    spec.lines.push_back({0, plan.interactions(line.energy),
-                          fresnel_propagator(sampling.grid, sampling.step, line.energy,
-                                             experiment.geometry().effective_distance())});
-  }
-  for (int order = 0; order < (plan.needs_squares() ? 2 : 1); ++order) {
-    for (int line = 0; line < spec.energies(); ++line) spec.lines[line].weight = weight(line, order);
-    formations_.push_back(prepare(queue, spec));
-  }
+  if (!plan.coherence.first_mask()) return;
+  for (const Line& line : lines)
+    mask_interactions_.push_back(upload_interactions(queue, mask_interactions(plan, line.energy), precision));
+  masks_ = window(mask_interactions_[0].width());
 }
 
-double Imager::weight(int line, int moment_order) const {
-  const Line& own = plan_->beam.lines()[line];
-  return own.photons * (moment_order == 0 ? 1
-                                          : plan_->experiment.detector.quanta_per_photon(own.energy) /
-                                                plan_->mean_quantum());
+std::vector<Screen> Imager::screens_for(const Moment& moment, Lengths point, bool has_masks) {
+  const Experiment& experiment = plan_->experiment;
+  const Coherence& coherence = plan_->coherence;
+  std::vector<std::pair<Length, Screen>> placed;
+  if (moment.has_sample && plan_->truth_layers > 0) {
+    for (const Slab& slab : slabs_of(experiment, moment.projection, moment.share)) {
+      const Length depth = scaled_depth(experiment, slab.z);
+      const auto fill = [this, moment, slab, shift = coherence.shift(point, depth)] {
+        maps_.show_sample(moment, shift, slab.range);
+      };
+      placed.emplace_back(depth, Screen{0, plan_->truth_layers, 0, fill});
+    }
+  }
+  for (int index = 0; index < std::ssize(plan_->planes); ++index) {
+    const OpticPlane& plane = plan_->planes[index];
+    if (has_masks && coherence.is_mask(plane.z)) continue;
+    const Length depth = scaled_depth(experiment, plane.z);
+    const auto fill = [this, moment, index, shift = coherence.shift(point, depth)] {
+      maps_.show_optics(index, moment, shift);
+    };
+    const Screen screen{plane.first_layer, plane.layers, 0, fill};
+    if (index == 0 && placed.size() == 1 && placed[0].first == depth) {
+      join(placed[0].second, screen);
+    } else {
+      placed.emplace_back(depth, screen);
+    }
+  }
+  if (placed.empty()) return {{}};
+
+  std::ranges::stable_sort(placed, {}, &std::pair<Length, Screen>::first);
+  const Length end =
+      scaled_depth(experiment, has_masks ? *coherence.first_mask() : experiment.detector.distance);
+  std::vector<Screen> screens;
+  for (std::size_t i = 0; i < placed.size(); ++i) {
+    Screen& screen = screens.emplace_back(placed[i].second);
+    screen.distance = ((i + 1 < placed.size() ? placed[i + 1].first : end) - placed[i].first).value();
+  }
+  return screens;
 }
 
-void Imager::update_profiles(const Moment& moment, const SampleGrid& grid) {
+void Imager::form(const FormationInput& input) {
+  if (std::exchange(measures_steps_, false)) {
+    for (const Screen& screen : input.screens) tally_phase_steps(screen);
+  }
+  // The screens are projected as the wave reaches them, which is a stage of its own.
+  const double projecting = maps_.seconds();
+  timed(timings_, "propagate", *queue_, [&] { formation_->run(input, coherent_); });
+  if (timings_ != nullptr) timings_->add("propagate", projecting - maps_.seconds());
+}
+
+void Imager::tally_phase_steps(const Screen& screen) {
+  if (screen.materials == 0) return;
+  screen.fill();
+  // A map is measured or computed, so where it jumps the truth may well be a slope.
+  const auto is_map = [](const Body& body) { return std::holds_alternative<ThicknessMap>(body.shape); };
+  const bool has_true_walls = std::ranges::none_of(plan_->experiment.sample, is_map) &&
+                              std::ranges::none_of(plan_->experiment.optics, is_map);
+  with_real(precision_for(coherent_.type()), [&]<class Real>(Real) {
+    const Region window = plan_->sampling.window;
+    const kernels::Layers<Real> layers{
+        maps_.image().frame(screen.first_material),
+        brightest_interactions_.data<kernels::Interaction<Real>>() + screen.first_material, screen.materials};
+    queue_->launch(kernels::PhaseSteps<Real>{layers, window, has_true_walls, steps_.get(), slopes_.get()},
+                   window.extent);
+  });
+}
+
+PhaseSteps Imager::phase_steps() const {
+  return {std::max(steps_.read().range().high, 0.0F), std::max(slopes_.read().range().high, 0.0F)};
+}
+
+void Imager::update_profiles(const Moment& moment) {
+  const SampleGrid grid = plan_->sampling.grid_of(moment.tile);
   const Length start = (0.5 - grid.axis_y) * grid.step.y - moment.beam_height;
   if (profiles_.empty() || profiles_start_ == start) return;
   const Image table = from_doubles(plan_->beam.vertical_profiles(start, grid.step.y, grid.extent.height),
@@ -103,97 +171,61 @@ void Imager::update_profiles(const Moment& moment, const SampleGrid& grid) {
   profiles_start_ = start;
 }
 
-void Imager::project(const View& view) {
-  timed(timings_, "project", *queue_, [&] { projector_.run(view, thickness_); });
-  if (phase_steps_ == nullptr) return;
-  // At the line that carries the most signal.
-  const Spectrum& lines = plan_->beam.lines();
-  const Image& interactions =
-      interactions_[std::ranges::max_element(lines, {}, &Line::photons) - lines.begin()];
-  with_real(precision_for(thickness_.type()), [&]<class Real>(Real) {
-    const Region window = plan_->sampling.window;
-    const kernels::Layers<Real> layers{thickness_, interactions, thickness_.frames()};
-    queue_->launch(kernels::PhaseSteps<Real>{layers, window, phase_steps_->get()}, window.extent);
-  });
+const Image& Imager::coherent(const Moment& moment) {
+  update_profiles(moment);
+  form({maps_.image(), screens_for(moment, {}, false), profiles_});
+  return coherent_;
 }
 
-std::vector<Imager::Plane> Imager::planes_of(const View& sample) const {
-  std::vector<Plane> planes;
-  const int slices = sample.bodies.empty() ? 0 : plan_->experiment.numerics.slices;
-  // The same slabs for every tile.
-  View whole = sample;
-  const Sampling& sampling = plan_->sampling;
-  whole.grid = SampleGrid::centred(sampling.detector, plan_->experiment.sample_pixel_size());
-  const DepthRange range = slices > 1 ? projector_.depth_range(whole) : DepthRange{};
-  const auto cut = [&](double at) -> Length { return range.from + (range.to - range.from) * (at / slices); };
-  for (int slice = 0; slice < slices; ++slice) {
-    Plane& plane = planes.emplace_back(Plane{cut(slice + 0.5), sample});
-    const Length endless = std::numeric_limits<double>::infinity() * units::m;
-    if (slices > 1)
-      plane.view.slab =
-          DepthRange{slice == 0 ? -endless : cut(slice), slice == slices - 1 ? endless : cut(slice + 1)};
-  }
-  const std::ptrdiff_t sample_planes = std::ssize(planes);
-  for (auto body = static_cast<int>(plan_->experiment.sample.size()); body < std::ssize(plan_->bodies);
-       ++body) {
-    const Length z = Experiment::plane_of(plan_->bodies[body]);
-    auto plane = std::ranges::find(planes.begin() + sample_planes, planes.end(), z, &Plane::z);
-    if (plane == planes.end())
-      plane = planes.insert(plane, {z, {sample.grid, {}, sample.time, sample.source_distance}});
-    plane->view.bodies.push_back({body});
-  }
-  if (planes.empty()) planes.push_back({{}, sample});
-  std::ranges::stable_sort(planes, {}, &Plane::z);
-  return planes;
-}
-
-void Imager::carry_wave(const std::vector<Plane>& planes, const Image& intensity) {
-  const Experiment& experiment = plan_->experiment;
-  const Spectrum& lines = plan_->beam.lines();
-  for (int line = 0; line < std::ssize(lines); ++line) {
-    for (std::size_t i = 0; i < planes.size(); ++i) {
-      // Projected again for each energy: that costs less than the transforms, and memory for one plane only.
-      if (line == 0 || planes.size() > 1) project(planes[i].view);
-      const Length next = i + 1 < planes.size() ? planes[i + 1].z : experiment.detector.distance;
-      timed(timings_, "propagate", *queue_, [&] {
-        transmit(*queue_, thickness_, interactions_[line], wave_, i > 0);
-        propagator_->run(wave_, lines[line].energy,
-                         scaled_depth(experiment, next) - scaled_depth(experiment, planes[i].z));
-      });
-    }
-    phase_steps_ = nullptr;
-    for (int order = 0; order < intensity.frames(); ++order) {
-      queue_->launch<kernels::Intensity>(intensity.frame(order), wave_, plan_->sampling.window.origin,
-                                         weight(line, order), line > 0, profiles_, line);
+const Image& Imager::partially_coherent(const Moment& moment) {
+  if (points_.empty()) return coherent(moment);
+  update_profiles(moment);
+  const bool has_masks = !masks_.empty();
+  if (has_masks) show_masks(moment);
+  // A mask lets each energy through in its own way, so each is blurred apart.
+  const int parts = has_masks ? static_cast<int>(mask_interactions_.size()) : 1;
+  for (const Point& point : points_) {
+    FormationInput input{maps_.image(), screens_for(moment, point.position, has_masks), profiles_};
+    for (int part = 0; part < parts; ++part) {
+      if (has_masks) input.only_line = part;
+      form(input);
+      timed(timings_, "source blur", *queue_,
+            [&] { gather(point, input.only_line, part > 0 || &point != points_.data()); });
     }
   }
+  return sum_;
 }
 
-void Imager::run(const Moment& moment, const Image& intensity) {
-  const Experiment& experiment = plan_->experiment;
-  const int projection = moment.projection.value_or(0);
-  const std::vector<Pose> stage = experiment.stage(projection, moment.share);
-  View view{plan_->sampling.grid_of(moment.tile),
-            {},
-            experiment.time_of(projection, moment.share),
-            experiment.source.cone_distance()};
-  for (int body = 0; body < std::ssize(experiment.sample) && moment.projection; ++body)
-    view.bodies.push_back({body, &stage});
-  update_profiles(moment, view.grid);
-  if (propagator_) {
-    const std::vector<Plane> planes = planes_of(view);
-    carry_wave(planes, intensity);
-    if (planes.size() > 1 && !view.bodies.empty()) project(view);
-    return;
+void Imager::show_masks(const Moment& moment) {
+  int layer = 0;
+  for (int index = 0; index < std::ssize(plan_->planes); ++index) {
+    const OpticPlane& plane = plan_->planes[index];
+    if (!plan_->coherence.is_mask(plane.z)) continue;
+    maps_.show_optics(index, moment);
+    paste(*queue_, maps_.image().slice(plane.first_layer, plane.layers), masks_.slice(layer, plane.layers),
+          {.from = plan_->sampling.window, .transpose = true});
+    layer += plane.layers;
   }
-  for (auto body = static_cast<int>(experiment.sample.size()); body < std::ssize(plan_->bodies); ++body)
-    view.bodies.push_back({body});
-  project(view);
-  phase_steps_ = nullptr;
-  timed(timings_, "propagate", *queue_, [&] {
-    for (int order = 0; order < intensity.frames(); ++order)
-      formations_[order]->run(thickness_, intensity.frame(order), profiles_);
-  });
+}
+
+void Imager::gather(const Point& point, std::optional<int> line, bool add) {
+  const Border border = plan_->experiment.numerics.padded ? Border::edge : Border::periodic;
+  for (const auto& [along_x, along_y] : point.blurs) {
+    correlate(*queue_, coherent_, half_blurred_, true, along_x, 1, border);
+    correlate(*queue_, half_blurred_, blurred_, false, along_y, 1, border);
+    with_real(precision_for(sum_.type()), [&]<class Real>(Real) {
+      const auto* interactions =
+          line ? mask_interactions_[*line].data<kernels::Interaction<Real>>() : nullptr;
+      queue_->launch(kernels::AddMasked<Real>{sum_, blurred_, {masks_, interactions, masks_.frames()}, add},
+                     sum_.extent(), sum_.frames());
+    });
+    add = true;
+  }
+}
+
+Image Imager::truth(const Moment& moment) {
+  maps_.show_sample(moment);
+  return maps_.image().slice(0, plan_->truth_layers);
 }
 
 }  // namespace phaseline

@@ -1,85 +1,78 @@
 // From bodies to the intensity on the fine grid, for one tile at one moment.
 #pragma once
 
-#include "core/runtime/workers.hpp"
-#include "physics/simulation/sampling.hpp"
+#include "core/decimation.hpp"
+#include "physics/simulation/thickness_maps.hpp"
 
 namespace phaseline {
 
-/// Everything about a simulation that is decided before it runs. It is shared by all workers.
-struct SimulationPlan {
-  /// `memory` is what one worker may use.
-  SimulationPlan(Experiment description, std::size_t memory);
-
-  Experiment experiment;
-  Beam beam;
-  Sampling sampling;
-  /// The sample's bodies and then the optics'. Their materials are numbered anew, as layers of thickness:
-  /// first the sample's, which are the ground truth, and then the optics' own.
-  std::vector<Body> bodies;
-  /// The experiment's material in each layer.
-  std::vector<int> layer_materials;
-  int truth_layers = 0;
-
-  /// At least one, even for an empty beam.
-  [[nodiscard]] int layers() const { return std::max(static_cast<int>(layer_materials.size()), 1); }
-  [[nodiscard]] std::vector<kernels::Interaction<double>> interactions(Energy energy) const;
-  /// True if a scintillator's noise needs the mean square of the photons' signal too.
-  [[nodiscard]] bool needs_squares() const;
-  /// The signal of a photon, averaged over the empty beam's signal.
-  [[nodiscard]] double mean_quantum() const;
+/// In radians, between neighbouring samples.
+struct PhaseSteps {
+  double largest = 0;
+  /// Without those at walls, which no grid can soften; zero unless it is above π.
+  double steepest_slope = 0;
 };
 
-struct Moment {
-  Offset tile;
-  /// Absent for a flat, which has no sample.
-  std::optional<int> projection;
-  /// How far through the exposure.
-  double share = 0.5;
-  /// Of the beam's centre.
-  Length beam_height = {};
-};
-
+/// Its images are of the window, transposed: frame 0 has the signal, and frame 1, if the plan needs it, the
+/// mean square. Each holds until the next is made.
 class Imager {
  public:
   /// The plan must outlive it. `keeps_wave` makes wave() available, for one energy.
   Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timings* timings);
 
-  /// Fills the window: frame 0 with the signal, and frame 1, if the plan needs it, with the mean square.
-  void run(const Moment& moment, const Image& intensity);
+  /// From the source's point on the axis, with the wave carried through every plane.
+  const Image& coherent(const Moment& moment);
+  /// From the whole source, unless its blur is a plain one; that is left to the detector.
+  const Image& partially_coherent(const Moment& moment);
+  /// The sample's layers on the whole grid.
+  Image truth(const Moment& moment);
 
-  /// After run(): the layers' thickness on the whole grid, and the wave at the detector.
-  [[nodiscard]] const Image& thickness() const { return thickness_; }
-  [[nodiscard]] const Image& wave() const { return wave_; }
-  /// Makes the next run() tally the steps of phase between neighbouring samples.
-  void measure_phase_steps(const DeviceTally& tally) { phase_steps_ = &tally; }
-  [[nodiscard]] bool is_fused() const { return !formations_.empty() && formations_[0]->is_fused(); }
+  /// After coherent(): the wave at the detector, on the whole grid.
+  [[nodiscard]] Image wave() const { return formation_->wave(); }
+  [[nodiscard]] bool is_fused() const { return formation_->is_fused(); }
+
+  /// Makes the next image count towards phase_steps().
+  void measure_phase_steps() { measures_steps_ = true; }
+  /// Waits for the queue.
+  [[nodiscard]] PhaseSteps phase_steps() const;
 
  private:
-  struct Plane {
-    Length z;
-    View view;
+  struct Point {
+    Lengths position;
+    /// Along x and along y.
+    std::vector<std::array<Taps, 2>> blurs;
   };
 
-  [[nodiscard]] std::vector<Plane> planes_of(const View& sample) const;
-  [[nodiscard]] double weight(int line, int moment_order) const;
-  void update_profiles(const Moment& moment, const SampleGrid& grid);
-  void project(const View& view);
-  void carry_wave(const std::vector<Plane>& planes, const Image& intensity);
+  [[nodiscard]] std::vector<Screen> screens_for(const Moment& moment, Lengths point, bool has_masks);
+  void form(const FormationInput& input);
+  void update_profiles(const Moment& moment);
+  void tally_phase_steps(const Screen& screen);
+  void show_masks(const Moment& moment);
+  /// Writes or adds a point's blurred image; with a line, as the masks let that through.
+  void gather(const Point& point, std::optional<int> line, bool add);
 
   Backend* queue_;
   const SimulationPlan* plan_;
   Timings* timings_;
-  Projector projector_;
-  Image thickness_;
-  std::vector<Image> interactions_;
-  /// For the signal and its mean square; empty if the wave is carried from plane to plane.
-  std::vector<std::unique_ptr<ImageFormation>> formations_;
-  std::optional<WavePropagator> propagator_;
-  Image wave_;
+  ThicknessMaps maps_;
+  std::unique_ptr<ImageFormation> formation_;
+  /// Of all layers at the line with the most signal, and of the masks' at each line.
+  Image brightest_interactions_;
+  std::vector<Image> mask_interactions_;
+  std::vector<Point> points_;
+
+  Image coherent_;
+  Image half_blurred_;
+  Image blurred_;
+  Image sum_;
+  /// Their thickness, laid out as the images are.
+  Image masks_;
   Image profiles_;
   std::optional<Length> profiles_start_;
-  const DeviceTally* phase_steps_ = nullptr;
+
+  bool measures_steps_ = false;
+  DeviceTally steps_;
+  DeviceTally slopes_;
 };
 
 }  // namespace phaseline

@@ -4,6 +4,9 @@
 #include "core/error.hpp"
 #include "core/fourier/lengths.hpp"
 #include "physics/simulation/body_estimates.hpp"
+#include "physics/simulation/planes.hpp"
+#include "physics/simulation/supersampling.hpp"
+#include "physics/sources/spot.hpp"
 
 namespace phaseline {
 namespace {
@@ -12,108 +15,141 @@ using kernels::divide_up;
 
 constexpr double longest_grid = 1 << 18;
 
-/// The equivalent distance from the first plane to the detector.
+/// How far the equivalent plane wave goes from the first plane to the detector, or to a body beyond that.
 Length longest_path(const Experiment& experiment) {
-  Length first;
-  if (experiment.numerics.slices > 1 && !experiment.sample.empty())
-    first = -std::ranges::max(greatest_thickness(experiment));
-  for (const Body& optic : experiment.optics) first = std::min(first, Experiment::plane_of(optic));
-  if (const auto source = experiment.source.cone_distance(); source && first <= -*source)
+  DepthRange planes = acting_depths(experiment);
+  for (const Body& optic : experiment.optics)
+    planes.from = std::min(planes.from, Experiment::plane_of(optic));
+  if (const auto source = experiment.source.cone_distance(); source && planes.from <= -*source)
     throw InputError("a body reaches the source or lies behind it");
-  return experiment.geometry().effective_distance() - scaled_depth(experiment, first);
+  const Length detector = experiment.geometry().effective_distance();
+  return std::max(detector, scaled_depth(experiment, planes.to)) -
+         std::min(detector, scaled_depth(experiment, planes.from));
 }
 
-/// The layout along one axis, in samples.
+/// The layout along one axis. All but `pixels` counts samples.
 struct Axis {
-  double source_sigma;
-  double psf_sigma;
-  double blur_margin;
-  double propagation_margin;
+  int pixels;
+  int per_pixel;
+  bool padded;
+  double source_sigma = 0;
+  double psf_sigma = 0;
+  double blur_margin = 0;
+  double propagation_margin = 0;
 
-  [[nodiscard]] double needed(double samples) const {
-    return samples + 2 * (blur_margin + propagation_margin);
+  [[nodiscard]] double needed(int tile) const {
+    return static_cast<double>(tile) * per_pixel + 2 * (blur_margin + propagation_margin);
   }
+  [[nodiscard]] double grid_length(int tile) const {
+    return padded && needed(tile) <= longest_grid ? fast_length(static_cast<int>(needed(tile)))
+                                                  : needed(tile);
+  }
+  /// Equal tiles of at most `side`, so that the last does not overlap its neighbour by much.
+  [[nodiscard]] int evened(int side) const { return divide_up(pixels, divide_up(pixels, side)); }
 };
 
 struct SamplingCriteria {
   const Experiment& experiment;
   const Beam& beam;
+  const Coherence& coherence;
   Length path = longest_path(experiment);
-  Energy typical = mean_energy(beam.lines());
 
-  [[nodiscard]] Axis axis(Length Lengths::*which, int supersampling) const {
+  [[nodiscard]] Axis axis(Length Lengths::*which, int pixels, int per_pixel) const {
     const Numerics& numerics = experiment.numerics;
-    const Length step = experiment.sample_pixel_size().*which / static_cast<double>(supersampling);
-    const auto sigma = [&](Lengths fwhm) {
-      return in(fwhm.*which, experiment.detector.pixel_size.*which) * supersampling / fwhm_per_sigma;
-    };
-    Axis result{sigma(source_blur(experiment)), sigma(experiment.detector.psf()), 0, 0};
-    if (result.source_sigma + result.psf_sigma > longest_grid / 16)
+    const Length step = experiment.sample_pixel_size().*which / static_cast<double>(per_pixel);
+    Axis result{pixels, per_pixel, numerics.padded};
+    result.psf_sigma = in(experiment.detector.psf().*which, experiment.detector.pixel_size.*which) *
+                       per_pixel / fwhm_per_sigma;
+    const double source_sigma =
+        in(coherence.image_of(experiment.source.fwhm()).*which, step) / fwhm_per_sigma;
+    if (source_sigma + result.psf_sigma > longest_grid / 16)
       throw InputError(
-          "the blur of the source or the detector is thousands of pixels wide; check their units");
+          "the blur of the source or the detector is thousands of samples wide; check their units");
+    if (coherence.is_plain_blur()) result.source_sigma = source_sigma;
     if (!numerics.padded) return result;
-    result.blur_margin = gaussian_reach(result.source_sigma) + gaussian_reach(result.psf_sigma) + 1;
+    const double source_reach =
+        coherence.is_plain_blur()
+            ? gaussian_reach(source_sigma)
+            : std::ceil(in(coherence.image_of(spot_reach(experiment.source)).*which, step)) + 2;
+    result.blur_margin = source_reach + gaussian_reach(result.psf_sigma) + 1;
     // As far as the finest detail travels at the longest wavelength, and a few Fresnel zones for its fringes.
     const double reach = propagation_reach(step, beam.lines().front().energy, path);
-    result.propagation_margin = numerics.margin ? *numerics.margin * static_cast<double>(supersampling)
+    result.propagation_margin = numerics.margin ? *numerics.margin * static_cast<double>(per_pixel)
                                                 : std::ceil(reach + 4 * std::sqrt(2 * reach) + 8);
     return result;
   }
 
-  [[nodiscard]] double longest_side(int supersampling) const {
+  [[nodiscard]] std::array<Axis, 2> axes(Extent per_pixel) const {
     const Extent detector = experiment.detector.extent;
-    return std::max(
-        axis(&Lengths::x, supersampling).needed(static_cast<double>(detector.width) * supersampling),
-        axis(&Lengths::y, supersampling).needed(static_cast<double>(detector.height) * supersampling));
+    return {axis(&Lengths::x, detector.width, per_pixel.width),
+            axis(&Lengths::y, detector.height, per_pixel.height)};
   }
 
-  /// From 4 up until the error is small and the detail resolved, as long as the grid has fused kernels; and
-  /// up to twice that size if the error would otherwise be large.
-  [[nodiscard]] int supersampling() const {
-    const int wanted = std::max(4, supersampling_for_detail(experiment));
-    int chosen = 2;
-    for (const int finer : {3, 4, 6, 8, 12, 16, 24, 32}) {
-      const double error = rim_error(experiment, typical, chosen);
-      const double allowed = (error > 8e-4 ? 2 : 1) * kernels::ladder.back().length();
-      if ((chosen >= wanted && error <= 5e-4) || longest_side(finer) > allowed) break;
-      chosen = finer;
-    }
-    return chosen;
+  [[nodiscard]] FieldSize field_size(Extent per_pixel) const {
+    const auto [x, y] = axes(per_pixel);
+    return {x.needed(x.pixels), y.needed(y.pixels), std::max(x.propagation_margin, y.propagation_margin)};
   }
 
   [[nodiscard]] std::size_t bytes_for(double samples) const {
-    const auto materials = static_cast<double>(std::max<std::size_t>(experiment.materials.size(), 1) *
-                                               (experiment.optics.empty() ? 1 : 2));
+    const auto layers =
+        static_cast<double>(std::max<std::size_t>(experiment.materials.size(), 1) + experiment.optics.size());
     const auto has_mesh = [](const Body& body) { return std::holds_alternative<Mesh>(body.shape); };
     const bool meshes =
         std::ranges::any_of(experiment.sample, has_mesh) || std::ranges::any_of(experiment.optics, has_mesh);
     // The maps, the wave with a transform's work area, and a few images of the window.
-    const double reals =
-        materials + 4 + (std::holds_alternative<ScintillatorSensor>(experiment.detector.sensor) ? 7 : 3);
+    const double reals = layers + 4 + (coherence.is_plain_blur() ? 3 : 9);
     return static_cast<std::size_t>(
         samples * (reals * static_cast<double>(size_of(real_type(experiment.numerics.precision))) +
-                   (meshes ? 8 * materials : 0)));
+                   (meshes ? 8 * layers : 0)));
   }
 };
 
+/// Pixels along one axis, and the time that their tiles take, in samples of the fastest grid.
+struct Cut {
+  int pixels;
+  double cost;
+};
+
+/// `phaseline-bench cuda ladder` measures these. A sample costs least on the square grid of 4096, and for
+/// each octave away from that about a fifth more, of which each axis has half. The FFT library takes over
+/// three times as long.
+constexpr int fastest_length = 4096;
+constexpr double cost_per_octave = 0.1;
+constexpr double library_cost = 3.3;
+
+Cut fastest_fused_cut(const Axis& axis) {
+  if (axis.needed(axis.pixels) <= fastest_length) return {axis.pixels, axis.grid_length(axis.pixels)};
+  Cut best{axis.pixels, std::numeric_limits<double>::infinity()};
+  for (const kernels::LineLayout& rung : kernels::ladder) {
+    const double room = (rung.length() - axis.needed(0)) / axis.per_pixel;
+    if (room < 1) continue;
+    const int pixels = axis.evened(static_cast<int>(room));
+    const double length = axis.grid_length(pixels);
+    const double cost = divide_up(axis.pixels, pixels) * length *
+                        (1 + cost_per_octave * std::abs(std::log2(length / fastest_length)));
+    if (cost < best.cost) best = {pixels, cost};
+  }
+  return best;
+}
+
+/// It depends on neither device nor precision, so that these do not change a result.
+Extent fastest_tile(const Axis& x, const Axis& y) {
+  const Cut along_x = fastest_fused_cut(x);
+  const Cut along_y = fastest_fused_cut(y);
+  const double whole = library_cost * x.grid_length(x.pixels) * y.grid_length(y.pixels);
+  return x.padded && along_x.cost * along_y.cost <= whole ? Extent{along_x.pixels, along_y.pixels}
+                                                          : Extent{x.pixels, y.pixels};
+}
+
 int count_time_steps(const Experiment& experiment) {
   if (experiment.numerics.time_steps) return *experiment.numerics.time_steps;
-  const Lengths pixel = experiment.sample_pixel_size();
-  return static_cast<int>(std::clamp(
-      std::ceil(2 * in(greatest_motion(experiment), std::min(pixel.x, pixel.y)) - 1e-9), 1.0, 256.0));
+  const Lengths resolution = resolution_of(experiment, false);
+  return static_cast<int>(
+      std::clamp(std::ceil(2 * in(greatest_motion(experiment), std::min(resolution.x, resolution.y)) - 1e-9),
+                 1.0, 256.0));
 }
 
 }  // namespace
-
-Length scaled_depth(const Experiment& experiment, Length z) {
-  return Geometry{z, experiment.source.cone_distance()}.effective_distance();
-}
-
-bool needs_wave(const Experiment& experiment) {
-  return experiment.numerics.slices > 1 || experiment.numerics.propagator != Propagator::fresnel ||
-         std::ranges::any_of(experiment.optics,
-                             [](const Body& optic) { return Experiment::plane_of(optic).value() != 0; });
-}
 
 std::vector<Offset> Sampling::tiles() const {
   std::vector<Offset> origins;
@@ -126,51 +162,31 @@ std::vector<Offset> Sampling::tiles() const {
 }
 
 SampleGrid Sampling::grid_of(Offset tile_origin) const {
-  return {grid, step,
-          window.origin.x + blur_margin.x + (detector.width / 2.0 - tile_origin.x) * supersampling,
-          window.origin.y + blur_margin.y + (detector.height / 2.0 - tile_origin.y) * supersampling};
+  return {grid, step, first_sample().x + (detector.width / 2.0 - tile_origin.x) * per_pixel.width,
+          first_sample().y + (detector.height / 2.0 - tile_origin.y) * per_pixel.height};
 }
 
-Sampling choose_sampling(const Experiment& experiment, const Beam& beam, std::size_t memory) {
-  const SamplingCriteria criteria{experiment, beam};
+Sampling choose_sampling(const Experiment& experiment, const Beam& beam, const Coherence& coherence,
+                         std::size_t memory) {
+  const SamplingCriteria criteria{experiment, beam, coherence};
   const Numerics& numerics = experiment.numerics;
-  const Extent detector = experiment.detector.extent;
-  const int factor = numerics.supersampling ? *numerics.supersampling : criteria.supersampling();
-  const Axis x = criteria.axis(&Lengths::x, factor);
-  const Axis y = criteria.axis(&Lengths::y, factor);
-  const auto grid_length = [&](const Axis& axis, int pixels) {
-    const double needed = axis.needed(static_cast<double>(pixels) * factor);
-    return numerics.padded && needed <= longest_grid ? fast_length(static_cast<int>(needed)) : needed;
-  };
+  const Energy energy = mean_energy(beam.lines());
+  const Extent per_pixel =
+      choose_supersampling(experiment, energy, [&](Extent trial) { return criteria.field_size(trial); });
+  const auto [x, y] = criteria.axes(per_pixel);
 
-  int side = numerics.tile.value_or(std::max(detector.width, detector.height));
+  const Extent wanted =
+      numerics.tile ? Extent{x.evened(*numerics.tile), y.evened(numerics.tile_y.value_or(*numerics.tile))}
+                    : fastest_tile(x, y);
+  Extent tile = wanted;
   while (true) {
-    // Equal tiles, so that the last does not overlap its neighbour by much.
-    const Extent tile{divide_up(detector.width, divide_up(detector.width, side)),
-                      divide_up(detector.height, divide_up(detector.height, side))};
-    const double width = grid_length(x, tile.width);
-    const double height = grid_length(y, tile.height);
+    const double width = x.grid_length(tile.width);
+    const double height = y.grid_length(tile.height);
     const std::size_t bytes = criteria.bytes_for(std::min(width * height, 1e15));
-    if (std::max(width, height) <= longest_grid && width * height < 0x1p31 && bytes <= memory) {
-      const Offset margin{static_cast<int>(x.blur_margin), static_cast<int>(y.blur_margin)};
-      const Extent grid{static_cast<int>(width), static_cast<int>(height)};
-      const Extent window{tile.width * factor + 2 * margin.x, tile.height * factor + 2 * margin.y};
-      const Offset centre = centred(window, grid);
-      const Lengths pixel = experiment.sample_pixel_size();
-      return {.supersampling = factor,
-              .time_steps = count_time_steps(experiment),
-              .step = {pixel.x / static_cast<double>(factor), pixel.y / static_cast<double>(factor)},
-              .detector = detector,
-              .tile = tile,
-              .grid = grid,
-              .window = {{centre.x / 2 * 2, centre.y}, window},  // An even start lets the GPU write pairs.
-              .blur_margin = margin,
-              .source_sigma = {x.source_sigma, y.source_sigma},
-              .psf_sigma = {x.psf_sigma, y.psf_sigma},
-              .expected_error = rim_error(experiment, criteria.typical, factor),
-              .bytes = bytes};
-    }
-    if (numerics.tile || !numerics.padded || side <= 16) {
+    if (std::max(width, height) <= longest_grid && width * height < 0x1p31 && bytes <= memory) break;
+    const double across = static_cast<double>(tile.width) * x.per_pixel;
+    const double down = static_cast<double>(tile.height) * y.per_pixel;
+    if (numerics.tile || !numerics.padded || std::max(tile.width, tile.height) <= 16) {
       throw MemoryError("the simulation needs a grid of ", width, " x ", height, " samples and ",
                         format_bytes(static_cast<double>(bytes)), ", but ",
                         format_bytes(static_cast<double>(memory)), " can be had; lower the supersampling",
@@ -178,8 +194,32 @@ Sampling choose_sampling(const Experiment& experiment, const Beam& beam, std::si
                                       : (numerics.padded ? " or the distance"
                                                          : ", or allow padding so that it can be tiled"));
     }
-    side = side * 3 / 4;
+    if (tile.height <= 16 || (tile.width > 16 && across >= down)) {
+      tile.width = x.evened(tile.width * 3 / 4);
+    } else {
+      tile.height = y.evened(tile.height * 3 / 4);
+    }
   }
+
+  const Offset margin{static_cast<int>(x.blur_margin), static_cast<int>(y.blur_margin)};
+  const Extent grid{static_cast<int>(x.grid_length(tile.width)),
+                    static_cast<int>(y.grid_length(tile.height))};
+  const Extent window{tile.width * x.per_pixel + 2 * margin.x, tile.height * y.per_pixel + 2 * margin.y};
+  const Lengths pixel = experiment.sample_pixel_size();
+  return {.supersampling = std::max(x.per_pixel, y.per_pixel),
+          .time_steps = count_time_steps(experiment),
+          .step = {pixel.x / static_cast<double>(x.per_pixel), pixel.y / static_cast<double>(y.per_pixel)},
+          .detector = experiment.detector.extent,
+          .tile = tile,
+          .grid = grid,
+          .window = {centred(window, grid), window},
+          .blur_margin = margin,
+          .source_sigma = {x.source_sigma, y.source_sigma},
+          .psf_sigma = {x.psf_sigma, y.psf_sigma},
+          .expected_error = rim_error(experiment, energy, std::min(x.per_pixel, y.per_pixel)),
+          .bytes = criteria.bytes_for(static_cast<double>(grid.area())),
+          .per_pixel = per_pixel,
+          .is_squeezed = tile != wanted};
 }
 
 }  // namespace phaseline

@@ -3,6 +3,7 @@
 #include "core/frames.hpp"
 #include "core/text.hpp"
 #include "physics/simulation/assessment.hpp"
+#include "physics/simulation/supersampling.hpp"
 
 namespace phaseline {
 namespace {
@@ -45,16 +46,17 @@ class SimulationWorker final : public Worker {
         }
         queue_->wait();
       });
-      require(
-          looks_finite(frame.image) && looks_finite(frame.truth),
-          "the simulated image is not finite: a flux, size or optical constant is beyond the range of the "
-          "arithmetic; check their values and units");
+      simulator_.require_finite();
+      require(looks_finite(frame.truth),
+              "the sample's thickness is not finite; check its sizes and their units");
       timed(timings_, "write", [&] { sink_->store(frame); });
     }
   }
 
   kernels::Tally finish() override {
-    report_->largest_phase_step = std::max(report_->largest_phase_step, simulator_.largest_phase_step());
+    const PhaseSteps steps = simulator_.phase_steps();
+    report_->largest_phase_step = std::max(report_->largest_phase_step, steps.largest);
+    report_->steepest_phase_slope = std::max(report_->steepest_phase_slope, steps.steepest_slope);
     report_->fused = simulator_.is_fused();
     return simulator_.tally();
   }
@@ -97,7 +99,7 @@ SimulationReport simulate(Backend& backend, const SimulationPlan& plan, Simulati
   const Sampling& sampling = plan.sampling;
   const PixelType real = real_type(plan.experiment.numerics.precision);
   const int fine_images =
-      ((extras.fine ? 1 : 0) + (extras.wavefield ? 2 : 0)) * sampling.supersampling * sampling.supersampling;
+      ((extras.fine ? 1 : 0) + (extras.wavefield ? 2 : 0)) * static_cast<int>(sampling.per_pixel.area());
   const std::size_t result_bytes =
       Image::bytes_for(sampling.detector, real, 2 + plan.truth_layers + fine_images);
   SimulationReport report;
@@ -124,13 +126,13 @@ SimulationReport simulate(Backend& backend, const SimulationPlan& plan, Simulati
 
 std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationReport& report) {
   const Sampling& sampling = plan.sampling;
-  const std::string remedy =
-      concat("; raise simulation.supersampling above ", sampling.supersampling, " and compare");
-  std::vector<std::string> advice = advice_on_view(plan.experiment);
-  if (report.largest_phase_step > kernels::pi && plan.experiment.detector.distance.value() > 0) {
-    advice.push_back(concat("the phase steps by up to ", format_number(report.largest_phase_step, 3),
+  const std::string remedy = concat("; raise simulation.supersampling above ",
+                                    supersampling_text(sampling.per_pixel), " and compare");
+  std::vector<std::string> advice = advice_on_setup(plan.experiment, sampling);
+  if (report.steepest_phase_slope > kernels::pi && plan.experiment.detector.distance.value() > 0) {
+    advice.push_back(concat("the phase steps by up to ", format_number(report.steepest_phase_slope, 3),
                             " rad between neighbouring samples. Above pi, a slope is "
-                            "aliased and its fringes are wrong; only a true vertical wall is not",
+                            "aliased and its fringes are wrong",
                             remedy));
   } else if (sampling.expected_error > 1e-3) {
     advice.push_back(concat("sampling the rims of the bodies leaves an error of about ",

@@ -31,6 +31,8 @@ struct SimulationReport {
   double largest_phase_step = 0;
   int frames_made = 0;
   bool fused = false;
+  /// The largest step that is not at a wall, if that is above π.
+  double steepest_phase_slope = 0;
 };
 
 /// The memory that a SimulationPlan for this back end should be given.
@@ -39,7 +41,7 @@ std::size_t simulation_memory(const Backend& backend);
 SimulationReport simulate(Backend& backend, const SimulationPlan& plan, SimulationSink& sink,
                           Extras extras = {}, const RunOptions& options = {});
 
-/// What to tell the user if the grid is too coarse.
+/// What to tell the user if the grid is too coarse, or the slabs too deep.
 std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationReport& report);
 
 /// Stacks on the host. `truth` has one for each of the sample's materials, in the order of its bodies.

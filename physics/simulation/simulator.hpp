@@ -1,15 +1,11 @@
 // One frame of a simulation, on one queue.
 #pragma once
 
-#include "core/decimation.hpp"
+#include "core/operations.hpp"
+#include "physics/detectors/photon_noise.hpp"
 #include "physics/simulation/imager.hpp"
 
 namespace phaseline {
-
-namespace kernels {
-struct Illumination;
-struct NoiseKey;
-}  // namespace kernels
 
 /// Which frame of a scan.
 struct Exposure {
@@ -23,7 +19,7 @@ struct Exposure {
 
 /// What to keep besides the detector's image and the ground truth.
 struct Extras {
-  /// The intensity on the fine grid, before any blur.
+  /// The intensity on the fine grid, from the source's central point and before any blur.
   bool fine = false;
   bool wavefield = false;
 };
@@ -44,44 +40,40 @@ class Simulator {
 
   /// The range is that of the projections. Waits for the queue.
   [[nodiscard]] kernels::Tally tally() const;
-  /// In radians, between neighbouring samples, in those projections that were checked: every 64th.
-  [[nodiscard]] double largest_phase_step() const { return std::max(phase_steps_.read().range().high, 0.0F); }
+  /// Throws InputError if any image so far was not. Waits for the queue.
+  void require_finite() const;
+  /// In those projections that were checked: every 64th.
+  [[nodiscard]] PhaseSteps phase_steps() const { return imager_.phase_steps(); }
   [[nodiscard]] bool is_fused() const { return imager_.is_fused(); }
 
  private:
-  void expose_tile(Exposure exposure, Offset tile, const Beam::State& beam);
-  void detect_tile(Offset tile, const Beam::State& beam, kernels::NoiseKey key);
-  void keep_extras(Offset tile);
-  /// `per_pixel` samples of the target make a pixel; `level` is its brightness on the axis.
-  [[nodiscard]] kernels::Illumination illumination(const Beam::State& beam, int per_pixel,
-                                                   double level) const;
-  /// Decimates into a tile of `out`.
-  void decimate_into(Decimator& decimator, const Image& in, const Image& out, Offset tile, double weight,
-                     bool add);
+  void expose(Exposure exposure, const Beam::State& beam);
+  /// Writes or adds a tile's share of the mean images.
+  void expose_moment(const Moment& moment, double weight, bool add);
+  void keep_extras(const Image& coherent, PasteOptions where);
+  void decimate_into(Decimator& decimator, const Image& in, const Image& out, const PasteOptions& where);
+  [[nodiscard]] kernels::Illumination illumination(const Beam::State& beam) const;
 
   Backend* queue_;
   const SimulationPlan* plan_;
   Timings* timings_;
   Imager imager_;
-  /// True if photon noise is drawn on the fine grid, between the source's blur and the detector's.
-  bool absorbs_first_;
-  std::optional<Decimator> source_blur_;
-  std::optional<Decimator> to_pixels_;
+  Decimator to_pixels_;
+  std::optional<Decimator> to_absorbed_;
   std::optional<Decimator> truth_to_pixels_;
+  std::optional<PhotonNoise> photon_noise_;
   DeviceTally projection_tally_;
   DeviceTally reference_tally_;
-  DeviceTally phase_steps_;
 
-  Image intensity_;
-  Image instant_;
-  Image absorbed_;
   Image tile_;
+  /// The mean of each pixel, relative to the empty beam: behind the detector's blur, and before it.
   Image signal_;
+  Image absorbed_;
   Image image_;
   Image truth_;
   Image fine_;
   Image wavefield_;
-  /// What intensity_ shows, if the next frame of that kind will look the same.
+  /// What those means show, if the next frame of that kind will look the same.
   std::optional<Exposure::Kind> reusable_;
 };
 

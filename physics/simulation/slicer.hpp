@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/decimation.hpp"
-#include "physics/simulation/imager.hpp"
+#include "physics/simulation/plan.hpp"
 
 namespace phaseline {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/image.hpp"
 #include "physics/sources/spectrum.hpp"
 
 namespace phaseline {
@@ -44,6 +45,13 @@ struct Drift {
   }
 };
 
+/// The brightness across a source, as seen along the beam and centred on the axis. Each pixel is uniform.
+struct SpotMap {
+  /// One float64 frame on the host, in any unit.
+  Image brightness;
+  Lengths pixel_size;
+};
+
 struct Source {
   /// On the axis at the sample, before the filters.
   Spectrum spectrum;
@@ -61,7 +69,11 @@ struct Source {
   Lengths size = {};
   Lengths profile = {};
   Drift drift = {};
+  /// In place of the Gaussian of `size`.
+  std::optional<SpotMap> spot = {};
 
+  /// `size`, or that of a Gaussian whose RMS distance from the axis is the spot's.
+  [[nodiscard]] Lengths fwhm() const;
   [[nodiscard]] std::optional<Length> cone_distance() const { return cone ? distance : std::nullopt; }
   [[nodiscard]] bool is_uniform() const {
     return !magnet && profile.x.value() == 0 && profile.y.value() == 0;

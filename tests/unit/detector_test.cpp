@@ -119,6 +119,31 @@ TEST_CASE("the scintillator's blur smooths the photon noise but not the electron
   CHECK(rms_difference(image_of(experiment), image) < 0.1 * std::sqrt(mean));
 }
 
+TEST_CASE("the photon noise of neighbouring pixels is as alike as their shared light makes it",
+          "[detector]") {
+  const double fwhm = GENERATE(0.5, 1.0, 2.0);
+  Experiment experiment =
+      empty_beam("energy: 20 keV", concat(camera, "photons: 1000, psf_fwhm: {x: ", fwhm, " px, y: 0 px}"));
+  const Values image = image_of(experiment);
+  // The share of a photon's light at x that falls on the pixel at 0, and its overlap with that of another.
+  const auto share = [&](double x) {
+    const double width = std::sqrt(2.0) * fwhm / 2.354820045;
+    return (std::erf((x + 0.5) / width) - std::erf((x - 0.5) / width)) / 2;
+  };
+  const double mean = mean_of(image);
+  for (const int lag : {0, 1, 2}) {
+    const double overlap = 16 * mean_of(tabulate({1600, 1}, [&](int i, int) {
+                             return share(i / 100.0 - 8) * share(i / 100.0 - 8 - lag);
+                           }));
+    const double covariance = mean_of(tabulate({256 - lag, 256}, [&](int x, int y) {
+      return (image[256 * y + x] - mean) * (image[256 * y + x + lag] - mean);
+    }));
+    CAPTURE(fwhm, lag);
+    CHECK(covariance / (mean * electrons(20)) ==
+          Approx(overlap + (lag == 0 ? 1 / electrons(20) : 0)).margin(0.015));
+  }
+}
+
 TEST_CASE("counts above the range saturate, and are counted", "[detector][pitfall]") {
   const auto [keys, largest] =
       GENERATE(std::pair<std::string, double>(concat(camera, "camera: {bits: 12}"), 4095),

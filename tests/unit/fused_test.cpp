@@ -55,26 +55,41 @@ FormationSpec formation_spec(Extent grid, Region window, int energies) {
   FormationSpec spec{grid, window, {}};
   for (int line = 0; line < energies; ++line) {
     const Energy energy = (15.0 + line) * units::keV;
-    spec.lines.push_back(
-        {0.5 + line,
-         {interaction_of({1e-6, 1e-9}, energy), interaction_of({2e-6, 1e-8}, energy)},
-         fresnel_propagator(grid, {0.25 * units::um, 0.3 * units::um}, energy, 2.0 * units::cm)});
+    spec.lines.push_back({{0.5 + line, 2.0 - line},
+                          {interaction_of({1e-6, 1e-9}, energy), interaction_of({2e-6, 1e-8}, energy)},
+                          fresnel_chirp(grid, {0.25 * units::um, 0.3 * units::um}, energy)});
   }
   return spec;
 }
 
-Values run(Backend& on, ImageFormation& formation, const FormationSpec& spec, const Image& thickness) {
-  const Image out = upload(
-      on, from_doubles(Values(spec.window.extent.area(), std::nan("")), spec.window.extent, spec.precision));
+/// The two materials of formation_spec(), in one screen.
+const std::vector<Screen> one_screen{{0, 2, 0.02}};
+
+/// Both frames, no longer transposed.
+Values run(Backend& on, ImageFormation& formation, const FormationSpec& spec, const Image& thickness,
+           const std::vector<Screen>& screens = one_screen) {
+  const Extent window = spec.window.extent;
+  const Image out =
+      upload(on, from_doubles(Values(2 * window.area(), std::nan("")), window.transposed(), spec.precision));
   const Image resident = convert(on, thickness, spec.precision);
-  formation.run(resident, out);
-  return to_doubles(download(on, out));
+  formation.run({resident, screens}, out);
+  const Values columns = to_doubles(download(on, out));
+  return tabulate({window.width, 2 * window.height}, [&](int x, int y) {
+    return columns[window.transposed().index(y % window.height, x, y / window.height)];
+  });
 }
 
-Values run_general(Backend& on, FormationSpec spec, const Image& thickness) {
+Values run_general(Backend& on, FormationSpec spec, const Image& thickness,
+                   const std::vector<Screen>& screens = one_screen) {
   spec.allow_fused = false;
   spec.precision = Precision::float64;
-  return run(on, *prepare(on, spec), spec, thickness);
+  return run(on, *prepare(on, spec), spec, thickness, screens);
+}
+
+/// The first of some screens that have one material, both or none, and distances that differ.
+std::vector<Screen> screens_of(int count) {
+  const std::vector<Screen> all{{0, 2, 0.02}, {1, 1, 0.007}, {0, 1, 0}, {0, 0, 0.013}, {0, 2, -0.004}};
+  return {all.begin(), all.begin() + count};
 }
 
 /// Counts of one type with a calibration, a dead pixel in a corner and a pixel below its dark.
@@ -212,27 +227,32 @@ TEST_CASE("image formation follows its formula", "[fused][sanitize]") {
   const Image thickness = random_image(grid, 0, 100, 3, Precision::float32, 2);
   const Values t = to_doubles(thickness);
   const Region window{{7, 3}, {grid.width - 12, grid.height - 5}};
-  Values expected(grid.area());
+  const std::vector<Screen> screens = screens_of(GENERATE(1, 2, 3, 4, 5));
+  const std::array constants{std::complex(1e-9, 1e-6), std::complex(1e-8, 2e-6)};
+  const FormationSpec spec = formation_spec(grid, window, 2);
+  Values expected(2 * window.extent.area());
   for (int line = 0; line < 2; ++line) {
     const double lambda_um = 1.239841984e-3 / (15 + line);
-    reference::Wave wave(grid.area());
-    for (std::size_t i = 0; i < wave.size(); ++i) {
-      wave[i] = std::exp(-2 * pi / lambda_um *
-                         (std::complex(1e-9, 1e-6) * t[i] + std::complex(1e-8, 2e-6) * t[i + wave.size()]));
+    reference::Wave wave(grid.area(), 1);
+    for (const Screen& screen : screens) {
+      for (int m = screen.first_material; m < screen.first_material + screen.materials; ++m) {
+        for (std::size_t i = 0; i < wave.size(); ++i)
+          wave[i] *= std::exp(-2 * pi / lambda_um * constants[m] * t[i + m * wave.size()]);
+      }
+      wave = reference::multiply_spectrum(wave, grid, [&](double fx, double fy) {
+        return std::polar(
+            1.0, -pi * lambda_um * 1e6 * screen.distance * (std::pow(fx / 0.25, 2) + std::pow(fy / 0.3, 2)));
+      });
     }
-    const Values part =
-        reference::intensity(reference::multiply_spectrum(wave, grid, [&](double fx, double fy) {
-          return std::polar(1.0, -pi * lambda_um * 2e4 * (std::pow(fx / 0.25, 2) + std::pow(fy / 0.3, 2)));
-        }));
-    for (std::size_t i = 0; i < part.size(); ++i) expected[i] += (0.5 + line) * part[i];
+    const Values part = reference::crop(reference::intensity(wave), grid, window);
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      expected[i] += spec.lines[line].weights[i / part.size()] * part[i % part.size()];
   }
-  const FormationSpec spec = formation_spec(grid, window, 2);
   const auto formation = prepare(backend(), spec);
+  CAPTURE(grid.width, screens.size());
   CHECK(formation->is_fused() == (grid.width == 320));
-  CHECK(relative_l2(run(backend(), *formation, spec, thickness), reference::crop(expected, grid, window)) <
-        2e-6);
-  CHECK(relative_l2(run_general(backend(), spec, thickness), reference::crop(expected, grid, window)) <
-        1e-12);
+  CHECK(relative_l2(run(backend(), *formation, spec, thickness, screens), expected) < 2e-6);
+  CHECK(relative_l2(run_general(backend(), spec, thickness, screens), expected) < 1e-12);
 }
 
 TEST_CASE("fused image formation matches the FFT library at every length on the ladder", "[fused][ladder]") {
@@ -241,8 +261,8 @@ TEST_CASE("fused image formation matches the FFT library at every length on the 
       const Image thickness = random_image(grid, 0, 100, grid.width, Precision::float32, 2);
       const FormationSpec spec = formation_spec(grid, {{}, grid}, 2);
       CAPTURE(grid.width, grid.height);
-      CHECK(relative_l2(run(backend(), *prepare(backend(), spec), spec, thickness),
-                        run_general(backend(), spec, thickness)) < 2e-6);
+      CHECK(relative_l2(run(backend(), *prepare(backend(), spec), spec, thickness, screens_of(3)),
+                        run_general(backend(), spec, thickness, screens_of(3))) < 2e-6);
     }
   }
 }
@@ -268,10 +288,11 @@ TEST_CASE("the GPU's passes give the general path's results when run on the host
   CHECK(tally.repaired == static_cast<unsigned>(raw.counts.frames()));
 
   const FormationSpec formation = formation_spec(grid, rung % 2 == 0 ? window : Region{{}, grid}, 2);
+  const std::vector<Screen> screens = screens_of(4 - static_cast<int>(rung));
   const Image thickness = random_image(grid, 0, 100, 4, Precision::float32, 2);
-  CHECK(relative_l2(
-            run(*cpu, *gpu::make_fused_formation(*cpu, run_on_host, formation, layout), formation, thickness),
-            run_general(*cpu, formation, thickness)) < 2e-6);
+  CHECK(relative_l2(run(*cpu, *gpu::make_fused_formation(*cpu, run_on_host, formation, layout), formation,
+                        thickness, screens),
+                    run_general(*cpu, formation, thickness, screens)) < 2e-6);
 }
 
 }  // namespace phaseline::test

@@ -1,7 +1,10 @@
 // Whole simulations: sampling, planes, tiles, spectra and motion.
+#include "core/fourier/lengths.hpp"
+#include "core/io/file.hpp"
 #include "core/operations.hpp"
 #include "physics/simulation/slicer.hpp"
 #include "tests/support/experiments.hpp"
+#include "tests/support/program.hpp"
 #include "tests/support/reference.hpp"
 
 namespace phaseline::test {
@@ -68,18 +71,80 @@ detector: {distance: 1 cm, pixel_size: 1 um, width: 32, height: 20}
   CHECK(mean_of(water) * 640 == Approx(21 * 20 * 30 - 288 * pi).epsilon(1e-4));
 }
 
-TEST_CASE("a phase step of 45 rad beside vacuum is reported", "[simulation][pitfall]") {
-  const auto advice_for = [](double radians) {
-    Experiment experiment = basic_experiment(
-        {body_at(Box{{10.0 * um, 10.0 * um, radians * wavelength_of(15.0 * keV) / (2 * pi * 1e-6)}})}, cm,
-        {32, 32});
+TEST_CASE("a phase step of 45 rad beside vacuum is reported, with a warning unless it is a wall",
+          "[simulation][pitfall]") {
+  const Length per_radian = wavelength_of(15.0 * keV) / (2 * pi * 1e-6);
+  const auto advice_for = [](const Shape& shape, double radians) {
+    Experiment experiment = basic_experiment({body_at(shape)}, cm, {32, 32});
     experiment.materials = {{"a", Material::from_constants({1e-6, 1e-9})}};
     const SimulationReport report = simulate(backend(), experiment).report;
     CHECK(report.largest_phase_step == Approx(radians).epsilon(1e-5));
     return join(advice_on(plan_of(experiment), report), "");
   };
-  CHECK_CONTAINS(advice_for(45), "up to 45 rad");
-  CHECK(advice_for(2).empty());
+  const auto map_of = [&](double radians) {
+    return ThicknessMap{from_doubles({radians * in(per_radian, um)}, {1, 1}, Precision::float64),
+                        {10.0 * um, 10.0 * um}};
+  };
+  CHECK_CONTAINS(advice_for(map_of(45), 45), "up to 45 rad");
+  CHECK(advice_for(map_of(2), 2).empty());
+  CHECK(advice_for(Box{{10.0 * um, 10.0 * um, 45.0 * per_radian}}, 45).empty());
+  CHECK(advice_for(Grating{4.3 * um, 45.0 * per_radian}, 45).empty());
+  CHECK(advice_for(SiemensStar{12.0 * um, 45.0 * per_radian, 18}, 45).empty());
+}
+
+TEST_CASE("a slope too steep for the grid gets a warning, also beside walls", "[simulation]") {
+  Experiment experiment = basic_experiment({body_at(Box{{9.0 * um, 9.0 * um, 200.0 * um}})}, cm, {32, 32});
+  experiment.numerics.supersampling = 2;
+  const auto advice = [&] {
+    return join(advice_on(plan_of(experiment), simulate(backend(), experiment).report), "");
+  };
+  CHECK(advice().empty());
+  experiment.sample.push_back(body_at(Ellipsoid{{12.0 * um, 12.0 * um, 150.0 * um}}));
+  CHECK_CONTAINS(advice(), "a slope is aliased");
+}
+
+TEST_CASE("each example has fused kernels on 2048 by 2048 pixels", "[simulation]") {
+  for (const auto& entry : std::filesystem::directory_iterator(source_folder() / "configs")) {
+    if (entry.path().extension() != ".yaml") continue;
+    Experiment experiment = experiment_from(io::read_file(entry.path(), 1 << 20), entry.path().parent_path());
+    experiment.detector.extent = {2048, 2048};
+    CAPTURE(entry.path());
+    CHECK(experiment.numerics.propagator == Propagator::fresnel);
+    CHECK(fused_layout(plan_of(experiment).sampling.grid, Precision::float32).has_value());
+  }
+}
+
+TEST_CASE("a field beyond the ladder is cut into fused tiles, which agree with it", "[simulation]") {
+  Experiment experiment =
+      basic_experiment({body_at(Cylinder{700.0 * um}, {-690.0 * um, {}, {}}), body_at(Sphere{9.0 * um})},
+                       10.0 * cm, {2048, 24});
+  experiment.numerics = {.supersampling = GENERATE(4, 6), .slices = GENERATE(1, 2)};
+  const Simulated tiled = simulate(backend(), experiment);
+  experiment.numerics.tile = 2048;
+  const Simulated whole = simulate(backend(), experiment);
+  CHECK((tiled.report.fused && !whole.report.fused));
+  CHECK(max_difference(values_of(tiled.projections), values_of(whole.projections)) < 1e-4);
+}
+
+TEST_CASE("a body that the grid misses raises the supersampling across it, or is named", "[simulation]") {
+  Experiment experiment = basic_experiment({body_at(Cylinder{0.02 * um})}, 0.01 * cm, {16, 16});
+  CHECK(plan_of(experiment).sampling.per_pixel == Extent{50, 32});
+  experiment.numerics.supersampling = 4;
+  CHECK_CONTAINS(join(advice_on(plan_of(experiment), {}), ""), "does not resolve a body of PMMA");
+}
+
+TEST_CASE("bodies far along the beam get their own slabs and their margin, or a warning", "[simulation]") {
+  const Body far = body_at(Sphere{12.0 * um}, {20.0 * um, {}, -40.0 * cm});
+  const Body near = body_at(Sphere{6.0 * um}, {-10.0 * um, {}, {}});
+  Experiment experiment = basic_experiment({far, near}, 5.0 * cm, {48, 48});
+  experiment.numerics.supersampling = 4;
+  CHECK_CONTAINS(join(advice_on(plan_of(experiment), {}), ""), "reaches 40 cm along the beam");
+  experiment.numerics.slices = 2;
+  CHECK(advice_on(plan_of(experiment), {}).empty());
+  Experiment as_optic = basic_experiment({near}, 5.0 * cm, {48, 48});
+  as_optic.optics = {far};
+  as_optic.numerics = {.supersampling = 4, .margin = 400};
+  CHECK(max_difference(image_of(experiment), image_of(as_optic)) < 1e-4);
 }
 
 TEST_CASE("tiles agree with the untiled field, and are chosen when memory is short",

@@ -5,27 +5,52 @@
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
+#include "core/fourier/lengths.hpp"
 #include "physics/analysis/simulated_projection.hpp"
+#include "physics/simulation/supersampling.hpp"
 
 namespace phaseline::app {
 namespace {
 
-/// Writes what was chosen automatically into the document.
+void set_along_axes(const Field& field, Extent counts) {
+  if (counts.width == counts.height) return field.set(concat(counts.width));
+  field.clear();
+  field["x"].set(concat(counts.width));
+  field["y"].set(concat(counts.height));
+}
+
+/// Writes what was chosen automatically into the document. The fastest tiles follow from that.
 void record_choices(const Field& root, const SimulationPlan& plan) {
   const Sampling& sampling = plan.sampling;
+  const Numerics& numerics = plan.experiment.numerics;
   const Field section = root["simulation"];
-  section["supersampling"].set(concat(sampling.supersampling));
+  set_along_axes(section["supersampling"], sampling.per_pixel);
   section["time_steps"].set(concat(sampling.time_steps));
-  if (const auto tile = plan.experiment.numerics.tile; tile || sampling.tile != sampling.detector)
-    section["tile"].set(concat(tile.value_or(std::max(sampling.tile.width, sampling.tile.height))));
+  if (numerics.tile)
+    set_along_axes(section["tile"], {*numerics.tile, numerics.tile_y.value_or(*numerics.tile)});
+  if (sampling.is_squeezed) set_along_axes(section["tile"], sampling.tile);
   make_portable(root);
 }
 
-std::string document_for_distance(Node root, const SimulationPlan& plan, std::size_t index) {
-  const Field distance = Field(root)["detector"]["distance"];
-  distance.set(std::string(distance.entries()[index].text()));
-  Field(root)["simulation"]["seed"].set(concat(plan.experiment.numerics.seed));
-  return to_yaml(root);
+/// Along x and y for each projection; none if the stage does not wobble.
+std::vector<std::array<double, 2>> shifts_um(const Experiment& experiment) {
+  std::vector<std::array<double, 2>> shifts;
+  for (int i = 0; experiment.scan.wobbles() && i < experiment.scan.projections; ++i) {
+    const Lengths shift = experiment.wobble_of(i);
+    shifts.push_back({in(shift.x, units::um), in(shift.y, units::um)});
+  }
+  return shifts;
+}
+
+/// Why the fused kernels could not be used.
+std::string reason_for_library(const SimulationPlan& plan, bool keeps_wave) {
+  const Numerics& numerics = plan.experiment.numerics;
+  if (numerics.precision != Precision::float32) return "double precision";
+  if (numerics.propagator != Propagator::fresnel) return "the angular spectrum";
+  if (keeps_wave) return "a saved wave field";
+  if (fused_layout(plan.sampling.grid, numerics.precision)) return "this GPU's shared memory";
+  if (!numerics.padded) return "a periodic field of this size";
+  return numerics.tile ? "tiles of this size" : "margins this wide";
 }
 
 void describe_convergence(Summary& summary, Backend& backend, const std::vector<SimulationPlan>& plans) {
@@ -34,9 +59,9 @@ void describe_convergence(Summary& summary, Backend& backend, const std::vector<
     const Convergence own = measure_convergence(backend, plan);
     if (own.rms >= worst.rms) worst = own;
   }
-  summary.line("discretisation", "supersampling ", worst.supersampling, " changes the first frame by ",
-               format_number(worst.rms, 2), " of the beam (RMS), and ", format_number(worst.largest, 2),
-               " at most");
+  summary.line("discretisation", "supersampling ", supersampling_text(worst.supersampling),
+               " changes the first frame by ", format_number(worst.rms, 2), " of the beam (RMS), and ",
+               format_number(worst.largest, 2), " at most");
   summary.add({{"discretisation_error_rms", worst.rms}, {"discretisation_error_max", worst.largest}});
 }
 
@@ -46,14 +71,16 @@ class Simulate final : public Command {
     const auto read_extras = [this](const Field& list) {
       for (const Field& entry : list.items()) std::ranges::copy(entry.parts(), std::back_inserter(save_));
       std::erase(save_, "");
-      if (saves("fine") + saves("wavefield") + saves("slices") + saves("volume") != std::ssize(save_))
-        list.fail(quote(join(save_, ",")), " is not a list of fine, wavefield, slices, volume");
+      const Words known{"fine", "wavefield", "slices", "volume", "phase", "attenuation"};
+      if (std::ranges::any_of(save_,
+                              [&](const std::string& name) { return std::ranges::count(known, name) == 0; }))
+        list.fail(quote(join(save_, ",")), " is not a list of ", join(known, ", "));
     };
     return {experiment_option(experiment_),
             output_option(output_, "DIR", "The folder to write", required),
             {"format", format_, word({"tiff", "nxtomo"}), "Folders of frames by default, or one scan.nx"},
             {"save", one_or_many(text("NAME,...").form), read_extras,
-             "Also write fine, wavefield, slices or volume"},
+             "Also write fine, wavefield, slices, volume, phase or attenuation"},
             {"converge", converge_, boolean(),
              "Repeat the first frame on a grid twice as fine, and report the change"}};
   }
@@ -81,7 +108,9 @@ class Simulate final : public Command {
     const SimulationFormat format{.nxtomo = format_ == "nxtomo",
                                   .extras = {.fine = saves("fine") > 0, .wavefield = saves("wavefield") > 0},
                                   .slices = saves("slices") > 0,
-                                  .volume = saves("volume") > 0};
+                                  .volume = saves("volume") > 0,
+                                  .phase = saves("phase") > 0,
+                                  .attenuation = saves("attenuation") > 0};
     const std::string yaml = to_yaml(document_);
     io::Parameters record{{"files", identity_of(file_.files)},
                           {"output", concat(name_of(job.precision), " precision",
@@ -119,7 +148,7 @@ class Simulate final : public Command {
       if (distances == 1) return;
       for (int i = 0; i < distances; ++i)
         io::write_file(staging.data() / folder_at(i) / "experiment.yaml",
-                       document_for_distance(document_, plans_[i], i));
+                       to_yaml(document_at_distance(document_, file_, i)));
       io::write_file(staging.data() / "preview.png",
                      io::read_file(staging.data() / folder_at(0) / "preview.png", 1U << 30U));
     });
@@ -127,10 +156,11 @@ class Simulate final : public Command {
     Summary summary = describe(job);
     const std::string preview = *output_ / "preview.png";
     job.describe_output(summary, *output_, ", with the preview " + preview);
-    summary.add({{"preview", preview}, {"fused", reports_[0].fused}});
+    summary["preview"] = preview;
     int made = 0;
     for (const SimulationReport& report : reports_) made += report.frames_made;
     job.describe_time(summary, made, SimulationOutput::units_for(file_.experiment, {}) * distances);
+    describe_path(summary, job);
     return summary;
   }
 
@@ -152,7 +182,27 @@ class Simulate final : public Command {
     Summary summary = describe(job);
     summary.images = images;
     summary.details["experiment"] = to_yaml(document_);
+    for (const SimulationPlan& plan : plans_) {
+      const auto [phase, attenuation] = plan.per_micrometre();
+      summary.details["phase_per_um"].push_back(phase);
+      summary.details["attenuation_per_um"].push_back(attenuation);
+      summary.details["shifts_um"].push_back(shifts_um(plan.experiment));
+    }
+    describe_path(summary, job);
     return summary;
+  }
+
+  void describe_path(Summary& summary, const Job& job) const {
+    const auto took_library = [](const SimulationReport& report) {
+      return report.frames_made > 0 && !report.fused;
+    };
+    const auto slow = std::ranges::find_if(reports_, took_library);
+    const bool ran = std::ranges::any_of(reports_, &SimulationReport::frames_made);
+    summary["fused"] = ran && slow == reports_.end();
+    if (job.run.timings == nullptr || !ran) return;
+    if (slow == reports_.end()) return summary.line("  path", "fused kernels");
+    summary.line("  path", "general, through the FFT library, because of ",
+                 reason_for_library(plans_[slow - reports_.begin()], saves("wavefield") > 0));
   }
 
   /// Sums the reports over distances and ranks, and warns of what they show.
@@ -161,8 +211,10 @@ class Simulate final : public Command {
     double largest_phase_step = 0;
     Words advice = file_.notes;
     for (std::size_t i = 0; i < plans_.size(); ++i) {
-      const SimulationReport report{job.total(reports_[i].tally),
-                                    std::ranges::max(job.team.gather(reports_[i].largest_phase_step))};
+      const SimulationReport report{
+          .tally = job.total(reports_[i].tally),
+          .largest_phase_step = std::ranges::max(job.team.gather(reports_[i].largest_phase_step)),
+          .steepest_phase_slope = std::ranges::max(job.team.gather(reports_[i].steepest_phase_slope))};
       std::ranges::copy_if(advice_on(plans_[i], report), std::back_inserter(advice),
                            [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
       tally.include(report.tally);
@@ -237,10 +289,12 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
                counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
                plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : "");
   const std::size_t tiles = sampling.tiles().size();
-  summary.line("grid", sampling.grid, ", supersampling ", sampling.supersampling,
+  const int points = plan.coherence.point_count();
+  summary.line("grid", sampling.grid, ", supersampling ", supersampling_text(sampling.per_pixel),
                experiment.numerics.padded ? "" : ", periodic",
                tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
-               sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : "");
+               sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : "",
+               points > 1 ? concat(", ", points, " points of the source") : "");
   summary.add({{"energy_kev", in(energy, units::keV)},
                {"energies", lines.size()},
                {"spectrum_error", plan.beam.reduction_error()}});
@@ -248,7 +302,9 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
   summary.add({{"supersampling", sampling.supersampling},
                {"grid", {sampling.grid.width, sampling.grid.height}},
                {"tiles", tiles},
-               {"time_steps", sampling.time_steps}});
+               {"time_steps", sampling.time_steps},
+               {"supersampling_xy", {sampling.per_pixel.width, sampling.per_pixel.height}},
+               {"source_points", points}});
   describe_regime(summary, fresnel_number(experiment.sample_pixel_size(), energy,
                                           experiment.geometry().effective_distance()));
 }

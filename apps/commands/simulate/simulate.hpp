@@ -20,6 +20,9 @@ struct SimulationFormat {
   Extras extras;
   bool slices = false;
   bool volume = false;
+  /// The projected ones, as ground truth.
+  bool phase = false;
+  bool attenuation = false;
 };
 
 class SimulationOutput final : public SimulationSink {
@@ -39,6 +42,7 @@ class SimulationOutput final : public SimulationSink {
   void write_voxels(Backend& backend, const RunOptions& options);
 
  private:
+  void write_tables() const;
   void write_slices(Backend& backend, const RunOptions& options, bool as_volume);
   [[nodiscard]] std::unique_ptr<FrameSink> open_folder(const io::Path& name, const std::string& prefix,
                                                        int frames, const io::Description& description) const;
@@ -54,6 +58,8 @@ class SimulationOutput final : public SimulationSink {
   std::unique_ptr<FrameSink> scan_;
   std::map<Exposure::Kind, std::unique_ptr<FrameSink>> by_kind_;
   std::vector<std::unique_ptr<FrameSink>> truth_;
+  std::unique_ptr<FrameSink> phase_;
+  std::unique_ptr<FrameSink> attenuation_;
   std::unique_ptr<FrameSink> fine_;
   std::unique_ptr<FrameSink> wavefield_;
 };

@@ -19,6 +19,8 @@ constexpr Series flat_series{"flats", "flat"};
 constexpr Series projection_series{"projections", "projection"};
 /// It has a subfolder for each material.
 constexpr Series truth_series{"truth", "thickness"};
+constexpr Series phase_series{"phase", "phase"};
+constexpr Series attenuation_series{"attenuation", "attenuation"};
 constexpr Series fine_series{"fine", "intensity"};
 constexpr Series wave_series{"wavefield", "wave"};
 constexpr std::array slice_series{Series{"slices/delta", "delta"}, Series{"slices/beta", "beta"}};
@@ -81,6 +83,16 @@ void turn_into_volume(const Image& slice, Energy energy) {
   });
 }
 
+/// Of the thickness of each material.
+Image weighted_sum(const SimulatedFrame& frame, const std::vector<double>& weights) {
+  std::vector<double> sum(frame.image.size());
+  for (int layer = 0; layer < frame.truth.frames(); ++layer) {
+    const std::vector<double> thickness = to_doubles(frame.truth.frame(layer));
+    for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += weights[layer] * thickness[i];
+  }
+  return from_doubles(sum, frame.image.extent(), precision_for(frame.image.type()));
+}
+
 io::Description describe(std::string quantity, std::string unit, Lengths pixel) {
   return {std::move(quantity), std::move(unit), {.pixel_size = pixel}, {}};
 }
@@ -120,18 +132,44 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
     truth_.push_back(open_folder(io::Path(truth_series.folder) / name, truth_series.prefix, scan.projections,
                                  describe("thickness", "um", experiment.sample_pixel_size())));
   }
+  const auto open_projected = [&](Series series, const char* unit) {
+    io::Description description = describe(series.prefix, unit, experiment.sample_pixel_size());
+    description.acquisition.energy = energy;
+    return open_folder(series.folder, series.prefix, scan.projections, description);
+  };
+  if (format.phase) phase_ = open_projected(phase_series, "rad");
+  if (format.attenuation) attenuation_ = open_projected(attenuation_series, "");
   if (format.extras.fine)
     fine_ = open_folder(fine_series.folder, fine_series.prefix, scan.projections,
                         describe("intensity", "", plan.sampling.step));
   if (format.extras.wavefield)
     wavefield_ = open_folder(wave_series.folder, wave_series.prefix, scan.projections,
                              describe("wave", "", plan.sampling.step));
-  if (!scan.turns()) return;
-  std::string table = "projection,angle_deg\n";
-  for (int i = 0; i < scan.projections; ++i)
-    table += concat(i, ",", format_number(description_.acquisition.angles_deg[i], 12), "\n");
-  std::filesystem::create_directories(staging.data() / folder_ / "truth");
-  io::write_file(staging.data() / folder_ / "truth" / "angles.csv", table);
+  write_tables();
+}
+
+void SimulationOutput::write_tables() const {
+  const Experiment& experiment = plan_->experiment;
+  const auto write = [&](const char* name, const char* header, const auto& columns_of) {
+    std::string table = concat("projection,", header, "\n");
+    for (int i = 0; i < experiment.scan.projections; ++i) {
+      table += concat(i);
+      for (const double value : columns_of(i)) table += "," + format_number(value, 12);
+      table += "\n";
+    }
+    const io::Path truth = staging_->data() / folder_ / truth_series.folder;
+    std::filesystem::create_directories(truth);
+    io::write_file(truth / name, table);
+  };
+  if (experiment.scan.turns())
+    write("angles.csv", "angle_deg",
+          [&](int i) { return std::array{description_.acquisition.angles_deg[i]}; });
+  if (!experiment.scan.wobbles()) return;
+  const Lengths pixel = experiment.sample_pixel_size();
+  write("shifts.csv", "x_um,y_um,x_px,y_px", [&](int i) {
+    const auto [x, y] = experiment.wobble_of(i);
+    return std::array{in(x, units::um), in(y, units::um), in(x, pixel.x), in(y, pixel.y)};
+  });
 }
 
 int SimulationOutput::units_for(const Experiment& experiment, SimulationFormat format) {
@@ -155,6 +193,8 @@ std::vector<io::Path> SimulationOutput::files_of(const SimulationPlan& plan, Sim
     add(projection_series, first, scan.projections);
   }
   for (const std::string& name : truth_names(plan)) add(truth_series, first, scan.projections, name);
+  if (format.phase) add(phase_series, first, scan.projections);
+  if (format.attenuation) add(attenuation_series, first, scan.projections);
   if (format.extras.fine) add(fine_series, first, scan.projections);
   if (format.extras.wavefield) add(wave_series, first, scan.projections);
   const int rows = plan.experiment.detector.extent.height;
@@ -180,6 +220,11 @@ void SimulationOutput::store(const SimulatedFrame& frame) {
   }
   for (int layer = 0; layer < frame.truth.frames(); ++layer)
     truth_[layer]->write(index, frame.truth.frame(layer));
+  if (frame.exposure.kind == Exposure::Kind::projection && (phase_ || attenuation_)) {
+    const auto [phase, attenuation] = plan_->per_micrometre();
+    if (phase_) phase_->write(index, weighted_sum(frame, phase));
+    if (attenuation_) attenuation_->write(index, weighted_sum(frame, attenuation));
+  }
   if (!frame.fine.empty()) fine_->write(index, frame.fine);
   if (!frame.wavefield.empty()) wavefield_->write(index, frame.wavefield);
   if (frame.exposure.kind == Exposure::Kind::projection && index == 0) {
@@ -206,6 +251,7 @@ void SimulationOutput::write_slices(Backend& backend, const RunOptions& options,
   for (const auto [folder, prefix] : as_volume ? volume_series : slice_series) {
     io::Description description =
         describe(prefix, prefix == std::string_view("mu") ? "1/cm" : "", {pixel.x, pixel.x});
+    description.acquisition.energy = mean_energy(plan_->beam.lines());
     if (as_volume) description.acquisition.slice_spacing = pixel.y;
     sinks.push_back(open_folder(folder, prefix, rows, description));
   }
@@ -225,13 +271,14 @@ bool is_simulation_entry(const io::Path& entry) {
   const std::string top = *entry.begin();
   if (top.starts_with("distance_") && to_integer(top.substr(9)))
     return entry == top || is_simulation_entry(entry.lexically_relative(top));
-  const Words files{"scan.nx", "experiment.yaml", "preview.png", "truth/angles.csv"};
+  const Words files{"scan.nx", "experiment.yaml", "preview.png", "truth/angles.csv", "truth/shifts.csv"};
   const auto holds = [&](Series series) {
     return *io::Path(series.folder).begin() == top &&
            (entry == top || is_frame_name(entry.filename(), series.prefix));
   };
-  const std::array all{dark_series, flat_series,     projection_series, truth_series,     fine_series,
-                       wave_series, slice_series[0], slice_series[1],   volume_series[0], volume_series[1]};
+  const std::array all{dark_series,     flat_series,     projection_series, truth_series,
+                       fine_series,     wave_series,     phase_series,      attenuation_series,
+                       slice_series[0], slice_series[1], volume_series[0],  volume_series[1]};
   return std::ranges::count(files, entry.string()) > 0 || std::ranges::any_of(all, holds);
 }
 

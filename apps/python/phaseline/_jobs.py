@@ -46,6 +46,26 @@ class Simulation:
     #: As YAML, with every default filled in.
     experiment: str = field(repr=False)
     summary: Summary
+    #: For a stage that wobbles, how far it was moved in each projection: (frames, 2), in µm along x and y.
+    shifts: NDArray[Any] | None = field(default=None, repr=False)
+    #: What a µm of each material adds to the phase and to the attenuation, for each distance.
+    _per_um: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+
+    @property
+    def phase(self) -> NDArray[Any]:
+        """The sample's projected phase in radians, at the beam's mean energy."""
+        return self._projected("phase")
+
+    @property
+    def attenuation(self) -> NDArray[Any]:
+        """Likewise its projected μ, which is -ln of the transmission in contact."""
+        return self._projected("attenuation")
+
+    def _projected(self, quantity: str) -> NDArray[Any]:
+        total = np.zeros_like(self.projections)
+        for thickness, weights in zip(self.truth.values(), self._per_um[quantity].T, strict=True):
+            total += thickness * weights.reshape(-1, *[1] * (total.ndim - 1))
+        return total
 
 
 def _run(command: str, keywords: Mapping[str, Any], **more: Any) -> _Answer:
@@ -70,7 +90,10 @@ def simulate(
         stacks[name] = distances[0] if len(distances) == 1 else np.stack(distances)
     truth = {name.removeprefix("truth/"): stacks[name] for name in stacks if name.startswith("truth/")}
     flats, darks = stacks.get("flats"), stacks.get("darks")
-    return Simulation(stacks["projections"], flats, darks, truth, details["experiment"], summary)
+    wobble = np.array(details["shifts_um"])
+    shifts = None if wobble.size == 0 else wobble[0] if len(wobble) == 1 else wobble
+    per_um = {quantity: np.array(details[f"{quantity}_per_um"]) for quantity in ("phase", "attenuation")}
+    return Simulation(stacks["projections"], flats, darks, truth, details["experiment"], summary, shifts, per_um)
 
 
 def _arrays_in(inputs: Any) -> list[Array]:

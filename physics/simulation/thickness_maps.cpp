@@ -1,0 +1,56 @@
+#include "physics/simulation/thickness_maps.hpp"
+
+namespace phaseline {
+
+ThicknessMaps::ThicknessMaps(Backend& queue, const SimulationPlan& plan, Timings* timings)
+    : queue_(&queue),
+      plan_(&plan),
+      timings_(timings),
+      thickness_(
+          queue.allocate(plan.sampling.grid, real_type(plan.experiment.numerics.precision), plan.layers())) {
+  const auto group_of = [&](const std::vector<Body>& bodies, int first_layer, int layers) {
+    return Group{std::make_unique<Projector>(queue, bodies, layers), static_cast<int>(bodies.size()),
+                 thickness_.slice(first_layer, layers)};
+  };
+  if (plan.truth_layers > 0) sample_ = group_of(plan.bodies, 0, plan.truth_layers);
+  for (const OpticPlane& plane : plan.planes)
+    optics_.push_back(group_of(plane.bodies, plane.first_layer, plane.layers));
+}
+
+View ThicknessMaps::view_of(const Moment& moment, Lengths shift) const {
+  const Experiment& experiment = plan_->experiment;
+  SampleGrid grid = plan_->sampling.grid_of(moment.tile);
+  grid.axis_x += in(shift.x, grid.step.x);
+  grid.axis_y += in(shift.y, grid.step.y);
+  return {grid, {}, experiment.time_of(moment.projection, moment.share), experiment.source.cone_distance()};
+}
+
+void ThicknessMaps::show_sample(const Moment& moment, Lengths shift, std::optional<DepthRange> slab) {
+  const DepthRange range = slab.value_or(DepthRange{units::m, {}});  // No slab ends before it begins.
+  const Look look{moment.tile, {shift.x, shift.y}, moment.projection, moment.share, {range.from, range.to}};
+  if (std::exchange(sample_.shown, look) == look) return;
+  View view = view_of(moment, shift);
+  view.slab = slab;
+  const std::vector<Pose> stage = plan_->experiment.stage(moment.projection, moment.share);
+  project(sample_, view, &stage);
+}
+
+void ThicknessMaps::show_optics(int plane, const Moment& moment, Lengths shift) {
+  const bool moves = std::ranges::any_of(plan_->planes[plane].bodies, &Body::moves);
+  const Look look{
+      moment.tile, {shift.x, shift.y}, moves ? moment.projection : 0, moves ? moment.share : 0, {}};
+  if (std::exchange(optics_[plane].shown, look) == look) return;
+  View view = view_of(moment, shift);
+  view.staggered_pixel = {plan_->sampling.first_sample(), plan_->sampling.per_pixel};
+  project(optics_[plane], view, nullptr);
+}
+
+void ThicknessMaps::project(Group& group, View view, const std::vector<Pose>* stage) {
+  if (timings_ != nullptr) queue_->wait();
+  const Stopwatch watch;
+  for (int body = 0; body < group.bodies; ++body) view.bodies.push_back({body, stage});
+  timed(timings_, "project", *queue_, [&] { group.projector->run(view, group.frames); });
+  seconds_ += watch.seconds();
+}
+
+}  // namespace phaseline
