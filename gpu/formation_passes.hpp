@@ -252,17 +252,27 @@ struct PropagateColumns {
     }
     const int x = 2 * pair - window.origin.x;
     team.template each<Q * Q>([&](int j, int round) {
-      kernels::unrolled<R>([&](int i) {
-        write(x, j + i * Q * Q - window.origin.y, sums[round][i].a);
-        write(x + 1, j + i * Q * Q - window.origin.y, sums[round][i].b);
-      });
+      write<R, Q>(x, j, [&](int i) { return sums[round][i].a; });
+      write<R, Q>(x + 1, j, [&](int i) { return sums[round][i].b; });
     });
   }
 
-  PHASELINE_HD void write(int x, int y, float sum) const {
-    if (!window.extent.contains(x, y)) return;
-    float& pixel = intensity[window.extent.transposed().index(y, x)];
-    pixel = add ? pixel + sum : sum;
+  template <int R, int Q, class SumAt>
+  PHASELINE_HD void write(int x, int j, const SumAt& sum_at) const {
+    if (x < 0 || x >= window.extent.width) return;
+    const int first = j - window.origin.y;
+    float* column = intensity + (kernels::wide(x, window.extent.height) + first);
+    const auto for_each_row = [&](const auto& put) {
+      kernels::unrolled<R>([&](int i) {
+        const int y = first + i * Q * Q;
+        if (y >= 0 && y < window.extent.height) put(column[kernels::wide(i, Q * Q)], sum_at(i));
+      });
+    };
+    if (add) {
+      for_each_row([](float& pixel, float sum) { pixel += sum; });
+    } else {
+      for_each_row([](float& pixel, float sum) { pixel = sum; });
+    }
   }
 };
 
