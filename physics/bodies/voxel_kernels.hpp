@@ -109,7 +109,7 @@ struct ProjectVoxels {
                             .within(across(ray.origin.z, ray.direction.z, size[2]));
     if (inside.length() == 0) return;
     const VoxelWalk<Real> walk(ray, inside, size);
-    const Lengths lengths = sums.labels != nullptr ? by_label(walk) : Lengths{weighted(walk)};
+    const Lengths lengths = sums.labels != nullptr ? by_label(walk) : weighted(walk);
     const auto factor = static_cast<Real>(sums.sign * std::sqrt(dot(world.direction, world.direction)));
     unrolled<VoxelSums::most>([&](int i) {
       if (lengths[i] == 0) return;
@@ -133,14 +133,14 @@ struct ProjectVoxels {
     return lengths;
   }
 
-  [[nodiscard]] PHASELINE_HD Real weighted(VoxelWalk<Real> walk) const {
-    Real length = 0;
+  [[nodiscard]] PHASELINE_HD Lengths weighted(VoxelWalk<Real> walk) const {
+    Lengths lengths{};
     Real since = 0;
     for (bool goes_on = true; goes_on; goes_on = walk.step()) {
-      length += sums.fractions[walk.index()] * (walk.exit() - since);
+      lengths[0] += sums.fractions[walk.index()] * (walk.exit() - since);
       since = walk.exit();
     }
-    return length;
+    return lengths;
   }
 };
 
