@@ -1,4 +1,4 @@
-#include <unordered_map>
+#include <bit>
 
 #include "core/error.hpp"
 #include "core/kernels/noise.hpp"
@@ -9,41 +9,53 @@ namespace {
 
 using Triple = std::array<double, 3>;
 
-/// The spheres placed so far, in cells as wide as the largest, so that only neighbouring cells can touch.
+/// The spheres placed so far, in cells twice as wide as the largest, so that a sphere can touch those of only
+/// eight cells. Cells are hashed, and two that share a list cost only time.
 class Occupancy {
  public:
-  explicit Occupancy(double largest_radius) : cell_(2 * largest_radius) {}
+  Occupancy(double largest_radius, int count)
+      : cell_(4 * largest_radius), last_in_list_(std::bit_ceil(2U * count + 2), none) {
+    placed_.reserve(count);
+  }
 
-  void add(const Triple& centre, double radius) { cells_[key(centre, own_cell)].push_back({centre, radius}); }
+  void add(const Triple& centre, double radius) {
+    const auto index = static_cast<int>(placed_.size());
+    placed_.push_back({centre, radius, std::exchange(last_in_list_[list_at(centre, {})], index)});
+  }
 
   [[nodiscard]] bool is_free(const Triple& centre, double radius) const {
-    for (int neighbour = 0; neighbour < cells_around; ++neighbour) {
-      const auto found = cells_.find(key(centre, neighbour));
-      if (found == cells_.end()) continue;
-      for (const auto& [other, other_radius] : found->second) {
-        const double distance = std::hypot(centre[0] - other[0], centre[1] - other[1], centre[2] - other[2]);
-        if (distance < radius + other_radius) return false;
+    for (int corner = 0; corner < 8; ++corner) {
+      const Triple shift{corner % 2 - 0.5, corner / 2 % 2 - 0.5, corner < 4 ? -0.5 : 0.5};
+      for (int i = last_in_list_[list_at(centre, shift)]; i != none; i = placed_[i].previous) {
+        const Triple& other = placed_[i].centre;
+        if (std::hypot(centre[0] - other[0], centre[1] - other[1], centre[2] - other[2]) <
+            radius + placed_[i].radius)
+          return false;
       }
     }
     return true;
   }
 
  private:
-  static constexpr int cells_around = 3 * 3 * 3;
-  static constexpr int own_cell = cells_around / 2;
+  static constexpr int none = -1;
 
-  [[nodiscard]] std::uint64_t key(const Triple& point, int neighbour) const {
+  struct Placed {
+    Triple centre;
+    double radius;
+    int previous;
+  };
+
+  /// `shift` is in cells.
+  [[nodiscard]] std::size_t list_at(const Triple& point, const Triple& shift) const {
     std::uint64_t hash = 0;
-    for (const double coordinate : point) {
-      hash = hash * 0x200003 +
-             static_cast<std::uint64_t>(std::llrint(std::floor(coordinate / cell_)) + neighbour % 3);
-      neighbour /= 3;
-    }
-    return hash;
+    for (int axis = 0; axis < 3; ++axis)
+      hash = hash * 0x9e3779b1 + static_cast<std::uint64_t>(std::llrint(point[axis] / cell_ + shift[axis]));
+    return hash % last_in_list_.size();
   }
 
   double cell_;
-  std::unordered_map<std::uint64_t, std::vector<std::pair<Triple, double>>> cells_;
+  std::vector<int> last_in_list_;
+  std::vector<Placed> placed_;
 };
 
 /// Half the container's size, and the axes along which it is round.
@@ -81,7 +93,7 @@ Spheres pack_spheres(const PackingSpec& spec) {
   std::ranges::sort(radii, std::greater<>());
 
   Spheres result;
-  Occupancy occupancy(spec.largest_radius.value());
+  Occupancy occupancy(spec.largest_radius.value(), spec.count);
   for (const double radius : radii) {
     kernels::PixelRandom random = random_for(static_cast<int>(result.balls.size()), 1);
     Triple centre{};
