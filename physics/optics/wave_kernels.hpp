@@ -1,6 +1,8 @@
 // Pixel kernels on the complex wave.
 #pragma once
 
+#include <algorithm>
+
 #include "core/fourier/formation_kernels.hpp"
 #include "core/kernels/tally.hpp"
 
@@ -18,10 +20,38 @@ struct PhaseSteps {
   /// Beside the outermost step of a round rim, the next has at least √2 - 1 of its height.
   static constexpr double least_share_on_a_slope = 0.2;
 
-  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const { static_cast<void>(measure(x, y)); }
+
+  /// Few runs of a row hold a step that could count, and the CPU can vectorise the search for those.
+  void row(int y, int /*frame*/) const {
+    constexpr int run = 32;
+    const auto [width, height] = window.extent;
+    Real largest = 0;
+    for (int first = 0; first < width; first += run) {
+      const bool is_inner = first + run < width && y + 1 < height;
+      const Real harmless = std::min<Real>(largest, 0.5) / static_cast<Real>(layers.materials);
+      int beyond = 0;
+      for (int material = 0; is_inner && material < layers.materials; ++material) {
+        const Real* here = &layers.thickness(first + window.origin.x, y + window.origin.y, material);
+        const Real* below = here + layers.thickness.extent.width;
+        const Real turns = std::abs(layers.interactions[material].turns);
+        for (int i = 0; i < run; ++i)
+          beyond += turns * std::max(std::abs(here[i + 1] - here[i]), std::abs(below[i] - here[i])) > harmless
+                        ? 1
+                        : 0;
+      }
+      if (is_inner && beyond == 0) continue;
+      for (int x = first; x < std::min(first + run, width); ++x) largest = std::max(largest, measure(x, y));
+    }
+  }
+
+  /// Returns the larger of a sample's two steps, in turns.
+  [[nodiscard]] PHASELINE_HD Real measure(int x, int y) const {
+    Real largest = 0;
     for (const Offset way : {Offset{1, 0}, Offset{0, 1}}) {
       const Real step = step_from(x, y, way);
       if (step == 0) continue;
+      largest = std::fmax(largest, std::abs(step));
       const auto size = static_cast<float>(2 * pi * std::abs(step));
       steps->include(Range{size, size});
       if (size <= pi) continue;
@@ -29,6 +59,7 @@ struct PhaseSteps {
           std::fmax(step_from(x - way.x, y - way.y, way) / step, step_from(x + way.x, y + way.y, way) / step);
       if (!spares_walls || beside > least_share_on_a_slope) slopes->include(Range{size, size});
     }
+    return largest;
   }
 
   /// In turns.
