@@ -79,8 +79,20 @@ class PixelRandom {
       if (margin >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return k;
       if (k < 0 || (margin < 0.013 && v > margin)) continue;
       const double hat = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b);
-      if (std::log(hat) <= k * std::log(mean) - mean - log_factorial(k)) return k;
+      if (is_below_probability(hat, k, mean)) return k;
     }
+  }
+
+  /// Whether `value` is at most the probability of k. Single precision settles all but the closest cases,
+  /// with Stirling's formula in a form that does not cancel: ln P = d - k ln(1 + d/mean) - ln(2πk)/2 - 1/12k.
+  PHASELINE_HD static bool is_below_probability(double value, double k, double mean) {
+    const auto count = static_cast<float>(k);
+    const auto d = static_cast<float>(k - mean);
+    const auto rough = static_cast<float>(value);
+    const float room = d - count * std::log1p(d / static_cast<float>(mean)) - 1 / (12 * count) -
+                       std::log(static_cast<float>(2 * pi) * count * rough * rough) / 2;
+    if (k >= 5 && rough > 1e-15F && std::abs(room) > 1e-3F + 1e-6F * std::abs(d)) return room > 0;
+    return std::log(value) <= k * std::log(mean) - mean - log_factorial(k);
   }
 
   /// Stirling's series, since lgamma writes to a global on the host.
