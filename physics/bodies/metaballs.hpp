@@ -72,6 +72,9 @@ PHASELINE_HD double chord_of_metaballs(const RayOf& ray_of, int count, Span slab
     Crossings ahead;
     for (int ball = 0; ball < count; ++ball) {
       const Ray ray = ray_of(ball);
+      // Most of a tile's balls are missed, which shows without a division or a root.
+      const double along = dot(ray.origin, ray.direction);
+      if ((dot(ray.origin, ray.origin) - 1) * dot(ray.direction, ray.direction) > along * along) continue;
       const Span reach = inside_ball(ray, 1).within(slab);
       if (reach.length() == 0 || reach.leave <= t) continue;
       if (reach.enter <= t) {

@@ -34,7 +34,7 @@ Parts split_up(const Metaballs& metaballs) {
     // Its field reaches twice as far as its surface, and a small one melts into its neighbours.
     outline.rim = {outline.rim.radius / 2, outline.rim.length / 2};
     outline.coarsest_step = kernels::infinity;
-    parts.push_back({solids::Metaball{}, outline});
+    parts.push_back({solids::Metaball{0, 0.5 / radius}, outline});
   }
   return parts;
 }

@@ -33,7 +33,8 @@ PHASELINE_HD double chord_of(const Form& form, const Ray& ray, Span slab) {
 struct PlacedSolid {
   Vector position;
   solids::Form form;
-  std::array<Vector, 3> rows;  ///< own coordinates = rows · (point - position); a sphere needs none
+  std::array<Vector, 3>
+      rows;  ///< own coordinates = rows · (point - position); a sphere or a metaball needs none
 
   template <class Form>
   [[nodiscard]] PHASELINE_HD const Form* as() const {
@@ -44,7 +45,14 @@ struct PlacedSolid {
   template <class Form>
   [[nodiscard]] PHASELINE_HD Ray own_ray(const Ray& world) const {
     const Ray moved{world.origin - position, world.direction};
-    return std::is_same_v<Form, solids::Sphere> ? moved : Ray{rows * moved.origin, rows * moved.direction};
+    if constexpr (std::is_same_v<Form, solids::Sphere>) {
+      return moved;
+    } else if constexpr (std::is_same_v<Form, solids::Metaball>) {
+      const double scale = as<Form>()->inverse_reach;
+      return {scale * moved.origin, scale * moved.direction};
+    } else {
+      return {rows * moved.origin, rows * moved.direction};
+    }
   }
 
   /// Where a ray is inside it, if it is convex.

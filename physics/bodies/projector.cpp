@@ -22,6 +22,13 @@ Extent list_extent(std::int64_t items) {
   return {kernels::list_width, static_cast<int>(divide_up<std::int64_t>(items, kernels::list_width))};
 }
 
+/// In strides near the golden section, so that a ragged edge has no coarse teeth to diffract.
+kernels::Stagger stagger_of(int origin, int period) {
+  auto stride = static_cast<int>(std::lround(period * (2 - std::numbers::phi)));
+  while (std::gcd(stride, period) != 1) ++stride;
+  return {origin, period, stride};
+}
+
 kernels::RayGrid rays_of(const View& view) {
   const SampleGrid& grid = view.grid;
   return {.extent = grid.extent,
@@ -31,7 +38,17 @@ kernels::RayGrid rays_of(const View& view) {
           .step_y = in_um(grid.step.y),
           .divergence = view.source_distance ? 1 / in_um(*view.source_distance) : 0,
           .slab = view.slab ? kernels::Span{in_um(view.slab->from), in_um(view.slab->to)} : kernels::Span{},
-          .pixel = view.staggered_pixel};
+          .by_column = stagger_of(view.staggered_pixel.origin.x, view.staggered_pixel.extent.width),
+          .by_row = stagger_of(view.staggered_pixel.origin.y, view.staggered_pixel.extent.height)};
+}
+
+Eigen::AlignedBox3d bounds_of(const kernels::PlacedSolid& solid, const Part& part,
+                              const Eigen::Isometry3d& transform) {
+  // Spheres come by the thousand in every view.
+  const auto* sphere = solid.as<solids::Sphere>();
+  if (sphere == nullptr) return placed_bounds({&part, 1}, transform, far_um);
+  const Eigen::Array3d centre = to_eigen(solid.position);
+  return {(centre - sphere->radius).matrix(), (centre + sphere->radius).matrix()};
 }
 
 /// The tiles that a box may cover; empty if it misses the grid or the slab.
@@ -139,7 +156,7 @@ class Projector::Implementation {
       std::get<solids::ThicknessMap>(body.parts[0].form).thickness = body.map.data<double>();
     }
     if (std::holds_alternative<Metaballs>(shape)) {
-      for (Part& part : body.parts) part.form = solids::Metaball{index};
+      for (Part& part : body.parts) std::get<solids::Metaball>(part.form).body = index;
     }
     if (const auto* mesh = std::get_if<Mesh>(&shape)) {
       body.vertices = upload_table(*backend_, mesh->surface().vertices);
@@ -167,10 +184,11 @@ class Projector::Implementation {
     const bool can_host = prepared.parts.size() == 1 && is_convex(prepared.parts[0]);
     if (can_host) prepared.convex_solid = static_cast<int>(solids_.size());
     for (const Part& part : prepared.parts) {
-      const Region covered = covered_tiles(placed_bounds({&part, 1}, transform, far_um), rays, tiles);
+      const kernels::PlacedSolid solid = place(part, transform);
+      const Region covered = covered_tiles(bounds_of(solid, part, transform), rays, tiles);
       if (covered.extent.area() == 0 && !can_host) continue;
       footprints_.push_back({covered, body.material, {static_cast<int>(solids_.size()), TileEntry::adds}});
-      solids_.push_back(place(part, transform));
+      solids_.push_back(solid);
     }
     for (std::size_t i = first, end = footprints_.size(); body.inside && i < end; ++i) {
       const Footprint own = footprints_[i];

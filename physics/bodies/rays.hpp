@@ -86,26 +86,46 @@ PHASELINE_HD Polynomial<Size> shifted(Polynomial<Size> p, double shift) {
   return p;
 }
 
+/// The root between `low` and `high`, where p has opposite signs: Newton's steps, or halves where those would
+/// leave the bracket.
+template <std::size_t Size>
+PHASELINE_HD double root_between(const Polynomial<Size>& p, const Polynomial<Size - 1>& slope, double low,
+                                 double high) {
+  const bool starts_negative = evaluate(p, low) < 0;
+  double t = (low + high) / 2;
+  for (int step = 0; step < 60; ++step) {
+    const double value = evaluate(p, t);
+    ((value < 0) == starts_negative ? low : high) = t;
+    const double next = t - value / evaluate(slope, t);
+    const bool is_bracketed = next >= low && next <= high;
+    // The error after a step is about its square.
+    if (is_bracketed && std::abs(next - t) < 1e-7) return next;
+    t = is_bracketed ? next : (low + high) / 2;
+  }
+  return t;
+}
+
+/// True if it surely has no root from -1 to 1.
+template <std::size_t Size>
+PHASELINE_HD bool keeps_its_sign(const Polynomial<Size>& p) {
+  double others = 0;
+  unrolled<Size - 1>([&](int i) { others += std::abs(p[i + 1]); });
+  return std::abs(p[0]) > others;
+}
+
 /// Points from -1 to 1 between which the polynomial keeps its sign. It is monotonic between its slope's.
 template <std::size_t Size>
 PHASELINE_HD std::array<double, Size + 1> sign_changes(const Polynomial<Size>& p) {
-  std::array<double, Size + 1> points{-1};
-  points[Size] = 1;
+  std::array<double, Size + 1> points{};
+  unrolled<Size + 1>([&](int i) { points[i] = i == 0 ? -1 : 1; });
   if constexpr (Size > 1) {
+    if (keeps_its_sign(p)) return points;
     Polynomial<Size - 1> slope{};
     unrolled<Size - 1>([&](int i) { slope[i] = (i + 1) * p[i + 1]; });
     const std::array<double, Size> turns = sign_changes(slope);
     for (std::size_t i = 1; i < Size; ++i) {
-      double low = turns[i - 1];
-      double high = turns[i];
-      const bool starts_negative = evaluate(p, low) < 0;
-      // A turning point need only be rough: the polynomial is flat there.
-      const int halvings = starts_negative == (evaluate(p, high) < 0) ? 0 : (Size == 5 ? 40 : 20);
-      for (int step = 0; step < halvings; ++step) {
-        const double middle = (low + high) / 2;
-        ((evaluate(p, middle) < 0) == starts_negative ? low : high) = middle;
-      }
-      points[i] = high;
+      const bool changes = (evaluate(p, turns[i - 1]) < 0) != (evaluate(p, turns[i]) < 0);
+      points[i] = changes ? root_between(p, slope, turns[i - 1], turns[i]) : turns[i];
     }
   }
   return points;
@@ -113,14 +133,26 @@ PHASELINE_HD std::array<double, Size + 1> sign_changes(const Polynomial<Size>& p
 
 /// How much of the interval from -1 to 1 has the quartic at or above zero.
 PHASELINE_HD double length_not_negative(const Polynomial<5>& p) {
-  if (std::abs(p[0]) > std::abs(p[1]) + std::abs(p[2]) + std::abs(p[3]) + std::abs(p[4]))
-    return p[0] > 0 ? 2 : 0;
+  if (keeps_its_sign(p)) return p[0] > 0 ? 2 : 0;
   const std::array<double, 6> points = sign_changes(p);
   double length = 0;
   for (int i = 0; i < 5; ++i)
     length += evaluate(p, (points[i] + points[i + 1]) / 2) >= 0 ? points[i + 1] - points[i] : 0;
   return length;
 }
+
+/// Offsets of up to half a sample, spread evenly over each `period` of samples from `origin` on.
+struct Stagger {
+  int origin = 0;
+  int period = 1;
+  /// It shares no factor with the period.
+  int stride = 1;
+
+  [[nodiscard]] PHASELINE_HD double at(int index) const {
+    const double turns = (static_cast<double>(index - origin) * stride + 0.5) / period;
+    return turns - std::floor(turns) - 0.5;
+  }
+};
 
 /// The rays of a grid, by where they cross the plane z = 0, in micrometres. Their parameter is z.
 struct RayGrid {
@@ -134,19 +166,14 @@ struct RayGrid {
   double divergence;
   /// Only what lies between these values of z counts.
   Span slab;
-  /// The samples of one pixel, for staggered_ray().
-  Region pixel{{}, {1, 1}};
+  Stagger by_column = {};
+  Stagger by_row = {};
 
   /// Each row of a pixel looks at another part of a sample's width, and each column at another part of its
   /// height. An edge along either axis is then placed as finely as if the grid had that many times the
   /// samples.
   [[nodiscard]] PHASELINE_HD Ray staggered_ray(int x, int y) const {
-    const auto offset = [](int index, int samples) {
-      const double pixels = (index + 0.5) / samples;
-      return pixels - std::floor(pixels) - 0.5;
-    };
-    return ray(x + offset(y - pixel.origin.y, pixel.extent.height),
-               y + offset(x - pixel.origin.x, pixel.extent.width));
+    return ray(x + by_row.at(y), y + by_column.at(x));
   }
 
   [[nodiscard]] PHASELINE_HD Ray ray(double x, double y) const {

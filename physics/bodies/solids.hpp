@@ -245,6 +245,8 @@ Outlined<Aperture> solid_of(const std::same_as<phaseline::Aperture> auto& apertu
 /// Its field reaches to radius 1, and merges with those of the others of its body: see metaballs.hpp.
 struct Metaball {
   int body;
+  /// It is scaled by this, and like a sphere not turned.
+  double inverse_reach;
 
   /// Where it is alone.
   PHASELINE_HD static double chord(const Ray& ray, Span slab) {
