@@ -55,28 +55,34 @@ struct Structure {
 /// hold them to a sum over many more points.
 std::vector<Structure> structures_along(const Experiment& experiment, Along axis, DepthRange sample,
                                         const Coherence& coherence) {
-  constexpr double strides_across_a_bar = 6;
+  constexpr double strides_across_a_bar = 8;
   const Length for_detector = response_sigma(experiment, axis) / 2.0;
   Length sample_stride = for_detector;
   for (const Body& body : experiment.sample) {
     if (const Detail detail = detail_of(body, experiment, true); detail.is_periodic)
       sample_stride = std::min<Length>(sample_stride, detail.narrowest.*axis / strides_across_a_bar);
   }
+  const auto stride_of = [&](const Detail& detail) {
+    return std::min<Length>(for_detector, detail.narrowest.*axis / strides_across_a_bar);
+  };
+  Length finest = sample_stride;
+  for (const Body& optic : experiment.optics)
+    finest = std::min(finest, stride_of(detail_of(optic, experiment, false)));
+
+  // The harmonics of any grating beat with the finest bars, and so do a body's edges, though weakly.
+  const Length for_edges = 4.0 * finest;
   std::vector<Structure> found;
   for (const Length& z : {Length((sample.from + sample.to) / 2.0), sample.from, sample.to}) {
-    if (!experiment.sample.empty()) found.push_back({scaled_depth(experiment, z), sample_stride});
+    if (!experiment.sample.empty())
+      found.push_back({scaled_depth(experiment, z), std::min(sample_stride, for_edges)});
   }
-  Length finest = sample_stride;
   for (const Body& optic : experiment.optics) {
-    const Length narrowest = detail_of(optic, experiment, false).narrowest.*axis;
-    const Length stride = std::min<Length>(for_detector, narrowest / strides_across_a_bar);
+    const Detail detail = detail_of(optic, experiment, false);
     const Length z = Experiment::plane_of(optic);
-    finest = std::min(finest, stride);
-    if (std::isfinite(narrowest.value()) && !coherence.is_mask(z))
-      found.push_back({scaled_depth(experiment, z), stride});
+    if (std::isinf((detail.narrowest.*axis).value()) || coherence.is_mask(z)) continue;
+    found.push_back(
+        {scaled_depth(experiment, z), detail.is_periodic ? finest : std::min(stride_of(detail), for_edges)});
   }
-  // A coarse body's edges beat with the finest bars too, though weakly.
-  for (Structure& structure : found) structure.stride = std::min<Length>(structure.stride, 3.0 * finest);
   return found;
 }
 
