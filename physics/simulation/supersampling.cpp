@@ -15,12 +15,13 @@ constexpr double least_across_a_bar = 4;
 constexpr double least_across_a_body = 2;
 
 struct GridAxis {
+  int index;
   const char* name;
   Length Lengths::*length;
   int Extent::*count;
 };
-constexpr std::array grid_axes{GridAxis{"x", &Lengths::x, &Extent::width},
-                               GridAxis{"y", &Lengths::y, &Extent::height}};
+constexpr std::array grid_axes{GridAxis{0, "x", &Lengths::x, &Extent::width},
+                               GridAxis{1, "y", &Lengths::y, &Extent::height}};
 
 /// Along an axis, among the gratings or among the other bodies.
 struct Finest {
@@ -29,17 +30,27 @@ struct Finest {
   const Body* body = nullptr;
 };
 
-Finest finest_along(const Experiment& experiment, const GridAxis& axis, bool periodic) {
-  Finest finest;
-  for (const auto* bodies : {&experiment.sample, &experiment.optics}) {
-    for (const Body& body : *bodies) {
-      const Detail detail = detail_of(body, experiment, bodies == &experiment.sample);
-      const double per_pixel = in(experiment.sample_pixel_size().*axis.length, detail.narrowest.*axis.length);
-      if (detail.is_periodic == periodic && per_pixel > finest.per_pixel) finest = {per_pixel, &body};
+/// For each of the grid's axes.
+using FinestAlongAxes = std::array<Finest, 2>;
+
+struct FinestParts {
+  explicit FinestParts(const Experiment& experiment) {
+    for (const auto* list : {&experiment.sample, &experiment.optics}) {
+      for (const Body& body : *list) {
+        const Detail detail = detail_of(body, experiment, list == &experiment.sample);
+        for (const GridAxis& axis : grid_axes) {
+          const double per_pixel =
+              in(experiment.sample_pixel_size().*axis.length, detail.narrowest.*axis.length);
+          Finest& finest = (detail.is_periodic ? of_gratings : of_bodies)[axis.index];
+          if (per_pixel > finest.per_pixel) finest = {per_pixel, &body};
+        }
+      }
     }
   }
-  return finest;
-}
+
+  FinestAlongAxes of_gratings;
+  FinestAlongAxes of_bodies;
+};
 
 int rounded_up(double samples) { return static_cast<int>(std::ceil(std::min(samples, 1e9) - 1e-6)); }
 
@@ -58,12 +69,12 @@ int for_rims_and_edges(const Experiment& experiment, Energy energy, const SizeAt
   return chosen;
 }
 
-Extent automatic(const Experiment& experiment, Energy energy, const SizeAt& size_at) {
+Extent automatic(const Experiment& experiment, Energy energy, const FinestParts& parts,
+                 const SizeAt& size_at) {
   const int common = for_rims_and_edges(experiment, energy, size_at);
-  const auto raised = [&](Extent from, bool periodic, double across) {
+  const auto raised = [](Extent from, const FinestAlongAxes& finest, double across) {
     for (const GridAxis& axis : grid_axes)
-      from.*axis.count =
-          std::max(from.*axis.count, rounded_up(across * finest_along(experiment, axis, periodic).per_pixel));
+      from.*axis.count = std::max(from.*axis.count, rounded_up(across * finest[axis.index].per_pixel));
     return from;
   };
   // As many samples as the ladder's largest grid, and margins that leave most of a fast tile to the image.
@@ -72,11 +83,19 @@ Extent automatic(const Experiment& experiment, Energy energy, const SizeAt& size
     return size.width * size.height <= 0x1p26 && size.widest_margin <= 1024;
   };
   Extent chosen{common, common};
-  if (const Extent finer = raised(chosen, false, least_across_a_body); is_cheap(finer)) chosen = finer;
+  if (const Extent finer = raised(chosen, parts.of_bodies, least_across_a_body); is_cheap(finer))
+    chosen = finer;
   for (const double across : {32, 16}) {
-    if (const Extent finer = raised(chosen, true, across); is_cheap(finer)) return finer;
+    if (const Extent finer = raised(chosen, parts.of_gratings, across); is_cheap(finer)) return finer;
   }
-  return raised(chosen, true, 2 * least_across_a_bar);
+  // The field is large because of its gratings, so the rims make do with less.
+  const auto for_gratings = [&](int others) {
+    return raised({others, others}, parts.of_gratings, 2 * least_across_a_bar);
+  };
+  int others = common;
+  while (others >= 8 && for_gratings(others) != Extent{others, others} && !is_cheap(for_gratings(others)))
+    others /= 2;
+  return for_gratings(others);
 }
 
 std::string shortfall(const Experiment& experiment, const GridAxis& axis, const Finest& finest,
@@ -92,12 +111,13 @@ std::string shortfall(const Experiment& experiment, const GridAxis& axis, const 
 }  // namespace
 
 Extent choose_supersampling(const Experiment& experiment, Energy energy, const SizeAt& size_at) {
+  const FinestParts parts(experiment);
   const Numerics& numerics = experiment.numerics;
   Extent chosen = numerics.supersampling ? Extent{*numerics.supersampling, *numerics.supersampling}
-                                         : automatic(experiment, energy, size_at);
+                                         : automatic(experiment, energy, parts, size_at);
   chosen.height = numerics.supersampling_y.value_or(chosen.height);
   for (const GridAxis& axis : grid_axes) {
-    const Finest finest = finest_along(experiment, axis, true);
+    const Finest finest = parts.of_gratings[axis.index];
     const int samples = chosen.*axis.count;
     if (samples > most_supersampling)
       throw InputError("a grating is thousands of times finer than a pixel; check their units");
@@ -110,11 +130,12 @@ Extent choose_supersampling(const Experiment& experiment, Energy energy, const S
 }
 
 std::vector<std::string> advice_on_resolution(const Experiment& experiment, Extent supersampling) {
+  const FinestParts parts(experiment);
   std::vector<std::string> advice;
   for (const bool periodic : {true, false}) {
     const double least = periodic ? least_across_a_bar : least_across_a_body;
     for (const GridAxis& axis : grid_axes) {
-      const Finest finest = finest_along(experiment, axis, periodic);
+      const Finest finest = (periodic ? parts.of_gratings : parts.of_bodies)[axis.index];
       if (supersampling.*axis.count >= rounded_up(least * finest.per_pixel)) continue;
       advice.push_back(concat("the grid does not resolve ", periodic ? "a grating of " : "a body of ",
                               experiment.materials[finest.body->material].name, ": ",
