@@ -18,6 +18,13 @@ Energy beam_energy(const Field& body) {
   return mean_energy(source_section().read(body.root()["source"]).source.spectrum);
 }
 
+void check_energy(const Field& name, const std::string& recorded) {
+  const Energy own = name.explain([&] { return parse_quantity<Energy>(recorded); });
+  if (std::abs(in(own, beam_energy(name)) - 1) <= 0.005) return;
+  name.fail("its values hold at ", to_text(own, 4), ", and the source has ", to_text(beam_energy(name), 4),
+            "; for another energy, use the volume of a material's fraction");
+}
+
 class VoxelReader final : public ShapeReader {
  public:
   Options options() override {
@@ -72,12 +79,7 @@ class VoxelReader final : public ShapeReader {
       name.fail("holds fractions; name it under 'file', with its material");
     if (key == "mu" && is_constant && stated.unit != "1/cm")
       name.fail("is not in 1/cm; reconstruct it with its pixel size");
-    if (const auto energy = stated.acquisition.energy;
-        is_constant && energy && std::abs(in(*energy, beam_energy(body)) - 1) > 0.005) {
-      name.fail("its values hold at ", to_text(*energy, 4), ", and the source has ",
-                to_text(beam_energy(body), 4),
-                "; for another energy, use the volume of a material's fraction");
-    }
+    if (is_constant && !stated.history.energy.empty()) check_energy(name, stated.history.energy);
     if (!voxel_size_) voxel_size_ = file.voxel_size();
     if (!voxel_size_) body["voxel_size"].fail("is missing, and the file does not say");
     return file.read();

@@ -20,7 +20,9 @@ void take_history(Recording& recording, const std::function<std::string(const st
   const auto names_one = [&](const std::string& key) {
     return !value_of(key).empty() && !value_of(key).starts_with("none");
   };
-  recording.history = {.was_retrieved = names_one("method"), .was_cone = names_one("source_distance")};
+  recording.history = {.was_retrieved = names_one("method"),
+                       .was_cone = names_one("source_distance"),
+                       .energy = value_of("energy")};
   if (!names_one("value_range")) return;
   recording.findings.push_back("levels that span the values " + value_of("value_range"));
   const std::vector<std::string> ends = split(value_of("value_range"), ':');

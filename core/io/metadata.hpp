@@ -36,6 +36,8 @@ struct History {
   bool was_retrieved = false;
   /// True if they came from a cone; they then state the equivalent parallel beam instead.
   bool was_cone = false;
+  /// At which their values hold, as it was recorded; or empty.
+  std::string energy = {};
 };
 
 /// What a file holds.

@@ -137,6 +137,13 @@ def test_bodies(name):
     assert truth.sum() == pytest.approx(36 if is_mesh else 64, rel=0.02)
 
 
+def test_a_ramp_of_density():
+    ramp = {"shape": "voxels", "voxel_size": "1 um", "file": field("density_ramp.tif"), "material": "PMMA"}
+    truth = heard(phaseline.simulate, experiment([ramp], width=24, height=24), device=DEVICE)[0].truth["PMMA"]
+    across = truth[0, 12][truth[0, 12] > 0]
+    assert across == pytest.approx(np.linspace(0.8, 8, len(across)), rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("name", "keys", "mean"),
     [

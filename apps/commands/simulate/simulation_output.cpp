@@ -97,6 +97,11 @@ io::Description describe(std::string quantity, std::string unit, Lengths pixel) 
   return {std::move(quantity), std::move(unit), {.pixel_size = pixel}, {}};
 }
 
+io::Description at_energy(Energy energy, io::Description description) {
+  description.parameters.emplace_back("energy", to_text(energy, 12));
+  return description;
+}
+
 }  // namespace
 
 SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int first_unit,
@@ -133,9 +138,8 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
                                  describe("thickness", "um", experiment.sample_pixel_size())));
   }
   const auto open_projected = [&](Series series, const char* unit) {
-    io::Description description = describe(series.prefix, unit, experiment.sample_pixel_size());
-    description.acquisition.energy = energy;
-    return open_folder(series.folder, series.prefix, scan.projections, description);
+    return open_folder(series.folder, series.prefix, scan.projections,
+                       at_energy(energy, describe(series.prefix, unit, experiment.sample_pixel_size())));
   };
   if (format.phase) phase_ = open_projected(phase_series, "rad");
   if (format.attenuation) attenuation_ = open_projected(attenuation_series, "");
@@ -251,9 +255,9 @@ void SimulationOutput::write_slices(Backend& backend, const RunOptions& options,
   for (const auto [folder, prefix] : as_volume ? volume_series : slice_series) {
     io::Description description =
         describe(prefix, prefix == std::string_view("mu") ? "1/cm" : "", {pixel.x, pixel.x});
-    description.acquisition.energy = mean_energy(plan_->beam.lines());
     if (as_volume) description.acquisition.slice_spacing = pixel.y;
-    sinks.push_back(open_folder(folder, prefix, rows, description));
+    sinks.push_back(
+        open_folder(folder, prefix, rows, at_energy(mean_energy(plan_->beam.lines()), description)));
   }
   Slicer slicer(backend, *plan_, as_volume ? field_of_view(experiment) : experiment.detector.extent.width);
   for (int row = 0; row < rows; ++row) {

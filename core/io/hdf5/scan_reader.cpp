@@ -152,10 +152,14 @@ void ScanReader::read_series(const Series& series) {
   result.quantity = file.text(series.data, "quantity");
   if (!result.quantity.empty()) {
     result.unit = units_of(series.data);
-    take_history(result, [&](const std::string& key) {
+    const auto recorded = [&](const std::string& key) {
       return file.text("/entry0000/phaseline/parameters/" + key) +
              file.text("/process/phaseline/parameters/" + key);
-    });
+    };
+    take_history(result, recorded);
+    // Neither layout has a place of its own for that.
+    if (const std::string voxel = recorded("voxel_size"); !voxel.empty() && recorded("axis_series").empty())
+      result.acquisition.slice_spacing = parse_quantity<Length>(split(voxel, ',').back());
   }
   result.acquisition.orientation =
       orientation_from([&](const std::string& key) { return file.text(series.data, key.c_str()); });
