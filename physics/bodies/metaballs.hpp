@@ -52,8 +52,10 @@ struct Crossings {
   std::array<Crossing, most> sorted;
   int count = 0;
 
+  [[nodiscard]] PHASELINE_HD bool is_too_far(double t) const { return count == most && t >= sorted[most - 1].t; }
+
   PHASELINE_HD void offer(Crossing crossing) {
-    if (count == most && crossing.t >= sorted[most - 1].t) return;
+    if (is_too_far(crossing.t)) return;
     if (count < most) ++count;
     int place = count - 1;
     for (; place > 0 && sorted[place - 1].t > crossing.t; --place) sorted[place] = sorted[place - 1];
@@ -61,22 +63,31 @@ struct Crossings {
   }
 };
 
+/// Most of a tile's balls are missed, which shows without a division or a root.
+PHASELINE_HD bool misses_unit_ball(const Ray& ray) {
+  const double along = dot(ray.origin, ray.direction);
+  return (dot(ray.origin, ray.origin) - 1) * dot(ray.direction, ray.direction) > along * along;
+}
+
 /// ray_of(i), for i below `count`, is the ray in the coordinates of each of a body's balls that it may meet.
-/// One look at all the balls serves for many pieces, so the cost is nearly in proportion to their number.
+/// They come in the order of their fronts, so each look takes in only those near the next pieces, and the
+/// cost is in proportion to their number.
 template <class RayOf>
 PHASELINE_HD double chord_of_metaballs(const RayOf& ray_of, int count, Span slab) {
   double chord = 0;
   double t = -infinity;
+  int passed = 0;
   while (true) {
     MetaballField field;
     Crossings ahead;
-    for (int ball = 0; ball < count; ++ball) {
+    for (int ball = passed; ball < count; ++ball) {
       const Ray ray = ray_of(ball);
-      // Most of a tile's balls are missed, which shows without a division or a root.
-      const double along = dot(ray.origin, ray.direction);
-      if ((dot(ray.origin, ray.origin) - 1) * dot(ray.direction, ray.direction) > along * along) continue;
-      const Span reach = inside_ball(ray, 1).within(slab);
-      if (reach.length() == 0 || reach.leave <= t) continue;
+      const Span reach = misses_unit_ball(ray) ? Span{0, 0} : inside_ball(ray, 1).within(slab);
+      if (reach.length() == 0 || reach.leave <= t) {
+        if (ball == passed) ++passed;
+        continue;
+      }
+      if (ahead.is_too_far(inside_unit_slab(ray.origin.z, ray.direction.z).enter)) break;
       if (reach.enter <= t) {
         field.change(ball, ray, 1, t);
       } else {

@@ -190,12 +190,20 @@ class Projector::Implementation {
       footprints_.push_back({covered, body.material, {static_cast<int>(solids_.size()), TileEntry::adds}});
       solids_.push_back(solid);
     }
+    if (std::holds_alternative<Metaballs>(body.shape)) sort_by_front(std::span(footprints_).subspan(first));
     for (std::size_t i = first, end = footprints_.size(); body.inside && i < end; ++i) {
       const Footprint own = footprints_[i];
       footprints_.push_back({own.tiles,
                              (*bodies_)[*body.inside].material,
                              {own.entry.solid, prepared_[*body.inside].convex_solid}});
     }
+  }
+
+  void sort_by_front(std::span<Footprint> metaballs) const {
+    std::ranges::stable_sort(metaballs, {}, [&](const Footprint& footprint) {
+      const kernels::PlacedSolid& ball = solids_[footprint.entry.solid];
+      return ball.position.z - 1 / ball.as<solids::Metaball>()->inverse_reach;
+    });
   }
 
   /// A counting sort, which keeps the solids of each tile in their order.
