@@ -52,7 +52,9 @@ struct Crossings {
   std::array<Crossing, most> sorted;
   int count = 0;
 
-  [[nodiscard]] PHASELINE_HD bool is_too_far(double t) const { return count == most && t >= sorted[most - 1].t; }
+  [[nodiscard]] PHASELINE_HD bool is_too_far(double t) const {
+    return count == most && t >= sorted[most - 1].t;
+  }
 
   PHASELINE_HD void offer(Crossing crossing) {
     if (is_too_far(crossing.t)) return;

@@ -1,6 +1,7 @@
 // The pixel kernel that projects solids.
 #pragma once
 
+#include "physics/bodies/grating_rays.hpp"
 #include "physics/bodies/mesh_kernels.hpp"
 #include "physics/bodies/metaballs.hpp"
 
@@ -162,11 +163,12 @@ struct Project {
     const PlacedSolid& solid = placed[entry.solid];
     solid.visit([&]<class Form>(const Form& form) {
       for (int i = 0; i < run.count; ++i) {
-        const Ray ray = std::is_same_v<Form, solids::Grating> ? grid.staggered_ray(run.x(i), run.y(i))
-                                                              : grid.ray(run.x(i), run.y(i));
+        const Ray ray = grid.ray(run.x(i), run.y(i));
         if constexpr (std::is_same_v<Form, solids::Metaball>) {
           const auto ray_of = [&](int ball) { return placed[body[ball].solid].template own_ray<Form>(ray); };
           sums[i] += sign * chord_of_metaballs(ray_of, static_cast<int>(body.size()), slabs[i]);
+        } else if constexpr (std::is_same_v<Form, solids::Grating>) {
+          sums[i] += sign * chord_of(form, grating_ray(solid, grid, run.x(i), run.y(i)), slabs[i]);
         } else {
           sums[i] += sign * chord_of(form, solid.own_ray<Form>(ray), slabs[i]);
         }

@@ -169,13 +169,6 @@ struct RayGrid {
   Stagger by_column = {};
   Stagger by_row = {};
 
-  /// Each row of a pixel looks at another part of a sample's width, and each column at another part of its
-  /// height. An edge along either axis is then placed as finely as if the grid had that many times the
-  /// samples.
-  [[nodiscard]] PHASELINE_HD Ray staggered_ray(int x, int y) const {
-    return ray(x + by_row.at(y), y + by_column.at(x));
-  }
-
   [[nodiscard]] PHASELINE_HD Ray ray(double x, double y) const {
     const Vector origin{(x - axis_x) * step_x, (y - axis_y) * step_y, 0};
     return {origin, {origin.x * divergence, origin.y * divergence, 1}};
