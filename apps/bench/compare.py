@@ -104,7 +104,9 @@ def print_detector_fields(ours: Times, script: Path) -> None:
 def print_simulation(ours: Times, s1: str) -> None:
     print_ratio(ours, "S4", s1, ours[s1])
     ours["T1 but propagation"] = ours["T1 whole"] - ours["T1 propagate"]
-    ours["T1's other stages, each waited for"] = ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
+    ours["T1's other stages, each waited for"] = (
+        ours["T1 project"] + ours["T1 ground truth"] + ours["T1 detect"]
+    )
     for name in ("T1 but propagation", "T1's other stages, each waited for"):
         print_ratio(ours, name, "T1 propagate", ours["T1 propagate"])
     for name in ("scintillator, 1 line", "scintillator, 2 lines"):

@@ -93,7 +93,9 @@ def simulate(
     wobble = np.array(details["shifts_um"])
     shifts = None if wobble.size == 0 else wobble[0] if len(wobble) == 1 else wobble
     per_um = {quantity: np.array(details[f"{quantity}_per_um"]) for quantity in ("phase", "attenuation")}
-    return Simulation(stacks["projections"], flats, darks, truth, details["experiment"], summary, shifts, per_um)
+    return Simulation(
+        stacks["projections"], flats, darks, truth, details["experiment"], summary, shifts, per_um
+    )
 
 
 def _arrays_in(inputs: Any) -> list[Array]:
