@@ -221,10 +221,15 @@ TEST_CASE("syris i: a source blurs a stored intensity", "[syris]") {
                           "142 um}}\nmaterials: {absorber: {delta: 0, beta: 1e-6}}\n",
                           absorber_for(scratch, "i_input.tif", 1, 1),
                           detector_of(case_named("i_source_blur")["shape"], "1", "0.5"), periodic_samples));
-  // In contact with the detector, so that only the blur acts.
-  experiment.optics = std::exchange(experiment.sample, {});
-  experiment.optics[0].placements[0].pose.position.z = 0.5 * units::m;
+  // The same angles over so short a way that nothing diffracts, and only the blur acts.
+  experiment.detector.distance /= 1e6;
+  *experiment.source.distance /= 1e6;
   CHECK(relative_l2(image_of(experiment), stored("i_blurred.tif")) < 1e-6);
+
+  // A shadow that lies on the detector is sharp from any source.
+  experiment.optics = std::exchange(experiment.sample, {});
+  experiment.optics[0].placements[0].pose.position.z = experiment.detector.distance;
+  CHECK(relative_l2(image_of(experiment), stored("i_input.tif")) < 1e-6);
 }
 
 TEST_CASE("syris j: scintillator, lens and camera", "[syris]") {
