@@ -28,7 +28,7 @@ struct FormationWorkload {
     formation = prepare(backend, spec);
   }
 
-  double seconds(const Setup& setup, int repeats = 1) {
+  [[nodiscard]] double seconds(const Setup& setup, int repeats = 1) const {
     return median_seconds(*setup.backend, setup.on_gpu() ? 15 : 3, [&] {
       for (int repeat = 0; repeat < repeats; ++repeat) formation->run(input, intensity);
     });
@@ -57,7 +57,7 @@ FormationWorkload square_workload(const Setup& setup, int size, int energies, in
 }  // namespace
 
 void time_formation(const std::string& name, int size, int energies, const Setup& setup) {
-  FormationWorkload work = square_workload(setup, size, energies);
+  const FormationWorkload work = square_workload(setup, size, energies);
   const double seconds = work.seconds(setup);
   report(name, seconds / energies, work.check(*setup.backend));
 }
@@ -71,7 +71,7 @@ void time_detector_field(const Setup& setup) {
     const Sampling sampling = SimulationPlan(experiment, simulation_memory(*setup.backend)).sampling;
     const auto tiles = static_cast<int>(sampling.tiles().size());
     for (const int energies : {1, 8}) {
-      FormationWorkload work(*setup.backend, sampling.grid, sampling.window, energies);
+      const FormationWorkload work(*setup.backend, sampling.grid, sampling.window, energies);
       const double seconds = work.seconds(setup, tiles);
       report(concat("S3 at supersampling ", supersampling, ", ", energies,
                     energies == 1 ? " energy" : " energies"),
@@ -83,7 +83,7 @@ void time_detector_field(const Setup& setup) {
 
 void time_multislice(const Setup& setup) {
   constexpr int slices = 32;
-  FormationWorkload work = square_workload(setup, setup.on_gpu() ? 4096 : 2048, 1, slices);
+  const FormationWorkload work = square_workload(setup, setup.on_gpu() ? 4096 : 2048, 1, slices);
   const double seconds = work.seconds(setup);
   report("S4", seconds / slices, concat(work.spec.grid, ", ", work.check(*setup.backend)));
 }
@@ -91,7 +91,7 @@ void time_multislice(const Setup& setup) {
 void time_ladder(const Setup& setup) {
   for (const kernels::LineLayout& rung : kernels::ladder) {
     for (const int energies : {1, 8}) {
-      FormationWorkload work = square_workload(setup, rung.length(), energies);
+      const FormationWorkload work = square_workload(setup, rung.length(), energies);
       const double seconds = work.seconds(setup) / energies;
       report(concat(rung.length(), " with ", energies), seconds,
              format_number(1e12 * seconds / static_cast<double>(work.spec.grid.area()), 3) + " ps a sample");

@@ -35,7 +35,7 @@ bool is_in_contact(const Experiment& experiment, Length z) {
   });
 }
 
-std::optional<Length> find_first_mask(const Experiment& experiment, DepthRange sample) {
+std::optional<Length> find_first_mask(const Experiment& experiment, const DepthRange& sample) {
   std::optional<Length> first;
   for (const Body& optic : experiment.optics) {
     const Length z = Experiment::plane_of(optic);
@@ -53,7 +53,7 @@ struct Structure {
 
 /// The sample comes first, as the middle and the ends of its depth. The strides are chosen, and the tests
 /// hold them to a sum over many more points.
-std::vector<Structure> structures_along(const Experiment& experiment, Along axis, DepthRange sample,
+std::vector<Structure> structures_along(const Experiment& experiment, Along axis, const DepthRange& sample,
                                         const Coherence& coherence) {
   constexpr double strides_across_a_bar = 8;
   const Length for_detector = response_sigma(experiment, axis) / 2.0;

@@ -8,8 +8,8 @@
 namespace phaseline {
 namespace {
 
-Length middle_of(DepthRange range) { return (range.from + range.to) / 2.0; }
-Length depth_of(DepthRange range) { return range.to - range.from; }
+Length middle_of(const DepthRange& range) { return (range.from + range.to) / 2.0; }
+Length depth_of(const DepthRange& range) { return range.to - range.from; }
 
 /// Joins ranges unless the gap between them is wider than one of so many equal slabs.
 std::vector<DepthRange> clusters_of(std::vector<DepthRange> ranges, int slabs) {
@@ -44,7 +44,7 @@ struct Misplacement {
   Length of_part;
   Length of_middle;
 
-  void include(DepthRange range, Length plane) {
+  void include(const DepthRange& range, Length plane) {
     of_part = std::max({of_part, abs(range.from - plane), abs(range.to - plane)});
     of_middle = std::max(of_middle, abs(middle_of(range) - plane));
   }
