@@ -220,6 +220,12 @@ std::vector<DepthRange> sample_depths(const Experiment& experiment, int projecti
 
 Length origin_depth(const Body& optic) { return transform_of(optic, {}, {}).translation().z() * units::um; }
 
+bool is_edge_on(const Body& optic) {
+  const auto is_sheet = [](const Part& part) { return part.outline.half_size.z == 0; };
+  return std::abs(transform_of(optic, {}, {}).linear()(2, 2)) < std::sin(kernels::pi / 180) &&
+         std::ranges::any_of(parts_of(optic.shape), is_sheet);
+}
+
 Length greatest_motion(const Experiment& experiment) {
   constexpr int pieces = 8;  // Of the exposure, so that a path that returns to its start still counts.
   const int projections = experiment.scan.projections;

@@ -42,6 +42,9 @@ std::vector<DepthRange> sample_depths(const Experiment& experiment, int projecti
 /// The z of a body's origin at the start.
 Length origin_depth(const Body& optic);
 
+/// True for a sheet that starts within a degree of lying along the beam.
+bool is_edge_on(const Body& optic);
+
 /// The most that any corner of a body moves across the beam during one exposure.
 Length greatest_motion(const Experiment& experiment);
 

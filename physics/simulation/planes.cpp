@@ -9,34 +9,33 @@ namespace phaseline {
 namespace {
 
 Length middle_of(const DepthRange& range) { return (range.from + range.to) / 2.0; }
-Length depth_of(const DepthRange& range) { return range.to - range.from; }
 
-/// Joins ranges unless the gap between them is wider than one of so many equal slabs.
-std::vector<DepthRange> clusters_of(std::vector<DepthRange> ranges, int slabs) {
-  std::ranges::sort(ranges, {}, &DepthRange::from);
-  const Length whole = std::ranges::max(ranges, {}, &DepthRange::to).to - ranges.front().from;
-  std::vector<DepthRange> clusters{ranges.front()};
-  for (const DepthRange& range : ranges) {
-    if (range.from - clusters.back().to > whole / static_cast<double>(slabs)) clusters.push_back(range);
-    clusters.back().to = std::max(clusters.back().to, range.to);
+/// From the front on, slabs of at most `depth` that hold all of the sorted ranges, each trimmed to what it
+/// holds. It gives up once there are more than `most`.
+std::vector<DepthRange> cover(const std::vector<DepthRange>& ranges, Length depth, int most) {
+  std::vector<DepthRange> slabs;
+  for (const auto& [from, to] : ranges) {
+    if (slabs.empty() || from > slabs.back().from + depth) slabs.push_back({from, from});
+    while (to > slabs.back().from + depth && std::ssize(slabs) <= most) {
+      const Length cut = slabs.back().from + depth;
+      slabs.back().to = cut;
+      slabs.push_back({cut, cut});
+    }
+    slabs.back().to = std::max(slabs.back().to, to);
   }
-  return clusters;
+  return slabs;
 }
 
-/// One for each cluster, and the rest in proportion to their depths.
-std::vector<int> share_out(int slabs, const std::vector<DepthRange>& clusters) {
-  Length total;
-  for (const DepthRange& cluster : clusters) total += depth_of(cluster);
-  const int spare = slabs - static_cast<int>(clusters.size());
-  std::vector<int> counts;
-  Length so_far;
-  int given = 0;
-  for (const DepthRange& cluster : clusters) {
-    so_far += depth_of(cluster);
-    const int due = total.value() > 0 ? static_cast<int>(std::lround(spare * in(so_far, total))) : 0;
-    counts.push_back(1 + due - std::exchange(given, due));
+/// The thinnest slabs of which so many hold all the ranges, by bisection.
+std::vector<DepthRange> thinnest_cover(std::vector<DepthRange> ranges, int most) {
+  std::ranges::sort(ranges, {}, &DepthRange::from);
+  Length too_thin;
+  Length enough = std::ranges::max(ranges, {}, &DepthRange::to).to - ranges.front().from;
+  for (int halving = 0; halving < 45; ++halving) {
+    const Length depth = (too_thin + enough) / 2.0;
+    (std::ssize(cover(ranges, depth, most)) > most ? too_thin : enough) = depth;
   }
-  return counts;
+  return cover(ranges, enough, most);
 }
 
 /// The most that any part of a body, and that its middle, lies from the plane where it acts.
@@ -59,10 +58,12 @@ Misplacement misplacement_of_sample(const Experiment& experiment) {
       for (const DepthRange& range : ranges) worst.include(range, {});
       continue;
     }
-    const std::vector<DepthRange> clusters = clusters_of(ranges, slices);
-    const std::vector<int> counts = share_out(slices, clusters);
-    for (std::size_t i = 0; i < clusters.size(); ++i)
-      worst.of_part = std::max<Length>(worst.of_part, depth_of(clusters[i]) / (2.0 * counts[i]));
+    for (const DepthRange& slab : thinnest_cover(ranges, slices)) {
+      for (const DepthRange& range : ranges) {
+        const DepthRange part{std::max(range.from, slab.from), std::min(range.to, slab.to)};
+        if (part.from <= part.to) worst.include(part, middle_of(slab));
+      }
+    }
   }
   return worst;
 }
@@ -89,21 +90,13 @@ std::vector<Slab> slabs_of(const Experiment& experiment, int projection, double 
   if (slices == 1) return {{}};
   const std::vector<DepthRange> ranges = sample_depths(experiment, projection, share);
   if (ranges.empty()) return {{}};
-  const std::vector<DepthRange> clusters = clusters_of(ranges, slices);
-  const std::vector<int> counts = share_out(slices, clusters);
+  const std::vector<DepthRange> filled = thinnest_cover(ranges, slices);
   const Length endless = std::numeric_limits<double>::infinity() * units::m;
   std::vector<Slab> slabs;
   Length from = -endless;
-  for (std::size_t i = 0; i < clusters.size(); ++i) {
-    const auto cut = [&](double at) -> Length {
-      return clusters[i].from + depth_of(clusters[i]) * (at / counts[i]);
-    };
-    const Length last_end =
-        i + 1 < clusters.size() ? middle_of({clusters[i].to, clusters[i + 1].from}) : endless;
-    for (int slab = 1; slab <= counts[i]; ++slab) {
-      const Length to = slab < counts[i] ? cut(slab) : last_end;
-      slabs.push_back({cut(slab - 0.5), DepthRange{std::exchange(from, to), to}});
-    }
+  for (std::size_t i = 0; i < filled.size(); ++i) {
+    const Length to = i + 1 < filled.size() ? middle_of({filled[i].to, filled[i + 1].from}) : endless;
+    slabs.push_back({middle_of(filled[i]), DepthRange{std::exchange(from, to), to}});
   }
   return slabs;
 }
@@ -131,14 +124,16 @@ std::vector<std::string> advice_on_depth(const Experiment& experiment) {
                             "fringes are wrong: raise simulation.slices"));
   } else if (matters(off, distance, experiment)) {
     advice.push_back(concat("the sample's slabs are up to ", to_text(2.0 * off.of_part, 3),
-                            " deep, which is beyond the depth of field: raise simulation.slices above ",
-                            slices));
+                            " deep, so its fringes are wrong: raise simulation.slices above ", slices));
   }
   if (const Length last = acting_depths(experiment).to; matters({last - distance, {}}, {}, experiment)) {
     advice.push_back(concat("the sample reaches z = ", to_text(last, 3),
                             ", which is behind the detector: check its position and detector.distance"));
   }
   for (const Body& optic : experiment.optics) {
+    if (is_edge_on(optic))
+      advice.emplace_back(
+          "a flat optical element lies edge on to the beam; to turn it in its plane, use axis: z");
     const Length plane = Experiment::plane_of(optic);
     const Length away = abs(origin_depth(optic) - plane);
     if (!matters({away, away}, distance - plane, experiment)) continue;

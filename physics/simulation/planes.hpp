@@ -16,7 +16,7 @@ struct Slab {
   std::optional<DepthRange> range = {};
 };
 
-/// At one moment of a projection. None is spent on a wide gap between bodies.
+/// At one moment of a projection. They are as thin as can be, so none is spent on a gap between bodies.
 std::vector<Slab> slabs_of(const Experiment& experiment, int projection, double share);
 
 /// The planes between which the sample acts at any time: z = 0 unless it is sliced.

@@ -147,6 +147,23 @@ TEST_CASE("bodies far along the beam get their own slabs and their margin, or a 
   CHECK(max_difference(image_of(experiment), image_of(as_optic)) < 1e-4);
 }
 
+TEST_CASE("three bodies at uneven distances need three slabs", "[simulation]") {
+  const Body first = body_at(Cylinder{20.0 * um}, {{}, {}, -10.0 * cm});
+  const Body second = body_at(Cylinder{20.0 * um}, {15.0 * um, {}, {}});
+  const Body third = body_at(Cylinder{20.0 * um}, {30.0 * um, {}, 5.0 * cm});
+  Experiment experiment = basic_experiment({third, first, second}, 10.0 * cm, {96, 2});
+  experiment.detector.pixel_size = {2.0 * um, 2.0 * um};
+  experiment.numerics = {.supersampling = 16, .slices = 2};
+  CHECK_CONTAINS(join(advice_on(plan_of(experiment), {}), ""), "raise simulation.slices above 2");
+  Experiment as_optics = experiment;
+  as_optics.sample = {second};
+  as_optics.optics = {first, third};
+  as_optics.numerics.slices = 1;
+  experiment.numerics.slices = 3;
+  CHECK(advice_on(plan_of(experiment), {}).empty());
+  CHECK(max_difference(image_of(experiment), image_of(as_optics)) < 1e-4);
+}
+
 TEST_CASE("tiles agree with the untiled field, and are chosen when memory is short",
           "[simulation][sanitize]") {
   Experiment experiment = basic_experiment(
