@@ -11,7 +11,7 @@ using SizeAt = std::function<FieldSize(Extent)>;
 
 /// Samples across the narrowest feature, below which it is not resolved. With fewer than one across each of
 /// its bars and gaps, a grating shows the fringes of another period.
-constexpr double least_across_a_bar = 4;
+constexpr double least_across_a_bar = 8;
 constexpr double least_across_a_body = 2;
 
 struct GridAxis {
@@ -80,7 +80,8 @@ Extent automatic(const Experiment& experiment, Energy energy, const FinestParts&
   // As many samples as the ladder's largest grid, and margins that leave most of a fast tile to the image.
   const auto is_cheap = [&](Extent supersampling) {
     const FieldSize size = size_at(supersampling);
-    return size.width * size.height <= 0x1p26 && size.widest_margin <= 1024;
+    return size.width * size.height <= 0x1p26 && size.widest_margin <= 1024 &&
+           std::max(supersampling.width, supersampling.height) <= most_supersampling;
   };
   Extent chosen{common, common};
   if (const Extent finer = raised(chosen, parts.of_bodies, least_across_a_body); is_cheap(finer))
@@ -90,7 +91,7 @@ Extent automatic(const Experiment& experiment, Energy energy, const FinestParts&
   }
   // The field is large because of its gratings, so the rims make do with less.
   const auto for_gratings = [&](int others) {
-    return raised({others, others}, parts.of_gratings, 2 * least_across_a_bar);
+    return raised({others, others}, parts.of_gratings, least_across_a_bar);
   };
   int others = common;
   while (others >= 8 && for_gratings(others) != Extent{others, others} && !is_cheap(for_gratings(others)))
@@ -101,17 +102,23 @@ Extent automatic(const Experiment& experiment, Energy energy, const FinestParts&
 std::string shortfall(const Experiment& experiment, const GridAxis& axis, const Finest& finest,
                       int supersampling, double wanted) {
   const Length pixel = experiment.sample_pixel_size().*axis.length;
+  Extent example{4, 4};
+  example.*axis.count = rounded_up(wanted * finest.per_pixel);
   return concat("its narrowest part is ", to_text(pixel / finest.per_pixel, 3), " along ", axis.name,
                 " as seen at the sample, where samples are ",
                 to_text(pixel / static_cast<double>(supersampling), 3),
-                " apart; set simulation.supersampling to at least ", rounded_up(wanted * finest.per_pixel),
-                " along ", axis.name, ", as in {x: 16, y: 4}");
+                " apart; set simulation.supersampling to at least ", example.*axis.count, " along ",
+                axis.name, ", as in {x: ", example.width, ", y: ", example.height, "}");
 }
 
 }  // namespace
 
 Extent choose_supersampling(const Experiment& experiment, Energy energy, const SizeAt& size_at) {
   const FinestParts parts(experiment);
+  for (const Finest& finest : parts.of_gratings) {
+    require(rounded_up(least_across_a_bar * finest.per_pixel) <= most_supersampling,
+            "a grating is thousands of times finer than a pixel; check their units");
+  }
   const Numerics& numerics = experiment.numerics;
   Extent chosen = numerics.supersampling ? Extent{*numerics.supersampling, *numerics.supersampling}
                                          : automatic(experiment, energy, parts, size_at);
@@ -119,8 +126,6 @@ Extent choose_supersampling(const Experiment& experiment, Energy energy, const S
   for (const GridAxis& axis : grid_axes) {
     const Finest finest = parts.of_gratings[axis.index];
     const int samples = chosen.*axis.count;
-    if (samples > most_supersampling)
-      throw InputError("a grating is thousands of times finer than a pixel; check their units");
     if (samples < rounded_up(finest.per_pixel)) {
       throw InputError("the grid does not resolve a grating, and would show false fringes: ",
                        shortfall(experiment, axis, finest, samples, least_across_a_bar), ", or to auto");
