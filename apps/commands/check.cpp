@@ -55,14 +55,15 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
   summary.add({{"margin_px", margin}, {"padded_size", {padded.width, padded.height}}});
 
   const ScanPlan& scan = experiment.scan;
-  const auto distances = static_cast<double>(plans.size());
   const double disk = output_bytes(plans);
   summary.line("memory", format_bytes(sampling.bytes), " for each worker, and up to ", format_bytes(disk),
                " on disk");
   summary.add({{"memory_bytes", sampling.bytes}, {"output_bytes", disk}});
 
   if (!found.dose) return summary.line("dose", "unknown without detector.photons, or a flux and an exposure");
-  const double whole = found.dose->gray * scan.projections * distances;
+  double whole = 0;
+  for (const SimulationPlan& each : plans)
+    whole += surface_dose(each.experiment, each.beam).value_or(Dose{}).gray * scan.projections;
   summary.line("dose", "about ", format_number(found.dose->gray, 3), " Gy a projection at the surface of ",
                found.dose->material,
                whole > found.dose->gray ? concat(", and ", format_number(whole, 3), " Gy in all") : "");

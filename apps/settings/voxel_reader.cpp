@@ -1,5 +1,6 @@
 // The keys of the shape `voxels`: a volume of labels, of the density of one material, or of δ and β.
 #include <cmath>
+#include <numeric>
 
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
@@ -9,6 +10,11 @@ namespace phaseline::app {
 namespace {
 
 bool is_label(float value) { return value >= 0 && value <= 65535 && value == std::floor(value); }
+
+double sum_of(const Image& volume) {
+  const auto values = volume.pixels<float>();
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 void multiply(const Image& volume, double factor) {
   for (float& value : volume.pixels<float>()) value = static_cast<float>(value * factor);
@@ -77,12 +83,20 @@ class VoxelReader final : public ShapeReader {
       name.fail("holds ", stated.quantity, "; name it under the key '", stated.quantity, "'");
     if (key != "file" && stated.quantity == "fraction")
       name.fail("holds fractions; name it under 'file', with its material");
+    if (values_ == Values::density && stated.quantity == "fraction")
+      name.fail("holds fractions, not densities");
     if (key == "mu" && is_constant && stated.unit != "1/cm")
       name.fail("is not in 1/cm; reconstruct it with its pixel size");
     if (is_constant && !stated.history.energy.empty()) check_energy(name, stated.history.energy);
     if (!voxel_size_) voxel_size_ = file.voxel_size();
     if (!voxel_size_) body["voxel_size"].fail("is missing, and the file does not say");
-    return file.read();
+    Image volume = file.read();
+    if (sum_of(volume) < 0) {
+      body.reading().notes.push_back(name.text() +
+                                     " is negative on the whole, which no matter is; "
+                                     "check its sign, and that it is not in Hounsfield units");
+    }
+    return volume;
   }
 
   [[nodiscard]] Voxels of_fractions(const Image& volume) const {
@@ -178,6 +192,9 @@ class VoxelReader final : public ShapeReader {
     const Image betas = read(body, absorbing);
     if (betas.extent() != deltas.extent() || betas.frames() != deltas.frames())
       body[absorbing].fail("has not as many voxels as the stack of delta");
+    if (beta * std::abs(sum_of(betas)) > std::abs(sum_of(deltas)) && sum_of(deltas) != 0)
+      body.reading().notes.push_back("beta exceeds delta in " + body["delta"].text() +
+                                     "; are the stacks swapped?");
     return {normalised(body["delta"], deltas, {1, 0}, "delta of " + name),
             normalised(body[absorbing], betas, {0, beta}, "beta of " + name)};
   }

@@ -81,6 +81,10 @@ class Projector::Implementation {
       require(body.material >= 0 && body.material < materials, "there is no material number ", body.material);
       require(!body.inside || (*body.inside >= 0 && *body.inside < std::ssize(prepared_)),
               "a body's host must come before it");
+      const auto* host = body.inside ? std::get_if<Voxels>(&bodies[*body.inside].shape) : nullptr;
+      require(
+          host == nullptr || !host->is_graded(),
+          "a body cannot be inside a graded volume; clear its place in the volume, and list it beside that");
       prepared_.push_back(prepare(body.shape, static_cast<int>(prepared_.size())));
     }
   }

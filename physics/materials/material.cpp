@@ -166,9 +166,13 @@ Material Material::mixture(std::vector<Ingredient> ingredients, Shares shares,
     require(ingredient.material.density() || (shares == Shares::by_volume && !density),
             "bare optical constants have no density, so they mix only by volume, and with no density of the "
             "whole");
+    // Whoever lists the elements of a tissue does not mean their gases.
+    require(shares == Shares::by_volume || density || !ingredient.material.is_gas(),
+            "a mixture by mass with a gas in it, such as H, N or O, needs a density");
     total += ingredient.share;
   }
-  require(std::abs(total - 1) <= 0.005, "a mixture's shares must add up to 1, or to 100 %, not to ", total);
+  require(std::abs(total - 1) <= 0.005, "a mixture's shares must add up to 1, not to ", total,
+          "; write them as 0.7 or as 70 %");
   double volume = 0;
   for (Ingredient& ingredient : ingredients) {
     if (shares == Shares::by_mass)
@@ -183,6 +187,8 @@ Material Material::mixture(std::vector<Ingredient> ingredients, Shares shares,
 }
 
 Material::Material(Data data) : data_(std::move(data)) {}
+
+bool Material::is_gas() const { return density().value_or(units::g_per_cm3) < 0.01 * units::g_per_cm3; }
 
 bool Material::varies_with_energy() const {
   const auto* mixture = std::get_if<Mixture>(&data_);

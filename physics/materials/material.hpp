@@ -44,6 +44,7 @@ class Material {
   /// μₑₙ/ρ in m²/kg, which turns the energy that crosses an area into a dose. Unknown for bare constants.
   [[nodiscard]] std::optional<double> mass_energy_absorption(Energy energy) const;
   [[nodiscard]] bool varies_with_energy() const;
+  [[nodiscard]] bool is_gas() const;
   /// The formula or the NIST name; empty for bare constants.
   [[nodiscard]] std::string composition() const;
   [[nodiscard]] std::optional<Density> density() const;

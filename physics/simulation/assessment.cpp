@@ -16,11 +16,6 @@ std::set<int> sample_materials(const Experiment& experiment) {
   return materials;
 }
 
-/// A gas in a hollow has constants and a dose of its own, but too little mass for them to matter.
-bool is_gas(const Material& material) {
-  return material.density().value_or(units::g_per_cm3) < 0.01 * units::g_per_cm3;
-}
-
 Length wider(Lengths lengths) { return std::max(lengths.x, lengths.y); }
 
 void advise_on_geometry(const Experiment& experiment, Assessment& found) {
@@ -100,7 +95,8 @@ std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam)
   std::optional<Dose> greatest;
   for (const int index : sample_materials(experiment)) {
     const NamedMaterial& own = experiment.materials[index];
-    if (is_gas(own.material)) continue;
+    // A gas in a hollow has a dose of its own, but too little mass for that to matter.
+    if (own.material.is_gas()) continue;
     const bool is_known = own.material.mass_energy_absorption(spectrum[0].energy).has_value();
     const Material material = is_known ? own.material : Material::named("water");
     Dose dose{0, is_known ? own.name : "water"};
@@ -116,6 +112,7 @@ std::vector<std::string> advice_on_setup(const Experiment& experiment, const Sam
   std::vector<std::string> advice = advice_on_view(experiment);
   std::ranges::copy(advice_on_depth(experiment), std::back_inserter(advice));
   std::ranges::copy(advice_on_resolution(experiment, sampling.per_pixel), std::back_inserter(advice));
+  std::ranges::copy(Coherence(experiment).advice(), std::back_inserter(advice));
   return advice;
 }
 
@@ -147,7 +144,7 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
     found.deflection_px =
         std::max(found.deflection_px, std::abs(constants.delta) * in(pixel_step[index], pixel) *
                                           in(geometry.effective_distance(), pixel));
-    if (constants.beta > 0 && constants.delta != 0 && !is_gas(experiment.materials[index].material))
+    if (constants.beta > 0 && constants.delta != 0 && !experiment.materials[index].material.is_gas())
       ratios.push_back(constants.delta / constants.beta);
   }
   if (!ratios.empty()) found.delta_beta = {std::ranges::min(ratios), std::ranges::max(ratios)};

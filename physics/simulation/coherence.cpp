@@ -14,6 +14,9 @@ namespace {
 
 using Along = Length Lengths::*;
 
+constexpr const char* cheaper_source =
+    "check source.size, and give a source grating as a picture of its slits under source.spot";
+
 /// The standard deviation of a pixel's response, in the plane z = 0.
 Length response_sigma(const Experiment& experiment, Along axis) {
   const Detector& detector = experiment.detector;
@@ -99,20 +102,20 @@ CoherenceAxis plan_axis(const Experiment& experiment, Along axis, const std::vec
         std::max(strides_per_sigma, in(abs(depth - plan.reference), *source.distance) * in(sigma, stride));
 
   const Length reach = spot_reach(source).*axis;
-  const std::optional<int> wanted = experiment.numerics.source_points;
-  if (strides_per_sigma == 0 || wanted == 1 || (!wanted && strides_per_sigma < 0.005)) return plan;
-  if (wanted) {
-    plan.half = *wanted / 2;
-    plan.spacing = reach / static_cast<double>(plan.half);
-  } else if (strides_per_sigma < 0.25) {
+  if (strides_per_sigma >= 0.25) {
+    plan.spacing = sigma / std::max(strides_per_sigma, 1.0);
+    require(in(reach, plan.spacing) < 1e4, "these optics would take over 20000 points across the source; ",
+            cheaper_source);
+    plan.half = static_cast<int>(std::ceil(in(reach, plan.spacing) - 0.5));
+  } else if (strides_per_sigma >= 0.005) {
     plan.half = 1;
     plan.spacing = std::sqrt(3.0) * sigma;  // Gauss and Hermite's three points.
-  } else {
-    plan.spacing = sigma / std::max(strides_per_sigma, 1.0);
-    require(in(reach, plan.spacing) < 1e4,
-            "the source is too large for these optics: it would take over 20000 ",
-            "points along one axis; check source.size and its unit");
-    plan.half = static_cast<int>(std::ceil(in(reach, plan.spacing) - 0.5));
+  }
+  plan.needed = 2 * plan.half + 1;
+  const int wanted = experiment.numerics.source_points.value_or(plan.needed);
+  if (strides_per_sigma > 0 && wanted / 2 != plan.half) {
+    plan.half = wanted / 2;
+    plan.spacing = reach / std::max<double>(plan.half, 1);
   }
   return plan;
 }
@@ -201,6 +204,17 @@ Coherence::Coherence(const Experiment& experiment)
 
 Lengths Coherence::image_of(Lengths lengths) const {
   return {lengths.x * std::abs(x_.lever), lengths.y * std::abs(y_.lever)};
+}
+
+std::vector<std::string> Coherence::advice() const {
+  if (2 * x_.half + 1 < x_.needed || 2 * y_.half + 1 < y_.needed) {
+    return {
+        concat("simulation.source_points is too low for these optics, so their fringes are wrong: it takes ",
+               std::max(x_.needed, y_.needed), ", or auto")};
+  }
+  if (point_count() <= 1000) return {};
+  return {concat("these optics take ", point_count(), " points of the source, each as long as an image; ",
+                 cheaper_source)};
 }
 
 std::vector<SourcePoint> Coherence::points(const Source& source, Lengths step) const {

@@ -18,6 +18,8 @@ struct CoherenceAxis {
   /// The points that are propagated are -half, ..., half times the spacing.
   int half = 0;
   Length spacing;
+  /// How many it takes, which the experiment may overrule.
+  int needed = 1;
 };
 
 /// Weights for a correlation: out[i] = Σ weights[k] · in[i + start + k].
@@ -51,6 +53,8 @@ class Coherence {
   [[nodiscard]] int point_count() const { return (2 * x_.half + 1) * (2 * y_.half + 1); }
   /// Lengths across the source, as they appear in the reference's image in the plane z = 0.
   [[nodiscard]] Lengths image_of(Lengths lengths) const;
+  /// Says so if the points are too few, or so many that the run will be long.
+  [[nodiscard]] std::vector<std::string> advice() const;
 
   /// For a grid with that step.
   [[nodiscard]] std::vector<SourcePoint> points(const Source& source, Lengths step) const;

@@ -88,6 +88,21 @@ def test_a_volume_that_cannot_be_meant_is_refused(body, cause):
     assert cause in refused("simulate own.yaml -o out")
 
 
+def test_a_volume_that_is_hardly_meant_is_named():
+    hounsfield = in_contact(file=volume("a.tif", -1000 * GRADED), values="density", material="water")
+    swapped = in_contact(delta=volume("b.tif", 1e-9 * GRADED), beta=volume("c.tif", 1e-6 * GRADED))
+    for document, words in ((hounsfield, "negative on the whole"), (swapped, "swapped")):
+        write_experiment("own.yaml", document)
+        assert words in "".join(succeed("check own.yaml")["warnings"])
+
+
+def test_nothing_displaces_a_graded_volume():
+    document = in_contact(file=volume("a.tif", GRADED), material="water", name="host")
+    document["sample"].append({"shape": "sphere", "radius": "1 um", "material": "air", "inside": "host"})
+    write_experiment("own.yaml", document)
+    assert "inside a graded volume" in refused("simulate own.yaml -o out")
+
+
 def test_a_reconstructed_volume_is_simulated_again():
     bodies = [
         {"shape": "sphere", "radius": "9 um", "material": "Al", "position": ["12 um", "-4 um", "7 um"]},
@@ -151,6 +166,7 @@ def test_a_mixture_is_the_sum_of_what_it_holds():
         ({"by_mass": {"water": 0.5, "ethanol": 0.3}}, "not to 0.8"),
         ({"by_mass": {"water": 0.5, "mix": 0.5}}, "contains itself"),
         ({"by_mass": {"water": 0.99, "NaCl": 0.01}}, "needs a density"),
+        ({"by_mass": {"H": 0.102, "C": 0.143, "N": 0.034, "O": 0.721}}, "with a gas in it"),
         ({"by_mass": {"water": 0.5, "resin": 0.5}}, "only by volume"),
         ({"by_volume": {"water": 1.5, "ethanol": -0.5}}, "negative"),
     ],
@@ -193,6 +209,10 @@ def test_a_sample_moves_along_the_beam_between_exposures():
     assert both.truth["PMMA"][1].sum() / both.truth["PMMA"][0].sum() == pytest.approx(
         (10 / 12) ** 2, rel=1e-3
     )
+
+    doses = [succeed(f"check out/distance_{i}/experiment.yaml")["dose_gy"] for i in range(2)]
+    assert doses[1] == pytest.approx(doses[0] * (10 / 12) ** 2, rel=1e-4)
+    assert succeed("check own.yaml")["scan_dose_gy"] == pytest.approx(sum(doses), rel=1e-4)
 
     flags = "--method ctf --quantity phase --material PMMA"
     succeed(f"retrieve out -o own.tif {flags}")
