@@ -1,5 +1,6 @@
 #include "physics/simulation/imager.hpp"
 
+#include "core/error.hpp"
 #include "core/operations.hpp"
 #include "physics/optics/wave_kernels.hpp"
 
@@ -52,10 +53,12 @@ void join(Screen& first, const Screen& second) {
 
 }  // namespace
 
-Imager::Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timings* timings)
+Imager::Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timings* timings,
+               const Observer* observer)
     : queue_(&queue),
       plan_(&plan),
       timings_(timings),
+      observer_(observer),
       maps_(queue, plan, timings),
       formation_(prepare(queue, formation_spec(queue, plan, keeps_wave))),
       steps_(queue),
@@ -130,6 +133,8 @@ std::vector<Screen> Imager::screens_for(const Moment& moment, Lengths point, boo
 }
 
 void Imager::form(const FormationInput& input) {
+  // A frame can take thousands of waves.
+  if (observer_ != nullptr && observer_->should_stop()) throw Interrupted("interrupted");
   if (std::exchange(measures_steps_, false)) {
     for (const Screen& screen : input.screens) tally_phase_steps(screen);
   }

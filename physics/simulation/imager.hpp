@@ -18,7 +18,8 @@ struct PhaseSteps {
 class Imager {
  public:
   /// The plan must outlive it. `keeps_wave` makes wave() available, for one energy.
-  Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timings* timings);
+  Imager(Backend& queue, const SimulationPlan& plan, bool keeps_wave, Timings* timings,
+         const Observer* observer);
 
   /// From the source's point on the axis, with the wave carried through every plane.
   const Image& coherent(const Moment& moment);
@@ -54,6 +55,7 @@ class Imager {
   Backend* queue_;
   const SimulationPlan* plan_;
   Timings* timings_;
+  const Observer* observer_;
   ThicknessMaps maps_;
   std::unique_ptr<ImageFormation> formation_;
   /// Of all layers at the line with the most signal, and of the masks' at each line.

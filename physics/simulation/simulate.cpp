@@ -11,13 +11,13 @@ namespace {
 class SimulationWorker final : public Worker {
  public:
   SimulationWorker(Backend& queue, const SimulationPlan& plan, SimulationSink& sink, Extras extras,
-                   Timings* timings, SimulationReport& report)
+                   const RunOptions& options, SimulationReport& report)
       : queue_(&queue),
         plan_(&plan),
         sink_(&sink),
-        timings_(timings),
+        timings_(options.timings),
         report_(&report),
-        simulator_(queue, plan, extras, timings) {
+        simulator_(queue, plan, extras, options.timings, options.observer) {
     const auto staging_for = [&](const Image& image) {
       return image.empty() || image.memory() == Memory::host
                  ? image
@@ -109,7 +109,7 @@ SimulationReport simulate(Backend& backend, const SimulationPlan& plan, Simulati
   const std::size_t wave_bytes =
       backend.memory() == Memory::device ? std::min(all_waves, std::size_t{4} << 30U) : 0;
   const auto make_worker = [&](Backend& queue, int /*batch*/) {
-    return std::make_unique<SimulationWorker>(queue, plan, sink, extras, options.timings, report);
+    return std::make_unique<SimulationWorker>(queue, plan, sink, extras, options, report);
   };
   const Workload work{
       .frames = frames,

@@ -38,11 +38,12 @@ Exposure Exposure::numbered(int number, const ScanPlan& scan) {
   return {Exposure::Kind::projection, number - scan.darks - scan.flats};
 }
 
-Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, Timings* timings)
+Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, Timings* timings,
+                     const Observer* observer)
     : queue_(&queue),
       plan_(&plan),
       timings_(timings),
-      imager_(queue, plan, extras.wavefield, timings),
+      imager_(queue, plan, extras.wavefield, timings, observer),
       to_pixels_(window_decimator(queue, plan, plan.sampling.psf_sigma)),
       projection_tally_(queue),
       reference_tally_(queue) {

@@ -26,8 +26,9 @@ struct Extras {
 
 class Simulator {
  public:
-  /// The plan must outlive it.
-  Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, Timings* timings);
+  /// The plan must outlive it. The observer can interrupt a frame.
+  Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, Timings* timings,
+            const Observer* observer = nullptr);
 
   void run(Exposure exposure);
 

@@ -1,6 +1,8 @@
 """Gratings, masks and sources of some size, against closed forms and a sum over the source's points."""
 
 import math
+import signal
+import time
 import warnings
 
 import numpy as np
@@ -8,7 +10,7 @@ import phaseline
 import pytest
 import tifffile
 from scipy import fft, ndimage, special
-from support import DEVICE, refused, succeed, write_experiment
+from support import DEVICE, finish, refused, start, succeed, write_experiment
 
 FWHM = math.sqrt(8 * math.log(2))
 WAVELENGTH_UM = 1.239841984e-3 / 25
@@ -92,6 +94,33 @@ def test_the_visibility_is_the_transform_of_the_spot(spot, size):
     result = simulate(interferometer({"size": f"{size} um", "spot": spot}))
     expected = expected_visibility(lambda f: transfer(size * f))
     assert visibility(result.projections) == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("period, expected", [(12.403, 0.81 * np.sinc(0.25)), (12.403 * 10 / 9, 0)])
+def test_a_source_grating_of_the_matching_period_keeps_the_fringes(period, expected):
+    tifffile.imwrite("slits.tif", np.tile(np.float32([[1, 0, 0, 0]]), 9), photometric="minisblack")
+    spot = {"file": "slits.tif", "pixel_size": {"x": f"{period / 4} um", "y": "100 um"}}
+    assert visibility(simulate(interferometer({"spot": spot})).projections) == pytest.approx(
+        expected, abs=0.01
+    )
+
+
+def test_a_source_of_very_many_points_is_named_and_can_be_interrupted():
+    experiment = interferometer({"size": "60 um"})
+    experiment["optics"].append(grating("stop", 12, -0.45))
+    write_experiment("own.yaml", experiment)
+    process = start("simulate own.yaml -o out")
+    assert b"points of the source" in process.stderr.readline()
+    time.sleep(1)
+    process.send_signal(signal.SIGINT)
+    assert "interrupted" in finish(process, 1)[1]
+
+
+def test_a_grating_that_lies_edge_on_is_named():
+    experiment = interferometer({})
+    experiment["optics"][0]["rotation"] = {"axis": "y", "angle": "90 deg"}
+    write_experiment("own.yaml", experiment)
+    assert "edge on" in "".join(succeed("check own.yaml")["advice"])
 
 
 def test_without_its_first_grating_an_interferometer_has_no_fringes():
@@ -190,7 +219,9 @@ def test_optics_in_any_plane_match_a_sum_over_the_source(spot):
     assert np.abs(simulate(experiment).projections[0] - expected).max() < 0.003
     # One point, and so one blur for all planes, is far from it.
     experiment["simulation"]["source_points"] = 1
-    assert np.abs(simulate(experiment).projections[0] - expected).max() > 0.03
+    with pytest.warns(phaseline.PhaselineWarning, match="source_points is too low"):
+        coarse = phaseline.simulate(experiment, device=DEVICE)
+    assert np.abs(coarse.projections[0] - expected).max() > 0.03
 
 
 def with_a_sphere(experiment, width):
@@ -259,7 +290,7 @@ def test_each_flat_has_the_optics_where_its_projection_has_them():
 def test_a_grid_that_misses_a_grating_is_refused_or_named():
     write_experiment("coarse.yaml", interferometer({}, supersampling=8))
     assert "does not resolve a grating" in refused("simulate coarse.yaml -o out")
-    assert "at least 68 along x" in refused("check coarse.yaml")
+    assert "at least 136 along x, as in {x: 136, y: 4}" in refused("check coarse.yaml")
     with pytest.warns(phaseline.PhaselineWarning, match="does not resolve a grating"):
         phaseline.simulate("coarse.yaml", device=DEVICE, set={"simulation.supersampling": [40, 4]})
 

@@ -1,5 +1,7 @@
 #include "apps/commands/simulate/simulate.hpp"
 
+#include <set>
+
 #include "apps/commands/command.hpp"
 #include "apps/scans/inputs.hpp"
 #include "apps/settings/experiment_file.hpp"
@@ -98,11 +100,18 @@ class Simulate final : public Command {
     plans_ = root.explain([&] { return make_plans(file_, memory); });
     record_choices(root, plans_[0]);
     reports_.resize(plans_.size());
+    warn_once(job, plans_[0].coherence.advice());  // Before a long wait, not after it.
     return output_ ? into_folder(job) : into_memory(job);
   }
 
  private:
   [[nodiscard]] std::ptrdiff_t saves(const char* extra) const { return std::ranges::count(save_, extra); }
+
+  void warn_once(const Job& job, const Words& messages) {
+    for (const std::string& message : messages) {
+      if (warned_.insert(message).second) job.warn({message});
+    }
+  }
 
   Summary into_folder(Job& job) {
     const SimulationFormat format{.nxtomo = format_ == "nxtomo",
@@ -206,21 +215,19 @@ class Simulate final : public Command {
   }
 
   /// Sums the reports over distances and ranks, and warns of what they show.
-  Summary describe(Job& job) const {
+  Summary describe(Job& job) {
     kernels::Tally tally;
     double largest_phase_step = 0;
-    Words advice = file_.notes;
+    warn_once(job, file_.notes);
     for (std::size_t i = 0; i < plans_.size(); ++i) {
       const SimulationReport report{
           .tally = job.total(reports_[i].tally),
           .largest_phase_step = std::ranges::max(job.team.gather(reports_[i].largest_phase_step)),
           .steepest_phase_slope = std::ranges::max(job.team.gather(reports_[i].steepest_phase_slope))};
-      std::ranges::copy_if(advice_on(plans_[i], report), std::back_inserter(advice),
-                           [&](const std::string& text) { return std::ranges::count(advice, text) == 0; });
+      warn_once(job, advice_on(plans_[i], report));
       tally.include(report.tally);
       largest_phase_step = std::max(largest_phase_step, report.largest_phase_step);
     }
-    job.warn(advice);
     Summary summary;
     job.describe_device(summary);
     describe_plan(summary, plans_);
@@ -240,6 +247,7 @@ class Simulate final : public Command {
   ExperimentFile file_;
   std::vector<SimulationPlan> plans_;
   std::vector<SimulationReport> reports_;
+  std::set<std::string> warned_;
 };
 
 }  // namespace
