@@ -51,19 +51,33 @@ bool lies_in(const Path& path, const Path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
 }
 
+Path target_of(const Path& name) {
+  const Path target = fs::absolute(name).lexically_normal();
+  return target.has_filename() ? target : target.parent_path();
+}
+
+Path root_for(const Path& target, bool is_folder) {
+  const Path beside = target.string() + ".partial";
+  // A folder that exists may be a mount point, or lie in one that cannot be written.
+  return is_folder && fs::exists(target) && !has_job_record(beside) ? target / ".partial" : beside;
+}
+
 }  // namespace
+
+std::vector<std::string> record_of_unfinished_folder(const Path& name) {
+  const Path root = root_for(target_of(name), true);
+  if (!has_job_record(root)) return {};
+  return split(io::read_file(root / "job.txt", largest_record), '\n');
+}
 
 Staging::Staging(Destination destination, const io::Parameters& job, int units)
     : destination_(std::move(destination)), done_(units, '0') {
-  Path target = fs::absolute(destination_.name).lexically_normal();
-  if (!target.has_filename()) target = target.parent_path();
+  const Path target = target_of(destination_.name);
   const std::string shown = destination_.name.string();
   require(!fs::exists(target) || fs::is_directory(target) == destination_.is_folder, shown, " exists and is ",
           destination_.is_folder ? "not " : "", "a folder; choose another output");
   folder_ = destination_.is_folder ? target : target.parent_path();
-  root_ = target.string() + ".partial";
-  // A folder that exists may be a mount point, or lie in one that cannot be written.
-  if (destination_.is_folder && fs::exists(target) && !has_job_record(root_)) root_ = target / ".partial";
+  root_ = root_for(target, destination_.is_folder);
 
   std::string record = concat(layout_version, "\n");
   for (const auto& [key, value] : job) record += concat(key, " = ", replace_all(value, "\n", " "), "\n");

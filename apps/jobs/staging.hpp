@@ -43,6 +43,9 @@ struct Destination {
   std::vector<int> owners = {};
 };
 
+/// The lines of its job.txt; none if there is no such output.
+std::vector<std::string> record_of_unfinished_folder(const io::Path& name);
+
 class Staging {
  public:
   /// Throws InputError if the output exists, if another run is writing it, or if a resumed job has changed.

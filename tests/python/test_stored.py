@@ -56,6 +56,14 @@ def test_a_half_done_simulation_is_finished():
     )
 
 
+def test_a_resumed_simulation_keeps_the_supersampling_that_it_began_with():
+    record = Path("unfinished_scan.partial/job.txt")
+    record.write_text(record.read_text().replace("supersampling: 4", "supersampling: 5"))
+    line = "simulate sweep.yaml -o unfinished_scan --format nxtomo --set simulation.supersampling=auto"
+    resumed = succeed(f"{line} --resume")
+    assert (resumed["frames_resumed"], resumed["supersampling"]) == (1, 5)
+
+
 def test_a_watch_is_taken_up():
     Path("watched/attenuation_00001.tif").unlink()
     assert succeed("filter --watch folder -o watched/ --step flip --resume --stop-after 1")["frames"] == 1

@@ -34,6 +34,15 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
   make_portable(root);
 }
 
+/// The automatic choice may differ from release to release, so a resumed run keeps the one it began with.
+std::optional<int> supersampling_begun_with(const Path& output) {
+  constexpr std::string_view key = "experiment = supersampling: ";
+  for (const std::string& line : record_of_unfinished_folder(output)) {
+    if (line.starts_with(key)) return to_integer(line.substr(key.size()));
+  }
+  return std::nullopt;
+}
+
 /// Along x and y for each projection; none if the stage does not wobble.
 std::vector<std::array<double, 2>> shifts_um(const Experiment& experiment) {
   std::vector<std::array<double, 2>> shifts;
@@ -95,7 +104,10 @@ class Simulate final : public Command {
     document_ = experiment_.load(job.overrides);
     const Field root(document_);
     job.timed("read experiment", [&] { file_ = read_experiment(root); });
-    file_.experiment.numerics.precision = job.precision;
+    Numerics& numerics = file_.experiment.numerics;
+    numerics.precision = job.precision;
+    if (job.resume && output_ && !numerics.supersampling)
+      numerics.supersampling = supersampling_begun_with(*output_);
     const std::size_t memory = std::ranges::min(job.team.gather(simulation_memory(job.backend())));
     plans_ = root.explain([&] { return make_plans(file_, memory); });
     record_choices(root, plans_[0]);
@@ -124,6 +136,11 @@ class Simulate final : public Command {
     io::Parameters record{{"files", identity_of(file_.files)},
                           {"output", concat(name_of(job.precision), " precision",
                                             format.nxtomo ? " in NXtomo" : "", " with ", join(save_, ","))}};
+    // Frames from a model that blurred behind all optics, or kept them still in flats, must not join these.
+    const Experiment& experiment = file_.experiment;
+    const Lengths spot = experiment.source.fwhm();
+    if (experiment.optics_move() || (!experiment.optics.empty() && (spot.x + spot.y).value() > 0))
+      record.emplace_back("model", "each optic sees the source, and moves in the flats");
     for (const std::string& line : split(yaml, '\n')) record.emplace_back("experiment", trim(line));
     if (!experiment_.path.empty()) file_.files.push_back(experiment_.path);
     const int distances = static_cast<int>(plans_.size());
