@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "core/kernels/portable.hpp"
 
@@ -29,11 +30,13 @@ class PixelRandom {
  public:
   PHASELINE_HD PixelRandom(std::uint64_t seed, std::uint32_t stream, std::uint32_t frame, int x, int y)
       : seed_(seed),
-        counter_{stream << 24U, static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), frame} {}
+        counter_{stream << 24U, static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), frame},
+        first_(philox(counter_, seed)) {}
 
   /// Two independent numbers in the open interval (0, 1).
   PHASELINE_HD std::array<double, 2> uniform_pair() {
-    const PhiloxBlock bits = philox(counter_, seed_);
+    const PhiloxBlock bits = is_new_ ? first_ : philox(counter_, seed_);
+    is_new_ = false;
     ++counter_[0];
     const auto uniform = [](std::uint64_t high, std::uint64_t low) {
       return (static_cast<double>(high << 20U | low >> 12U) + 0.5) * 0x1p-52;
@@ -107,6 +110,8 @@ class PixelRandom {
 
   std::uint64_t seed_;
   PhiloxBlock counter_;
+  PhiloxBlock first_;
+  bool is_new_ = true;
 };
 
 /// Which of a run's independent series of random numbers to draw from.
@@ -118,6 +123,13 @@ struct NoiseKey {
 
   [[nodiscard]] PHASELINE_HD PixelRandom at(Stream stream, int x, int y) const {
     return {seed, static_cast<std::uint32_t>(stream), frame, x, y};
+  }
+
+  /// Calls draw(x, random) along a row. Philox is one long chain, which a CPU overlaps with the draw before.
+  template <class Draw>
+  void along_row(Stream stream, int width, int y, const Draw& draw) const {
+    PixelRandom next = at(stream, 0, y);
+    for (int x = 0; x < width; ++x) draw(x, std::exchange(next, at(stream, x + 1, y)));
   }
 };
 

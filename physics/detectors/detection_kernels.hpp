@@ -39,14 +39,22 @@ struct AbsorbPhotons {
   Offset margin;  ///< of `out` around the detector, where the means are those at its edge
   NoiseKey key;
 
-  PHASELINE_HD void operator()(int column, int row, int /*frame*/) const {
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    draw(x, y, key.at(Stream::absorption, x, y));
+  }
+
+  void row(int y, int /*frame*/) const {
+    key.along_row(Stream::absorption, out.extent.width, y,
+                  [&](int x, const PixelRandom& random) { draw(x, y, random); });
+  }
+
+  PHASELINE_HD void draw(int column, int row, PixelRandom random) const {
     const int x = clamp(column - margin.x, 0, signal.extent.width - 1);
     const int y = clamp(row - margin.y, 0, signal.extent.height - 1);
     const double mean = illumination.at(x, y) * signal(x, y);
     const bool has_square = squares.data != nullptr && signal(x, y) > 0 && squares(x, y) > 0;
     const double each = has_square ? quantum * squares(x, y) / signal(x, y) : quantum;
-    out(column, row) =
-        static_cast<Real>(each * key.at(Stream::absorption, column, row).poisson(mean / each) - mean);
+    out(column, row) = static_cast<Real>(each * random.poisson(mean / each) - mean);
   }
 };
 
@@ -68,6 +76,15 @@ struct Detect {
   }
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    draw(x, y, key.at(Stream::counts, x, y));
+  }
+
+  void row(int y, int /*frame*/) const {
+    key.along_row(Stream::counts, out.extent.width, y,
+                  [&](int x, const PixelRandom& random) { draw(x, y, random); });
+  }
+
+  PHASELINE_HD void draw(int x, int y, PixelRandom random) const {
     double quanta = readout.dark_quanta;
     if (signal.data != nullptr) {
       const double noise = photon_noise.data != nullptr ? photon_noise(x, y) : 0;
@@ -75,7 +92,6 @@ struct Detect {
     }
     // Here, since drawing counts or saturating would hide it.
     if (!std::isfinite(static_cast<Real>(quanta))) return Tally::add(tally->not_finite);
-    PixelRandom random = key.at(Stream::counts, x, y);
     if (readout.noisy) quanta = random.poisson(quanta);
     const double held = std::min(quanta, readout.full_well);
     const double noise = readout.noisy && readout.read_noise > 0 ? readout.read_noise * random.normal() : 0;
