@@ -76,9 +76,7 @@ void Job::warn(const Words& messages) const {
   for (const std::string& message : messages) observer().warn(message);
 }
 
-void Job::heed_stop() const {
-  if (observer().should_stop()) throw Interrupted("interrupted");
-}
+void Job::heed_stop() const { observer().heed_stop(); }
 
 void Job::wake_device() {
   waking_ = std::async(std::launch::async, open_device, device, threads, team.local_rank);

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/error.hpp"
+
 namespace phaseline {
 
 /// The default ignores everything. Calls may come from several threads at once.
@@ -19,6 +21,10 @@ class Observer {
   virtual void status(const std::string& /*line*/) {}
   /// Polled between batches; true ends the work with Interrupted.
   [[nodiscard]] virtual bool should_stop() const { return false; }
+
+  void heed_stop() const {
+    if (should_stop()) throw Interrupted("interrupted");
+  }
 };
 
 /// Shows the progress of one step as that from `from` to `to` of a whole; by default, not at all.

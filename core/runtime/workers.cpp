@@ -86,7 +86,7 @@ kernels::Tally run_workers(Backend& backend, const Workload& workload, const Run
     }
     try {
       for (std::size_t i = next++; i < batches.size(); i = next++) {
-        if (observer.should_stop()) throw Interrupted("interrupted");
+        observer.heed_stop();
         seats[index].worker->process(batches[i].first, batches[i].count);
         observer.progress(done += batches[i].count, workload.frames);
       }

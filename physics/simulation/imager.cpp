@@ -1,6 +1,5 @@
 #include "physics/simulation/imager.hpp"
 
-#include "core/error.hpp"
 #include "core/operations.hpp"
 #include "physics/optics/wave_kernels.hpp"
 
@@ -134,7 +133,7 @@ std::vector<Screen> Imager::screens_for(const Moment& moment, Lengths point, boo
 
 void Imager::form(const FormationInput& input) {
   // A frame can take thousands of waves.
-  if (observer_ != nullptr && observer_->should_stop()) throw Interrupted("interrupted");
+  if (observer_ != nullptr) observer_->heed_stop();
   if (std::exchange(measures_steps_, false)) {
     for (const Screen& screen : input.screens) tally_phase_steps(screen);
   }

@@ -140,7 +140,7 @@ kernels::Tally back_project_slabs(Backend& backend, Projections& projections, co
               projections.load(work.geometry, rows, first, std::min(at_once, angles - first),
                                {&silent, timings, work.options.batch});
           for (int plane = 0; plane < loaded.planes(); plane += projector.batch()) {
-            if (progress.should_stop()) throw Interrupted("interrupted");
+            progress.heed_stop();
             const int count = std::min(projector.batch(), loaded.planes() - plane);
             timed(timings, "slices", [&] {
               projector.add(loaded, plane, first + plane, count);

@@ -262,7 +262,7 @@ void SimulationOutput::write_slices(Backend& backend, const RunOptions& options,
   Slicer slicer(backend, *plan_, as_volume ? field_of_view(experiment) : experiment.detector.extent.width);
   for (int row = 0; row < rows; ++row) {
     if (staging_->is_done(first + row)) continue;
-    if (options.observer->should_stop()) throw Interrupted("interrupted");
+    options.observer->heed_stop();
     const Image slice = slicer.run(row);
     if (as_volume) turn_into_volume(slice, mean_energy(plan_->beam.lines()));
     for (int part = 0; part < slice.frames(); ++part) sinks[part]->write(row, slice.frame(part));
