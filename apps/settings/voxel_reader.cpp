@@ -192,7 +192,8 @@ class VoxelReader final : public ShapeReader {
     const Image betas = read(body, absorbing);
     if (betas.extent() != deltas.extent() || betas.frames() != deltas.frames())
       body[absorbing].fail("has not as many voxels as the stack of delta");
-    if (beta * std::abs(sum_of(betas)) > std::abs(sum_of(deltas)) && sum_of(deltas) != 0)
+    const double all_delta = std::abs(sum_of(deltas));
+    if (all_delta > 0 && beta * std::abs(sum_of(betas)) > all_delta)
       body.reading().notes.push_back("beta exceeds delta in " + body["delta"].text() +
                                      "; are the stacks swapped?");
     return {normalised(body["delta"], deltas, {1, 0}, "delta of " + name),

@@ -73,7 +73,7 @@ PHASELINE_HD bool misses_unit_ball(const Ray& ray) {
 
 /// ray_of(i), for i below `count`, is the ray in the coordinates of each of a body's balls that it may meet.
 /// They come in the order of their fronts, so each look takes in only those near the next pieces, and the
-/// cost is in proportion to their number.
+/// cost is nearly in proportion to their number.
 template <class RayOf>
 PHASELINE_HD double chord_of_metaballs(const RayOf& ray_of, int count, Span slab) {
   double chord = 0;

@@ -112,7 +112,6 @@ std::vector<std::string> advice_on_setup(const Experiment& experiment, const Sam
   std::vector<std::string> advice = advice_on_view(experiment);
   std::ranges::copy(advice_on_depth(experiment), std::back_inserter(advice));
   std::ranges::copy(advice_on_resolution(experiment, sampling.per_pixel), std::back_inserter(advice));
-  std::ranges::copy(Coherence(experiment).advice(), std::back_inserter(advice));
   return advice;
 }
 
@@ -151,6 +150,7 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
   found.is_homogeneous = found.delta_beta[1] <= 1.25 * found.delta_beta[0];
   found.is_near_field = found.fresnel_number >= holographic_limit && found.deflection_px <= 3;
   found.advice = advice_on_setup(experiment, sampling);
+  std::ranges::copy(Coherence(experiment).advice(), std::back_inserter(found.advice));
   advise_on_geometry(experiment, found);
   advise_on_sample(sampling, found);
   return found;

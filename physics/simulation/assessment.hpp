@@ -37,8 +37,7 @@ struct Assessment {
   std::vector<std::string> advice;
 };
 
-/// Names the bodies that no projection shows, that act far from where they lie, or that the grid misses;
-/// and a source with too few or very many points.
+/// Names the bodies that no projection shows, that act far from where they lie, or that the grid misses.
 std::vector<std::string> advice_on_setup(const Experiment& experiment, const Sampling& sampling);
 
 Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling);

@@ -129,6 +129,7 @@ std::vector<std::string> advice_on(const SimulationPlan& plan, const SimulationR
   const std::string remedy = concat("; raise simulation.supersampling above ",
                                     supersampling_text(sampling.per_pixel), " and compare");
   std::vector<std::string> advice = advice_on_setup(plan.experiment, sampling);
+  std::ranges::copy(plan.coherence.advice(), std::back_inserter(advice));
   if (report.steepest_phase_slope > kernels::pi && plan.experiment.detector.distance.value() > 0) {
     advice.push_back(concat("the phase steps by up to ", format_number(report.steepest_phase_slope, 3),
                             " rad between neighbouring samples. Above pi, a slope is "
