@@ -243,6 +243,13 @@ def test_a_wobbling_axis_stores_its_true_shifts():
     assert phaseline.simulate("own.yaml", device=DEVICE).shifts == pytest.approx(stored[:, :2])
 
 
+def test_validate_warns_of_what_its_simulation_misplaces():
+    far = {"shape": "sphere", "radius": "9 um", "material": "PMMA", "position": {"z": "-40 cm"}}
+    sweep = {"validation": {"sweep": {"retrieval.delta_beta": [1000, 2000]}}}
+    write_experiment("own.yaml", experiment([far]) | sweep)
+    assert "raise simulation.slices" in "".join(succeed("validate own.yaml -o out")["warnings"])
+
+
 def test_timings_name_the_path():
     write_experiment("own.yaml", experiment())
     for flags, words in (("", "fused kernels"), ("--precision double", "because of double precision")):

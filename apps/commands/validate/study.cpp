@@ -170,6 +170,12 @@ void Study::load(Backend& backend, int point) {
     for (const SimulationPlan& plan : make_plans(file, simulation_memory(backend))) {
       trials.emplace_back(backend, plan, loaded_.truth);
       loaded_.dose_gy += surface_dose(plan.experiment, plan.beam).value_or(Dose{unknown}).gray;
+      if (seed > 0) continue;
+      for (const Words& advice : {advice_on_setup(plan.experiment, plan.sampling), plan.coherence.advice()}) {
+        std::ranges::copy_if(advice, std::back_inserter(loaded_.advice), [&](const std::string& text) {
+          return std::ranges::count(loaded_.advice, text) == 0;
+        });
+      }
     }
     loaded_.seeds.emplace_back(backend, std::move(trials));
   }
@@ -213,6 +219,7 @@ Outcome Study::run(Backend& backend, int point, Timings* timings) {
                   .warnings = advice_on(retrieval)};
   if (loaded_.yardstick->is_level())
     outcome.warnings.emplace_back("the truth is the same everywhere; is the sample in the field of view?");
+  std::ranges::copy(loaded_.advice, std::back_inserter(outcome.warnings));
   std::vector<Metrics> runs;
   kernels::Tally tally;
   for (SimulationRetriever& seed : loaded_.seeds) {

@@ -73,6 +73,8 @@ class Study {
     std::vector<SimulationRetriever> seeds;
     std::optional<GroundTruth> yardstick;
     double dose_gy = 0;
+    /// On what the simulation could not model.
+    Words advice = {};
   };
 
   /// Each with its key, which for the retrieval is within its section.
