@@ -13,7 +13,8 @@ phaseline_folder(core)
 phaseline_folder(core/runtime)
 phaseline_folder(core/fourier)
 phaseline_folder(core/filters)
-phaseline_folder(core/cpu LIBRARIES PkgConfig::FFTW APART fused_filter.cpp fused_formation.cpp line_transform.cpp)
+phaseline_folder(core/cpu LIBRARIES PkgConfig::FFTW
+                 APART fused_diffraction.cpp fused_filter.cpp fused_formation.cpp line_transform.cpp)
 # The macros of NIfTI's and GLib's headers must not reach the other sources.
 phaseline_folder(core/io LIBRARIES TIFF::TIFF PNG::PNG ZLIB::ZLIB HDF5::HDF5 PkgConfig::CODECS PkgConfig::GSF
                  ${UNISTRING_LIBRARY} APART nifti.cpp zeiss.cpp)

@@ -8,8 +8,10 @@
 
 namespace phaseline {
 
+struct DiffractionSpec;
 struct FilterSpec;
 struct FormationSpec;
+class Diffraction;
 class FourierFilter;
 class ImageFormation;
 
@@ -89,10 +91,11 @@ class Backend {
   /// The shared memory that a line kernel may take.
   [[nodiscard]] virtual std::size_t line_bytes() const { return SIZE_MAX; }
 
-  /// The fused forms of the two heavy operations, or null for sizes and precisions that have none.
+  /// The fused forms of the heavy operations, or null for sizes and precisions that have none.
   /// prepare() in their headers falls back to a general form.
   virtual std::unique_ptr<FourierFilter> fuse(const FilterSpec& spec) = 0;
   virtual std::unique_ptr<ImageFormation> fuse(const FormationSpec& spec) = 0;
+  virtual std::unique_ptr<Diffraction> fuse(const DiffractionSpec& spec) = 0;
 
  private:
   /// A double that takes the precision of the field that it fills.

@@ -121,6 +121,11 @@ class CudaBackend final : public Backend {
     return layout && fits(*layout) ? gpu::make_fused_formation(*this, launcher(), spec, *layout) : nullptr;
   }
 
+  std::unique_ptr<Diffraction> fuse(const DiffractionSpec& spec) override {
+    const auto layout = fused_layout(spec.grid, spec.precision);
+    return layout && fits(*layout) ? gpu::make_fused_diffraction(*this, launcher(), spec, *layout) : nullptr;
+  }
+
  private:
   /// The current device is a property of the calling thread, which may change from call to call.
   void select() const { check(cudaSetDevice(device_.index), "select the GPU"); }

@@ -92,13 +92,14 @@ struct ForwardRows {
     kernels::unrolled<4>(
         [&](int i) { row_start[i] = kernels::clamp(top + i, 0, extent.height - 1) * extent.width; });
     const auto slot = [&](int x) { return kernels::LineLayout{1, Q}.slot(x + padding.origin.x); };
+    const float level = frames.is_contrast ? 0 : 1;
     bool sound = true;
     const auto read_with = [&](const auto& transmission_at) {
       team.each(extent.width, [&](int x) {
         std::array<float, 4> t;
         kernels::unrolled<4>([&](int i) { t[i] = transmission_at(row_start[i] + x); });
         kernels::unrolled<4>([&](int i) { sound &= !kernels::needs_mending(t[i]); });
-        line[slot(x)] = {{t[0] - 1, t[2] - 1}, {t[1] - 1, t[3] - 1}};
+        line[slot(x)] = {{t[0] - level, t[2] - level}, {t[1] - level, t[3] - level}};
       });
     };
     if (frames.calibration == nullptr) {
@@ -109,7 +110,7 @@ struct ForwardRows {
         return (static_cast<float>(read_only(counts + at)) - pixel.dark) * pixel.gain;
       });
     }
-    if (sound) return;
+    if (sound || frames.is_contrast) return;
     // Apart from the loop above, so that its loads can all be in flight together.
     for (int x = team.first(); x < extent.width; x += Team::threads)
       line[slot(x)] = mended(frames, x, top, frame);

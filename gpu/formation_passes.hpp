@@ -24,6 +24,12 @@ struct Waves {
   int begin;
   int end;
 
+  /// With the strips that cross a window.
+  static Waves across(Region window, Value* values, Extent grid) {
+    return {values, grid, window.origin.x / strip * strip,
+            kernels::round_up(window.origin.x + window.extent.width, strip)};
+  }
+
   [[nodiscard]] PHASELINE_HD Value* at(int x, int y, int energy) const {
     const int in_strip = x & (strip - 1);
     return values + (grid.index(0, 0, energy) + kernels::wide(x - in_strip, grid.height) +
@@ -58,10 +64,14 @@ struct RowPair {
     return {read_only(first + kernels::wide(i, Q * Q)), read_only(first + (i * Q * Q + width))};
   }
 
+  /// Unless `IsWhole`, with zeros for the columns that were not stored.
+  template <bool IsWhole = true>
   [[nodiscard]] PHASELINE_HD kernels::Points<Pair, R> load(const Waves& waves, int j) const {
     const Value* first = waves.at(j, top, energy);
-    kernels::Points<Pair, R> v;
+    kernels::Points<Pair, R> v{};
     kernels::unrolled<R>([&](int i) {
+      const int x = j + i * Q * Q;
+      if (!IsWhole && (x < waves.begin || x >= waves.end)) return;
       const Values both =
           *reinterpret_cast<const Values*>(first + kernels::wide(i * Q * Q, waves.grid.height));
       v[i] = side_by_side(both.a, both.b);

@@ -41,7 +41,7 @@ class FusedFilter final : public FourierFilter {
 
   /// The row pass reads the two common pixel types. Frames of the others are corrected into floats first.
   kernels::Radiographs<float> readable(const Image& frames, const Image& calibration, kernels::Tally* tally) {
-    const auto raw = as_radiographs<float>(frames, calibration, tally);
+    const auto raw = radiographs<float>(frames, calibration, tally);
     if (frames.type() == PixelType::uint16 || frames.type() == PixelType::float32) return raw;
     if (corrected_.empty())
       corrected_ = backend().allocate(frames.extent(), PixelType::float32, storage_.frames());
@@ -110,8 +110,7 @@ class FusedFormation final : public ImageFormation {
     const Extent grid = spec().grid;
     const Region window = spec().window;
     const Waves whole{storage_.data<Value>(), grid, 0, grid.width};
-    const Waves in_window{whole.values, grid, window.origin.x / Waves::strip * Waves::strip,
-                          round_up(window.origin.x + window.extent.width, Waves::strip)};
+    const Waves in_window = Waves::across(window, whole.values, grid);
     const auto along_x = [&](int screen) {
       return tables_.propagator(input.screens[screen].distance).along_x.row<Value>(lines.first);
     };

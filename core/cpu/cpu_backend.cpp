@@ -65,6 +65,11 @@ class CpuBackend final : public Backend {
     return layout ? cpu::make_fused_formation(*this, pool_, spec, *layout) : nullptr;
   }
 
+  std::unique_ptr<Diffraction> fuse(const DiffractionSpec& spec) override {
+    const auto layout = fused_layout(spec.grid, spec.precision);
+    return layout ? cpu::make_fused_diffraction(*this, pool_, spec, *layout) : nullptr;
+  }
+
  private:
   void copy_bytes(const void* from, void* to, std::size_t bytes) override { std::memmove(to, from, bytes); }
 

@@ -42,6 +42,10 @@ bool correct_run(const Pixel* counts, const kernels::Calibration<float>* calibra
 
 void read_run(const kernels::Radiographs<float>& frames, Offset at, int count, float* contrast) {
   const std::int64_t first = frames.extent.index(at.x, at.y);
+  if (frames.is_contrast) {
+    std::copy_n(static_cast<const float*>(frames.pixels) + first, count, contrast);
+    return;
+  }
   const auto* calibration = frames.calibration != nullptr ? frames.calibration + first : nullptr;
   vectorised([&] {
     const bool sound = kernels::with_pixels(frames.pixels, frames.type, [&](const auto* pixels) {
@@ -128,7 +132,7 @@ class FusedFilter final : public FourierFilter {
     for (int output = 0; output < out.frames(); ++output) {
       for (int input = 0; input < spec().inputs(); ++input) {
         const auto frame =
-            as_radiographs<float>(frames.frame(output * spec().inputs() + input), calibration, tally);
+            radiographs<float>(frames.frame(output * spec().inputs() + input), calibration, tally);
         each(divide_up(spec().frame.height, band_rows), [&](int band, Point* line) {
           read_rows(frame, band * band_rows, line);
           rows_.forward(line);

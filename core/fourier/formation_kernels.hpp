@@ -1,4 +1,4 @@
-// Kernels of image formation: its tables, and the steps of its general form.
+// Kernels of image formation and diffraction: their tables, and the steps of their general forms.
 #pragma once
 
 #include "core/fourier/line_fft.hpp"
@@ -16,14 +16,16 @@ struct ChirpFactors {
   bool along_y;
   double distance;
   LineLayout layout;  ///< of no length for the DFT's own order
+  double shift = 0;   ///< of the wave, in samples
 
   PHASELINE_HD void operator()(int index, int line, int /*frame*/) const {
     const int length = factors.extent.width;
     const int bin =
         layout.length() == 0 ? index : layout.frequency(index % layout.groups(), index / layout.groups());
-    const double k = folded(bin, length);
+    const double k = 2 * bin > length ? bin - length : bin;
     const Chirp chirp = chirps.data[line];
-    const Complex<double> factor = transmitted_wave(0.0, (along_y ? chirp.y : chirp.x) * distance * k * k);
+    const Complex<double> factor =
+        transmitted_wave(0.0, (along_y ? chirp.y : chirp.x) * distance * k * k - shift * k / length);
     factors(index, line) = {static_cast<Real>(factor.re / length), static_cast<Real>(factor.im / length)};
   }
 };
@@ -77,7 +79,39 @@ struct AddIntensity {
   }
 };
 
-using FormationKernels = InBothPrecisions<ChirpFactors, Transmit, AddIntensity>;
+/// Multiplies the window of a wave that starts at `origin` by a transposed image, and the rest by zero.
+template <class Real>
+struct WeighWave {
+  Pixels<Complex<Real>> wave;
+  Pixels<const Real> weights;
+  Offset origin;
+  Real weight;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const bool is_inside = weights.extent.contains(y - origin.y, x - origin.x);
+    wave(x, y) = scaled(wave(x, y), is_inside ? weight * weights(y - origin.y, x - origin.x) : 0);
+  }
+};
+
+/// Writes or adds the gradient for each layer, given the wave that was carried back to them.
+template <class Real>
+struct AddGradient {
+  Pixels<Real> gradient;
+  Layers<Real> layers;
+  Pixels<const Complex<Real>> returned;
+  bool add;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const Interaction<Real> sum = layers.at(x, y);
+    const Complex<Real> overlap = transmitted_wave(sum.log2_amplitude, sum.turns) * conjugate(returned(x, y));
+    for (int material = 0; material < layers.materials; ++material) {
+      Real& own = gradient(x, y, material);
+      own = (add ? own : 0) + intensity_slope(layers.interactions[material], overlap);
+    }
+  }
+};
+
+using FormationKernels = InBothPrecisions<ChirpFactors, Transmit, AddIntensity, WeighWave, AddGradient>;
 FormationKernels family_of(FormationKernels);
 
 }  // namespace phaseline::kernels

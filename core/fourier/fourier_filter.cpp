@@ -35,7 +35,7 @@ class GeneralFilter final : public FourierFilter {
     const Offset origin{padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y};
     for (int output = 0; output < out.frames(); ++output) {
       for (int input = 0; input < spec().inputs(); ++input) {
-        add_filtered(as_radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally),
+        add_filtered(radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally),
                      input);
       }
       fft_->inverse(spectra_.frame(0), padded_);

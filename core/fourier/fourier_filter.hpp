@@ -41,10 +41,19 @@ struct FilterSpec {
   int batch = 1;
   /// False keeps to the FFT library, to compare the two paths.
   bool allow_fused = true;
+  /// True if the frames are no transmissions, but floating-point images of either sign.
+  bool takes_contrast = false;
 
   /// How many consecutive frames are filtered, each with its own gain, and summed to make one output.
   [[nodiscard]] int inputs() const;
 };
+
+template <class Real>
+kernels::Radiographs<Real> as_radiographs(const Image& frames, const Image& calibration,
+                                          kernels::Tally* tally) {
+  return {frames.data(), frames.type(), frames.extent(), calibration.data<kernels::Calibration<Real>>(),
+          tally};
+}
 
 class FourierFilter {
  public:
@@ -58,6 +67,13 @@ class FourierFilter {
   FourierFilter(Backend& backend, FilterSpec spec) : backend_(&backend), spec_(std::move(spec)) {}
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const FilterSpec& spec() const { return spec_; }
+  template <class Real>
+  [[nodiscard]] kernels::Radiographs<Real> radiographs(const Image& frames, const Image& calibration,
+                                                       kernels::Tally* tally) const {
+    kernels::Radiographs<Real> result = as_radiographs<Real>(frames, calibration, tally);
+    result.is_contrast = spec_.takes_contrast;
+    return result;
+  }
 
  private:
   virtual void filter(const Image& frames, const Image& calibration, const Image& out,
@@ -68,12 +84,5 @@ class FourierFilter {
 };
 
 std::unique_ptr<FourierFilter> prepare(Backend& backend, const FilterSpec& spec);
-
-template <class Real>
-kernels::Radiographs<Real> as_radiographs(const Image& frames, const Image& calibration,
-                                          kernels::Tally* tally) {
-  return {frames.data(), frames.type(), frames.extent(), calibration.data<kernels::Calibration<Real>>(),
-          tally};
-}
 
 }  // namespace phaseline

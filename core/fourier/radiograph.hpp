@@ -31,6 +31,8 @@ struct Radiographs {
   Extent extent;
   const Calibration<Real>* calibration;  ///< one frame; null if the pixels are corrected already
   Tally* tally;
+  /// The pixels are a contrast of either sign, which is taken as it is.
+  bool is_contrast = false;
 
   /// How far a repair looks for a good pixel: beyond the gaps between the modules of any hybrid detector.
   static constexpr int repair_reach = 64;
@@ -74,6 +76,7 @@ struct Radiographs {
 
   [[nodiscard]] PHASELINE_HD Real transmission(int x, int y, int frame, bool counted) const {
     const Real value = unmended(x, y, frame);
+    if (is_contrast) return 1 + value;
     return needs_mending(value) ? mend(*this, value, x, y, frame, counted) : value;
   }
 };

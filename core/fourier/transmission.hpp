@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numbers>
+
 #include "core/kernels/complex.hpp"
 
 namespace phaseline::kernels {
@@ -28,6 +30,14 @@ PHASELINE_HD Complex<Real> transmitted_wave(Real log2_amplitude, Real turns) {
   if constexpr (std::is_same_v<Real, float>) return {amplitude * __cosf(phase), amplitude * __sinf(phase)};
 #endif
   return {amplitude * std::cos(phase), amplitude * std::sin(phase)};
+}
+
+/// 2 Re(c · overlap), where a thickness t transmits exp(ct). For overlap = u conj(v), that is the derivative
+/// of 2 Re(u conj(v)) with respect to t.
+template <class Real, class Lanes>
+PHASELINE_HD Lanes intensity_slope(Interaction<Real> interaction, const Complex<Lanes>& overlap) {
+  return overlap.re * (static_cast<Real>(2 * std::numbers::ln2) * interaction.log2_amplitude) -
+         overlap.im * (static_cast<Real>(4 * pi) * interaction.turns);
 }
 
 }  // namespace phaseline::kernels

@@ -1,0 +1,70 @@
+#include "gpu/fused.hpp"
+
+namespace phaseline::gpu {
+namespace {
+
+class FusedDiffraction final : public Diffraction {
+ public:
+  FusedDiffraction(Backend& backend, PassLauncher launch, const DiffractionSpec& spec, GridLayout layout)
+      : Diffraction(backend, spec, layout),
+        launch_(std::move(launch)),
+        layout_(layout),
+        row_twiddles_(backend, layout.rows),
+        column_twiddles_(backend, layout.columns),
+        storage_(backend.allocate(spec.grid, PixelType::complex64, spec.waves())),
+        waves_(Waves::across(spec.window, storage_.data<Value>(), spec.grid)) {}
+
+  void forward(const Image& maps, const Image& intensity) override {
+    launch_(PropagateRows{screen(maps), there().along_x.data<Value>(), row_twiddles_.get(), waves_},
+            layout_.rows, {spec().waves() * band, spec().grid.height / (2 * band)});
+    for (int energy = 0; energy < spec().energies(); ++energy)
+      launch_columns(DetectColumns{planes(energy, there()), intensity.data<float>()});
+  }
+
+  void adjoint(const Image& maps, const Image& weights, const Image& gradient) override {
+    for (int energy = 0; energy < spec().energies(); ++energy)
+      launch_columns(ReturnColumns{planes(energy, back()), weights.data<float>()});
+    launch_(GatherRows{.maps = screen(maps),
+                       .waves = waves_,
+                       .count = spec().waves(),
+                       .factors = back().along_x.data<Value>(),
+                       .twiddles = row_twiddles_.get(),
+                       .gradient = gradient.data<float>()},
+            layout_.rows, {spec().grid.height / 2, 1});
+  }
+
+ private:
+  [[nodiscard]] Maps screen(const Image& maps) const {
+    return {maps.data<float>(), spec().materials(), interactions<float>(0), spec().materials()};
+  }
+
+  [[nodiscard]] PlaneWaves planes(int energy, const Propagators& by) const {
+    return {.waves = waves_,
+            .window = spec().window,
+            .energies = spec().energies(),
+            .energy = energy,
+            .weight = static_cast<float>(weight(energy)),
+            .factors = by.along_y.data<Value>(),
+            .twiddles = column_twiddles_.get()};
+  }
+
+  void launch_columns(const Pass& pass) {
+    launch_(pass, layout_.columns, {(waves_.end - waves_.begin) / 2, spec().planes()});
+  }
+
+  PassLauncher launch_;
+  GridLayout layout_;
+  TwiddleTable row_twiddles_;
+  TwiddleTable column_twiddles_;
+  Image storage_;
+  Waves waves_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diffraction> make_fused_diffraction(Backend& backend, PassLauncher launch,
+                                                    const DiffractionSpec& spec, GridLayout layout) {
+  return std::make_unique<FusedDiffraction>(backend, std::move(launch), spec, layout);
+}
+
+}  // namespace phaseline::gpu
