@@ -13,6 +13,9 @@ struct Census {
 
 Census census_of(Backend& backend, const Image& frame);
 
+/// The standard deviation of the pixels of all frames.
+double contrast_of(Backend& backend, const Image& frames);
+
 /// The standard deviation of the frame's white noise, which edges and outliers hardly change.
 double noise_level(Backend& backend, const Image& frame);
 

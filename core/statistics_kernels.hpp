@@ -5,15 +5,17 @@
 
 namespace phaseline::kernels {
 
-/// The sum of the pixels, which is finite only if they all are, and the number of negative ones.
+/// The sum of the pixels, which is finite only if they all are, that of their squares, and the number of
+/// negative ones.
 template <class Real>
 struct Moments {
-  enum Term { total, negatives, terms };
+  enum Term { total, squares, negatives, terms };
   Pixels<const Real> image;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
     const Real value = image(x, y);
     sums[total] += value;
+    sums[squares] += value * value;
     sums[negatives] += value < 0 ? 1 : 0;
   }
 };
