@@ -19,7 +19,9 @@ void run_band(const kernels::Launch& launch, int band, int frame) {
     const int bottom = std::min((band + 1) * band_rows, height);
     [[maybe_unused]] kernels::Sums sums{};
     for (int y = band * band_rows; y < bottom; ++y) {
-      if constexpr (kernels::SumKernel<Kernel>) {
+      if constexpr (requires { kernel.row(y, sums); }) {
+        kernel.row(y, sums);
+      } else if constexpr (kernels::SumKernel<Kernel>) {
         for (int x = 0; x < width; ++x) kernel(x, y, sums);
       } else if constexpr (requires { kernel.row(y, frame); }) {
         kernel.row(y, frame);

@@ -40,7 +40,7 @@ concept PixelKernel = std::invocable<const Kernel, int, int, int>;
 using Sums = std::array<double, 8>;
 
 /// Called with (x, y, sums) for each pixel of one frame, and adds to the first `terms` sums. The order of the
-/// additions is fixed, so a result is the same on every run.
+/// additions is fixed, so a result is the same on every run. It may offer row(y, sums) for the CPU.
 template <class Kernel>
 concept SumKernel = std::invocable<const Kernel, int, int, Sums&>;
 

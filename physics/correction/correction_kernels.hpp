@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/fourier/radiograph.hpp"
-#include "core/kernels/complex.hpp"
 #include "core/kernels/family.hpp"
 
 namespace phaseline::kernels {
@@ -103,78 +102,25 @@ struct Normalise {
   }
 };
 
-/// out(p) = in(centre + zoom · (p - centre) + shift), by Lagrange interpolation through 6 x 6 pixels. With
-/// `tapered` it gives the contrast, faded out towards the border, as a cross-correlation needs.
+/// Divides a transmission by 1 + Σ weight · component.
 template <class Real>
-struct Resample {
-  Pixels<Real> out;
-  Pixels<const Real> in;
-  double zoom;
-  double shift_x;
-  double shift_y;
-  bool tapered;
-
-  struct Stencil {
-    int first;
-    std::array<Real, 6> weights;
-  };
-
-  [[nodiscard]] PHASELINE_HD Stencil stencil(int i, int size, double shift) const {
-    const double centre = (size - 1) / 2.0;
-    const double at = centre + zoom * (i - centre) + shift;
-    const auto t = static_cast<Real>(at - std::floor(at));
-    Stencil result{static_cast<int>(std::floor(at)) - 2, {}};
-    unrolled<6>([&](int k) {
-      Real numerator = 1;
-      int denominator = 1;
-      unrolled<6>([&](int other) {
-        numerator *= other == k ? 1 : t - static_cast<Real>(other - 2);
-        denominator *= other == k ? 1 : k - other;
-      });
-      result.weights[k] = numerator / static_cast<Real>(denominator);
-    });
-    return result;
-  }
-
-  /// Rises smoothly over the outer eighth of a line.
-  PHASELINE_HD static Real taper(int i, int size) {
-    const Real t = clamp<Real>(
-        8 * (static_cast<Real>(std::min(i, size - 1 - i)) + Real{0.5}) / static_cast<Real>(size), 0, 1);
-    return t * t * (3 - 2 * t);
-  }
+struct DivideByFlat {
+  static constexpr int most_components = 16;
+  Pixels<Real> image;
+  Pixels<const float> components;
+  std::array<float, most_components> weights;
+  int count;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Extent extent = in.extent;
-    const Stencil across = stencil(x, extent.width, shift_x);
-    const Stencil down = stencil(y, extent.height, shift_y);
-    Real contrast = 0;
-    unrolled<6>([&](int j) {
-      const Real* row = &in(0, clamp(down.first + j, 0, extent.height - 1));
-      unrolled<6>([&](int i) {
-        contrast +=
-            down.weights[j] * across.weights[i] * (row[clamp(across.first + i, 0, extent.width - 1)] - 1);
-      });
-    });
-    out(x, y) = tapered ? contrast * taper(x, extent.width) * taper(y, extent.height)
-                        : std::max(1 + contrast, Real{0});
-  }
-};
-
-/// spectrum *= conj(reference) · gains[kx][|ky|], on half spectra.
-template <class Real>
-struct CrossPower {
-  Pixels<Complex<Real>> spectrum;
-  Pixels<const Complex<Real>> reference;
-  Pixels<const Real> gains;
-
-  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Real gain = gains(folded(y, spectrum.extent.height), x);
-    spectrum(x, y) = scaled(spectrum(x, y) * conjugate(reference(x, y)), gain);
+    float flat = 1;
+    for (int k = 0; k < count; ++k) flat += weights[k] * components(x, y, k);
+    // No flat that the components came from was so dark.
+    image(x, y) /= std::max(flat, 0.1F);
   }
 };
 
 using CorrectionKernels =
-    InBothPrecisions<BlendFlats, AmendGain, RemoveZingers, SumColumns, Normalise, Resample, CrossPower>;
+    InBothPrecisions<BlendFlats, AmendGain, RemoveZingers, SumColumns, Normalise, DivideByFlat>;
 CorrectionKernels family_of(CorrectionKernels);
 
 }  // namespace phaseline::kernels

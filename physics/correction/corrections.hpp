@@ -19,6 +19,9 @@ struct Corrections {
   std::optional<double> zinger_threshold;
   /// Each frame is divided by its mean over this region.
   std::optional<Region> empty_beam;
+  /// How many principal components of the flats are fitted to each frame. With no number, those above the
+  /// noise.
+  std::optional<int> flat_components = 0;
 };
 
 }  // namespace phaseline

@@ -33,11 +33,18 @@ Corrector::Corrector(Backend& queue, CorrectorSpec spec) : queue_(&queue), spec_
   if (const auto area = spec_.corrections.empty_beam) add_mean_over(*area, Border::edge);
   if (const auto padding = spec_.needs.unit_mean)
     add_mean_over({{-padding->origin.x, -padding->origin.y}, padding->grid}, padding->border);
-  if (inputs > 1) {
+  if (std::ranges::any_of(spec_.flat_fields, &FlatField::components)) {
+    to_cells_ = FlatComponents::binner(queue, spec_.frame, spec_.precision);
+    cells_ = queue.allocate(FlatComponents::cells_of(spec_.frame), real_type(spec_.precision), 1);
+  }
+  const auto [least, most] = std::ranges::minmax(spec_.geometries, {}, &Geometry::magnification);
+  if (least.magnification() != most.magnification() || !spec_.needs.alignment.gains.empty() ||
+      !spec_.shifts.empty()) {
     registration_.emplace(queue, spec_.geometries, spec_.frame, spec_.precision, spec_.needs.alignment);
     unregistered_ = allocate(inputs);
   }
-  if (spec_.needs.whole_frames || inputs * spec_.group > 1 || !with_zingers_.empty() || !means_.empty()) {
+  if (spec_.needs.whole_frames || inputs * spec_.group > 1 || !with_zingers_.empty() || !means_.empty() ||
+      to_cells_) {
     corrected_ = allocate(inputs * spec_.group);
     tally_.emplace(queue);
   }
@@ -52,23 +59,31 @@ void Corrector::add_mean_over(Region area, Border border) {
 }
 
 Corrected Corrector::run(const std::vector<Image>& frames, int first) {
-  const auto calibration = [&](int input, int moment) {
-    return spec_.flat_fields[input].calibration(*queue_, first + moment, blended_calibration_);
-  };
-  if (corrected_.empty()) return {frames[0], calibration(0, 0)};
+  if (corrected_.empty())
+    return {frames[0], spec_.flat_fields[0].calibration(*queue_, first, blended_calibration_), first};
   const int inputs = static_cast<int>(frames.size());
+  Corrected result{.frames = corrected_, .first = first, .unregistered = unregistered_};
   for (int moment = 0; moment < spec_.group; ++moment) {
     const Image out = corrected_.slice(moment * inputs, inputs);
     for (int input = 0; input < inputs; ++input) {
-      correct(frames[input].frame(moment), calibration(input, moment),
+      correct(frames[input].frame(moment), spec_.flat_fields[input], first + moment,
               (registration_ ? unregistered_ : out).frame(input));
     }
-    if (registration_) registration_->run(unregistered_, out);
+    if (!spec_.shifts.empty()) {
+      result.shifts = spec_.shifts.at(first + moment);
+      registration_->run(unregistered_, out, result.shifts);
+    } else if (!spec_.needs.alignment.gains.empty()) {
+      result.shifts = registration_->run(unregistered_, out);
+    } else if (registration_) {
+      registration_->run(unregistered_, out, std::vector<Shift>(inputs));
+    }
   }
-  return {corrected_};
+  return result;
 }
 
-void Corrector::correct(const Image& raw, const Image& calibration, const Image& corrected) {
+void Corrector::correct(const Image& raw, const FlatField& flat_field, int projection,
+                        const Image& corrected) {
+  const Image calibration = flat_field.calibration(*queue_, projection, blended_calibration_);
   const Extent frame = raw.extent();
   const Image& target = with_zingers_.empty() ? corrected : with_zingers_;
   with_real(spec_.precision, [&]<class Real>(Real) {
@@ -77,6 +92,10 @@ void Corrector::correct(const Image& raw, const Image& calibration, const Image&
   });
   if (const auto threshold = spec_.corrections.zinger_threshold)
     queue_->launch<kernels::RemoveZingers>(corrected, target, *threshold, tally_->get());
+  if (const FlatComponents* components = flat_field.components()) {
+    to_cells_->run(corrected, cells_);
+    components->remove(*queue_, corrected, to_doubles(download(*queue_, cells_)));
+  }
   for (const MeanWeights& weights : means_) {
     queue_->launch<kernels::SumColumns>(column_sums_, corrected, weights.along_y.data<double>());
     queue_->launch<kernels::SumColumns>(mean_, column_sums_.reshaped({1, frame.width}),

@@ -26,12 +26,19 @@ struct CorrectorSpec {
   CorrectionNeeds needs;
   /// The frames of each input that one call corrects.
   int group = 1;
+  /// If they are known, in place of an alignment.
+  ShiftTable shifts = {};
 };
 
 /// Frames with the calibration that is still to be applied to them, which is empty if none is.
 struct Corrected {
   Image frames;
   Image calibration = {};
+  /// The number of the first among the projections.
+  int first = 0;
+  /// If several inputs were brought onto one grid: the frames on their own pixels, and any shifts.
+  Image unregistered = {};
+  std::vector<Shift> shifts = {};
 };
 
 class Corrector {
@@ -53,12 +60,14 @@ class Corrector {
   };
 
   void add_mean_over(Region area, Border border);
-  void correct(const Image& raw, const Image& calibration, const Image& corrected);
+  void correct(const Image& raw, const FlatField& flat_field, int projection, const Image& corrected);
 
   Backend* queue_;
   CorrectorSpec spec_;
   std::optional<DeviceTally> tally_;
   Image blended_calibration_;
+  std::optional<Resampler> to_cells_;
+  Image cells_;
   Image with_zingers_;
   std::vector<MeanWeights> means_;
   Image column_sums_;

@@ -156,6 +156,8 @@ FlatField::FlatField(Backend& backend, const Scan& scan, const Corrections& corr
                      std::vector<double> extra_gain) {
   const Extent extent = scan.projections->format().extent;
   apply_mask(corrections.mask, extra_gain);
+  const bool fits_flats = corrections.flat_components != 0;
+  require(!fits_flats || !scan.flats.empty(), "flat components are found in the flats, and there are none");
   if (scan.flats.empty() && !scan.darks && extra_gain.empty()) return;
   const auto average = [&](const SharedSource& source, std::string_view what, double otherwise) {
     if (!source) return uniform(extent, otherwise);
@@ -165,12 +167,16 @@ FlatField::FlatField(Backend& backend, const Scan& scan, const Corrections& corr
   };
   flux_ = scan.flux;
   const Image dark = average(scan.darks, "darks", 0);
-  std::vector<FlatSeries> series = merged(scan.flats, corrections.interpolate_flats);
+  std::vector<FlatSeries> series = merged(scan.flats, corrections.interpolate_flats && !fits_flats);
   if (series.empty()) series.emplace_back();
   ThreadPool pool(backend.threads());
   for (const FlatSeries& flats : series) {
     const Image response = average(flats.frames, "flats", 1);
     if (flats.frames) subtract(response, dark, pool);
+    if (fits_flats) {
+      const FlatComponents found(backend, *flats.frames, dark, response, corrections.flat_components);
+      if (found.count() > 0) components_ = std::make_shared<FlatComponents>(found);
+    }
     positions_.push_back(flats.position);
     calibrations_.push_back(upload(
         backend, calibrate(response, dark, extra_gain, corrections.dead_pixel_fraction, precision, pool)));

@@ -3,6 +3,7 @@
 #include "core/backend.hpp"
 #include "core/frames.hpp"
 #include "physics/correction/corrections.hpp"
+#include "physics/correction/flat_components.hpp"
 
 namespace phaseline {
 
@@ -30,11 +31,14 @@ class FlatField {
   [[nodiscard]] Image calibration(Backend& queue, int projection, const Image& scratch) const;
   /// Multiplies each pixel's transmission by a float32 frame on the back end, in which NaN marks a bad pixel.
   void amend(Backend& backend, const Image& gain, Precision precision);
+  /// Null if none are fitted.
+  [[nodiscard]] const FlatComponents* components() const { return components_.get(); }
 
  private:
   std::vector<double> positions_;
   std::vector<Image> calibrations_;
   std::vector<double> flux_;
+  std::shared_ptr<const FlatComponents> components_;
 };
 
 }  // namespace phaseline
