@@ -36,11 +36,11 @@ function(phaseline_suite name)
   endforeach()
 endfunction()
 
-phaseline_suite(unit unit/corrections_test.cpp unit/detector_test.cpp unit/filters_test.cpp unit/formats_test.cpp
-                unit/fused_test.cpp unit/materials_test.cpp unit/methods_test.cpp unit/nonlinear_test.cpp
-                unit/operations_test.cpp unit/optics_test.cpp unit/projection_test.cpp
-                unit/retrieval_test.cpp unit/simulation_test.cpp unit/text_input_test.cpp
-                unit/tomography_test.cpp)
+phaseline_suite(unit unit/corrections_test.cpp unit/detector_test.cpp unit/diffraction_test.cpp unit/filters_test.cpp
+                unit/formats_test.cpp unit/fused_test.cpp unit/hologram_fit_test.cpp unit/materials_test.cpp
+                unit/methods_test.cpp unit/nonlinear_test.cpp unit/operations_test.cpp unit/optics_test.cpp
+                unit/projection_test.cpp unit/resampling_test.cpp unit/retrieval_test.cpp unit/simulation_test.cpp
+                unit/text_input_test.cpp unit/tomography_test.cpp)
 # These use names that others use too.
 set_source_files_properties(unit/fused_test.cpp unit/nonlinear_test.cpp unit/retrieval_test.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -20,8 +20,8 @@ Image expose(Backend& backend, Simulator& simulator, Kind kind, int frames) {
 }
 
 bool averages_alike(const Corrections& a, const Corrections& b) {
-  return a.average == b.average && a.dead_pixel_fraction == b.dead_pixel_fraction && a.mask.empty() &&
-         b.mask.empty();
+  return a.average == b.average && a.dead_pixel_fraction == b.dead_pixel_fraction &&
+         a.flat_components == b.flat_components && a.mask.empty() && b.mask.empty();
 }
 
 }  // namespace
@@ -53,8 +53,11 @@ SimulationRetriever::SimulationRetriever(Backend& backend, std::vector<Simulated
       projections_(std::move(projections)),
       thickness_(backend.allocate(projections_.at(0).truth().extent(), projections_[0].truth().type(), 1)) {}
 
-const Image& SimulationRetriever::run(const Retrieval& retrieval) {
-  RetrievalPlan plan(*backend_, retrieval, thickness_.extent());
+const Image& SimulationRetriever::run(const Retrieval& retrieval, Observer* observer) {
+  // The flat fields come from the scans, below.
+  Retrieval flatless = retrieval;
+  flatless.corrections.flat_components = 0;
+  RetrievalPlan plan(*backend_, flatless, thickness_.extent());
   if (!corrected_with_ || !averages_alike(*corrected_with_, retrieval.corrections) || retrieval.host) {
     flat_fields_.clear();
     for (const SimulatedProjection& simulated : projections_)
@@ -64,9 +67,10 @@ const Image& SimulationRetriever::run(const Retrieval& retrieval) {
   plan.flat_fields = flat_fields_;
   std::vector<Image> frames;
   for (const SimulatedProjection& simulated : projections_) frames.push_back(simulated.radiograph());
-  Retriever retriever(*backend_, plan, 1);
+  Retriever retriever(*backend_, plan, 1, observer);
   retriever.run(frames, 0, thickness_);
   tally_ = retriever.tally();
+  reports_ = retriever.take_reports();
   return thickness_;
 }
 

@@ -33,8 +33,9 @@ class SimulationRetriever {
     return projections_[retrieval.reference_input()];
   }
   /// The result is on the back end, until the next call.
-  const Image& run(const Retrieval& retrieval);
+  const Image& run(const Retrieval& retrieval, Observer* observer = nullptr);
   [[nodiscard]] const kernels::Tally& tally() const { return tally_; }
+  [[nodiscard]] const std::vector<FrameReport>& reports() const { return reports_; }
 
  private:
   Backend* backend_;
@@ -44,6 +45,7 @@ class SimulationRetriever {
   std::vector<FlatField> flat_fields_;
   Image thickness_;
   kernels::Tally tally_;
+  std::vector<FrameReport> reports_;
 };
 
 struct Convergence {

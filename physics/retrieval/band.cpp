@@ -9,7 +9,8 @@ namespace phaseline {
 void narrow_to_band(Retrieval& retrieval, std::vector<Scan>& scans) {
   const RetrievalMethod& method = definition_of(retrieval.method);
   const bool wraps = retrieval.padding == Border::periodic && method.retrieves_phase;
-  if (!retrieval.region || !method.is_local || wraps || retrieval.padded_size) return;
+  const bool fits_flats = retrieval.corrections.flat_components != 0;
+  if (!retrieval.region || fits_flats || !method.is_local || wraps || retrieval.padded_size) return;
   const Extent frame = scans[0].projections->format().extent;
   validate(retrieval, frame);
 

@@ -31,4 +31,15 @@ PreparedMethod prepare_paganin(Backend& backend, const Retrieval& retrieval, con
 /// For the methods that rest on the transport-of-intensity equation.
 RetrievalMethod::Advice near_field_advice(const Retrieval& retrieval);
 
+// What the nonlinear method takes from methods/ctf.cpp.
+
+/// The filter alone, with what it needs to align the frames.
+PreparedMethod prepare_ctf_filter(Backend& backend, const Retrieval& retrieval, const FilterSpec& grid);
+/// Half as far as the finest fringes reach: on a periodic grid, the margins to both sides are one.
+double fringe_margin(const Retrieval& retrieval, Length pixel);
+/// A frame that is zero outside the given support, or empty.
+Image upload_support(Backend& backend, const Retrieval& retrieval);
+Parameter non_negative_parameter(Retrieval& retrieval, Presence presence);
+Parameter align_parameter(Retrieval& retrieval, Presence presence);
+
 }  // namespace phaseline

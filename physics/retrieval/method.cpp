@@ -18,10 +18,24 @@ std::vector<Method> all_methods() {
 }
 
 OpticalConstants contrast_constants(const Retrieval& retrieval) {
+  if (retrieval.is_pure_phase()) {
+    const double delta = retrieval.pure_phase_delta.value_or(1);
+    return {delta, delta * attenuation_per_radian(retrieval) / 2};
+  }
   const double beta = retrieval.beta.value_or(1);
   const bool hosted = definition_of(retrieval.method).takes_host;
   const OpticalConstants host = hosted ? retrieval.host->constants : OpticalConstants{};
   return {retrieval.delta_beta * beta - host.delta, beta - host.beta};
+}
+
+std::vector<NamedOutput> quantity_output(const Retrieval& retrieval) {
+  const Quantity quantity = retrieval.output_quantity();
+  return {{name_of(quantity), unit_of(quantity)}};
+}
+
+double attenuation_per_radian(const Retrieval& retrieval) {
+  constexpr double stand_in = 1000;
+  return 2 / (retrieval.is_pure_phase() ? stand_in : retrieval.delta_beta);
 }
 
 double output_scale(const Retrieval& retrieval) {
@@ -49,6 +63,14 @@ Extent padded_size(const Retrieval& retrieval, Extent frame) {
   };
   const Lengths pixel = retrieval.sample_pixel_size();
   return {padded(frame.width, pixel.x), padded(frame.height, pixel.y)};
+}
+
+FilterSpec padded_grid(const Retrieval& retrieval, Extent frame) {
+  const Extent grid = padded_size(retrieval, frame);
+  return {.frame = frame,
+          .padding = {grid, centred(frame, grid), retrieval.padding, retrieval.padding_value},
+          .window = retrieval.region.value_or(Region{{}, frame}),
+          .precision = retrieval.precision};
 }
 
 }  // namespace phaseline

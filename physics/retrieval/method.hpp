@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/parameter.hpp"
+#include "core/runtime/progress.hpp"
 #include "physics/correction/corrector.hpp"
+#include "physics/retrieval/frame_report.hpp"
 #include "physics/retrieval/retrieval.hpp"
 
 namespace phaseline {
@@ -14,9 +16,28 @@ class Solver {
 
   /// For each group of the frames, writes the window of each output to `out`.
   virtual void run(const Corrected& in, const Image& out) = 0;
+  /// The same for groups that are corrected one by one, each into the memory of the one before.
+  using GroupSource = std::function<Corrected(int index)>;
+  virtual void run_in_turn(const GroupSource& corrected, int groups, const Image& out) {
+    const int images = out.frames() / groups;
+    for (int index = 0; index < groups; ++index) run(corrected(index), out.slice(index * images, images));
+  }
   /// Of everything run so far, with the range of what it wrote. Waits for the queue.
   [[nodiscard]] virtual kernels::Tally tally() const = 0;
   [[nodiscard]] virtual bool is_fused() const { return false; }
+
+  /// A long frame asks it whether to stop.
+  void heed(Observer* observer) { stop_ = PartOfProgress(observer); }
+  /// Those since the last call.
+  std::vector<FrameReport> take_reports() { return std::exchange(reports_, {}); }
+
+ protected:
+  [[nodiscard]] const Observer& observer() const { return stop_; }
+  void report(FrameReport found) { reports_.push_back(std::move(found)); }
+
+ private:
+  PartOfProgress stop_{nullptr};
+  std::vector<FrameReport> reports_;
 };
 
 /// A method with its tables, which the solvers on all queues of a back end share.
@@ -26,6 +47,8 @@ struct PreparedMethod {
   CorrectionNeeds needs = {};
   /// True if its solvers give -ln of the transmission, and leave the conversion to the caller.
   bool gives_attenuation = false;
+  /// True if that is free of beam hardening already.
+  bool models_spectrum = false;
 };
 
 /// One of the images that a method makes of each group of frames.
@@ -33,6 +56,9 @@ struct NamedOutput {
   std::string name;
   std::string unit;
 };
+
+/// The one output of most methods.
+std::vector<NamedOutput> quantity_output(const Retrieval& retrieval);
 
 struct RetrievalMethod {
   using Advice = std::vector<std::string>;
@@ -54,17 +80,16 @@ struct RetrievalMethod {
   };
   /// How many frames in a row of each input make one result.
   int (*group)(const Retrieval&) = [](const Retrieval&) { return 1; };
-  std::vector<NamedOutput> (*outputs)(const Retrieval&) = [](const Retrieval& retrieval) {
-    const Quantity quantity = retrieval.output_quantity();
-    return std::vector<NamedOutput>{{name_of(quantity), unit_of(quantity)}};
-  };
+  /// Only the first is converted to the quantity asked for.
+  std::vector<NamedOutput> (*outputs)(const Retrieval&) = quantity_output;
 
-  bool takes_several_distances = false;
+  /// It takes several distances, a support and a pure phase object, and levels the background.
+  bool is_holographic = false;
   bool takes_unsharp_mask = false;
   /// It works with the excess of the material over Retrieval::host.
   bool takes_host = false;
   bool models_blur = false;
-  /// Told of no blur, it takes the experiment's, or else one pixel.
+  /// Told of no blur, it takes the experiment's, or else one pixel in the near field.
   bool expects_blur = false;
   /// A frame takes long, and waits for the queue on the way.
   bool is_iterative = false;
@@ -79,9 +104,15 @@ std::vector<Method> all_methods();
 
 /// The material's own constants, or their excess over the host's. With no β, that is 1.
 OpticalConstants contrast_constants(const Retrieval& retrieval);
+inline RetrievalMethod::Advice no_advice(const Retrieval& /*retrieval*/) { return {}; }
+
+/// 2β/δ. Solvers work in attenuation, so a pure phase object takes a stand-in, which the output divides out.
+double attenuation_per_radian(const Retrieval& retrieval);
 /// The output quantity for each unit of attenuation; for a transmission, 1.
 double output_scale(const Retrieval& retrieval);
 /// The grid that frames are padded to.
 Extent padded_size(const Retrieval& retrieval, Extent frame);
+/// The frame, its padding, the window and the precision, with no response.
+FilterSpec padded_grid(const Retrieval& retrieval, Extent frame);
 
 }  // namespace phaseline

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "physics/optics/optics.hpp"
+#include "physics/retrieval/background.hpp"
 #include "physics/retrieval/method.hpp"
 
 namespace phaseline {
@@ -24,14 +25,47 @@ void validate_geometry(const Retrieval& retrieval) {
   for (const Length& side : {retrieval.pixel_size.x, retrieval.pixel_size.y})
     require_positive(side.value(), "the pixel size", to_text(side));
   if (retrieval.geometries.empty()) throw InputError("a retrieval needs a distance");
-  require(retrieval.geometries.size() == 1 || definition_of(retrieval.method).takes_several_distances,
-          "the method ", name_of(retrieval.method), " takes one distance; for several, use ctf");
+  require(retrieval.geometries.size() == 1 || definition_of(retrieval.method).is_holographic, "the method ",
+          name_of(retrieval.method), " takes one distance; for several, use ctf or nonlinear");
   for (const Geometry& geometry : retrieval.geometries) {
     if (!(geometry.distance.value() >= 0))
       throw InputError("the distance must not be negative, as ", to_text(geometry.distance), " is");
     if (const auto source = geometry.source_distance)
       require_positive(source->value(), "the source distance", to_text(*source));
   }
+}
+
+void validate_material(const Retrieval& retrieval) {
+  const Quantity quantity = retrieval.output_quantity();
+  if (retrieval.is_pure_phase() && retrieval.delta_beta > 0) {
+    require(definition_of(retrieval.method).is_holographic, "the method ", name_of(retrieval.method),
+            " needs a finite delta/beta; for a pure phase object, use ctf or nonlinear");
+    require(quantity == Quantity::phase || quantity == Quantity::thickness || retrieval.frees_absorption(),
+            "a pure phase object has no ", name_of(quantity), "; ask for its phase, or in slices for delta");
+    if (retrieval.pure_phase_delta) require_positive(*retrieval.pure_phase_delta, "delta");
+  } else {
+    require_positive(retrieval.delta_beta, "delta/beta");
+    if (retrieval.beta) require_positive(*retrieval.beta, "beta");
+  }
+  require(retrieval.knows_thickness() || quantity != Quantity::thickness,
+          "delta/beta alone fixes no thickness; also give the material or its ",
+          retrieval.is_pure_phase() ? "delta" : "beta", ", or ask for another quantity");
+}
+
+void validate_constraints(const Retrieval& retrieval, Extent frame) {
+  if (!definition_of(retrieval.method).is_holographic) return;
+  const Image& mask = retrieval.support.mask;
+  if (!mask.empty()) {
+    require(mask.extent() == frame, "the support is ", mask.extent(), ", but the frames are ", frame);
+    require(std::ranges::any_of(to_doubles(mask), [](double value) { return value != 0; }),
+            "the support is zero everywhere; it must be nonzero where the object may be");
+  }
+  const bool seeks_background = retrieval.support.is_found || retrieval.level_background.value_or(false);
+  require(!seeks_background || has_room_for_background(frame), "a frame of ", frame,
+          " is too small to find a support or a background in; that takes ", BackgroundLeveller::least_side,
+          " pixels each way");
+  require(retrieval.alignment.smoothing == 0 || (retrieval.geometries.size() > 1 && retrieval.ctf.align),
+          "there are no shifts to smooth, unless several distances are aligned");
 }
 
 void validate_corrections(const Corrections& corrections, Extent frame) {
@@ -124,11 +158,8 @@ double Retrieval::fresnel_number() const {
 
 void validate(const Retrieval& retrieval, Extent frame) {
   validate_geometry(retrieval);
-  require_positive(retrieval.delta_beta, "delta/beta");
-  if (retrieval.beta) require_positive(*retrieval.beta, "beta");
-  require(retrieval.beta || retrieval.output_quantity() != Quantity::thickness,
-          "delta/beta alone fixes no thickness; also give the material or its beta, or ask for another "
-          "quantity");
+  validate_material(retrieval);
+  validate_constraints(retrieval, frame);
   const RetrievalMethod& method = definition_of(retrieval.method);
   validate_parameters(retrieval);
   method.check(retrieval, frame);

@@ -3,6 +3,7 @@
 
 #include "core/kernels/padding.hpp"
 #include "physics/correction/corrections.hpp"
+#include "physics/correction/shift.hpp"
 #include "physics/optics/geometry.hpp"
 #include "physics/sources/spectrum.hpp"
 
@@ -59,7 +60,8 @@ struct CtfOptions {
   double alpha_low = 1e-5;
   double alpha_high = 0.2;
   bool divide_by_mean = false;
-  /// With several distances: find and undo each image's shift, frame by frame.
+  /// With several distances: find and undo each image's shift, frame by frame. The nonlinear fit heeds it
+  /// too.
   bool align = true;
 };
 
@@ -67,7 +69,29 @@ struct NonlinearOptions {
   int iterations = 50;
   /// Of the phase's total variation, against half the squared misfit. By default it follows the noise.
   std::optional<double> tv_weight = {};
+  /// CTF heeds it too.
   bool non_negative = false;
+  /// The absorption is fitted apart from the phase, and δ/β only serves the start.
+  bool free_absorption = false;
+  /// Each frame is followed by what the fit leaves of each input.
+  bool saves_residual = false;
+};
+
+/// Outside it there is only the empty beam.
+struct Support {
+  /// A frame that is zero outside, on the grid of the result; or empty.
+  Image mask = {};
+  /// It is found in each frame.
+  bool is_found = false;
+
+  [[nodiscard]] bool is_used() const { return is_found || !mask.empty(); }
+};
+
+struct Alignment {
+  /// Over how many frames of a scan the shifts are smoothed, or zero. That takes settle_shifts().
+  int smoothing = 0;
+  /// If given, these are used as they are.
+  ShiftTable shifts = {};
 };
 
 struct Unsharp {
@@ -83,10 +107,11 @@ struct Unsharp {
 struct Retrieval {
   Method method = Method::paganin;
   Energy energy;
-  /// One for each input; only CTF takes more than one.
+  /// One for each input; only CTF and the nonlinear fit take more than one.
   std::vector<Geometry> geometries;
   /// At the detector.
   Lengths pixel_size;
+  /// Infinite for a pure phase object.
   double delta_beta = 0;
   /// Without it, thickness is unknown.
   std::optional<double> beta;
@@ -113,8 +138,25 @@ struct Retrieval {
   Corrections corrections;
   Precision precision = Precision::float32;
 
+  /// The rest are for CTF and the nonlinear fit.
+  Support support = {};
+  Alignment alignment = {};
+  /// Whether the empty beam around the object is brought to zero. By default only the fit of holograms does
+  /// so.
+  std::optional<bool> level_background = {};
+  /// What fixes the thickness of a pure phase object, which has no β.
+  std::optional<double> pure_phase_delta = {};
+
+  [[nodiscard]] bool is_pure_phase() const { return std::isinf(delta_beta); }
+  [[nodiscard]] bool frees_absorption() const {
+    return method == Method::nonlinear && nonlinear.free_absorption;
+  }
+  [[nodiscard]] bool knows_thickness() const {
+    return (is_pure_phase() ? pure_phase_delta : beta).has_value();
+  }
   [[nodiscard]] Quantity output_quantity() const {
-    return quantity.value_or(beta ? Quantity::thickness : Quantity::attenuation);
+    const Quantity otherwise = is_pure_phase() ? Quantity::phase : Quantity::attenuation;
+    return quantity.value_or(knows_thickness() ? Quantity::thickness : otherwise);
   }
   [[nodiscard]] bool models_blur() const;
   /// The geometry that magnifies most. The others are rescaled to it.
@@ -128,6 +170,9 @@ struct Retrieval {
 
 /// Throws InputError, naming the value, unless the retrieval can run on frames of this size.
 void validate(const Retrieval& retrieval, Extent frame);
+
+/// Whether the nonlinear method treats its frames as holograms, rather than refine Paganin's result.
+bool fits_holograms(const Retrieval& retrieval);
 
 /// What to tell the user if the method does not suit the geometry.
 std::vector<std::string> advice_on(const Retrieval& retrieval);

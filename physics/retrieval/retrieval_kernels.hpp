@@ -69,7 +69,92 @@ struct TakeWindow {
   }
 };
 
-using RetrievalKernels = InBothPrecisions<Sharpen, Linearise, TakeWindow>;
+/// What a value may be, given a support that is zero outside, or empty.
+template <class Real>
+PHASELINE_HD Real constrained(Real value, bool non_negative, Pixels<const Real> support, int x, int y) {
+  return (non_negative && value < 0) || (support.data != nullptr && support(x, y) == 0) ? 0 : value;
+}
+
+template <class Real>
+struct Constrain {
+  Pixels<Real> image;
+  bool non_negative;
+  Pixels<const Real> support;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    image(x, y, frame) = constrained(image(x, y, frame), non_negative, support, x, y);
+  }
+};
+
+/// A step of Douglas and Rachford's splitting between the constraints, with their projection P, and a
+/// quadratic whose minimum is `free`. The state t moves by free + granted - P(t), unless `granted` is empty,
+/// and the next change that is wanted of `free` is 2P(t) - t - free.
+template <class Real>
+struct Reflect {
+  /// Any value below 2 converges.
+  static constexpr Real relaxation = 1.6;
+  Pixels<Real> wanted;
+  Pixels<Real> state;
+  Pixels<const Real> free;
+  Pixels<const Real> granted;
+  bool non_negative;
+  Pixels<const Real> support;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    const auto projected = [&](Real value) { return constrained(value, non_negative, support, x, y); };
+    Real& t = state(x, y);
+    if (granted.data != nullptr) t += relaxation * (free(x, y) + granted(x, y) - projected(t));
+    wanted(x, y) = 2 * projected(t) - t - free(x, y);
+  }
+};
+
+/// One above a level, and zero elsewhere.
+template <class Real>
+struct Threshold {
+  Pixels<Real> image;
+  Real level;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    image(x, y) = image(x, y) > level ? 1 : 0;
+  }
+};
+
+/// The mean of each block of an image, from 8 x 8 pixels spread over it.
+template <class Real>
+struct SampleBlocks {
+  static constexpr int rows_per_thread = 1;
+  static constexpr int blocks_per_processor = 8;
+  Pixels<Real> means;
+  Pixels<const Real> image;
+
+  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+    constexpr int side = 8;
+    const auto sample = [](int block, int i, int size, int blocks) {
+      return (2 * (side * block + i) + 1) * size / (2 * side * blocks);
+    };
+    Real sum = 0;
+    unrolled<side>([&](int j) {
+      const Real* row = &image(0, sample(y, j, image.extent.height, means.extent.height));
+      unrolled<side>([&](int i) { sum += row[sample(x, i, image.extent.width, means.extent.width)]; });
+    });
+    means(x, y) = sum / (side * side);
+  }
+};
+
+/// A transmission with `strength` times its contrast.
+template <class Real>
+struct Weaken {
+  Pixels<Real> out;
+  Pixels<const Real> in;
+  Real strength;
+
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
+    out(x, y, frame) = 1 + strength * (in(x, y, frame) - 1);
+  }
+};
+
+using RetrievalKernels =
+    InBothPrecisions<Sharpen, Linearise, TakeWindow, Constrain, Reflect, Threshold, SampleBlocks, Weaken>;
 RetrievalKernels family_of(RetrievalKernels);
 
 }  // namespace phaseline::kernels

@@ -41,14 +41,14 @@ struct Recipient {
 class RetrievalWorker final : public Worker {
  public:
   RetrievalWorker(Backend& queue, const RetrievalPlan& plan, const std::vector<SharedSource>& sources,
-                  const Recipient& recipient, int batch, Timings* timings, OddFrames& odd)
+                  const Recipient& recipient, int batch, const RunOptions& options, RetrievalReport& report)
       : queue_(&queue),
         plan_(&plan),
         sources_(&sources),
         recipient_(&recipient),
-        timings_(timings),
-        all_odd_(&odd),
-        retriever_(queue, plan, batch),
+        timings_(options.timings),
+        report_(&report),
+        retriever_(queue, plan, batch, options.observer),
         output_(queue, {plan.window.extent, real_type(plan.retrieval.precision)},
                 plan.images_from(batch * plan.group),
                 recipient.consume ? queue.memory() == Memory::host : recipient.needs_staging()) {
@@ -97,8 +97,9 @@ class RetrievalWorker final : public Worker {
   }
 
   kernels::Tally finish() override {
-    all_odd_->saturated.merge(odd_.saturated);
-    all_odd_->blank.merge(odd_.blank);
+    report_->odd_frames.saturated.merge(odd_.saturated);
+    report_->odd_frames.blank.merge(odd_.blank);
+    std::ranges::move(retriever_.take_reports(), std::back_inserter(report_->frames));
     return retriever_.tally();
   }
   [[nodiscard]] bool is_fused() const { return retriever_.is_fused(); }
@@ -129,7 +130,7 @@ class RetrievalWorker final : public Worker {
   const std::vector<SharedSource>* sources_;
   const Recipient* recipient_;
   Timings* timings_;
-  OddFrames* all_odd_;
+  RetrievalReport* report_;
   OddFrames odd_;
   Retriever retriever_;
   std::vector<Transit> inputs_;
@@ -162,24 +163,32 @@ RetrievalReport run_retrieval(Backend& backend, const RetrievalPlan& plan,
   for (int group = 0; group < groups; ++group) report.frames_made += is_pending(group) ? outputs : 0;
   std::atomic<bool> fused = false;
   const auto make_worker = [&](Backend& queue, int size) {
-    auto worker = std::make_unique<RetrievalWorker>(queue, plan, projections, recipient, size,
-                                                    options.timings, report.odd_frames);
+    auto worker =
+        std::make_unique<RetrievalWorker>(queue, plan, projections, recipient, size, options, report);
     fused = worker->is_fused();
     return worker;
   };
   const bool has_files = projections.front()->in_memory(0, 1).empty() || recipient.needs_staging();
   // The padded frame, its spectrum, and a work area for each of cuFFT's two plans.
   const std::size_t filter_bytes = Image::bytes_for(grid, real, 3 + batch * plan.inputs());
+  // A fit waits for its queue at every step, so its batch of small frames goes to as many workers.
+  const bool fits = plan.method->is_iterative;
+  const int fitting_workers = std::clamp(batch, 3, 16);
   const Workload work{
       .frames = groups,
       .is_pending = is_pending,
-      .batch = batch,
+      .batch = fits ? 1 : batch,
       .device_bytes = 2 * frame_bytes + filter_bytes + plan.method->bytes(plan.retrieval, plan.filter.frame),
       .staging_bytes = frame_bytes,
-      .most_gpu_workers = has_files && !plan.method->is_iterative ? 16 : 3,
+      .most_gpu_workers = fits ? fitting_workers : (has_files ? 16 : 3),
       .make_worker = make_worker};
   report.tally = run_workers(backend, work, options);
   report.fused = fused;
+  std::ranges::sort(report.frames, {}, &FrameReport::frame);
+  for (const FlatField& flat_field : plan.flat_fields) {
+    if (const FlatComponents* components = flat_field.components())
+      report.flat_components = std::max(report.flat_components, components->count());
+  }
   return report;
 }
 

@@ -21,6 +21,10 @@ struct RetrievalReport {
   int frames_made = 0;
   bool fused = false;
   OddFrames odd_frames = {};
+  /// In the order of the frames; a method may leave some out.
+  std::vector<FrameReport> frames = {};
+  /// The most that were fitted for any input.
+  int flat_components = 0;
 };
 
 /// Retrieves every image that the sink does not have yet, from one source for each distance. They are

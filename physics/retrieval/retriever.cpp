@@ -47,20 +47,20 @@ RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std:
       outputs(own.outputs(retrieval)) {
   const Extent frame = common_extent(scans, retrieval);
   validate(retrieval, frame);
-  const Extent grid = padded_size(retrieval, frame);
+  require(retrieval.alignment.smoothing == 0 || !retrieval.alignment.shifts.empty(),
+          "shifts can only be smoothed where a whole scan is retrieved or reconstructed in one call");
+  filter = padded_grid(retrieval, frame);
+  window = filter.window;
+  const Extent grid = filter.padding.grid;
   const std::size_t least_bytes = Image::bytes_for(grid, real_type(retrieval.precision), 2);
   if (least_bytes > backend.available_bytes()) {
     throw MemoryError("a padded frame of ", grid, " needs ", format_bytes(static_cast<double>(least_bytes)),
                       ", more than is free on the ", backend.description());
   }
-  window = retrieval.region.value_or(Region{{}, frame});
   for (const Scan& scan : scans) flat_fields.push_back(flat_field_for(backend, scan, retrieval));
-  filter = {.frame = frame,
-            .padding = {grid, centred(frame, grid), retrieval.padding, retrieval.padding_value},
-            .window = window,
-            .precision = retrieval.precision};
-  if (!retrieval.hardening.empty()) hardening_table = tabulate_hardening(backend, retrieval);
   prepared = own.prepare(backend, retrieval, filter);
+  if (!retrieval.hardening.empty() && !prepared.models_spectrum)
+    hardening_table = tabulate_hardening(backend, retrieval);
 }
 
 RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, Extent frame)
@@ -85,7 +85,7 @@ FlatField flat_field_for(Backend& backend, const Scan& scan, const Retrieval& re
   return {backend, scan, retrieval.corrections, retrieval.precision, host_gain};
 }
 
-Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
+Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch, Observer* observer)
     : queue_(&queue),
       plan_(&plan),
       corrector_(queue, {.frame = plan.filter.frame,
@@ -94,8 +94,10 @@ Retriever::Retriever(Backend& queue, const RetrievalPlan& plan, int batch)
                          .flat_fields = plan.flat_fields,
                          .corrections = plan.retrieval.corrections,
                          .needs = plan.prepared.needs,
-                         .group = plan.group}),
+                         .group = plan.group,
+                         .shifts = plan.retrieval.alignment.shifts}),
       solver_(plan.prepared.make_solver(queue, corrector_.takes_batches() ? batch : 1)) {
+  solver_->heed(observer);
   if (plan.prepared.gives_attenuation) converted_.emplace(queue);
 }
 
@@ -107,17 +109,26 @@ void Retriever::run(const std::vector<Image>& frames, int first, const Image& ou
   require(out.frames() == plan_->images_from(frames[0].frames()), counted(frames[0].frames(), "frame"),
           " do not make ", counted(out.frames(), "image"));
 
-  const int step = corrector_.takes_batches() ? frames[0].frames() : plan_->group;
-  std::vector<Image> part(frames.size());
-  for (int from = 0; from < frames[0].frames(); from += step) {
-    std::ranges::transform(frames, part.begin(), [&](const Image& input) { return input.slice(from, step); });
-    solver_->run(corrector_.run(part, first + from),
-                 out.slice(plan_->images_from(from), plan_->images_from(step)));
+  if (out.frames() == 0) return;
+  if (corrector_.takes_batches()) {
+    solver_->run(corrector_.run(frames, first), out);
+  } else {
+    const int group = plan_->group;
+    const auto corrected = [&](int index) {
+      std::vector<Image> part(frames.size());
+      std::ranges::transform(frames, part.begin(), [&](const Image& input) { return input.slice(index * group, group); });
+      return corrector_.run(part, first + index * group);
+    };
+    solver_->run_in_turn(corrected, frames[0].frames() / group, out);
   }
   if (!converted_) return;
-  queue_->launch<kernels::Linearise>(out, plan_->hardening_table, output_scale(plan_->retrieval),
-                                     plan_->retrieval.output_quantity() == Quantity::transmission,
-                                     converted_->get());
+  const int outputs = static_cast<int>(plan_->outputs.size());
+  const int run = outputs == 1 ? out.frames() : 1;
+  for (int image = 0; image < out.frames(); image += run * outputs) {
+    queue_->launch<kernels::Linearise>(
+        out.slice(image, run), plan_->hardening_table, output_scale(plan_->retrieval),
+        plan_->retrieval.output_quantity() == Quantity::transmission, converted_->get());
+  }
 }
 
 void Retriever::run_from_host(const std::vector<Image>& frames, int first, const Image& out) {

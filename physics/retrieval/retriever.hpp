@@ -40,8 +40,9 @@ FlatField flat_field_for(Backend& backend, const Scan& scan, const Retrieval& re
 /// Runs a plan on one queue: it corrects, solves and converts. A plain retrieval fuses all three in a filter.
 class Retriever {
  public:
-  /// The plan must outlive it. `batch` is the most groups that one call will bring.
-  Retriever(Backend& queue, const RetrievalPlan& plan, int batch);
+  /// The plan must outlive it. `batch` is the most groups that one call will bring. The observer is asked
+  /// whether to stop within a frame that takes long.
+  Retriever(Backend& queue, const RetrievalPlan& plan, int batch, Observer* observer = nullptr);
 
   /// `frames` holds, for each input, the projections from number `first` on; all images are on the back end.
   void run(const std::vector<Image>& frames, int first, const Image& out);
@@ -50,6 +51,8 @@ class Retriever {
 
   /// Of everything run so far. Waits for the queue.
   [[nodiscard]] kernels::Tally tally() const;
+  /// Those since the last call.
+  std::vector<FrameReport> take_reports() { return solver_->take_reports(); }
   [[nodiscard]] bool is_fused() const { return solver_->is_fused(); }
 
  private:

@@ -29,13 +29,17 @@ EffectiveBeam effective_beam(const Spectrum& spectrum, const Material& material)
   for (const Line& line : spectrum) {
     if (line.photons == 0) continue;
     const OpticalConstants constants = material.at(line.energy);
-    const Attenuated part{line.photons / total, attenuation_coefficient(constants.beta, line.energy).value()};
+    const Attenuated part{line.photons / total, attenuation_coefficient(constants.beta, line.energy).value(),
+                          in(line.energy, beam.energy), constants.delta};
     beam.constants.delta += part.share * constants.delta;
     mu += part.share * part.relative_mu;
     beam.hardening.push_back(part);
   }
   beam.constants.beta = mu / attenuation_coefficient(1, beam.energy).value();
-  for (Attenuated& part : beam.hardening) part.relative_mu /= mu;
+  for (Attenuated& part : beam.hardening) {
+    part.relative_mu /= mu;
+    part.relative_delta /= beam.constants.delta;
+  }
   if (beam.hardening.size() == 1) beam.hardening.clear();
   return beam;
 }

@@ -21,6 +21,9 @@ Energy mean_energy(const Spectrum& spectrum);
 struct Attenuated {
   double share;
   double relative_mu;
+  /// Likewise its energy and its δ, for a method that propagates each line.
+  double relative_energy = 1;
+  double relative_delta = 1;
 };
 
 /// A polychromatic beam in one material, reduced to what a monochromatic method needs.

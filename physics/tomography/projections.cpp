@@ -53,7 +53,9 @@ void Projections::for_attenuations(const Band& band, int input, Region window, c
                   .region = window,
                   .corrections = own.corrections,
                   .precision = own.precision};
-  plain.corrections.mask = {};  // It is part of the flat field.
+  // These are part of the flat field.
+  plain.corrections.mask = {};
+  plain.corrections.flat_components = 0;
   RetrievalPlan plan(*backend_, plain, band.plan.filter.frame);
   plan.flat_fields = {band.plan.flat_fields[input]};
   std::vector<int> places(band.sources[input]->frames(), -1);
@@ -158,6 +160,10 @@ const RowStack& Projections::load(const ScanGeometry& geometry, Rows rows, int f
   RetrievalReport report = retrieve(*backend_, band.plan, band.sources, is_wanted, take, options);
   report_.tally.include(report.tally);
   report_.fused = report.fused;
+  report_.flat_components = report.flat_components;
+  // Each slab retrieves the same frames again.
+  std::erase_if(report_.frames, [&](const FrameReport& earlier) { return is_wanted(earlier.frame); });
+  std::ranges::move(report.frames, std::back_inserter(report_.frames));
   report_.odd_frames.blank.merge(report.odd_frames.blank);
   report_.odd_frames.saturated.merge(report.odd_frames.saturated);
 

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/operations.hpp"
 #include "physics/correction/levels.hpp"
+#include "physics/retrieval/shift_smoothing.hpp"
 #include "physics/tomography/axis.hpp"
 #include "physics/tomography/slabs.hpp"
 #include "physics/tomography/stripes.hpp"
@@ -83,6 +84,7 @@ Reconstructor::Reconstructor(Backend& backend, Retrieval retrieval, Tomography t
     : backend_(&backend), retrieval_(std::move(retrieval)), tomography_(std::move(tomography)) {
   retrieval_.quantity = projected(tomography_.quantity);
   validate_scans(retrieval_, tomography_, scans);
+  settle_shifts(backend, retrieval_, scans, options);
   geometry_ = geometry_of(retrieval_, tomography_, scans[0].projections->format().extent);
   projections_ = std::make_unique<Projections>(backend, retrieval_, std::move(scans), tomography_);
   tomography_.rows = tomography_.rows.value_or(Rows{0, geometry_.detector.height});

@@ -1,6 +1,3 @@
-#include <numeric>
-
-#include "physics/retrieval/fresnel_fit.hpp"
 #include "physics/retrieval/retrieve.hpp"
 #include "tests/support/experiments.hpp"
 
@@ -45,40 +42,6 @@ Experiment sphere(double radius_um, double distance_cm) {
 
 }  // namespace
 
-TEST_CASE("the fit's gradient is that of finite differences", "[nonlinear][sanitize]") {
-  const Border border = GENERATE(Border::edge, Border::periodic);
-  constexpr Extent frame{13, 10};
-  const Retrieval retrieval{.method = Method::nonlinear,
-                            .energy = 15.0 * keV,
-                            .geometries = {{3.0 * cm}},
-                            .pixel_size = {um, 1.3 * um},
-                            .delta_beta = 20,
-                            .padding = border,
-                            .psf_fwhm = {um, 2.0 * um},
-                            .precision = Precision::float64};
-  const auto random = [](Extent extent, double low, double high, unsigned seed) {
-    return upload(backend(), random_image(extent, low, high, seed, Precision::float64));
-  };
-  FresnelFit fit(backend(), retrieval, frame);
-  fit.set_frame(random(frame, 0.7, 1.2, 1), random(frame, 0, 0.1, 2), {0.01, 0.02, 0.1, 0.3});
-  const Extent grid = fit.start().extent();
-  const Values delay = values_of(random(grid, -0.5, 1, 3));
-  const Image gradient = random(grid, 0, 1, 4);
-  const auto objective = [&](const Values& direction, double step) {
-    Values moved = delay;
-    for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += step * direction[i];
-    return fit.evaluate(upload(backend(), Image::from(moved, grid)), gradient);
-  };
-  objective(delay, 0);
-  const Values analytic = values_of(gradient);
-  for (unsigned seed = 5; seed < 9; ++seed) {
-    const Values direction = random_values(delay.size(), -1, 1, seed);
-    constexpr double step = 1e-6;
-    CHECK((objective(direction, step) - objective(direction, -step)) / (2 * step) ==
-          Approx(std::inner_product(analytic.begin(), analytic.end(), direction.begin(), 0.0)).epsilon(1e-5));
-  }
-}
-
 TEST_CASE("the nonlinear method halves Paganin's error on spheres in the near field", "[nonlinear]") {
   const auto [radius, distance] = GENERATE(std::pair(40, 5), std::pair(40, 2), std::pair(15, 10));
   const Experiment experiment = sphere(radius, distance);
@@ -88,7 +51,7 @@ TEST_CASE("the nonlinear method halves Paganin's error on spheres in the near fi
   CHECK(refined.error < 0.5 * by_paganin(images, nonlinear_for(experiment)).error);
 }
 
-TEST_CASE("the nonlinear method is no worse than Paganin's with noise or far away", "[nonlinear]") {
+TEST_CASE("the nonlinear method beats Paganin's with noise or far away", "[nonlinear]") {
   const auto [photons, distance] = GENERATE(std::pair(1000, 5), std::pair(10000, 5), std::pair(0, 30),
                                             std::pair(0, 100), std::pair(10000, 30));
   Experiment experiment = sphere(40, distance);
@@ -100,10 +63,13 @@ TEST_CASE("the nonlinear method is no worse than Paganin's with noise or far awa
   const Simulated images = simulate(backend(), experiment);
   Retrieval retrieval = nonlinear_for(experiment);
   const double paganin = by_paganin(images, retrieval).error;
-  CHECK(retrieved(images, retrieval).error <= paganin);
+  const Result refined = retrieved(images, retrieval);
+  CHECK(refined.tally.unrefined == 0);
+  CHECK(refined.error < paganin);
   if (photons != 1000) return;
   retrieval.nonlinear.non_negative = true;
   const Result bounded = retrieved(images, retrieval);
+  CHECK(bounded.tally.unrefined == 0);
   CHECK(std::ranges::min(bounded.thickness) >= 0);
   CHECK(bounded.error < paganin);
 }

@@ -23,8 +23,6 @@ class WindowSolver final : public Solver {
 };
 
 double no_reach(const Retrieval& /*retrieval*/, Length /*pixel*/) { return 0; }
-RetrievalMethod::Advice no_advice(const Retrieval& /*retrieval*/) { return {}; }
-
 PreparedMethod prepare_window(Backend& /*backend*/, const Retrieval& retrieval, const FilterSpec& grid) {
   const bool to_attenuation =
       retrieval.output_quantity() != Quantity::transmission || !retrieval.hardening.empty();

@@ -37,7 +37,7 @@ RetrievalMethod::Advice near_field_advice(const Retrieval& retrieval) {
   return {concat("the pixel Fresnel number is ", format_number(number, 3), ", below ", holographic_limit,
                  ": detail finer than about ", format_number(1 / std::sqrt(number), 2),
                  " pixels is holographic, outside the range of ", name_of(retrieval.method),
-                 "; the method ctf fits this regime")};
+                 "; the method ctf fits this regime if the object is weak, and nonlinear if it is not")};
 }
 
 const RetrievalMethod& methods::paganin() {

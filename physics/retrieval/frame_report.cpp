@@ -1,0 +1,44 @@
+#include "physics/retrieval/frame_report.hpp"
+
+#include "core/text.hpp"
+
+namespace phaseline {
+
+bool FitReport::explains_holograms() const {
+  return !contrast || misfit <= std::max(2 * noise, 0.15 * *contrast);
+}
+
+std::vector<std::string> advice_on(const std::vector<FrameReport>& reports) {
+  const auto count = [&](const auto& is_so) { return std::ranges::count_if(reports, is_so); };
+  std::vector<std::string> advice;
+
+  // Chosen: scripts/fits/holography.py shows the error that goes with each share.
+  constexpr double tolerable_share = 0.1;
+  double missed = 0;
+  for (const FrameReport& report : reports) missed = std::max(missed, report.missed_share.value_or(0));
+  if (missed > tolerable_share) {
+    advice.push_back(
+        concat("the result of ctf does not reproduce the holograms: it misses ", std::lround(100 * missed),
+               "% of their contrast, since the object is not weak; the method nonlinear fits such "
+               "objects"));
+  }
+  if (const auto frames =
+          count([](const FrameReport& one) { return one.fit && !one.fit->explains_holograms(); })) {
+    advice.push_back(
+        concat("the fit does not reproduce the holograms of ", counted(frames, "frame"),
+               "; check the distances, the blur, delta/beta, the flats and the constraints, and look "
+               "at the residual"));
+  } else if (const auto unsettled = count([](const FrameReport& one) {
+               return one.fit && one.fit->contrast && !one.fit->has_converged;
+             })) {
+    advice.push_back(concat("the fit of ", counted(unsettled, "frame"),
+                            " was still changing after its last step; allow more iterations"));
+  }
+  if (const auto frames = count([](const FrameReport& one) { return one.lacks_background; })) {
+    advice.push_back(concat("no empty beam could be told from the object in ", counted(frames, "frame"),
+                            ", so the zero of the phase and its slowest variations are uncertain there"));
+  }
+  return advice;
+}
+
+}  // namespace phaseline

@@ -1,0 +1,39 @@
+// What a method finds out about a frame, besides its image.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "physics/correction/shift.hpp"
+
+namespace phaseline {
+
+struct FitReport {
+  int iterations = 0;
+  bool has_converged = false;
+  /// Samples to a pixel, along each axis, of the last grid.
+  int refinement = 1;
+  /// RMS values, as shares of the empty beam: what the fit leaves, the noise, and the holograms' contrast.
+  /// The near-field fit has a guard of its own, and gives no contrast.
+  double misfit = 0;
+  double noise = 0;
+  std::optional<double> contrast = {};
+
+  [[nodiscard]] bool explains_holograms() const;
+};
+
+struct FrameReport {
+  int frame = 0;
+  /// How far each input lay from the most magnified; empty unless they were aligned.
+  std::vector<Shift> shifts = {};
+  std::optional<FitReport> fit = {};
+  /// Of a linear result: the share of the contrast that it misses, for taking the object to be weak.
+  std::optional<double> missed_share = {};
+  /// No empty beam could be told from the object, so the zero of its phase is not known.
+  bool lacks_background = false;
+};
+
+/// What to tell the user of results that are not to be trusted.
+std::vector<std::string> advice_on(const std::vector<FrameReport>& reports);
+
+}  // namespace phaseline
