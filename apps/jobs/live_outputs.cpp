@@ -21,7 +21,16 @@ void write_whole(const Path& path, const std::function<void(const Path&)>& write
   fs::rename(draft, path);
 }
 
+std::string record_in(const Path& folder) {
+  return fs::exists(folder / record_name) ? io::read_file(folder / record_name, 1U << 30U) : "";
+}
+
 }  // namespace
+
+Words recipe_of_watch(const Path& folder) {
+  const std::string record = record_in(folder);
+  return split(record.substr(0, record.find("\n\n")), '\n');
+}
 
 LiveOutputs::LiveOutputs(const LiveWork& work, const LiveRequest& request, const Job& job)
     : work_(&work), preview_(request.preview) {
@@ -62,8 +71,7 @@ void LiveOutputs::take_up(Output& folder, const LiveRequest& request, const Job&
                      " already holds images; --resume goes on with the watch, and --overwrite replaces them "
                      "as frames come");
   }
-  const std::string record =
-      fs::exists(path / record_name) ? io::read_file(path / record_name, 1U << 30U) : "";
+  const std::string record = record_in(path);
   const std::string heading =
       record.starts_with(folder.heading) ? folder.heading : without_links(folder.heading);
   require(record.starts_with(heading), "cannot resume ", path,

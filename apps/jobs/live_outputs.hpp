@@ -9,6 +9,9 @@
 
 namespace phaseline::app {
 
+/// The lines of the recipe that a folder records; none if no watch has written to it.
+Words recipe_of_watch(const Path& folder);
+
 class LiveOutputs {
  public:
   /// Throws InputError if an output would replace something that it must not.

@@ -64,7 +64,7 @@ Path root_for(const Path& target, bool is_folder) {
 
 }  // namespace
 
-std::vector<std::string> record_of_unfinished_folder(const Path& name) {
+std::vector<std::string> record_of_unfinished(const Path& name) {
   const Path root = root_for(target_of(name), true);
   if (!has_job_record(root)) return {};
   return split(io::read_file(root / "job.txt", largest_record), '\n');

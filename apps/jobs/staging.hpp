@@ -44,7 +44,7 @@ struct Destination {
 };
 
 /// The lines of its job.txt; none if there is no such output.
-std::vector<std::string> record_of_unfinished_folder(const io::Path& name);
+std::vector<std::string> record_of_unfinished(const io::Path& name);
 
 class Staging {
  public:

@@ -60,7 +60,7 @@ class PreparedRetrieval final : public Prepared {
       const app::RetrievalData data = app::gather(request, job().overrides, job().precision, job().threads);
       app::require_one_for_one(data.settings.retrieval, "a Retriever, or an array on a GPU,");
       plan_.emplace(backend(), data.settings.retrieval, data.scans);
-      retriever_.emplace(backend(), *plan_, batch);
+      retriever_.emplace(backend(), *plan_, batch, job().run.observer);
       for (const app::Words& messages : {data.warnings, advice_on(plan_->retrieval)}) job().warn(messages);
     });
   }
@@ -81,6 +81,8 @@ class PreparedRetrieval final : public Prepared {
       on_host ? retriever_->run_from_host(frames, first, out.slice(first, count))
               : retriever_->run(frames, first, out.slice(first, count));
     });
+    if (const app::Words advice = advice_on(retriever_->take_reports()); !advice.empty())
+      call([&] { job().warn(advice); }, false);
     if (!refines) return;
     kernels::Tally tally;
     call([&] { tally = retriever_->tally(); }, false);

@@ -15,8 +15,8 @@ std::vector<Words> group_inputs(const Words& names, const Field& settings, std::
   const Words expanded = names.size() == 1 ? expand_distances(names[0]) : names;
   const bool all_simulated = std::ranges::all_of(
       expanded, [](const std::string& name) { return io::simulated_projections(name).has_value(); });
-  const std::size_t distances =
-      settings["distance"] ? settings["distance"].entries().size() : distances_in_file;
+  const Field given = settings[settings["fresnel_number"] ? "fresnel_number" : "distance"];
+  const std::size_t distances = given ? given.entries().size() : distances_in_file;
   if (distances < 2 && !all_simulated) return {names};
   std::vector<Words> groups;
   for (const std::string& name : expanded) groups.push_back({name});
@@ -130,6 +130,9 @@ RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vec
   const io::Acquisition& first = inputs[0].recording.acquisition;
   RetrievalDefaults defaults = outline.defaults;
   if (!defaults.pixel_size) defaults.pixel_size = first.pixel_size;
+  // One pixel stands for live frames that are still to come.
+  const Extent frame = inputs[0].recording.scan.projections->format().extent;
+  defaults.frame = frame.area() > 1 ? std::optional(frame) : std::nullopt;
   defaults.notes = inputs[0].recording.notes;
   defaults.inputs.resize(inputs.size());
   if (defaults.spectrum.empty() && first.energy) defaults.spectrum = {{*first.energy}};
@@ -275,6 +278,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
 
   RetrievalData data;
   const ExperimentOutline outline = read_outline(experiment);
+  keep_defaults_begun_with(request.begun_with, outline.defaults, settings);
   const std::size_t distances_in_file = outline.defaults.inputs.size();
   const Field angles = settings["angles"];
   const bool names_dataset = angles && !angles.is_list() && !is_quantity(angles) && !angle_file_in(angles);

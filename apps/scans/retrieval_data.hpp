@@ -28,6 +28,8 @@ struct RetrievalRequest {
   std::set<Fact> dispensable;
   /// May change the experiment once the arguments are in it, before it is read.
   std::function<void(const Field& experiment)> amend;
+  /// The record of the run that this one resumes, line by line.
+  Words begun_with;
 
   Options options(Presence inputs_presence);
 };

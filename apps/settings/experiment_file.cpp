@@ -257,6 +257,7 @@ ExperimentOutline read_outline(const Field& root) {
     }
   }
   defaults.pixel_size = settings.pixel_size;
+  if (settings.detector.extent.area() > 0) defaults.frame = settings.detector.extent;
   defaults.psf_fwhm = settings.detector.psf_fwhm;
   defaults.sample_materials = material_names(root["sample"]);
   outline.angles_deg =

@@ -8,6 +8,8 @@
 #include "apps/settings/tables.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/file.hpp"
+#include "physics/optics/optics.hpp"
+#include "physics/retrieval/background.hpp"
 #include "physics/retrieval/method.hpp"
 
 namespace phaseline::app {
@@ -36,10 +38,12 @@ class RetrievalReader : GivenRetrieval {
 
     settle_needs();
     settle_beam();
-    settle_geometry();
+    fresnel_numbers.empty() ? settle_geometry() : settle_fresnel_numbers();
     settle_constants();
     if (definition_of(retrieval.method).takes_host) settle_host();
     if (definition_of(retrieval.method).expects_blur) settle_blur();
+    if (definition_of(retrieval.method).is_holographic) settle_holography();
+    if (!settings_["padding"]) settings_["padding"].set("edge");
     settle_unsharp();
     if (retrieval.padded_size && retrieval.padding == Border::periodic)
       settings_["padded_size"].fail("cannot be combined with no padding");
@@ -57,7 +61,6 @@ class RetrievalReader : GivenRetrieval {
     settings_.allow_one_of({"energy", "spectrum"});
     if (!settings_["spectrum"] || settings_["spectrum"].is_map())
       forbid(names_of(spectrum_layout_options()), "a spectrum file beside it");
-    if (!settings_["padding"]) settings_["padding"].set("edge");
     for (const Option& row : rows_) {
       const Field field = settings_[row.name];
       if (!field) continue;
@@ -82,7 +85,9 @@ class RetrievalReader : GivenRetrieval {
                                             {"distance", Fact::distance},
                                             {"detector_pixel_size", Fact::pixel_size},
                                             {"delta_beta", Fact::material}};
-    const bool has_placeholders = !definition_of(retrieval.method).retrieves_phase;
+    const bool has_placeholders =
+        !definition_of(retrieval.method).retrieves_phase || !fresnel_numbers.empty();
+    if (retrieval.pure_phase_delta) list.emplace_back("delta", number().show(*retrieval.pure_phase_delta));
     std::erase_if(list, [&](const auto& entry) {
       return entry.second.empty() ||
              (has_placeholders && facts.contains(entry.first) && !result_.knows(facts.at(entry.first)));
@@ -115,6 +120,10 @@ class RetrievalReader : GivenRetrieval {
   /// A plain correction needs only what its quantity does.
   void settle_needs() {
     dispensable_ = defaults_->dispensable;
+    if (!fresnel_numbers.empty()) {
+      dispensable_.insert({Fact::distance, Fact::pixel_size});
+      if (!material && !delta && !retrieval.beta) dispensable_.insert(Fact::energy);
+    }
     if (definition_of(retrieval.method).retrieves_phase) return;
     if (!retrieval.padded_size) retrieval.padding = Border::periodic;
     if (!retrieval.quantity && !material && !retrieval.beta && !delta && !defaults_->is_swept)
@@ -161,6 +170,30 @@ class RetrievalReader : GivenRetrieval {
     if (!retrieval.geometries[0].source_distance) forbid({"source_size"}, "a source distance");
   }
 
+  /// Any distance that gives a number will do, so those that are not known keep their placeholders.
+  void settle_fresnel_numbers() {
+    const Field numbers = settings_["fresnel_number"];
+    for (const char* other : {"distance", "source_distance", "source_size"})
+      settings_.allow_one_of({"fresnel_number", other});
+    if (fresnel_numbers.size() != defaults_->inputs.size())
+      numbers.fail("there must be one for each input, not ", fresnel_numbers.size(), " for ",
+                   defaults_->inputs.size());
+    // A file's pixel is the detector's, which in a cone is not the one that the number is for.
+    const bool is_cone = std::ranges::any_of(
+        defaults_->inputs, [](const auto& input) { return input.source_distance.has_value(); });
+    if (!settings_["pixel_size"] && (!defaults_->pixel_size || is_cone)) {
+      result_.unknown.insert(Fact::pixel_size);
+      const Field psf = settings_["psf_fwhm"];
+      if (psf &&
+          !std::ranges::all_of(psf.parts(), [](const std::string& part) { return part.ends_with("px"); }))
+        psf.fail("the pixel size is not known, so give it in pixels: 1.5px");
+    }
+    if (!result_.unknown.empty()) result_.unknown.insert(Fact::distance);
+    for (const double number : fresnel_numbers)
+      retrieval.geometries.push_back(
+          {fresnel_number(retrieval.pixel_size, retrieval.energy, units::m) / number * units::m});
+  }
+
   /// δ/β, if it is given as such or as another program's parameter, which `origin` then names.
   std::optional<double> given_ratio(std::string& origin) const {
     settings_.allow_one_of({"delta_beta", "alpha", "regularization_rate"});
@@ -184,11 +217,14 @@ class RetrievalReader : GivenRetrieval {
     settings_.allow_one_of({"material", "delta"});
     settings_.allow_one_of({"material", "beta"});
     std::string origin;
-    const std::optional<double> ratio = given_ratio(origin);
+    std::optional<double> ratio = given_ratio(origin);
     const Words& known = defaults_->sample_materials;
     if (needs_material_ && !material && !delta && !retrieval.beta && known.size() == 1)
       material.emplace(settings_["material"]).set(known[0]);
     if (!material) forbid({"density"}, "a material");
+    if (!ratio && !material && !retrieval.beta && retrieval.frees_absorption())
+      ratio = std::numeric_limits<double>::infinity();
+    if (ratio && std::isinf(*ratio)) return settle_pure_phase();
     if (material) {
       const EffectiveBeam beam = beam_in(*material, density);
       if (!(beam.constants.beta > 0))
@@ -213,6 +249,41 @@ class RetrievalReader : GivenRetrieval {
     if (!origin.empty()) result_.material += concat(result_.material.empty() ? "" : " and ", origin);
   }
 
+  void settle_pure_phase() {
+    if (retrieval.beta) settings_["beta"].fail("a pure phase object has none; give its delta instead");
+    retrieval.delta_beta = std::numeric_limits<double>::infinity();
+    retrieval.pure_phase_delta = delta;
+    if (!material) return;
+    const EffectiveBeam beam = beam_in(*material, density);
+    retrieval.pure_phase_delta = beam.constants.delta;
+    if (retrieval.method == Method::nonlinear) retrieval.hardening = beam.hardening;
+    result_.material = material->is_map() ? "" : material->text();
+  }
+
+  /// Holograms have defaults of their own. A regulariser or a normalisation that is given asks for the plain
+  /// formula.
+  void settle_holography() {
+    const bool is_fit = retrieval.method == Method::nonlinear;
+    if (is_fit && !fits_holograms(retrieval)) {
+      if (retrieval.level_background.value_or(false))
+        settings_["level_background"].fail(
+            "the fit of one image in the near field has no background to level");
+      return;
+    }
+    constexpr int steps_for_holograms = 300;
+    if (is_fit && !settings_["iterations"]) retrieval.nonlinear.iterations = steps_for_holograms;
+    const bool is_plain = settings_["ctf_alpha_low"] || retrieval.ctf.divide_by_mean;
+    const bool has_background = !defaults_->frame || has_room_for_background(*defaults_->frame);
+    if (!retrieval.level_background)
+      retrieval.level_background =
+          has_background && (is_fit || (!is_plain && retrieval.fresnel_number() < holographic_limit));
+    if (is_fit || !*retrieval.level_background || settings_["padding"]) return;
+    // The fringes at the border must not be drawn out into stripes.
+    settings_["padding"].set("constant=1");
+    retrieval.padding = Border::constant;
+    retrieval.padding_value = 1;
+  }
+
   void settle_host() {
     settings_.allow_one_of({"host_material", "host_delta"});
     settings_.allow_one_of({"host_material", "host_beta"});
@@ -228,8 +299,14 @@ class RetrievalReader : GivenRetrieval {
 
   void settle_blur() {
     Lengths& psf = retrieval.psf_fwhm;
-    if (!settings_["psf_fwhm"]) psf = defaults_->psf_fwhm.value_or(retrieval.pixel_size);
-    if (settings_["source_size"]) return;
+    if (!settings_["psf_fwhm"])
+      psf = defaults_->psf_fwhm.value_or(fits_holograms(retrieval) ? Lengths{} : retrieval.pixel_size);
+    if (settings_["source_size"] || !fresnel_numbers.empty()) return;
+    if (const auto source = retrieval.geometries[0].source_distance;
+        source && retrieval.geometries.size() > 1) {
+      retrieval.source_size = {defaults_->source_angle_x * *source, defaults_->source_angle_y * *source};
+      return;
+    }
     const double distance = retrieval.geometries[0].distance.value();
     psf = {std::hypot(psf.x.value(), defaults_->source_angle_x * distance) * units::m,
            std::hypot(psf.y.value(), defaults_->source_angle_y * distance) * units::m};
@@ -258,6 +335,7 @@ void anchor(const Field& field, const Form& form) {
   };
   if (!admits(Form::Kind::path)) return;
   for (const Field& entry : (field.is_map() ? field["file"] : field).entries()) {
+    if (admits(Form::Kind::word) && entry.is("auto")) continue;
     if (!constant_in(entry) && (!admits(Form::Kind::text) || !is_quantity(entry))) entry.path();
   }
 }

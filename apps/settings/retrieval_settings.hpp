@@ -23,6 +23,7 @@ struct RetrievalDefaults {
   Spectrum spectrum;
   std::vector<Input> inputs;
   std::optional<Lengths> pixel_size;
+  std::optional<Extent> frame;
   /// For a method that expects blur: the detector's, and the source's size over its distance.
   std::optional<Lengths> psf_fwhm;
   double source_angle_x = 0;
@@ -55,6 +56,10 @@ struct RetrievalSettings {
 };
 
 void check_retrieval_keys(const Field& settings);
+
+/// Release 1d41131 had no defaults of their own for holograms. If `record` is that of one of its runs, this gives
+/// the settings that are not stated the values that it began with.
+void keep_defaults_begun_with(const Words& record, const RetrievalDefaults& defaults, const Field& settings);
 /// The materials are those of the document that the settings belong to.
 RetrievalSettings read_retrieval(const Field& settings, const RetrievalDefaults& defaults);
 

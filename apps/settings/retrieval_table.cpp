@@ -57,7 +57,8 @@ Options geometry_options(GivenRetrieval& given) {
       Option("energy", retrieval.energy, quantity<Energy>(positive), "Photon energy: 20keV", stated)
           .displacing(and_spectrum_layout("spectrum")),
       Option("distance", given.distances, list_of(quantity<Length>(not_negative)),
-             "Sample to detector: 50cm. Repeat it, with one INPUT each, for ctf")
+             "Sample to detector: 50cm. Repeat it, with one INPUT each, for ctf and nonlinear")
+          .displacing({"fresnel_number"})
           .recorded_as("distance",
                        of_each_input([](const Geometry& one) { return std::optional(one.distance); })),
       Option("source_distance", given.source_distances, list_of(or_word("none", quantity<Length>(positive))),
@@ -66,7 +67,19 @@ Options geometry_options(GivenRetrieval& given) {
                        of_each_input([](const Geometry& one) { return one.source_distance; })),
       Option("pixel_size", retrieval.pixel_size, lengths(positive), "At the detector: 1.6um")
           .recorded_as("detector_pixel_size",
-                       [&retrieval] { return lengths(positive).show(retrieval.pixel_size); })};
+                       [&retrieval] { return lengths(positive).show(retrieval.pixel_size); }),
+      Option("fresnel_number", given.fresnel_numbers, list_of(number(positive)),
+             "pixel^2/(wavelength x distance), in place of those three. Repeat it as the distance")
+          .displacing({"distance", "source_distance"})};
+}
+
+Type<double> ratio_type() {
+  const Type<double> finite = number(positive);
+  const auto read = [finite](const Field& field) {
+    // YAML spells it with a dot.
+    return field.is("inf") || field.is(".inf") ? std::numeric_limits<double>::infinity() : finite.read(field);
+  };
+  return {either({finite.form, {.kind = Form::Kind::word, .words = {"inf"}}}), read, finite.show};
 }
 
 Options material_options(GivenRetrieval& given) {
@@ -79,12 +92,13 @@ Options material_options(GivenRetrieval& given) {
       {"density", given.density, quantity<Density>(positive), "Needed for a formula: 1.19g/cm3"},
       Option("delta", given.delta, number(positive), "With beta, in place of a material")
           .displacing({"material", "density", "delta_beta", "alpha", "regularization_rate"})};
-  const Options constants{
-      Option("delta_beta", retrieval.delta_beta, number(positive),
-             "The ratio. Alone it fixes no thickness; with a material it replaces delta", stated)
-          .displacing(ratio),
-      Option("beta", retrieval.beta, number(positive), "With delta or the ratio", stated)
-          .displacing({"material", "density"})};
+  const Options constants{Option("delta_beta", retrieval.delta_beta, ratio_type(),
+                                 "The ratio; inf for a pure phase object. Alone it fixes no thickness; with "
+                                 "a material it replaces delta",
+                                 stated)
+                              .displacing(ratio),
+                          Option("beta", retrieval.beta, number(positive), "With delta or the ratio", stated)
+                              .displacing({"material", "density"})};
   const Options of_other_programs{
       Option("alpha", given.tomopy_alpha, number(positive), "tomopy's parameter, in place of the ratio")
           .displacing(ratio),
@@ -165,19 +179,59 @@ Options host_options(GivenRetrieval& given) {
   return unrecorded(substance) + recorded;
 }
 
-/// Methods that share a key bind it to the same member.
+std::optional<Presence> presence_in(const RetrievalMethod& method, Retrieval& retrieval,
+                                    const std::string& key) {
+  const std::vector<Parameter> parameters = method.parameters(retrieval);
+  const auto found = std::ranges::find(parameters, key, &Parameter::key);
+  return found != parameters.end() ? std::optional(found->presence) : std::nullopt;
+}
+
+/// Methods that share a key bind it to the same member. Its row goes with the one that states its default,
+/// and the others record it only if it is changed.
 Options method_options(Retrieval& retrieval) {
   Options rows;
   for (const Method method : all_methods()) {
     for (const Parameter& parameter : definition_of(method).parameters(retrieval)) {
-      if (std::ranges::count(rows, parameter.key, &Key::name) > 0) continue;
-      const auto takes = [&retrieval, key = parameter.key](const RetrievalMethod& other) {
-        return std::ranges::count(other.parameters(retrieval), key, &Parameter::key) > 0;
+      const auto presence = [&retrieval, key = parameter.key](const RetrievalMethod& other) {
+        return presence_in(other, retrieval, key);
       };
-      rows = std::move(rows) + for_methods(retrieval, takes, {option_for(parameter)});
+      const auto states = [presence](Method other) { return presence(definition_of(other)) == stated; };
+      if (!states(method) && std::ranges::any_of(all_methods(), states)) continue;
+      if (std::ranges::count(rows, parameter.key, &Key::name) > 0) continue;
+      Option row = option_for(parameter);
+      const auto record = [&retrieval, states, show = row.show, usual = row.show()] {
+        return states(retrieval.method) || show() != usual ? show() : "";
+      };
+      const auto takes = [presence](const RetrievalMethod& other) { return presence(other).has_value(); };
+      rows = std::move(rows) +
+             for_methods(retrieval, takes, {std::move(row).recorded_as(parameter.key, record)});
     }
   }
   return rows;
+}
+
+Options holography_options(Retrieval& retrieval) {
+  Support& support = retrieval.support;
+  const auto read_support = [&support](const Field& field) {
+    support.is_found = field.is("auto");
+    if (!support.is_found) support.mask = read_grey_frame(field);
+  };
+  const auto show_support = [&support] {
+    return support.is_found ? "auto" : (support.is_used() ? "image" : "");
+  };
+  Form file_or_auto = either({path_form(), {.kind = Form::Kind::word, .words = {"auto"}}});
+  file_or_auto.placeholder = "FILE|auto";
+  const auto show_levelling = [&retrieval] {
+    return retrieval.level_background.value_or(false) ? "true" : "";
+  };
+  return {Option("support", file_or_auto, read_support,
+                 "An image that is zero where there is no object, or auto to find that")
+              .recorded_as("support", show_support),
+          Option("level_background", retrieval.level_background, boolean(),
+                 "Bring the empty beam around the object to zero phase; the default for holograms")
+              .recorded_as("level_background", show_levelling),
+          {"smooth_shifts", retrieval.alignment.smoothing, whole(3, 1000000),
+           "Smooth the shifts between the distances over this many frames of a scan"}};
 }
 
 Options blur_options(Retrieval& retrieval) {
@@ -222,7 +276,9 @@ Options correction_options(Corrections& corrections) {
            "So are those whose flat is below this fraction of their neighbours': 0.5"},
           {"zingers", corrections.zinger_threshold, number(positive),
            "Replace transmissions this far from the median around them: 0.2"},
-          {"empty_beam", corrections.empty_beam, region(), "Divide each frame by its mean over this region"}};
+          {"empty_beam", corrections.empty_beam, region(), "Divide each frame by its mean over this region"},
+          {"flat_components", corrections.flat_components, or_word("auto", whole(0, 16)),
+           "For a beam that moves: fit each frame's flat from this many principal components of the flats"}};
 }
 
 /// A job records what these have changed.
@@ -265,6 +321,8 @@ Options retrieval_options(GivenRetrieval& given) {
          grouped("Method", padding_options(retrieval)) + grouped("Frames", {window}) +
          grouped("Material", for_methods(retrieval, &RetrievalMethod::takes_host, host_options(given))) +
          grouped("Method", method_options(retrieval)) +
+         grouped("Method",
+                 for_methods(retrieval, &RetrievalMethod::is_holographic, holography_options(retrieval))) +
          grouped("Beam and geometry", blur_options(retrieval)) + grouped("Method", unsharp_options(given)) +
          grouped("Corrections", correction_options(retrieval.corrections)) +
          grouped("Corrections", unrecorded(review_options(given.review))) +

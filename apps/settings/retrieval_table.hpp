@@ -11,6 +11,7 @@ struct GivenRetrieval {
   Spectrum spectrum;
   std::vector<Length> distances;
   std::vector<std::optional<Length>> source_distances;
+  std::vector<double> fresnel_numbers;
   std::optional<Field> material;
   std::optional<Density> density;
   std::optional<double> delta;

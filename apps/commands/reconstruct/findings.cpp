@@ -116,6 +116,7 @@ void PreparedScan::describe(Summary& summary, const ReconstructionReport& report
   const kernels::Tally voxels = job.total(report.tally);
   const kernels::Tally pixels = job.total(report.retrieval.tally);
   job.warn(advice_on(pixels));
+  job.warn(advice_on(report.retrieval.frames));
   job.warn(advice_on_levels(report, job));
   if (voxels.saturated > 0) {
     job.warn(counted(static_cast<std::int64_t>(voxels.saturated), "voxel"),
@@ -126,6 +127,7 @@ void PreparedScan::describe(Summary& summary, const ReconstructionReport& report
   describe_scan(summary, data_);
   describe_method(summary, data_, padded_);
   describe_pixels(summary, pixels);
+  describe_findings(summary, data_, report.retrieval);
   describe_axis(summary);
   describe_slices(summary);
   if (format().type != PixelType::float32) summary["clipped_voxels"] = voxels.saturated;

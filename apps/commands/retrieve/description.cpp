@@ -1,5 +1,6 @@
 // What a retrieval says of itself, in its summary and in its outputs.
 #include "apps/commands/retrieve/retrieve.hpp"
+#include "physics/optics/optics.hpp"
 
 namespace phaseline::app {
 
@@ -28,19 +29,28 @@ void describe_method(Summary& summary, const RetrievalData& data, Extent padded)
     summary["method"] = name_of(retrieval.method);
     return;
   }
+  const bool knows_geometry = data.settings.knows(Fact::distance);
   Words distances;
   for (const Geometry& geometry : retrieval.geometries) distances.push_back(to_text(geometry.distance));
   const double magnification = retrieval.geometries[retrieval.reference_input()].magnification();
   const Lengths pixel = retrieval.sample_pixel_size();
-  summary.line("beam", to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
-               ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
-               pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
-               magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : "");
+  if (!knows_geometry) {
+    Words numbers;
+    for (const Geometry& geometry : retrieval.geometries)
+      numbers.push_back(format_number(fresnel_number(pixel, retrieval.energy, geometry.distance), 4));
+    summary.line("beam", "Fresnel number ", join(numbers, " and "));
+  } else {
+    summary.line("beam", to_text(retrieval.energy), retrieval.hardening.empty() ? "" : " mean energy",
+                 ", distance ", join(distances, " and "), ", pixel ", to_text(pixel.x),
+                 pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
+                 magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : "");
+  }
   summary.line("method", name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
                data.settings.material.empty() ? "" : " from " + data.settings.material,
                retrieval.padding == Border::periodic ? ", no padding" : ", padded to " + to_text(padded));
-  if (!retrieval.beta && !retrieval.quantity)
-    summary.line("note", "delta/beta alone fixes no thickness, so the output is attenuation");
+  if (!retrieval.knows_thickness() && !retrieval.quantity)
+    summary.line("note", "delta/beta alone fixes no thickness, so the output is ",
+                 name_of(retrieval.output_quantity()));
   summary.add({{"method", name_of(retrieval.method)},
                {"delta_beta", retrieval.delta_beta},
                {"energy_kev", in(retrieval.energy, units::keV)},
@@ -48,6 +58,9 @@ void describe_method(Summary& summary, const RetrievalData& data, Extent padded)
                {"magnification", magnification},
                {"pixel_size_m", {pixel.x.value(), pixel.y.value()}},
                {"padded_size", {padded.width, padded.height}}});
+  for (const char* key : {"energy_kev", "distance_m", "magnification", "pixel_size_m"}) {
+    if (!knows_geometry) summary[key] = nullptr;
+  }
   describe_regime(summary, retrieval.fresnel_number());
 }
 
@@ -91,7 +104,9 @@ void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padd
                         const kernels::Tally& tally) {
   describe_method(summary, data, padded);
   describe_pixels(summary, tally);
-  if (const auto outputs = data.outputs(); outputs.size() == 1)
+  // A residual is not in the range.
+  if (const auto outputs = data.outputs();
+      outputs.size() == 1 || data.settings.retrieval.nonlinear.saves_residual)
     describe_range(summary, outputs[0].name, outputs[0].unit, tally.range());
   if (definition_of(data.settings.retrieval.method).is_iterative)
     summary["unrefined_frames"] = tally.unrefined;

@@ -1,4 +1,5 @@
 #include "apps/commands/retrieve/retrieve.hpp"
+#include "apps/jobs/live_outputs.hpp"
 #include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::app {
@@ -19,6 +20,8 @@ class LiveRetrieval final : public Processor {
     if (is_blank(input.pixels))
       job_->warn(frame.stem, ": every pixel is zero or NaN, as in a frame that was dropped or never written");
     retriever_->run_from_host({input.pixels}, frame.index, results_[0].pixels);
+    for (const std::string& advice : advice_on(retriever_->take_reports()))
+      job_->warn(frame.stem, ": ", advice);
     return results_;
   }
 
@@ -77,6 +80,7 @@ Summary retrieve_live(RetrievalRequest retrieval, const Path& output, const Live
     retrieval.in_memory = {{std::make_shared<MemoryFrames>(Image({1, 1}, PixelType::float32))}};
   }
 
+  if (job.resume) retrieval.begun_with = recipe_of_watch(output);
   RetrievalData data = gather(retrieval, job.overrides, job.precision, job.threads);
   if (data.scans.size() > 1 || (!reads_files && data.scans[0].flats.size() > 1))
     throw InputError("live frames take one distance, and one series of flats");

@@ -7,6 +7,7 @@
 #include "core/io/preview.hpp"
 #include "physics/retrieval/band.hpp"
 #include "physics/retrieval/retrieve.hpp"
+#include "physics/retrieval/shift_smoothing.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -67,16 +68,18 @@ class Retrieve final : public Command {
     if (output_ && job.resume && !request_.in_memory.empty())
       throw InputError("resume cannot tell whether an array has changed; it needs files");
     if (output_) form_ = form_of(*output_, format_);
+    if (output_ && job.resume) request_.begun_with = record_of_unfinished(*output_);
     job.wake_device();
     job.timed("open inputs", [&] { data_ = gather(request_, job.overrides, job.precision, job.threads); });
     return output_ ? into_files(job) : into_memory(job);
   }
 
  private:
-  /// Of files, only the rows that a region needs are read.
-  [[nodiscard]] RetrievalData narrowed() const {
+  /// Of files, only the rows that a region needs are read. Shifts that are to be smoothed are found first.
+  [[nodiscard]] RetrievalData prepared_data(Job& job) const {
     RetrievalData band{.settings = data_.settings, .scans = data_.scans};
     if (request_.in_memory.empty()) narrow_to_band(band.settings.retrieval, band.scans);
+    settle_shifts(job.backend(), band.settings.retrieval, band.scans, job.run);
     return band;
   }
 
@@ -123,7 +126,7 @@ class Retrieve final : public Command {
 
     RetrievalReport report;
     const auto work = [&](const RunOptions& run) {
-      const RetrievalData band = narrowed();
+      const RetrievalData band = prepared_data(job);
       std::optional<RetrievalPlan> plan;
       job.timed("flats and plans", [&] { plan.emplace(job.backend(), band.settings.retrieval, band.scans); });
       job.warn(warnings.get());
@@ -134,6 +137,7 @@ class Retrieve final : public Command {
       StagedImages sink(staging, targets, destination.preview, first, shows_sinogram);
       report = retrieve(job.backend(), *plan, band.projections(), sink, run);
       job.warn(advice_on(report.odd_frames, source));
+      job.warn(advice_on(report.frames));
     };
     job.complete(work, [&] {
       if (suits_nabu)
@@ -152,6 +156,7 @@ class Retrieve final : public Command {
     job.describe_device(summary);
     describe_scan(summary, data_);
     describe_retrieval(summary, data_, padded, tally);
+    describe_findings(summary, data_, report);
     const std::string preview =
         (destination.is_folder ? *output_ : output_->parent_path()) / destination.preview;
     job.describe_output(summary, *output_, form_ ? ", with the preview " + preview : "");
@@ -185,7 +190,7 @@ class Retrieve final : public Command {
   }
 
   Summary into_memory(Job& job) const {
-    const RetrievalData band = narrowed();
+    const RetrievalData band = prepared_data(job);
     const RetrievalPlan plan(job.backend(), band.settings.retrieval, band.scans);
     job.warn(data_.all_warnings());
     const Image images(plan.window.extent, real_type(job.precision),
@@ -195,6 +200,7 @@ class Retrieve final : public Command {
     MemoryFrames sink(images);
     const RetrievalReport report = retrieve(job.backend(), plan, band.projections(), sink, job.run);
     job.warn(advice_on(report.tally));
+    job.warn(advice_on(report.frames));
     job.warn(advice_on(report.odd_frames, *data_.scans[0].projections));
     Summary summary{.images = {{"outputs", images}}};
     for (const NamedOutput& output : plan.outputs) summary.details["outputs"].push_back(output.name);

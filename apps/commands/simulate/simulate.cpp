@@ -37,7 +37,7 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
 /// The automatic choice may differ from release to release, so a resumed run keeps the one it began with.
 std::optional<int> supersampling_begun_with(const Path& output) {
   constexpr std::string_view key = "experiment = supersampling: ";
-  for (const std::string& line : record_of_unfinished_folder(output)) {
+  for (const std::string& line : record_of_unfinished(output)) {
     if (line.starts_with(key)) return to_integer(line.substr(key.size()));
   }
   return std::nullopt;

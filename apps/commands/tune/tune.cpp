@@ -60,6 +60,7 @@ class Tuner {
         found_(data.settings.retrieval) {
     found_.region.reset();
     found_.corrections = {};
+    found_.support = {};
     found_.padded_size.reset();
     found_.precision = Precision::float32;
   }
@@ -101,11 +102,17 @@ class Tuner {
     report_.plots = {votes};
   }
 
-  void estimate_distance() {
+  /// `length` is from the source to the detector, if that is what is known.
+  void estimate_distance(std::optional<Length> length) {
     const FresnelNumberEstimate survey =
         estimate_fresnel_number(*backend_, frame_, in(found_.pixel_size.y, found_.pixel_size.x));
     const double number = survey.fresnel_number.value_or(unknown);
     const bool has_scale = settings_->knows(Fact::energy) && settings_->knows(Fact::pixel_size);
+    require(has_scale || !length, "--source-to-detector needs --energy and --pixel-size");
+    if (length && survey.fresnel_number) {
+      found_.geometries[0].source_distance = source_within(*length, number);
+      has_found_source_ = true;
+    }
     const double distance = has_scale ? distance_for(number) : unknown;
     Summary& verdict = report_.verdict;
     if (survey.fresnel_number) {
@@ -119,6 +126,7 @@ class Tuner {
     }
     if (settings_->knows(Fact::distance)) verdict.line("given", to_text(found_.geometries[0].distance));
     verdict.add({{"fresnel_number", number}, {"distance_m", distance}});
+    if (has_scale && survey.fresnel_number) describe_source(number);
     conclude(survey.doubt);
     found_.method = Method::ctf;
     if (!settings_->knows(Fact::material)) found_.delta_beta = 1000;
@@ -135,6 +143,8 @@ class Tuner {
       // These pictures are for judging the focus, which a cloudy background would hide.
       at.ctf = {.alpha_low = 1e-2, .divide_by_mean = true};
       at.padding = Border::symmetric;
+      at.level_background = at.nonlinear.non_negative = false;
+      at.alignment = {};
       at.pixel_size = found_.sample_pixel_size();
       at.geometries = {{fresnel_number(at.pixel_size, at.energy, units::m) / tried * units::m}};
     }
@@ -164,6 +174,24 @@ class Tuner {
     const double plane = fresnel_number(found_.pixel_size, found_.energy, units::m) / number;
     const double source = found_.geometries[0].source_distance.value_or(Length{}).value();
     return source > 0 ? 2 * plane / (1 + std::sqrt(1 + 4 * plane / source)) : plane;
+  }
+
+  /// With R + z = L, that is F = p²R/(λL(L - R)).
+  [[nodiscard]] Length source_within(Length length, double number) const {
+    return length / (1 + fresnel_number(found_.pixel_size, found_.energy, length) / number);
+  }
+
+  /// Without the whole length, this is the other answer: the source distance if the given distance holds.
+  void describe_source(double number) {
+    const Geometry& geometry = found_.geometries[0];
+    const double plane = fresnel_number(found_.pixel_size, found_.energy, geometry.distance);
+    // Magnification only lowers the number, so a plane wave's must be above it.
+    if (!has_found_source_ && !(settings_->knows(Fact::distance) && plane > 2 * number)) return;
+    const Length source =
+        has_found_source_ ? *geometry.source_distance : geometry.distance / (plane / number - 1);
+    report_.verdict.line("source distance", to_text(source, 4),
+                         has_found_source_ ? "" : ", if instead the given distance is right");
+    report_.verdict["source_distance_m"] = source.value();
   }
 
   void set_series(const std::string& key, const std::string& values, double best) {
@@ -231,7 +259,9 @@ class Tuner {
     if (report_.axes[0].key == "delta_beta") {
       Field(estimate)["delta_beta"].set(format_number(found_.delta_beta, 4));
     } else {
-      Field(estimate)["distance"].set(to_text(found_.geometries[0].distance, 4));
+      Field(estimate)["distance"].set(to_text(found_.geometries[0].distance, has_found_source_ ? 7 : 4));
+      if (has_found_source_)
+        Field(estimate)["source_distance"].set(to_text(*found_.geometries[0].source_distance, 5));
       if (!settings["method"]) settings["method"].set("ctf");
     }
     overlay_holding_beta(settings.node(), estimate);
@@ -247,6 +277,7 @@ class Tuner {
   Retrieval found_;
   std::vector<Retrieval> shown_;
   bool has_config_ = false;
+  bool has_found_source_ = false;
   Report report_;
 };
 
@@ -262,12 +293,15 @@ class Tune final : public Command {
     const Options own{
         output_option(output_, "DIR", "The folder for the report; without it, only the estimate", optional),
         {"estimate", estimates().form, read_estimate, "By default the ratio; the distance is for a hologram"},
+        {"source_to_detector", length_, quantity<Length>(positive),
+         "With it, the distance that is estimated is from the source, or the focus, to the sample"},
         {"series", ratios, read_series, "The delta/beta to show: a,b,c or FROM:TO:STEPS[:log]"}};
     return request_.options(required) + own;
   }
 
   Summary run(Job& job) override {
     require(!seeks_distance_ || series_.empty(), "--series has no effect with --estimate distance");
+    require(seeks_distance_ || !length_, "--source-to-detector has no effect without --estimate distance");
     job.precision = Precision::float32;
     job.wake_device();
     request_.dispensable = {Fact::material};
@@ -281,7 +315,7 @@ class Tune final : public Command {
     for (const Words& messages : {data.warnings, data.notes_on_levels()}) job.warn(messages);
 
     Tuner tuner(job, data);
-    seeks_distance_ ? tuner.estimate_distance() : tuner.estimate_ratio(series_);
+    seeks_distance_ ? tuner.estimate_distance(length_) : tuner.estimate_ratio(series_);
     Summary summary = tuner.verdict();
     if (data.scans[0].projections->frames() > 1)
       summary.line("frame", data.first_frame, "; --frames N picks another");
@@ -289,7 +323,8 @@ class Tune final : public Command {
     if (output_.value_or("").empty()) return summary;
 
     io::Parameters record = data.record({});
-    record.emplace_back("tune", concat(estimates().show(seeks_distance_), " ", series_));
+    record.emplace_back("tune", concat(estimates().show(seeks_distance_), " ", series_,
+                                       length_ ? to_text(*length_, 12) : ""));
     const Staging& staging =
         job.stage(folder_of(*output_, {"report.html", "results.csv", "best.yaml"}, data.files), record, 1);
     const Path input = request_.inputs.empty() ? "an array" : request_.inputs[0];
@@ -305,6 +340,7 @@ class Tune final : public Command {
   RetrievalRequest request_;
   std::optional<Path> output_;
   bool seeks_distance_ = false;
+  std::optional<Length> length_;
   std::string series_;
 };
 

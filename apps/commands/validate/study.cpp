@@ -209,7 +209,8 @@ std::string Study::draw(Backend& backend, int point, const Image& thickness) con
   return scene.to_json();
 }
 
-Outcome Study::run(Backend& backend, int point, Timings* timings) {
+Outcome Study::run(Backend& backend, int point, const RunOptions& options) {
+  Timings* timings = options.timings;
   timed(timings, "simulate", [&] { load(backend, point); });
   const Retrieval& retrieval = retrieval_at(point);
   Outcome outcome{.seeds = static_cast<int>(loaded_.seeds.size()),
@@ -224,14 +225,15 @@ Outcome Study::run(Backend& backend, int point, Timings* timings) {
   kernels::Tally tally;
   for (SimulationRetriever& seed : loaded_.seeds) {
     Image thickness;
-    timed(timings, "retrieve", [&] { thickness = seed.run(retrieval); });
+    timed(timings, "retrieve", [&] { thickness = seed.run(retrieval, options.observer); });
     timed(timings, "metrics", [&] { runs.push_back(loaded_.yardstick->measure(thickness)); });
     if (runs.size() == 1)
       timed(timings, "pictures", [&] { outcome.scene = draw(backend, point, thickness); });
     tally.include(seed.tally());
   }
   summarise(runs, outcome);
-  std::ranges::copy(advice_on(tally), std::back_inserter(outcome.warnings));
+  for (const Words& advice : {advice_on(tally), advice_on(loaded_.seeds[0].reports())})
+    std::ranges::copy(advice, std::back_inserter(outcome.warnings));
   return outcome;
 }
 

@@ -54,7 +54,7 @@ class Study {
   [[nodiscard]] const Retrieval& retrieval_at(int point) const { return points_[point].retrieval; }
 
   /// It simulates only if the last point needed another simulation.
-  Outcome run(Backend& backend, int point, Timings* timings);
+  Outcome run(Backend& backend, int point, const RunOptions& options);
   /// The thickness and the truth of the first seed, on the host.
   std::array<Image, 2> images_at(Backend& backend, int point);
   [[nodiscard]] int simulations() const { return simulations_; }

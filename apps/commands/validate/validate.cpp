@@ -112,7 +112,7 @@ class Validate final : public Command {
   Outcome run_point(Job& job, Study& study, int point) {
     job.heed_stop();
     ++made_;
-    return study.run(job.backend(), point, job.run.timings);
+    return study.run(job.backend(), point, job.run);
   }
 
   void into_memory(Job& job, Study& study) {
