@@ -8,7 +8,8 @@ source "$(dirname "$0")/common.sh"
 device=${1:-$(has_gpu && echo cuda || echo cpu)}
 install_build_packages
 install_packages openmpi-bin
-use_python_packages numpy scipy nabu algotom opencv-python-headless
+use_python_packages numpy scipy nabu algotom opencv-python-headless pyyaml tifffile
+pip install --quiet hotopy || echo "hotopy could not be installed"
 build_with_python phaseline phaseline-bench phaseline_python
 if [[ $device == cuda ]]; then
   python3 -c 'import cupy' 2>/dev/null || use_python_packages "cupy-cuda$(nvidia-smi | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')x"

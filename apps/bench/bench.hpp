@@ -61,6 +61,7 @@ void fill_random(const Image& image, double low, double high, unsigned seed) {
 void time_device_copy(const Setup& setup);
 void time_retrieval(const std::string& name, Extent frame, const Setup& setup);
 void time_host_to_host(const Setup& setup);
+void time_holography(const Setup& setup);
 void time_file_to_file(const Setup& setup);
 void time_formation(const std::string& name, int size, int energies, const Setup& setup);
 void time_detector_field(const Setup& setup);

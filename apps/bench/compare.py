@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import filter_peers
+import holography_peers
 import peers
 import scaling
 
@@ -123,7 +124,7 @@ def print_stages(ours: Times) -> None:
 def compare_gpu(bench: Path, script: Path) -> None:
     baselines = run_baselines(script)
     workloads = ["copy", *FLOORS, "host", "files", "T1", "S3", *SIMULATION, "mesh", "F1", "stages", "sweep"]
-    ours = run_phaseline(bench, "cuda", workloads + TOMOGRAPHY)
+    ours = run_phaseline(bench, "cuda", [*workloads, *TOMOGRAPHY, "H1"])
     for workload, floor in FLOORS.items():
         if workload in baselines:
             print_ratio(ours, workload, "cuFFT baseline", baselines[workload])
@@ -136,6 +137,7 @@ def compare_gpu(bench: Path, script: Path) -> None:
     print_ratio(ours, "R1 host to host", "pinned download", ours["pinned download"])
     print_files(ours)
     print_slices(ours, script.with_name("gpu_peers.py"))
+    holography_peers.compare("cuda", script.parents[1], ours["H1 iteration"])
     print_detector_fields(ours, script)
     print_simulation(ours, "S1")
     print_ratio(ours, "F1 Gaussian", "a copy of the frame", ours["copy of 1 GiB"] / 4)
@@ -147,7 +149,7 @@ def compare_gpu(bench: Path, script: Path) -> None:
     print_stages(ours)
 
 
-def compare_cpu(bench: Path) -> None:
+def compare_cpu(bench: Path, shared: Path) -> None:
     ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY])
     nabu = {workload: peers.nabu_cpu(shape) for workload, shape in FRAMES.items()}
     for workload, theirs in nabu.items():
@@ -157,6 +159,7 @@ def compare_cpu(bench: Path) -> None:
     print_simulation(ours, "S1-2048")
     print_files(ours)
     print_slices(ours, None)
+    holography_peers.compare("cpu", shared, 0)
     filter_peers.compare_steps()
     ranks = [count for count in (1, 2, 4, 8, 16) if count <= peers.THREADS]
     scaling.compare_ranks(bench.with_name("phaseline"), "cpu", ranks)
@@ -172,7 +175,7 @@ def main() -> None:
     if arguments.device == "cuda":
         compare_gpu(arguments.bench, arguments.baselines)
     else:
-        compare_cpu(arguments.bench)
+        compare_cpu(arguments.bench, arguments.baselines.parents[1])
 
 
 if __name__ == "__main__":

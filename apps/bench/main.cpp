@@ -92,6 +92,7 @@ void run(const std::vector<std::string>& arguments) {
       {"mesh", time_mesh},
       {"F1", time_f1},
       {"stages", time_filter_stages},
+      {"H1", time_holography},
       {"V1", time_slices},
       {"V2", time_volume_in_memory},
       {"V2-files", time_volume_in_files},
