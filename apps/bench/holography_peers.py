@@ -99,7 +99,9 @@ def compare_cases(folder: Path) -> None:
             threads=1,
         )
         theirs = tikhonov(case, frames, tifffile.imread(support) if support else None, TUNED[name])
-        print_row(f"{name}, one core", median_us(ours, 1, 3), "HoToPy's tuned Tikhonov", median_us(theirs, 1, 1))
+        print_row(
+            f"{name}, one core", median_us(ours, 1, 3), "HoToPy's tuned Tikhonov", median_us(theirs, 1, 1)
+        )
 
 
 def compare(device: str, shared: Path, iteration_us: float) -> None:

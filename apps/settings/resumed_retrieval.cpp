@@ -5,7 +5,8 @@ namespace phaseline::app {
 void keep_defaults_begun_with(const Words& record, const RetrievalDefaults& defaults, const Field& settings) {
   const auto recorded = [&](const std::string& key) {
     const std::string start = key + " = ";
-    const auto line = std::ranges::find_if(record, [&](const std::string& one) { return one.starts_with(start); });
+    const auto line =
+        std::ranges::find_if(record, [&](const std::string& one) { return one.starts_with(start); });
     return line == record.end() ? "" : line->substr(start.size());
   };
   const std::string method = recorded("method");

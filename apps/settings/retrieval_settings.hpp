@@ -57,8 +57,8 @@ struct RetrievalSettings {
 
 void check_retrieval_keys(const Field& settings);
 
-/// Release 1d41131 had no defaults of their own for holograms. If `record` is that of one of its runs, this gives
-/// the settings that are not stated the values that it began with.
+/// Release 1d41131 had no defaults of their own for holograms. If `record` is that of one of its runs, this
+/// gives the settings that are not stated the values that it began with.
 void keep_defaults_begun_with(const Words& record, const RetrievalDefaults& defaults, const Field& settings);
 /// The materials are those of the document that the settings belong to.
 RetrievalSettings read_retrieval(const Field& settings, const RetrievalDefaults& defaults);

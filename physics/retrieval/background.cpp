@@ -158,7 +158,7 @@ void BackgroundLeveller::measure(const Image& map) {
 }
 
 std::vector<double> BackgroundLeveller::await_cells() const {
-backend_->wait();
+  backend_->wait();
   const std::vector<double> quarters = to_doubles(quarters_on_host_);
   std::vector<double> means(surface_.size());
   for (int y = 0; y < least_side; ++y) {

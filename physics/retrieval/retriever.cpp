@@ -116,7 +116,8 @@ void Retriever::run(const std::vector<Image>& frames, int first, const Image& ou
     const int group = plan_->group;
     const auto corrected = [&](int index) {
       std::vector<Image> part(frames.size());
-      std::ranges::transform(frames, part.begin(), [&](const Image& input) { return input.slice(index * group, group); });
+      std::ranges::transform(frames, part.begin(),
+                             [&](const Image& input) { return input.slice(index * group, group); });
       return corrector_.run(part, first + index * group);
     };
     solver_->run_in_turn(corrected, frames[0].frames() / group, out);

@@ -31,7 +31,8 @@ void advise_on_geometry(const Experiment& experiment, Assessment& found) {
   };
   if (found.fresnel_number < holographic_limit) {
     found.advice.push_back(
-        concat("edges show several fringes: retrieve with --method ctf if the object is weak, with nonlinear if it is not, or, for Paganin's method, ",
+        concat("edges show several fringes: retrieve with --method ctf if the object is weak, with nonlinear "
+               "if it is not, or, for Paganin's method, ",
                move_to(effective * (found.fresnel_number / (2 * holographic_limit)))));
   } else if (!found.is_near_field) {
     found.advice.push_back(concat("the sharpest rim bends rays by ", format_number(found.deflection_px, 2),

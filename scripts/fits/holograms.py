@@ -22,7 +22,9 @@ def ball(x: Array, y: Array, radius: float) -> Array:
 
 
 def balls(count: int, radii: tuple[float, float], reach: float, lag_per_px: float, seed: int = 1) -> Shape:
-    places = np.random.default_rng(seed).uniform([-reach, -reach, radii[0]], [reach, reach, radii[1]], (count, 3))
+    places = np.random.default_rng(seed).uniform(
+        [-reach, -reach, radii[0]], [reach, reach, radii[1]], (count, 3)
+    )
     return lambda x, y: np.asarray(sum(2 * r * lag_per_px * ball(x - a, y - b, r) for a, b, r in places))
 
 
@@ -86,7 +88,9 @@ class Scene:
         loss = self.absorption(x, y) if self.absorption else lag / self.delta_beta
         frequencies = np.fft.fftfreq(x.size, 1 / FINENESS)
         squares = frequencies[None, :] ** 2 + frequencies[:, None] ** 2
-        wave = np.fft.ifft2(np.fft.fft2(np.exp(-1j * lag - loss)) * np.exp(-1j * np.pi * squares / fresnel_number))
+        wave = np.fft.ifft2(
+            np.fft.fft2(np.exp(-1j * lag - loss)) * np.exp(-1j * np.pi * squares / fresnel_number)
+        )
         blur = np.exp(-((np.pi * self.blur_fwhm_px) ** 2) * squares / (4 * np.log(2)))
         return self.pixels_of(np.fft.ifft2(np.fft.fft2(np.abs(wave) ** 2) * blur).real)
 
@@ -96,7 +100,9 @@ class Scene:
 
     @cached_property
     def holograms(self) -> list[Array]:
-        return [self.counted(self.intensity(number), seed) for seed, number in enumerate(self.fresnel_numbers)]
+        return [
+            self.counted(self.intensity(number), seed) for seed, number in enumerate(self.fresnel_numbers)
+        ]
 
     def keywords(self) -> dict[str, Any]:
         """The physical parameters, for phaseline.retrieve."""

@@ -29,7 +29,9 @@ def by_hotopy(scene: Scene, alpha: float, variation: float) -> Array:
     given = {"betadelta": 1 / scene.delta_beta, "alpha": (0, alpha)}
     if variation:
         given |= {"alpha_tv": variation, "delta_tv": 0.01}
-    solver = (holo.TikhonovTV if variation else holo.Tikhonov)(padded.shape[1:], scene.fresnel_numbers, **given)
+    solver = (holo.TikhonovTV if variation else holo.Tikhonov)(
+        padded.shape[1:], scene.fresnel_numbers, **given
+    )
     phase = solver(padded, constraints=holo.Constraints(phase_max=0), max_iter=300, rtol=1e-4).numpy()
     return np.asarray(phase[margin:-margin, margin:-margin] - scene.phase)
 

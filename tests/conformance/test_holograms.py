@@ -23,7 +23,9 @@ def test_the_fit_beats_the_best_of_hotopy(name):
         "--method nonlinear --non-negative --quantity phase -o phase.tif"
     )
     error = phaseline.read("phase.tif")[0] - phaseline.read(folder / case["truth"])[0]
-    assert np.std(error) <= min(one["rms_no_offset"] for one in case["references"] if one["program"] == "hotopy")
+    assert np.std(error) <= min(
+        one["rms_no_offset"] for one in case["references"] if one["program"] == "hotopy"
+    )
     assert np.sqrt(np.mean(error**2)) < 0.04
     assert (summary["converged"], summary["warnings"]) == ([True], [])
     if "object_shifts_px" in case:

@@ -70,7 +70,9 @@ def test_ctf_says_when_the_object_is_not_weak():
 
 def test_a_fit_says_when_it_fails():
     wrong = [1.6 * number for number in POWDER.fresnel_numbers[::-1]]
-    assert "does not reproduce the holograms" in heard(retrieved, POWDER, fresnel_number=wrong, iterations=60)[1]
+    assert (
+        "does not reproduce the holograms" in heard(retrieved, POWDER, fresnel_number=wrong, iterations=60)[1]
+    )
     assert "allow more iterations" in heard(retrieved, FAINT, iterations=3)[1]
 
 
@@ -171,7 +173,9 @@ def test_the_fit_models_a_spectrum():
         constants = phaseline.material("PMMA", energy=f"{energy} keV")
         wavelength_um = 1.239841984e-3 / energy
         lag = 2 * np.pi * constants["delta"] / wavelength_um
-        line = replace(POWDER, shape=lambda x, y, lag=lag: 0.4 * lag * chords(x, y), delta_beta=constants["delta_beta"])
+        line = replace(
+            POWDER, shape=lambda x, y, lag=lag: 0.4 * lag * chords(x, y), delta_beta=constants["delta_beta"]
+        )
         for metres in intensity:
             intensity[metres] += share * line.intensity(0.2**2 / (wavelength_um * metres * 1e6))
     holograms = [FAINT.counted(image, seed) for seed, image in enumerate(intensity.values())]
@@ -189,8 +193,18 @@ def test_a_wobbling_scan_at_four_distances_gives_delta():
         {
             "source": {"energy": "17 keV", "distance": ["40 mm", "41.6 mm", "48 mm", "60 mm"]},
             "sample": [
-                {"shape": "sphere", "radius": "7 um", "center": ["-3 um", "0 um", "2 um"], "material": "SiO2"},
-                {"shape": "sphere", "radius": "3 um", "center": ["8 um", "0 um", "-3 um"], "material": "SiO2"},
+                {
+                    "shape": "sphere",
+                    "radius": "7 um",
+                    "center": ["-3 um", "0 um", "2 um"],
+                    "material": "SiO2",
+                },
+                {
+                    "shape": "sphere",
+                    "radius": "3 um",
+                    "center": ["8 um", "0 um", "-3 um"],
+                    "material": "SiO2",
+                },
             ],
             "detector": {
                 "distance": ["760 mm", "758.4 mm", "752 mm", "740 mm"],
@@ -203,7 +217,9 @@ def test_a_wobbling_scan_at_four_distances_gives_delta():
         },
     )
     succeed("simulate scan.yaml -o scan")
-    summary = succeed("reconstruct scan -o delta.tif --method nonlinear --non-negative --quantity delta --rows 48:49")
+    summary = succeed(
+        "reconstruct scan -o delta.tif --method nonlinear --non-negative --quantity delta --rows 48:49"
+    )
     assert np.std(summary["shifts_px"]) > 0.5
     delta = phaseline.material("SiO2", energy="17 keV")["delta"]
     found = phaseline.read("delta.tif")[0]
@@ -228,7 +244,9 @@ def test_tune_finds_the_distance_from_the_focus():
     scene = replace(SCENES["faint powder"], shape=balls(200, (1, 5), 90, 0.02), fresnel_numbers=[number])
     write_tiff("h.tif", scene.holograms[0])
     line = "tune h.tif --estimate distance --energy 17keV --pixel-size 3um"
-    assert succeed(f"{line} --source-to-detector 1.2m -o out")["source_distance_m"] == pytest.approx(source, rel=0.01)
+    assert succeed(f"{line} --source-to-detector 1.2m -o out")["source_distance_m"] == pytest.approx(
+        source, rel=0.01
+    )
     assert succeed(f"{line} --distance 1.17m")["source_distance_m"] == pytest.approx(source, rel=0.01)
     again = succeed("retrieve h.tif -o p.tif --config out/best.yaml --delta-beta 300")
     assert again["magnification"] == pytest.approx(length / source, rel=0.01)

@@ -1,12 +1,13 @@
 """What earlier releases wrote still opens. The files in tests/stored are never made again."""
 
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import phaseline
 import pytest
-from support import DEVICE, ROOT, succeed
+from support import DEVICE, ROOT, noise, succeed, write_tiff
 
 RAMP = np.arange(2 * 6 * 8).reshape(2, 6, 8)
 
@@ -68,3 +69,20 @@ def test_a_watch_is_taken_up():
     Path("watched/attenuation_00001.tif").unlink()
     assert succeed("filter --watch folder -o watched/ --step flip --resume --stop-after 1")["frames"] == 1
     assert (phaseline.read("watched") == phaseline.read("folder")[..., ::-1]).all()
+
+
+@pytest.mark.parametrize(
+    ("method", "defaults_then"),
+    [("ctf", ""), ("nonlinear", "--iterations 4 --psf-fwhm 1px --padded-size 192x192")],
+)
+def test_holograms_are_finished_with_the_defaults_that_they_began_with(method, defaults_then):
+    for index in range(3):
+        write_tiff(f"in/h_{index}.tif", noise(64, 64, seed=index))
+    line = f"retrieve --method {method} --energy 15keV --distance 1cm --pixel-size 0.1um --material PMMA"
+    begin = f"{line} --no-level-background {defaults_then}"
+    succeed(f"{begin} in -o whole.tif")
+    succeed(f"{begin} --watch in -o out/ --stop-after 1")
+    record = Path("out/.phaseline-live")
+    record.write_text(re.sub("level_background = .*\n", "", record.read_text()))
+    assert succeed(f"{line} --watch in -o out/ --resume --stop-after 2")["frames"] == 2
+    assert (phaseline.read("out") == phaseline.read("whole.tif")).all()

@@ -19,7 +19,9 @@ DiffractionSpec diffraction_spec(Extent grid, Region window, int energies) {
   DiffractionSpec spec{{grid, window, {}}, {0.004, 0.01, 0.017}};
   for (int line = 0; line < energies; ++line) {
     const Energy energy = (15.0 + line) * units::keV;
-    const auto of = [&](int m) { return interaction_of({indices.at(m).imag(), indices.at(m).real()}, energy); };
+    const auto of = [&](int m) {
+      return interaction_of({indices.at(m).imag(), indices.at(m).real()}, energy);
+    };
     spec.lines.push_back(
         {{0.5 + line, 0}, {of(0), of(1)}, fresnel_chirp(grid, {0.25 * units::um, 0.3 * units::um}, energy)});
   }
@@ -145,7 +147,8 @@ TEST_CASE("the GPU's passes of diffraction do so when run on the host", "[diffra
   const std::size_t rung = GENERATE(0, 1, 2, 3);
   const GridLayout layout{host_layouts.at(rung), host_layouts.at((rung + 1) % host_layouts.size())};
   const Extent grid{layout.rows.length(), layout.columns.length()};
-  const Region window = rung % 2 == 0 ? Region{{21, 2}, {grid.width - 50, grid.height - 9}} : Region{{}, grid};
+  const Region window =
+      rung % 2 == 0 ? Region{{21, 2}, {grid.width - 50, grid.height - 9}} : Region{{}, grid};
   const DiffractionSpec spec = diffraction_spec(grid, window, rung < 2 ? 2 : 1);
   check_against_general(*cpu, *gpu::make_fused_diffraction(*cpu, run_on_host, spec, layout), spec);
 }

@@ -45,8 +45,8 @@ TEST_CASE("detection weakens a wave as the blur and the pixel do", "[resampling]
   const Values found = resampled(tabulate({80, 1}, [&](int x, int /*y*/) { return wave(x); }),
                                  detection(pixels, sigma, Border::periodic), averaging({1, 1}));
   CAPTURE(sigma, pixels.spacing);
-  CHECK(max_difference(found, tabulate({30, 1}, [&](int x, int /*y*/) { return gain * wave(pixels.at(x)); })) <
-        0.01);
+  CHECK(max_difference(
+            found, tabulate({30, 1}, [&](int x, int /*y*/) { return gain * wave(pixels.at(x)); })) < 0.01);
 }
 
 TEST_CASE("a transposed map is the adjoint", "[resampling]") {

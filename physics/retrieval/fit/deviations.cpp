@@ -16,12 +16,12 @@ void Deviations::fit_illumination(const HologramFit& fit, int terms, bool has_ba
   // Chosen, as an RMS share of the beam. A term that is fitted for nothing takes from a smooth object.
   constexpr double least_error = 0.0015;
   const int count = static_cast<int>(deviations_.size());
-  std::vector<kernels::Illumination> errors(count);
+  std::vector<kernels::FlatError> errors(count);
   for (int index = 0; index < count; ++index) errors[index] = fit.illumination_error(index);
   for (int term = 0; term < terms; ++term) {
     double common = 0;
-    for (const kernels::Illumination& error : errors) common += has_background ? 0 : error[term] / count;
-    const auto is_large = [&](const kernels::Illumination& error) {
+    for (const kernels::FlatError& error : errors) common += has_background ? 0 : error[term] / count;
+    const auto is_large = [&](const kernels::FlatError& error) {
       return std::abs(error[term] - common) * std::sqrt(kernels::Quadratics<double>::power[term]) >
              least_error;
     };

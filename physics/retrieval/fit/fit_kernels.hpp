@@ -23,7 +23,7 @@ struct Quadratics {
 };
 
 /// The logarithm of the beam over its flat, as factors on the Quadratics.
-using Illumination = std::array<double, Quadratics<double>::count>;
+using FlatError = std::array<double, Quadratics<double>::count>;
 
 /// A hologram, transposed and divided by its illumination, with zeros outside `fitted`, a region of the
 /// result.
@@ -32,7 +32,7 @@ struct TakeHologram {
   Pixels<Real> out;
   Pixels<const Real> in;
   Region fitted;
-  Illumination illumination;
+  FlatError illumination;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
     const Offset at{x - fitted.origin.x, y - fitted.origin.y};

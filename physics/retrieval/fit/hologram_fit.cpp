@@ -100,11 +100,11 @@ void HologramFit::precondition(const Image& in, const Image& out) {
     preconditioners_[map].filter->run(in.frame(map), {}, out.frame(map), unused_tally_);
 }
 
-kernels::Illumination HologramFit::illumination_error(int hologram) const {
+kernels::FlatError HologramFit::illumination_error(int hologram) const {
   const Region region = fitted(hologram);
   const kernels::Sums moments =
       backend_->sum<kernels::ResidualMoments>(region.extent, residual_.frame(hologram), region);
-  kernels::Illumination error{};
+  kernels::FlatError error{};
   for (std::size_t k = 0; k < error.size(); ++k)
     error[k] =
         -moments[k] / (kernels::Quadratics<double>::power[k] * static_cast<double>(region.extent.area()));

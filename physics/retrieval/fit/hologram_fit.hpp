@@ -23,7 +23,7 @@ double penalise(Backend& backend, const Image& map, const Prior& prior, const Im
 /// What sets one hologram apart from the model of a still object in the beam of its flat.
 struct Deviation {
   Shift shift;
-  kernels::Illumination illumination{};
+  kernels::FlatError illumination{};
 };
 
 class HologramFit final : public Objective {
@@ -45,7 +45,7 @@ class HologramFit final : public Objective {
   /// The rest are of the last evaluation. This is its RMS residual, as a share of the empty beam.
   [[nodiscard]] double misfit() const { return misfit_; }
   /// What to add to a hologram's illumination and to its shift, for the least misfit with these maps.
-  [[nodiscard]] kernels::Illumination illumination_error(int hologram) const;
+  [[nodiscard]] kernels::FlatError illumination_error(int hologram) const;
   [[nodiscard]] Shift shift_error(int hologram) const;
   /// Measured less modelled, for the part of each hologram that starts at `origin`.
   void write_residuals(const Image& out, Offset origin) const;
