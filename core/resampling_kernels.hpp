@@ -25,13 +25,14 @@ struct MapRows {
     std::array<const Real*, Rows> rows{};
     unrolled<Rows>([&](int i) { rows[i] = &in(0, clamp(top + i * stride, 0, last), frame); });
     std::array<Real, Rows> sums{};
+    if (add) unrolled<Rows>([&](int i) { sums[i] = out(x, clamp(top + i * stride, 0, last), frame); });
     for (int k = 0; k < taps.extent.height; ++k) {
       const Tap<Real> tap = taps(x, k);
       unrolled<Rows>([&](int i) { sums[i] += tap.weight * rows[i][tap.input]; });
     }
     unrolled<Rows>([&](int i) {
       const int y = top + i * stride;
-      if (y <= last) out(x, y, frame) = add ? out(x, y, frame) + sums[i] : sums[i];
+      if (y <= last) out(x, y, frame) = sums[i];
     });
   }
 
@@ -61,6 +62,7 @@ struct MapColumns {
     const int last = out.extent.height - 1;
     const Real* line = &in(x, 0, frame);
     std::array<Real, Rows> sums{};
+    if (add) unrolled<Rows>([&](int i) { sums[i] = out(x, clamp(top + i * stride, 0, last), frame); });
     for (int k = 0; k < taps.extent.height; ++k) {
       const Tap<Real>* of_rows = &taps(0, k);
       unrolled<Rows>([&](int i) {
@@ -70,7 +72,7 @@ struct MapColumns {
     }
     unrolled<Rows>([&](int i) {
       const int y = top + i * stride;
-      if (y <= last) out(x, y, frame) = add ? out(x, y, frame) + sums[i] : sums[i];
+      if (y <= last) out(x, y, frame) = sums[i];
     });
   }
 

@@ -143,14 +143,17 @@ class CudaBackend final : public Backend {
 
   std::vector<kernels::Sums> partial_sums(kernels::Launch launch) override {
     constexpr int most_blocks = 1024;
-    if (partial_sums_.empty())
-      partial_sums_ = allocate({most_blocks, sizeof(kernels::Sums)}, PixelType::uint8, 1);
-    std::vector<kernels::Sums> blocks(std::clamp(launch.extent.height, 1, most_blocks));
-    launch.parts = {partial_sums_.data<kernels::Sums>(), blocks.size()};
+    if (!partial_sums_) {
+      // The blocks write straight to the host: a copy would take longer than many a kernel.
+      void* pinned = nullptr;
+      select();
+      check(cudaMallocHost(&pinned, most_blocks * sizeof(kernels::Sums)), "pin memory for sums");
+      partial_sums_.reset(static_cast<kernels::Sums*>(pinned));
+    }
+    launch.parts = std::span(partial_sums_.get(), std::clamp(launch.extent.height, 1, most_blocks));
     run(launch);
-    copy_bytes(launch.parts.data(), blocks.data(), launch.parts.size_bytes());
     wait();
-    return blocks;
+    return {launch.parts.begin(), launch.parts.end()};
   }
 
   [[nodiscard]] bool fits(GridLayout layout) const {
@@ -172,7 +175,7 @@ class CudaBackend final : public Backend {
   int threads_;
   int shared_limit_ = 0;
   std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_{nullptr, cudaStreamDestroy};
-  Image partial_sums_;
+  std::unique_ptr<kernels::Sums, cudaError_t (*)(void*)> partial_sums_{nullptr, cudaFreeHost};
 };
 
 }  // namespace

@@ -29,19 +29,24 @@ class FusedFilter final : public FourierFilter {
   }
 
  private:
-  void filter(const Image& frames, const Image& calibration, const Image& out,
-              kernels::Tally* tally) override {
+  void filter(std::span<const RawFrames> stacks, const Image& out, kernels::Tally* tally) override {
     const int inputs = spec().inputs();
+    if (stacks.size() > 1) {
+      for (int input = 0; input < inputs; ++input) transform_rows(stacks[input], input, tally);
+      return finish(out, tally);
+    }
     for (int first = 0; first < out.frames(); first += outputs_per_launch_) {
       const int count = std::min(outputs_per_launch_, out.frames() - first);
-      run_passes(readable(frames.slice(first * inputs, count * inputs), calibration, tally),
-                 out.slice(first, count), tally);
+      transform_rows({stacks[0].frames.slice(first * inputs, count * inputs), stacks[0].calibration}, 0,
+                     tally);
+      finish(out.slice(first, count), tally);
     }
   }
 
   /// The row pass reads the two common pixel types. Frames of the others are corrected into floats first.
-  kernels::Radiographs<float> readable(const Image& frames, const Image& calibration, kernels::Tally* tally) {
-    const auto raw = radiographs<float>(frames, calibration, tally);
+  kernels::Radiographs<float> readable(const RawFrames& stack, kernels::Tally* tally) {
+    const Image& frames = stack.frames;
+    const auto raw = radiographs<float>(stack, tally);
     if (frames.type() == PixelType::uint16 || frames.type() == PixelType::float32) return raw;
     if (corrected_.empty())
       corrected_ = backend().allocate(frames.extent(), PixelType::float32, storage_.frames());
@@ -50,14 +55,22 @@ class FusedFilter final : public FourierFilter {
     return as_radiographs<float>(corrected_, {}, tally);
   }
 
-  void run_passes(const kernels::Radiographs<float>& frames, const Image& out, kernels::Tally* tally) {
+  [[nodiscard]] Spectra spectra_from(int first) const {
+    return {storage_.frame(first).data<Value>(), storage_.width() / 2, storage_.height()};
+  }
+
+  void transform_rows(const RawFrames& stack, int first, kernels::Tally* tally) {
+    launch_(
+        ForwardRows{readable(stack, tally), spec().padding, tables_.row_twiddles.get(), spectra_from(first)},
+        tables_.layout.rows, {stack.frames.frames(), storage_.height() / 4});
+  }
+
+  void finish(const Image& out, kernels::Tally* tally) {
     const GridLayout layout = tables_.layout;
     const kernels::Padding& padding = spec().padding;
     const Region window = spec().window;
     const int inputs = spec().inputs();
-    const Spectra spectra{storage_.data<Value>(), storage_.width() / 2, storage_.height()};
-    launch_(ForwardRows{frames, padding, tables_.row_twiddles.get(), spectra}, layout.rows,
-            {out.frames() * inputs, spectra.height / 4});
+    const Spectra spectra = spectra_from(0);
     launch_(FilterColumns{.spectra = spectra,
                           .frame_height = spec().frame.height,
                           .padding = padding,

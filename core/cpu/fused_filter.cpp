@@ -124,15 +124,13 @@ class FusedFilter final : public FourierFilter {
     int negative;
   };
 
-  void filter(const Image& frames, const Image& calibration, const Image& out,
-              kernels::Tally* tally) override {
+  void filter(std::span<const RawFrames> stacks, const Image& out, kernels::Tally* tally) override {
     const auto each = [&](int count, const auto& pass) {
       pool_->for_each(count, [&](int index, int thread) { pass(index, lines_.frame(thread).data<Point>()); });
     };
     for (int output = 0; output < out.frames(); ++output) {
       for (int input = 0; input < spec().inputs(); ++input) {
-        const auto frame =
-            radiographs<float>(frames.frame(output * spec().inputs() + input), calibration, tally);
+        const auto frame = radiographs<float>(frame_of(stacks, output, input), tally);
         each(divide_up(spec().frame.height, band_rows), [&](int band, Point* line) {
           read_rows(frame, band * band_rows, line);
           rows_.forward(line);

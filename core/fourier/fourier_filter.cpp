@@ -29,15 +29,12 @@ class GeneralFilter final : public FourierFilter {
  private:
   using Complex = kernels::Complex<Real>;
 
-  void filter(const Image& frames, const Image& calibration, const Image& out,
-              kernels::Tally* tally) override {
+  void filter(std::span<const RawFrames> stacks, const Image& out, kernels::Tally* tally) override {
     const kernels::Padding& padding = spec().padding;
     const Offset origin{padding.origin.x + spec().window.origin.x, padding.origin.y + spec().window.origin.y};
     for (int output = 0; output < out.frames(); ++output) {
-      for (int input = 0; input < spec().inputs(); ++input) {
-        add_filtered(radiographs<Real>(frames.frame(output * spec().inputs() + input), calibration, tally),
-                     input);
-      }
+      for (int input = 0; input < spec().inputs(); ++input)
+        add_filtered(radiographs<Real>(frame_of(stacks, output, input), tally), input);
       fft_->inverse(spectra_.frame(0), padded_);
       backend().template launch<kernels::Finish>(out.frame(output), padded_, origin, spec().conversion,
                                                  tally);
@@ -94,17 +91,27 @@ GainTable tabulate_gain(Backend& backend, const FrequencySum& terms, int inputs,
   return {upload(backend, gains)};
 }
 
-void FourierFilter::run(const Image& frames, const Image& calibration, const Image& out,
-                        const DeviceTally& tally) {
+void FourierFilter::run(std::span<const RawFrames> stacks, const Image& out, const DeviceTally& tally) {
   const Memory memory = backend_->memory();
-  if (is_complex(frames.type())) throw InputError("radiographs must be real, not ", name_of(frames.type()));
-  frames.require(memory, spec_.frame, frames.type());
+  int count = 0;
+  for (const auto& [frames, calibration] : stacks) {
+    if (is_complex(frames.type())) throw InputError("radiographs must be real, not ", name_of(frames.type()));
+    frames.require(memory, spec_.frame, frames.type());
+    if (!calibration.empty()) calibration.require(memory, spec_.frame, complex_type(spec_.precision));
+    require(stacks.size() == 1 || (frames.frames() == 1 && out.frames() == 1),
+            "frames that lie apart are filtered for one output at a time");
+    count += frames.frames();
+  }
   out.require(memory, spec_.window.extent, real_type(spec_.precision));
-  if (!calibration.empty()) calibration.require(memory, spec_.frame, complex_type(spec_.precision));
-  require(frames.frames() == out.frames() * spec_.inputs(), "the filter needs ",
+  require(count == out.frames() * spec_.inputs(), "the filter needs ",
           counted(kernels::wide(out.frames(), spec_.inputs()), "frame"), " for ",
-          counted(out.frames(), "output"), ", not ", frames.frames());
-  filter(frames, calibration, out, tally.get());
+          counted(out.frames(), "output"), ", not ", count);
+  filter(stacks, out, tally.get());
+}
+
+RawFrames FourierFilter::frame_of(std::span<const RawFrames> stacks, int output, int input) const {
+  if (stacks.size() > 1) return stacks[input];
+  return {stacks[0].frames.frame(output * spec_.inputs() + input), stacks[0].calibration};
 }
 
 std::unique_ptr<FourierFilter> prepare(Backend& backend, const FilterSpec& spec) {

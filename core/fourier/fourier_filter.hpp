@@ -55,12 +55,21 @@ kernels::Radiographs<Real> as_radiographs(const Image& frames, const Image& cali
           tally};
 }
 
+/// Frames of any real type, with one frame of kernels::Calibration or none.
+struct RawFrames {
+  Image frames;
+  Image calibration = {};
+};
+
 class FourierFilter {
  public:
   virtual ~FourierFilter() = default;
 
-  /// `frames` have any real type. `calibration` is one frame of kernels::Calibration, or empty.
-  void run(const Image& frames, const Image& calibration, const Image& out, const DeviceTally& tally);
+  void run(const Image& frames, const Image& calibration, const Image& out, const DeviceTally& tally) {
+    run(std::array{RawFrames{frames, calibration}}, out, tally);
+  }
+  /// The frames lie all in one stack or, for a single output, each in its own.
+  void run(std::span<const RawFrames> stacks, const Image& out, const DeviceTally& tally);
   [[nodiscard]] virtual bool is_fused() const { return true; }
 
  protected:
@@ -68,16 +77,15 @@ class FourierFilter {
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const FilterSpec& spec() const { return spec_; }
   template <class Real>
-  [[nodiscard]] kernels::Radiographs<Real> radiographs(const Image& frames, const Image& calibration,
-                                                       kernels::Tally* tally) const {
-    kernels::Radiographs<Real> result = as_radiographs<Real>(frames, calibration, tally);
+  [[nodiscard]] kernels::Radiographs<Real> radiographs(const RawFrames& raw, kernels::Tally* tally) const {
+    kernels::Radiographs<Real> result = as_radiographs<Real>(raw.frames, raw.calibration, tally);
     result.is_contrast = spec_.takes_contrast;
     return result;
   }
+  [[nodiscard]] RawFrames frame_of(std::span<const RawFrames> stacks, int output, int input) const;
 
  private:
-  virtual void filter(const Image& frames, const Image& calibration, const Image& out,
-                      kernels::Tally* tally) = 0;
+  virtual void filter(std::span<const RawFrames> stacks, const Image& out, kernels::Tally* tally) = 0;
 
   Backend* backend_;
   FilterSpec spec_;

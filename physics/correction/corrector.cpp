@@ -43,8 +43,9 @@ Corrector::Corrector(Backend& queue, CorrectorSpec spec) : queue_(&queue), spec_
     registration_.emplace(queue, spec_.geometries, spec_.frame, spec_.precision, spec_.needs.alignment);
     unregistered_ = allocate(inputs);
   }
-  if (spec_.needs.whole_frames || inputs * spec_.group > 1 || !with_zingers_.empty() || !means_.empty() ||
-      to_cells_) {
+  const bool may_lie_apart = spec_.needs.takes_inputs_apart && !registration_ && blended_calibration_.empty();
+  const bool gathers = spec_.group > 1 || (inputs > 1 && !may_lie_apart);
+  if (spec_.needs.whole_frames || gathers || !with_zingers_.empty() || !means_.empty() || to_cells_) {
     corrected_ = allocate(inputs * spec_.group);
     tally_.emplace(queue);
   }
@@ -59,9 +60,15 @@ void Corrector::add_mean_over(Region area, Border border) {
 }
 
 Corrected Corrector::run(const std::vector<Image>& frames, int first) {
-  if (corrected_.empty())
-    return {frames[0], spec_.flat_fields[0].calibration(*queue_, first, blended_calibration_), first};
   const int inputs = static_cast<int>(frames.size());
+  if (corrected_.empty()) {
+    std::vector<RawFrames> raw(inputs);
+    for (int input = 0; input < inputs; ++input)
+      raw[input] = {frames[input],
+                    spec_.flat_fields[input].calibration(*queue_, first, blended_calibration_)};
+    if (inputs == 1) return {raw[0].frames, raw[0].calibration, first};
+    return {.first = first, .apart = std::move(raw)};
+  }
   Corrected result{.frames = corrected_, .first = first, .unregistered = unregistered_};
   for (int moment = 0; moment < spec_.group; ++moment) {
     const Image out = corrected_.slice(moment * inputs, inputs);

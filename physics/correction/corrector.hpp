@@ -1,6 +1,7 @@
 // From raw frames to transmissions, on one queue.
 #pragma once
 
+#include "core/fourier/fourier_filter.hpp"
 #include "physics/correction/flat_field.hpp"
 #include "physics/correction/registration.hpp"
 
@@ -14,6 +15,8 @@ struct CorrectionNeeds {
   std::optional<kernels::Padding> unit_mean = {};
   /// For Registration.
   GainTable alignment = {};
+  /// True if it can read several inputs where they lie, which saves gathering them.
+  bool takes_inputs_apart = false;
 };
 
 struct CorrectorSpec {
@@ -39,6 +42,12 @@ struct Corrected {
   /// If several inputs were brought onto one grid: the frames on their own pixels, and any shifts.
   Image unregistered = {};
   std::vector<Shift> shifts = {};
+  /// In place of `frames`, for a method that takes them so: one frame of each input.
+  std::vector<RawFrames> apart = {};
+
+  [[nodiscard]] std::vector<RawFrames> stacks() const {
+    return apart.empty() ? std::vector<RawFrames>{{frames, calibration}} : apart;
+  }
 };
 
 class Corrector {
@@ -46,7 +55,9 @@ class Corrector {
   Corrector(Backend& queue, CorrectorSpec spec);
 
   /// True if it only supplies one calibration for all frames, so that a call may take any number.
-  [[nodiscard]] bool takes_batches() const { return corrected_.empty() && blended_calibration_.empty(); }
+  [[nodiscard]] bool takes_batches() const {
+    return corrected_.empty() && blended_calibration_.empty() && spec_.geometries.size() == 1;
+  }
   /// `frames` holds, for each input, the projections from number `first` on. In the result, which lasts until
   /// the next call, the inputs of each moment are neighbours.
   Corrected run(const std::vector<Image>& frames, int first);

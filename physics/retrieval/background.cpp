@@ -3,6 +3,7 @@
 #include <Eigen/Dense>
 
 #include "core/statistics.hpp"
+#include "physics/correction/levels.hpp"
 #include "physics/retrieval/retrieval_kernels.hpp"
 
 namespace phaseline {
@@ -72,7 +73,14 @@ class SurfaceFit {
     };
     weigh(heights_ - local_mean());
     const Cells surface = values_ - heights_ + local_mean();
-    return {{surface.data(), surface.data() + surface.size()}, tolerance_, heights_.maxCoeff()};
+    std::vector<double> empty;
+    for (Eigen::Index cell = 0; cell < values_.size(); ++cell) {
+      if (heights_(cell) <= tolerance_) empty.push_back(values_(cell));
+    }
+    return {{surface.data(), surface.data() + surface.size()},
+            tolerance_,
+            heights_.maxCoeff(),
+            empty.empty() ? 0 : median(empty)};
   }
 
  private:
@@ -143,43 +151,56 @@ BackgroundFit fit_background(std::span<const double> cells) {
   return fit.result();
 }
 
-BackgroundLeveller::BackgroundLeveller(Backend& backend, Extent frame, Precision precision)
+BackgroundLeveller::BackgroundLeveller(Backend& backend, Extent frame, Precision precision, int most_maps)
     : backend_(&backend),
-      quarters_(backend.allocate({least_side, least_side}, real_type(precision), 1)),
-      quarters_on_host_(backend.allocate_staging(quarters_.extent(), quarters_.type(), 1)),
-      surface_(backend.allocate({background_cells, background_cells}, quarters_.type(), 1)),
-      surface_on_host_(backend.allocate_staging(surface_.extent(), surface_.type(), 1)),
+      quarters_(backend.allocate({least_side, least_side}, real_type(precision), most_maps)),
+      quarters_on_host_(backend.allocate_staging(quarters_.extent(), quarters_.type(), most_maps)),
+      surface_(backend.allocate({background_cells, background_cells}, quarters_.type(), most_maps)),
+      surface_on_host_(backend.allocate_staging(surface_.extent(), surface_.type(), most_maps)),
       to_frame_(backend, interpolation(Positions::spanning(background_cells, frame.width)),
                 interpolation(Positions::spanning(background_cells, frame.height)), precision) {}
 
-void BackgroundLeveller::measure(const Image& map) {
-  backend_->launch<kernels::SampleBlocks>(quarters_, map);
-  backend_->copy(quarters_, quarters_on_host_);
+void BackgroundLeveller::measure(const Image& maps) {
+  const Image quarters = quarters_.slice(0, maps.frames());
+  backend_->launch<kernels::SampleBlocks>(quarters, maps);
+  backend_->copy(quarters, quarters_on_host_.slice(0, maps.frames()));
 }
 
-std::vector<double> BackgroundLeveller::await_cells() const {
-  backend_->wait();
-  const std::vector<double> quarters = to_doubles(quarters_on_host_);
-  std::vector<double> means(surface_.size());
-  for (int y = 0; y < least_side; ++y) {
-    for (int x = 0; x < least_side; ++x)
-      means[surface_.extent().index(x / 2, y / 2)] += quarters[quarters_.extent().index(x, y)] / 4;
+std::vector<BackgroundCells> BackgroundLeveller::await_cells(int maps) const {
+  if (maps > 0) backend_->wait();
+  std::vector<BackgroundCells> cells(maps, BackgroundCells(surface_.extent().area()));
+  for (int map = 0; map < maps; ++map) {
+    const std::vector<double> quarters = to_doubles(quarters_on_host_.frame(map));
+    for (int y = 0; y < least_side; ++y) {
+      for (int x = 0; x < least_side; ++x)
+        cells[map][surface_.extent().index(x / 2, y / 2)] += quarters[quarters_.extent().index(x, y)] / 4;
+    }
   }
-  return means;
+  return cells;
 }
 
 BackgroundFit BackgroundLeveller::fit(const Image& map) {
   measure(map);
-  return fit_background(await_cells());
+  return fit_background(await_cells(1).front());
 }
 
-void BackgroundLeveller::subtract(const BackgroundFit& background, const Image& map) {
-  with_real(precision_for(map.type()), [&]<class Real>(Real) {
-    std::ranges::transform(background.surface, surface_on_host_.data<Real>(),
-                           [](double value) { return static_cast<Real>(-value); });
+void BackgroundLeveller::subtract(const std::vector<BackgroundFit>& backgrounds, const Image& maps) {
+  with_real(precision_for(maps.type()), [&]<class Real>(Real) {
+    Real* cell = surface_on_host_.data<Real>();
+    for (const BackgroundFit& background : backgrounds) {
+      for (const double value : background.surface) *cell++ = static_cast<Real>(-value);
+    }
   });
-  backend_->copy(surface_on_host_, surface_);
-  to_frame_.run(surface_, map, true);
+  const Image surfaces = surface_.slice(0, maps.frames());
+  backend_->copy(surface_on_host_.slice(0, maps.frames()), surfaces);
+  to_frame_.run(surfaces, maps, true);
+}
+
+void BackgroundLeveller::restore_zero(const Image& map) {
+  BackgroundFit background = fit(map);
+  if (!background.is_distinct()) return;
+  std::ranges::fill(background.surface, background.level);
+  subtract({background}, map);
 }
 
 SupportFinder::SupportFinder(Backend& backend, Extent frame, Precision precision)

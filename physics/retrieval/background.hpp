@@ -12,18 +12,21 @@ namespace phaseline {
 
 /// The frame is reduced to this many cells along each side.
 inline constexpr int background_cells = 32;
+/// Their means, row by row.
+using BackgroundCells = std::vector<double>;
 
 /// In the unit of the map that it was found in.
 struct BackgroundFit {
   /// As a share of the depth.
   static constexpr double least_tolerance = 0.02;
 
-  /// For each cell, row by row.
-  std::vector<double> surface;
+  BackgroundCells surface;
   /// How far above the surface a cell still counts as empty.
   double tolerance = 0;
   /// How far the object rises above it.
   double depth = 0;
+  /// The median of the empty cells.
+  double level = 0;
 
   /// False if nothing stands clear of the background, as when an object fills the frame.
   [[nodiscard]] bool is_distinct() const;
@@ -36,15 +39,17 @@ class BackgroundLeveller {
  public:
   static constexpr int least_side = 2 * background_cells;
 
-  BackgroundLeveller(Backend& backend, Extent frame, Precision precision);
+  BackgroundLeveller(Backend& backend, Extent frame, Precision precision, int most_maps = 1);
 
-  /// Queues the reduction of a map to its cells.
-  void measure(const Image& map);
-  [[nodiscard]] std::vector<double> await_cells() const;
+  /// Queues the reduction of maps to their cells.
+  void measure(const Image& maps);
+  [[nodiscard]] std::vector<BackgroundCells> await_cells(int maps) const;
   /// Both steps, and the fit.
   BackgroundFit fit(const Image& map);
   /// The queue must be waited for between two calls.
-  void subtract(const BackgroundFit& background, const Image& map);
+  void subtract(const std::vector<BackgroundFit>& backgrounds, const Image& maps);
+  /// A sign constraint lifts a noisy background by about its noise. This lowers the map by as much.
+  void restore_zero(const Image& map);
 
  private:
   Backend* backend_;

@@ -2,6 +2,7 @@
 
 #include "core/fourier/fourier_kernels.hpp"
 #include "core/operations.hpp"
+#include "core/runtime/threads.hpp"
 #include "physics/retrieval/background.hpp"
 #include "physics/retrieval/fit/model_check.hpp"
 #include "physics/retrieval/retrieval_kernels.hpp"
@@ -49,6 +50,8 @@ class Constrainer {
   DeviceTally unused_tally_;
 };
 
+constexpr int frames_levelled_at_once = 8;
+
 class CtfSolver final : public Solver {
  public:
   CtfSolver(Backend& queue, const Retrieval& retrieval, const FilterSpec& grid, const CtfFilters& filters,
@@ -63,12 +66,13 @@ class CtfSolver final : public Solver {
     if (filters.direct) direct_ = filters.direct->make_solver(queue, batch);
     if (!filters.freedom.gains.empty()) constrainer_.emplace(queue, grid, filters.freedom);
     if (!has_room_for_background(grid.frame)) return;
-    leveller_.emplace(queue, grid.frame, grid.precision);
+    leveller_.emplace(queue, grid.frame, grid.precision, frames_levelled_at_once);
     if (retrieval.support.is_found) support_finder_.emplace(queue, grid.frame, grid.precision);
   }
 
   void run(const Corrected& in, const Image& out) override {
     const auto frame = [&](int index) {
+      if (out.frames() == 1) return in;
       return Corrected{.frames = in.frames.slice(index * inputs_, inputs_),
                        .calibration = in.calibration,
                        .first = in.first + index,
@@ -88,41 +92,62 @@ class CtfSolver final : public Solver {
 
   void run_in_turn(const GroupSource& corrected, int groups, const Image& out) override {
     if (direct_) return Solver::run_in_turn(corrected, groups, out);
-    std::optional<Unlevelled> waiting;
+    if (leveller_ && !constrainer_ && !is_cropped()) return run_overlapped(corrected, out);
     for (int index = 0; index < groups; ++index) {
       const Corrected in = corrected(index);
       const Image map = is_cropped() ? map_ : out.frame(index);
-      const bool is_checked = is_check_due();
-      const bool may_wait = leveller_ && !constrainer_ && !is_cropped() && !is_checked;
-      // The host fits a frame's background while the device filters the next.
-      if (waiting) waiting->cells = leveller_->await_cells();
       whole_->run(in, map);
-      if (may_wait) leveller_->measure(map);
-      if (waiting) level(*std::exchange(waiting, std::nullopt));
-      FrameReport found{.frame = in.first, .shifts = in.shifts};
-      if (may_wait) {
-        waiting = {map, std::move(found)};
-        continue;
-      }
-      found.lacks_background = !level_and_constrain(map);
+      FrameReport found{
+          .frame = in.first, .shifts = in.shifts, .lacks_background = !level_and_constrain(map)};
       if (is_cropped()) paste(*queue_, map, out.frame(index), {.from = grid_.window});
-      if (is_checked) found.missed_share = check(in, map);
+      if (is_check_due()) found.missed_share = check(in, map);
       report_if_telling(std::move(found));
     }
-    if (!waiting) return;
-    waiting->cells = leveller_->await_cells();
-    level(*std::move(waiting));
   }
 
   [[nodiscard]] kernels::Tally tally() const override { return (direct_ ? direct_ : whole_)->tally(); }
   [[nodiscard]] bool is_fused() const override { return whole_->is_fused(); }
 
  private:
-  struct Unlevelled {
-    Image map;
-    FrameReport found;
-    std::vector<double> cells = {};
-  };
+  /// The host fits the backgrounds of some frames while the device filters the next.
+  void run_overlapped(const GroupSource& corrected, const Image& out) {
+    std::vector<FrameReport> waiting;
+    for (int first = 0; first < out.frames() || !waiting.empty();) {
+      const int count = std::min(frames_levelled_at_once, out.frames() - first);
+      const int before = static_cast<int>(waiting.size());
+      const auto cells = leveller_->await_cells(before);
+      std::vector<FrameReport> next(count);
+      for (int index = 0; index < count; ++index)
+        next[index] = filter(corrected(first + index), out.frame(first + index));
+      if (count > 0) leveller_->measure(out.slice(first, count));
+      if (before > 0) level(out.slice(first - before, before), cells, std::move(waiting));
+      waiting = std::move(next);
+      first += count;
+    }
+  }
+
+  FrameReport filter(const Corrected& in, const Image& map) {
+    whole_->run(in, map);
+    FrameReport found{.frame = in.first, .shifts = in.shifts};
+    if (is_check_due()) {
+      queue_->copy(map, map_);
+      level_and_constrain(map_);
+      found.missed_share = check(in, map_);
+    }
+    return found;
+  }
+
+  void level(const Image& maps, const std::vector<BackgroundCells>& cells, std::vector<FrameReport> reports) {
+    std::vector<BackgroundFit> backgrounds(cells.size());
+    if (!pool_) pool_.emplace(std::min(queue_->threads(), frames_levelled_at_once));
+    pool_->for_each(maps.frames(),
+                    [&](int index, int /*thread*/) { backgrounds[index] = fit_background(cells[index]); });
+    leveller_->subtract(backgrounds, maps);
+    for (int index = 0; index < maps.frames(); ++index) {
+      reports[index].lacks_background = !backgrounds[index].is_distinct();
+      report_if_telling(std::move(reports[index]));
+    }
+  }
 
   [[nodiscard]] bool is_cropped() const { return grid_.window.extent != grid_.frame; }
 
@@ -135,24 +160,23 @@ class CtfSolver final : public Solver {
     if (found.missed_share || found.lacks_background || !found.shifts.empty()) report(std::move(found));
   }
 
-  void level(Unlevelled frame) {
-    const BackgroundFit background = fit_background(frame.cells);
-    leveller_->subtract(background, frame.map);
-    frame.found.lacks_background = !background.is_distinct();
-    report_if_telling(std::move(frame.found));
-  }
-
   /// False if it sought a background, and found none.
   bool level_and_constrain(const Image& map) {
     Image support = support_;
     bool has_background = true;
-    if (leveller_ && (retrieval_.level_background.value_or(false) || support_finder_)) {
+    const bool levels = leveller_ && (retrieval_.level_background.value_or(false) || support_finder_);
+    if (levels) {
       const BackgroundFit background = leveller_->fit(map);
-      leveller_->subtract(background, map);
+      leveller_->subtract({background}, map);
       if (support_finder_) support = support_finder_->run(map, background);
       has_background = background.is_distinct();
     }
-    if (constrainer_) constrainer_->run(map, retrieval_.nonlinear.non_negative, support, observer());
+    if (!constrainer_) return has_background;
+    constrainer_->run(map, retrieval_.nonlinear.non_negative, support, observer());
+    if (levels && has_background && support.empty()) {
+      leveller_->restore_zero(map);
+      queue_->launch<kernels::Constrain>(map, true, support);
+    }
     return has_background;
   }
 
@@ -162,11 +186,16 @@ class CtfSolver final : public Solver {
       holograms_ = queue_->allocate(grid_.frame, map.type(), inputs_);
       unused_tally_.emplace(*queue_);
     }
-    with_real(grid_.precision, [&]<class Real>(Real) {
-      const auto frames = as_radiographs<Real>(in.frames, in.calibration, unused_tally_->get());
-      queue_->launch(kernels::Correct<Real>{frames, {grid_.frame, {}}, 0, holograms_.data<Real>()},
-                     grid_.frame, inputs_);
-    });
+    int input = 0;
+    for (const RawFrames& stack : in.stacks()) {
+      with_real(grid_.precision, [&]<class Real>(Real) {
+        const auto raw = as_radiographs<Real>(stack.frames, stack.calibration, unused_tally_->get());
+        queue_->launch(
+            kernels::Correct<Real>{raw, {grid_.frame, {}}, 0, holograms_.frame(input).data<Real>()},
+            grid_.frame, stack.frames.frames());
+      });
+      input += stack.frames.frames();
+    }
     return model_check_->missed_share(holograms_, map);
   }
 
@@ -179,6 +208,7 @@ class CtfSolver final : public Solver {
   std::unique_ptr<Solver> direct_;
   Image map_;
   std::optional<BackgroundLeveller> leveller_;
+  std::optional<ThreadPool> pool_;
   std::optional<SupportFinder> support_finder_;
   std::optional<Constrainer> constrainer_;
   std::optional<ModelCheck> model_check_;

@@ -11,9 +11,7 @@ class FilterSolver final : public Solver {
  public:
   FilterSolver(Backend& queue, const FilterSpec& spec) : filter_(prepare(queue, spec)), tally_(queue) {}
 
-  void run(const Corrected& in, const Image& out) override {
-    filter_->run(in.frames, in.calibration, out, tally_);
-  }
+  void run(const Corrected& in, const Image& out) override { filter_->run(in.stacks(), out, tally_); }
   [[nodiscard]] kernels::Tally tally() const override { return tally_.read(); }
   [[nodiscard]] bool is_fused() const override { return filter_->is_fused(); }
 

@@ -127,17 +127,17 @@ struct SampleBlocks {
   Pixels<Real> means;
   Pixels<const Real> image;
 
-  PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
+  PHASELINE_HD void operator()(int x, int y, int frame) const {
     constexpr int side = 8;
     const auto sample = [](int block, int i, int size, int blocks) {
       return (2 * (side * block + i) + 1) * size / (2 * side * blocks);
     };
     Real sum = 0;
     unrolled<side>([&](int j) {
-      const Real* row = &image(0, sample(y, j, image.extent.height, means.extent.height));
+      const Real* row = &image(0, sample(y, j, image.extent.height, means.extent.height), frame);
       unrolled<side>([&](int i) { sum += row[sample(x, i, image.extent.width, means.extent.width)]; });
     });
-    means(x, y) = sum / (side * side);
+    means(x, y, frame) = sum / (side * side);
   }
 };
 

@@ -1,6 +1,7 @@
 """The errors of `nonlinear` and `ctf` with their defaults, beside the best of several settings of HoToPy,
 if that is installed, and what `ctf` says of its own result."""
 
+import math
 import re
 import warnings
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import phaseline
 from holograms import SCENES, Array, Scene
+from scipy.fft import next_fast_len
 
 #: The regulariser at high frequencies, and the weight of total variation. The truth picks among them.
 HOTOPY_SETTINGS = [(0.1, 0), (0.03, 0), (0.01, 0), (0.01, 0.01)]
@@ -24,7 +26,10 @@ def by_phaseline(scene: Scene, **keywords: Any) -> tuple[Array, str]:
 def by_hotopy(scene: Scene, alpha: float, variation: float) -> Array:
     from hotopy import holo
 
-    margin = scene.size // 4
+    # It asks for 1/F samples along each axis.
+    margin = max(
+        scene.size // 4, (next_fast_len(math.ceil(1 / min(scene.fresnel_numbers))) - scene.size + 1) // 2
+    )
     padded = np.pad(scene.holograms, ((0, 0), (margin, margin), (margin, margin)), constant_values=1)
     given = {"betadelta": 1 / scene.delta_beta, "alpha": (0, alpha)}
     if variation:
@@ -42,9 +47,10 @@ def figures(error: Array) -> str:
 
 def best_of_hotopy(scene: Scene) -> str:
     try:
-        return figures(min((by_hotopy(scene, *setting) for setting in HOTOPY_SETTINGS), key=np.std))
+        errors = [by_hotopy(scene, *setting) for setting in HOTOPY_SETTINGS]
     except ImportError:
         return "skipped: not installed"
+    return figures(min((error for error in errors if np.isfinite(error).all()), key=np.std))
 
 
 if __name__ == "__main__":

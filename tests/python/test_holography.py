@@ -121,7 +121,8 @@ def test_free_absorption_tells_two_materials_apart():
     assert rms(retrieved(scene, **given) - scene.phase) < 0.03
     assert rms(heard(retrieved, scene, non_negative=True)[0] - scene.phase) > 0.1
     attenuation = retrieved(scene, quantity="attenuation", **given)
-    assert attenuation[66:72, 81:87].mean() == pytest.approx(0.3, rel=0.1)
+    truth = 2 * scene.pixels_of(scene.absorption(*scene.positions(1)))
+    assert attenuation[66:72, 81:87].mean() == pytest.approx(truth[66:72, 81:87].mean(), rel=0.1)
     assert attenuation[51:57, 43:49].mean() < 0.03
 
 
@@ -166,7 +167,9 @@ def test_smoothed_shifts_bridge_a_frame_that_cannot_be_aligned():
 
 def test_the_fit_models_a_spectrum():
     energies, shares = np.array([14.0, 17.0, 21.0]), np.array([0.3, 0.4, 0.3])
-    Path("spectrum.txt").write_text("".join(f"{e} {s}\n" for e, s in zip(energies, shares, strict=True)))
+    Path("spectrum.txt").write_text(
+        "# energy/keV photons\n" + "".join(f"{e} {s}\n" for e, s in zip(energies, shares, strict=True))
+    )
     chords = balls(9, (5, 12), 28, 1)
     intensity = {0.02: 0, 0.031: 0}
     for energy, share in zip(energies, shares, strict=True):
@@ -196,13 +199,13 @@ def test_a_wobbling_scan_at_four_distances_gives_delta():
                 {
                     "shape": "sphere",
                     "radius": "7 um",
-                    "center": ["-3 um", "0 um", "2 um"],
+                    "position": ["-3 um", "0 um", "2 um"],
                     "material": "SiO2",
                 },
                 {
                     "shape": "sphere",
                     "radius": "3 um",
-                    "center": ["8 um", "0 um", "-3 um"],
+                    "position": ["8 um", "0 um", "-3 um"],
                     "material": "SiO2",
                 },
             ],
@@ -234,7 +237,7 @@ def test_ctrl_c_ends_a_fit_within_a_frame():
     wait_for(lambda: any(Path().glob("*out*")))
     time.sleep(0.1)
     process.send_signal(signal.SIGINT)
-    finish(process, 130)
+    assert "interrupted" in finish(process, 1)[1]
     assert not list(Path().rglob("phase*.tif"))
 
 

@@ -40,8 +40,12 @@ TEST_CASE("detection weakens a wave as the blur and the pixel do", "[resampling]
   const Positions pixels{80, 30, 7.3, GENERATE(1.0, 1.4, 2.0)};
   constexpr double frequency = 0.15;
   const auto wave = [](double x) { return std::cos(2 * pi * frequency * x + 1); };
-  const double width = pi * frequency * pixels.spacing;
-  const double gain = std::exp(-2 * std::pow(pi * sigma * frequency, 2)) * std::sin(width) / width;
+  // The samples are means over their own width already.
+  const auto mean_over = [](double width) {
+    return std::sin(pi * frequency * width) / (pi * frequency * width);
+  };
+  const double gain =
+      std::exp(-2 * std::pow(pi * sigma * frequency, 2)) * mean_over(pixels.spacing) / mean_over(1);
   const Values found = resampled(tabulate({80, 1}, [&](int x, int /*y*/) { return wave(x); }),
                                  detection(pixels, sigma, Border::periodic), averaging({1, 1}));
   CAPTURE(sigma, pixels.spacing);

@@ -299,6 +299,8 @@ struct Difference {
 template <class Real>
 struct TileNoise {
   static constexpr int side = 16;
+  static constexpr int rows_per_thread = 1;
+  static constexpr int blocks_per_processor = 8;
   Pixels<Real> variances;
   Pixels<const Real> frame;
 

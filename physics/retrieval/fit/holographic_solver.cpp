@@ -57,7 +57,7 @@ class HolographicSolver final : public Solver {
       if (!finer_) finer_ = make_level(finer_step);
       level = descend(*level, *finer_, progress);
     }
-    write(*level, progress.conditions.support, out);
+    write(*level, progress.conditions, out);
     report({.frame = in.first,
             .shifts = in.shifts.empty() ? in.shifts : progress.deviations.shifts(),
             .fit = FitReport{.iterations = progress.iterations,
@@ -124,7 +124,7 @@ class HolographicSolver final : public Solver {
     conditions.background.reset();
     if (levels_background()) {
       if (const BackgroundFit background = leveller_->fit(phase); background.is_distinct()) {
-        leveller_->subtract(background, phase);
+        leveller_->subtract({background}, phase);
         conditions.background = background;
       }
     }
@@ -175,6 +175,7 @@ class HolographicSolver final : public Solver {
       const FitLevel::Round round =
           level.improve(conditions, std::min(round_length, end - progress.iterations));
       ++conditions.rounds;
+      if (!is_coarse) conditions.noise = std::min(conditions.noise, most_noise(fit.misfit()));
       progress.iterations += std::max(round.iterations, 1);
       if (levels_background())
         progress.deviations.fit_illumination(fit, kernels::Quadratics<double>::count,
@@ -191,6 +192,13 @@ class HolographicSolver final : public Solver {
     }
   }
 
+  /// Where fringes fill the frame, they pass for noise. But a map can take up only one hologram's worth of
+  /// it.
+  [[nodiscard]] double most_noise(double misfit) const {
+    const int spare = setup_.count() - setup_.maps();
+    return spare > 0 ? misfit * std::sqrt(static_cast<double>(setup_.count()) / spare) : HUGE_VAL;
+  }
+
   /// A steep phase sends light finer than the pixels, which shows as a misfit that noise does not explain.
   [[nodiscard]] bool needs_finer_grid(FitLevel& level, const Progress& progress) const {
     constexpr double steep_rad = 1;
@@ -203,9 +211,10 @@ class HolographicSolver final : public Solver {
            (finer_ || fits_in_memory());
   }
 
-  void write(FitLevel& level, const Image& support, const Image& out) {
+  void write(FitLevel& level, const FitConditions& conditions, const Image& out) {
     level.to_frame(maps_);
-    backend_->launch<kernels::Constrain>(maps_, retrieval_.nonlinear.non_negative, support);
+    if (conditions.background && conditions.support.empty()) leveller_->restore_zero(maps_.frame(0));
+    backend_->launch<kernels::Constrain>(maps_, retrieval_.nonlinear.non_negative, conditions.support);
     const Quantity quantity = retrieval_.output_quantity();
     const bool is_absorption =
         setup_.free_absorption && (quantity == Quantity::attenuation || quantity == Quantity::transmission);

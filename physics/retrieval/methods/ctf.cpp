@@ -123,7 +123,8 @@ GainTable alignment_weights(Backend& backend, const Retrieval& retrieval, Extent
 
 CorrectionNeeds ctf_needs(Backend& backend, const Retrieval& retrieval, const FilterSpec& grid) {
   return {.unit_mean = retrieval.ctf.divide_by_mean ? std::optional(grid.padding) : std::nullopt,
-          .alignment = alignment_weights(backend, retrieval, grid.frame)};
+          .alignment = alignment_weights(backend, retrieval, grid.frame),
+          .takes_inputs_apart = !retrieval.unsharp};
 }
 
 PreparedMethod prepare_ctf(Backend& backend, const Retrieval& retrieval, const FilterSpec& grid) {
