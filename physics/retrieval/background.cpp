@@ -45,11 +45,9 @@ class SurfaceFit {
     heights_ = values_ - (basis.polynomials * factors).lazyProduct(basis.polynomials.transpose()).array();
   }
 
-  /// Sets the tolerance to a multiple of the RMS of what lies below the surface, where no matter can.
-  void tolerate(double multiple) {
-    const auto below = static_cast<double>((heights_ < 0).count());
-    const double scatter = std::sqrt(heights_.min(0).square().sum() / std::max(below, 1.0));
-    tolerance_ = std::max({multiple * scatter, least_tolerance(), std::numeric_limits<double>::min()});
+  void tolerate(double scatters) {
+    tolerance_ =
+        std::max({scatters * scatter_of(heights_), least_tolerance(), std::numeric_limits<double>::min()});
     weigh(heights_);
   }
 
@@ -77,10 +75,11 @@ class SurfaceFit {
     for (Eigen::Index cell = 0; cell < values_.size(); ++cell) {
       if (heights_(cell) <= tolerance_) empty.push_back(values_(cell));
     }
-    return {{surface.data(), surface.data() + surface.size()},
-            tolerance_,
-            heights_.maxCoeff(),
-            empty.empty() ? 0 : median(empty)};
+    return {.surface = {surface.data(), surface.data() + surface.size()},
+            .tolerance = tolerance_,
+            .depth = heights_.maxCoeff(),
+            .level = empty.empty() ? 0 : median(empty),
+            .scatter = scatter_of(values_ - surface)};
   }
 
  private:
@@ -107,6 +106,10 @@ class SurfaceFit {
     std::vector<Offset> degrees;
   };
 
+  static double scatter_of(const Cells& heights) {
+    const auto below = static_cast<double>((heights < 0).count());
+    return std::sqrt(heights.min(0).square().sum() / std::max(below, 1.0));
+  }
   [[nodiscard]] double least_tolerance() const {
     return BackgroundFit::least_tolerance * heights_.maxCoeff();
   }
@@ -213,8 +216,9 @@ SupportFinder::SupportFinder(Backend& backend, Extent frame, Precision precision
 const Image& SupportFinder::run(const Image& map, const BackgroundFit& background) {
   // A Gaussian blur of σ pixels leaves 1/(2√π σ) of white noise.
   const double noise = noise_level(*backend_, map) / (2 * std::sqrt(kernels::pi) * denoising_px);
-  const double least = background.is_distinct() ? std::max(background.tolerance, 5 * noise)
-                                                : -std::numeric_limits<double>::infinity();
+  const double least = background.is_distinct()
+                           ? std::max({background.tolerance, 5 * background.scatter, 5 * noise})
+                           : -std::numeric_limits<double>::infinity();
   denoiser_.run(map, support_);
   backend_->launch<kernels::Threshold>(support_, least);
   // This widens it by two and a half σ, to take in the object's faint rim.

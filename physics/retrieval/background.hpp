@@ -27,6 +27,8 @@ struct BackgroundFit {
   double depth = 0;
   /// The median of the empty cells.
   double level = 0;
+  /// The RMS of what lies below the surface, where no matter can.
+  double scatter = 0;
 
   /// False if nothing stands clear of the background, as when an object fills the frame.
   [[nodiscard]] bool is_distinct() const;

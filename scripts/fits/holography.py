@@ -37,7 +37,11 @@ def by_hotopy(scene: Scene, alpha: float, variation: float) -> Array:
     solver = (holo.TikhonovTV if variation else holo.Tikhonov)(
         padded.shape[1:], scene.fresnel_numbers, **given
     )
-    phase = solver(padded, constraints=holo.Constraints(phase_max=0), max_iter=300, rtol=1e-4).numpy()
+    # Run for too long, it can end in NaN.
+    for rtol in (1e-4, 1e-3, 1e-2):
+        phase = solver(padded, constraints=holo.Constraints(phase_max=0), max_iter=300, rtol=rtol).numpy()
+        if np.isfinite(phase).all():
+            break
     return np.asarray(phase[margin:-margin, margin:-margin] - scene.phase)
 
 

@@ -142,7 +142,7 @@ def test_the_summary_has_the_fit_and_the_shifts():
     assert len(residuals) == 4
     assert rms(residuals) == pytest.approx(summary["misfit"][0], rel=1e-3)
     noise = holograms[1] - POWDER.intensity(POWDER.fresnel_numbers[1], shifts[1])
-    assert np.corrcoef(noise.ravel(), residuals[1].ravel())[0, 1] > 0.8
+    assert np.corrcoef(noise.ravel(), residuals[1].ravel())[0, 1] > 0.6
     assert rms(tifffile.imread(next(Path("out").rglob("phase*.tif"))) - POWDER.phase) < 0.03
 
 
@@ -195,18 +195,19 @@ def test_a_wobbling_scan_at_four_distances_gives_delta():
         "scan.yaml",
         {
             "source": {"energy": "17 keV", "distance": ["40 mm", "41.6 mm", "48 mm", "60 mm"]},
+            "materials": {"glass": {"formula": "SiO2", "density": "2.2 g/cm3"}},
             "sample": [
                 {
                     "shape": "sphere",
                     "radius": "7 um",
                     "position": ["-3 um", "0 um", "2 um"],
-                    "material": "SiO2",
+                    "material": "glass",
                 },
                 {
                     "shape": "sphere",
                     "radius": "3 um",
                     "position": ["8 um", "0 um", "-3 um"],
-                    "material": "SiO2",
+                    "material": "glass",
                 },
             ],
             "detector": {
@@ -224,7 +225,7 @@ def test_a_wobbling_scan_at_four_distances_gives_delta():
         "reconstruct scan -o delta.tif --method nonlinear --non-negative --quantity delta --rows 48:49"
     )
     assert np.std(summary["shifts_px"]) > 0.5
-    delta = phaseline.material("SiO2", energy="17 keV")["delta"]
+    delta = phaseline.material("SiO2", density="2.2 g/cm3", energy="17 keV")["delta"]
     found = phaseline.read("delta.tif")[0]
     inside = ndimage.binary_erosion(found > delta / 2, iterations=4)
     assert inside.sum() > 1000

@@ -12,18 +12,18 @@ std::vector<Shift> Deviations::shifts() const {
   return shifts;
 }
 
-void Deviations::fit_illumination(const HologramFit& fit, int terms, bool has_background) {
+void Deviations::fit_illumination(const HologramFit& fit, double doubt, bool has_background) {
   // Chosen, as an RMS share of the beam. A term that is fitted for nothing takes from a smooth object.
   constexpr double least_error = 0.0015;
   const int count = static_cast<int>(deviations_.size());
   std::vector<kernels::FlatError> errors(count);
   for (int index = 0; index < count; ++index) errors[index] = fit.illumination_error(index);
-  for (int term = 0; term < terms; ++term) {
+  for (int term = 0; term < kernels::Quadratics<double>::count; ++term) {
     double common = 0;
     for (const kernels::FlatError& error : errors) common += has_background ? 0 : error[term] / count;
     const auto is_large = [&](const kernels::FlatError& error) {
       return std::abs(error[term] - common) * std::sqrt(kernels::Quadratics<double>::power[term]) >
-             least_error;
+             std::max(least_error, term > 0 ? doubt : 0);
     };
     is_fitted_[term] = is_fitted_[term] || std::ranges::any_of(errors, is_large);
     if (!is_fitted_[term]) continue;

@@ -13,9 +13,9 @@ class Deviations {
   [[nodiscard]] const std::vector<Deviation>& all() const { return deviations_; }
   [[nodiscard]] std::vector<Shift> shifts() const;
 
-  /// Takes up the first `terms` of the quadratics. Without an empty background, what the holograms share may
-  /// be the object's, so only their differences count.
-  void fit_illumination(const HologramFit& fit, int terms, bool has_background);
+  /// Takes up the level of the beam, and those other quadratics whose RMS exceeds `doubt`. Without an empty
+  /// background, what the holograms share may be the object's, so only their differences count.
+  void fit_illumination(const HologramFit& fit, double doubt, bool has_background);
   /// Returns the longest of the changes, in pixels. The reference stays where it is.
   double fit_shifts(const HologramFit& fit, int reference);
 

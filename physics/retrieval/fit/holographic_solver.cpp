@@ -49,7 +49,10 @@ class HolographicSolver final : public Solver {
       level = descend(*level, *levels_[index], progress);
     if (support_finder_) {
       level->to_frame(maps_);
-      progress.conditions.support = support_finder_->run(maps_.frame(0), leveller_->fit(maps_.frame(0)));
+      const Image phase = maps_.frame(0);
+      const BackgroundFit background = leveller_->fit(phase);
+      leveller_->subtract({background}, phase);
+      progress.conditions.support = support_finder_->run(phase, background);
       level->set_support(progress.conditions.support);
       converge(*level, progress);
     }
@@ -144,9 +147,13 @@ class HolographicSolver final : public Solver {
                            [&](const Start& start) { return start_from(start, in, progress.conditions); });
     const auto best = std::ranges::min_element(misfits);
     if (best + 1 != misfits.end()) start_from(starts_[best - misfits.begin()], in, progress.conditions);
-    // So far from the holograms, only the beam's level can be told from the start's own faults.
-    if (levels_background())
-      progress.deviations.fit_illumination(levels_.front()->fit(), 1, progress.has_empty_beam());
+    if (!levels_background()) return;
+    // The start's own faults leave a smooth residual too, so the flat is blamed only for what stands out.
+    FitLevel& level = *levels_.front();
+    progress.deviations.fit_illumination(level.fit(), HUGE_VAL, progress.has_empty_beam());
+    level.fit().set_deviations(progress.deviations.all());
+    progress.deviations.fit_illumination(level.fit(), 0.3 * level.fit().compare(level.maps()),
+                                         progress.has_empty_beam());
   }
 
   FitLevel* descend(const FitLevel& coarser, FitLevel& level, Progress& progress) {
@@ -177,9 +184,7 @@ class HolographicSolver final : public Solver {
       ++conditions.rounds;
       if (!is_coarse) conditions.noise = std::min(conditions.noise, most_noise(fit.misfit()));
       progress.iterations += std::max(round.iterations, 1);
-      if (levels_background())
-        progress.deviations.fit_illumination(fit, kernels::Quadratics<double>::count,
-                                             progress.has_empty_beam());
+      if (levels_background()) progress.deviations.fit_illumination(fit, 0, progress.has_empty_beam());
       const double moved =
           fits_shifts() ? progress.deviations.fit_shifts(fit, retrieval_.reference_input()) : 0;
       // A round that was cut short says nothing of convergence.
