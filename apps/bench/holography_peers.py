@@ -56,10 +56,11 @@ def compare_h1(script: Path, iteration_us: float) -> None:
     print_row(f"H1, to convergence at {error:.4f} rad", us, "the same", 40000 * ms)
 
     ms, check = workloads["hotopy"]("CTF", 0)
-    plain, error = measure(32, method="ctf", align=False)
+    # So many frames include one check of the result.
+    plain, error = measure(64, method="ctf", align=False)
     print_row(f"H1, ctf unaligned, {error:.3f} rad", plain, f"HoToPy's CTF, {check}", 1000 * ms)
     print_row("the same, a frame a call", measure(1, method="ctf", align=False)[0], "the same", 1000 * ms)
-    print_row("H1, ctf aligned", measure(32, method="ctf")[0], "unaligned", plain)
+    print_row("H1, ctf aligned", measure(64, method="ctf")[0], "unaligned", plain)
 
 
 def tikhonov(case: dict[str, Any], frames: Any, support: Any, stop: dict[str, float]) -> Callable[[], object]:

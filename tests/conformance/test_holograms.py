@@ -4,9 +4,7 @@ import numpy as np
 import phaseline
 import pytest
 import yaml
-from scans import heard
-from scipy import ndimage
-from support import DEVICE, shared, succeed
+from support import shared, succeed
 
 
 @pytest.mark.parametrize("name", ["beads", "cone", "single"])
@@ -40,3 +38,13 @@ def test_the_spiders_hair_lies_on_a_level_background(method):
     beam = "--energy 11keV --distance 78.88096mm --pixel-size 104.735263nm --delta-beta 1000"
     summary = succeed(f"retrieve {hologram} {beam} --method {method} --quantity phase -o phase.tif")
     phase = phaseline.read("phase.tif")[0]
+    x = np.arange(512)
+    spine = np.interp(x, [130, 170, 230, 300, 400, 511], [290, 220, 195, 190, 225, 305])
+    beside = np.where((x < 100) | (np.abs(x[:, None] - spine) > 60), phase, np.nan)
+    squares = beside.reshape(16, 32, 16, 32).mean((1, 3))
+    assert np.nanmax(squares) - np.nanmin(squares) < 0.1
+    assert np.nanmax(np.abs(squares)) < 0.1
+    assert -1.2 < phase.min() < -0.9
+    bristle, next_to_it = phase[294:299, 153:157].mean(), phase[294:299, 162:166].mean()
+    assert bristle < next_to_it - 0.15
+    assert ("not weak" in " ".join(summary["warnings"])) == (method == "ctf")
