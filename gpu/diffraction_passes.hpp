@@ -1,4 +1,4 @@
-// Diffraction and its adjoint in four passes, of which the first is image formation's:
+// Diffraction and its adjoint in four passes:
 //
 //   rows: u, Hx    columns: Hy, |wave|²    columns: weights, Hy†    rows: Hx†, gradient
 //
@@ -8,6 +8,93 @@
 #include "gpu/formation_passes.hpp"
 
 namespace phaseline::gpu {
+
+/// The spectrum of a block's two lines, which each thread keeps for its groups of the inner stage.
+template <int R, int Q, class Team>
+using KeptSpectrum = std::array<kernels::Points<Pair, Q>, kernels::divide_up(R* Q, Team::threads)>;
+
+/// Ends a transform that the outer stage has begun, and hands take(points, group, round) the result.
+template <int R, int Q, class Team, class Take>
+PHASELINE_HD void finish_forward(const Team& team, Point* line, kernels::Twiddles twiddles,
+                                 const Take& take) {
+  team.sync();
+  team.template each<R * Q>(
+      [&](int group, int) { kernels::middle_stage<kernels::Direction::forward, Q>(group, line, twiddles); });
+  team.sync_warp();
+  team.template each<R * Q>([&](int group, int round) {
+    kernels::Points<Pair, Q> v = kernels::gather<Q, 1>(line + kernels::wide(group, Q + 1));
+    kernels::dft(v);
+    take(v, group, round);
+  });
+}
+
+/// Inverts the points that give(group, round) returns, up to the outer stage.
+template <int R, int Q, class Team, class Give>
+PHASELINE_HD void begin_inverse(const Team& team, Point* line, kernels::Twiddles twiddles, const Give& give) {
+  team.template each<R * Q>([&](int group, int round) {
+    kernels::Points<Pair, Q> v = give(group, round);
+    kernels::inverse_dft(v);
+    kernels::scatter<1>(v, line + kernels::wide(group, Q + 1));
+  });
+  team.sync_warp();
+  team.template each<R * Q>(
+      [&](int group, int) { kernels::middle_stage<kernels::Direction::inverse, Q>(group, line, twiddles); });
+  team.sync();
+}
+
+/// What the two passes along rows share. The planes of one energy have one screen, and so one transform of
+/// it.
+struct ScreenWaves {
+  Maps maps;
+  Waves waves;
+  int planes;
+  int energies;
+  const Value* factors;
+  kernels::Twiddles twiddles;
+
+  template <int R, int Q>
+  [[nodiscard]] PHASELINE_HD RowPair<R, Q> in_plane(RowPair<R, Q> rows, int plane) const {
+    rows.energy += plane * energies;
+    return rows;
+  }
+
+  template <int R, int Q>
+  [[nodiscard]] PHASELINE_HD Value factor(RowPair<R, Q> rows, int group, int k) const {
+    constexpr kernels::LineLayout layout{R, Q};
+    return read_only(factors + kernels::wide(rows.energy, layout.length()) + layout.factor_index(group, k));
+  }
+};
+
+/// Its blocks are those of PropagateRows, and each goes through all the planes.
+struct SpreadRows {
+  ScreenWaves in;
+
+  static constexpr auto threads = formation_threads;
+
+  template <int R, int Q, class Team>
+  PHASELINE_HD void run(const Team& team, Point* line, BlockIndex block) const {
+    using Outer = kernels::OuterStage<R, Q>;
+    const RowPair<R, Q> rows(block);
+    team.template each<Q * Q>([&](int j, int) {
+      kernels::Points<Pair, R> v = transmission(in.maps, in.waves.grid, rows, j);
+      Outer::forward(j, v, line, in.twiddles);
+    });
+    KeptSpectrum<R, Q, Team> spectrum{};
+    finish_forward<R, Q>(team, line, in.twiddles,
+                         [&](const auto& v, int, int round) { spectrum[round] = v; });
+    for (int plane = 0; plane < in.planes; ++plane) {
+      const RowPair<R, Q> own = in.in_plane(rows, plane);
+      begin_inverse<R, Q>(team, line, in.twiddles, [&](int group, int round) {
+        kernels::Points<Pair, Q> v;
+        kernels::unrolled<Q>([&](int k) { v[k] = spectrum[round][k] * in.factor(own, group, k); });
+        return v;
+      });
+      team.template each<Q * Q>(
+          [&](int j, int) { own.store(Outer::inverse(j, line, in.twiddles), in.waves, j); });
+      team.sync();
+    }
+  }
+};
 
 /// A column of a transposed image of the window.
 template <class T>
@@ -113,11 +200,7 @@ struct ReturnColumns {
 /// Block x takes row pair x through all the waves. Thread j adds to its own points j, j + Q², ... of the
 /// gradient, which stay in the cache meanwhile.
 struct GatherRows {
-  Maps maps;
-  Waves waves;
-  int count;
-  const Value* factors;
-  kernels::Twiddles twiddles;
+  ScreenWaves in;
   float* gradient;
 
   static constexpr auto threads = formation_threads;
@@ -126,17 +209,26 @@ struct GatherRows {
   PHASELINE_HD void run(const Team& team, Point* line, BlockIndex block) const {
     using Outer = kernels::OuterStage<R, Q>;
     RowPair<R, Q> rows({block.x % band, block.x / band});
-    for (; rows.energy < count; ++rows.energy) {
-      // No barrier between waves: a thread fills the very slots that it has just emptied.
-      team.template each<Q * Q>([&](int j, int) {
-        kernels::Points<Pair, R> v = rows.template load<false>(waves, j);
-        Outer::forward(j, v, line, twiddles);
-      });
-      propagate_blocks<R, Q>(team, line, twiddles, factors, rows.energy);
+    for (; rows.energy < in.energies; ++rows.energy) {
+      KeptSpectrum<R, Q, Team> sum{};
+      for (int plane = 0; plane < in.planes; ++plane) {
+        const RowPair<R, Q> own = in.in_plane(rows, plane);
+        team.template each<Q * Q>([&](int j, int) {
+          kernels::Points<Pair, R> v = own.template load<false>(in.waves, j);
+          Outer::forward(j, v, line, in.twiddles);
+        });
+        finish_forward<R, Q>(team, line, in.twiddles, [&](const auto& v, int group, int round) {
+          kernels::unrolled<Q>(
+              [&](int k) { sum[round][k] = sum[round][k] + v[k] * in.factor(own, group, k); });
+        });
+        team.sync();
+      }
+      begin_inverse<R, Q>(team, line, in.twiddles, [&](int, int round) { return sum[round]; });
+      // No barrier before the next energy: a thread fills the very slots that it has just emptied.
       team.template each<Q * Q>([&](int j, int) {
         Point* own = line + kernels::LineLayout{R, Q}.slot(j);
-        kernels::scatter<Outer::stride>(Outer::inverse(j, line, twiddles), own);
-        kernels::Points<Pair, R> overlap = transmission(maps, waves.grid, rows, j);
+        kernels::scatter<Outer::stride>(Outer::inverse(j, line, in.twiddles), own);
+        kernels::Points<Pair, R> overlap = transmission(in.maps, in.waves.grid, rows, j);
         kernels::unrolled<R>(
             [&](int i) { overlap[i] = overlap[i] * conjugate(own[kernels::wide(i, Outer::stride)]); });
         add(overlap, rows, j);
@@ -147,10 +239,11 @@ struct GatherRows {
   template <int R, int Q>
   PHASELINE_HD void add(const kernels::Points<Pair, std::size_t{R}>& overlap, RowPair<R, Q> rows,
                         int j) const {
+    const Maps& maps = in.maps;
     for (int material = 0; material < maps.materials; ++material) {
       const kernels::Interaction<float> interaction =
           maps.interactions[rows.energy * maps.interactions_per_energy + material];
-      float* upper = gradient + waves.grid.index(j, rows.top, material);
+      float* upper = gradient + in.waves.grid.index(j, rows.top, material);
       float* lower = upper + kernels::wide(R, Q * Q);
       std::array<Pair, R> sums{};
       if (rows.energy > 0) {

@@ -10,7 +10,7 @@
 namespace phaseline::gpu {
 
 using Pass = std::variant<ForwardRows, FilterColumns, InverseRows, PropagateRows, RelayRows, RelayColumns,
-                          PropagateColumns, DetectColumns, ReturnColumns, GatherRows>;
+                          PropagateColumns, SpreadRows, DetectColumns, ReturnColumns, GatherRows>;
 
 /// Runs a pass with a grid of blocks, each on lines of the given layout.
 using PassLauncher = std::function<void(const Pass& pass, kernels::LineLayout layout, Extent blocks)>;

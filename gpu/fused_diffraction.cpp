@@ -15,8 +15,8 @@ class FusedDiffraction final : public Diffraction {
         waves_(Waves::across(spec.window, storage_.data<Value>(), spec.grid)) {}
 
   void forward(const Image& maps, const Image& intensity) override {
-    launch_(PropagateRows{screen(maps), there().along_x.data<Value>(), row_twiddles_.get(), waves_},
-            layout_.rows, {spec().waves() * band, spec().grid.height / (2 * band)});
+    launch_(SpreadRows{screen(maps, there())}, layout_.rows,
+            {spec().energies() * band, spec().grid.height / (2 * band)});
     for (int energy = 0; energy < spec().energies(); ++energy)
       launch_columns(DetectColumns{planes(energy, there()), intensity.data<float>()});
   }
@@ -24,18 +24,18 @@ class FusedDiffraction final : public Diffraction {
   void adjoint(const Image& maps, const Image& weights, const Image& gradient) override {
     for (int energy = 0; energy < spec().energies(); ++energy)
       launch_columns(ReturnColumns{planes(energy, back()), weights.data<float>()});
-    launch_(GatherRows{.maps = screen(maps),
-                       .waves = waves_,
-                       .count = spec().waves(),
-                       .factors = back().along_x.data<Value>(),
-                       .twiddles = row_twiddles_.get(),
-                       .gradient = gradient.data<float>()},
-            layout_.rows, {spec().grid.height / 2, 1});
+    launch_(GatherRows{screen(maps, back()), gradient.data<float>()}, layout_.rows,
+            {spec().grid.height / 2, 1});
   }
 
  private:
-  [[nodiscard]] Maps screen(const Image& maps) const {
-    return {maps.data<float>(), spec().materials(), interactions<float>(0), spec().materials()};
+  [[nodiscard]] ScreenWaves screen(const Image& maps, const Propagators& by) const {
+    return {.maps = {maps.data<float>(), spec().materials(), interactions<float>(0), spec().materials()},
+            .waves = waves_,
+            .planes = spec().planes(),
+            .energies = spec().energies(),
+            .factors = by.along_x.data<Value>(),
+            .twiddles = row_twiddles_.get()};
   }
 
   [[nodiscard]] PlaneWaves planes(int energy, const Propagators& by) const {

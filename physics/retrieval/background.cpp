@@ -156,29 +156,23 @@ BackgroundFit fit_background(std::span<const double> cells) {
 
 BackgroundLeveller::BackgroundLeveller(Backend& backend, Extent frame, Precision precision, int most_maps)
     : backend_(&backend),
-      quarters_(backend.allocate({least_side, least_side}, real_type(precision), most_maps)),
-      quarters_on_host_(backend.allocate_staging(quarters_.extent(), quarters_.type(), most_maps)),
-      surface_(backend.allocate({background_cells, background_cells}, quarters_.type(), most_maps)),
+      cells_(backend.allocate({background_cells, background_cells}, real_type(precision), most_maps)),
+      cells_on_host_(backend.allocate_staging(cells_.extent(), cells_.type(), most_maps)),
+      surface_(backend.allocate(cells_.extent(), cells_.type(), most_maps)),
       surface_on_host_(backend.allocate_staging(surface_.extent(), surface_.type(), most_maps)),
       to_frame_(backend, interpolation(Positions::spanning(background_cells, frame.width)),
                 interpolation(Positions::spanning(background_cells, frame.height)), precision) {}
 
 void BackgroundLeveller::measure(const Image& maps) {
-  const Image quarters = quarters_.slice(0, maps.frames());
-  backend_->launch<kernels::SampleBlocks>(quarters, maps);
-  backend_->copy(quarters, quarters_on_host_.slice(0, maps.frames()));
+  const Image cells = cells_.slice(0, maps.frames());
+  backend_->launch<kernels::SampleBlocks>(cells, maps);
+  backend_->copy(cells, cells_on_host_.slice(0, maps.frames()));
 }
 
 std::vector<BackgroundCells> BackgroundLeveller::await_cells(int maps) const {
   if (maps > 0) backend_->wait();
-  std::vector<BackgroundCells> cells(maps, BackgroundCells(surface_.extent().area()));
-  for (int map = 0; map < maps; ++map) {
-    const std::vector<double> quarters = to_doubles(quarters_on_host_.frame(map));
-    for (int y = 0; y < least_side; ++y) {
-      for (int x = 0; x < least_side; ++x)
-        cells[map][surface_.extent().index(x / 2, y / 2)] += quarters[quarters_.extent().index(x, y)] / 4;
-    }
-  }
+  std::vector<BackgroundCells> cells(maps);
+  for (int map = 0; map < maps; ++map) cells[map] = to_doubles(cells_on_host_.frame(map));
   return cells;
 }
 

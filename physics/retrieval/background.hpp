@@ -55,8 +55,8 @@ class BackgroundLeveller {
 
  private:
   Backend* backend_;
-  Image quarters_;
-  Image quarters_on_host_;
+  Image cells_;
+  Image cells_on_host_;
   Image surface_;
   Image surface_on_host_;
   Resampler to_frame_;

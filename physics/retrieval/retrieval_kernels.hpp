@@ -119,7 +119,7 @@ struct Threshold {
   }
 };
 
-/// The mean of each block of an image, from 8 x 8 pixels spread over it.
+/// The mean of each block of an image, from 16 x 16 pixels spread over it.
 template <class Real>
 struct SampleBlocks {
   static constexpr int rows_per_thread = 1;
@@ -128,15 +128,15 @@ struct SampleBlocks {
   Pixels<const Real> image;
 
   PHASELINE_HD void operator()(int x, int y, int frame) const {
-    constexpr int side = 8;
+    constexpr int side = 16;
     const auto sample = [](int block, int i, int size, int blocks) {
       return (2 * (side * block + i) + 1) * size / (2 * side * blocks);
     };
     Real sum = 0;
-    unrolled<side>([&](int j) {
+    for (int j = 0; j < side; ++j) {
       const Real* row = &image(0, sample(y, j, image.extent.height, means.extent.height), frame);
       unrolled<side>([&](int i) { sum += row[sample(x, i, image.extent.width, means.extent.width)]; });
-    });
+    }
     means(x, y, frame) = sum / (side * side);
   }
 };
