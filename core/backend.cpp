@@ -12,7 +12,7 @@ void Backend::copy(const Image& from, const Image& to) {
   if (from.data() != to.data()) copy_bytes(from.data(), to.data(), from.bytes());
 }
 
-kernels::Sums Backend::total_of(const std::vector<kernels::Sums>& parts) {
+kernels::Sums Backend::total_of(std::span<const kernels::Sums> parts) {
   kernels::Sums total{};
   for (const kernels::Sums& part : parts) {
     for (std::size_t term = 0; term < total.size(); ++term) total[term] += part[term];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 
 #include "core/image.hpp"
 #include "core/kernels/family.hpp"
@@ -72,17 +73,28 @@ class Backend {
       launch(Kernel<Real>{image, AsField<Fields>{fields}...}, image.extent(), image.frames());
     });
   }
-  /// Waits for its result.
+  /// The call waits for the result, and must be made before most_queued_sums more are queued.
+  using QueuedSum = std::function<kernels::Sums()>;
+  static constexpr int most_queued_sums = 8;
   template <kernels::SumKernel Kernel>
-  kernels::Sums sum(const Kernel& kernel, Extent extent) {
-    return total_of(partial_sums(kernels::Launch::of(kernel, extent, 1)));
+  [[nodiscard]] QueuedSum queue_sum(const Kernel& kernel, Extent extent) {
+    return start_sum(kernels::Launch::of(kernel, extent, 1));
   }
   /// Of Kernel<Real>{image, fields...}, in the image's precision.
   template <template <class> class Kernel, class... Fields>
-  kernels::Sums sum(Extent extent, const Image& image, const Fields&... fields) {
+  [[nodiscard]] QueuedSum queue_sum(Extent extent, const Image& image, const Fields&... fields) {
     return with_real(precision_for(image.type()), [&]<class Real>(Real) {
-      return sum(Kernel<Real>{image, AsField<Fields>{fields}...}, extent);
+      return queue_sum(Kernel<Real>{image, AsField<Fields>{fields}...}, extent);
     });
+  }
+  /// Likewise, but these wait for the result.
+  template <kernels::SumKernel Kernel>
+  kernels::Sums sum(const Kernel& kernel, Extent extent) {
+    return queue_sum(kernel, extent)();
+  }
+  template <template <class> class Kernel, class... Fields>
+  kernels::Sums sum(Extent extent, const Image& image, const Fields&... fields) {
+    return queue_sum<Kernel>(extent, image, fields...)();
   }
   /// Replaces each entry of a float64 or uint64 frame by the sum of those up to its column and its row.
   virtual void accumulate(const Image& table) = 0;
@@ -96,6 +108,9 @@ class Backend {
   virtual std::unique_ptr<FourierFilter> fuse(const FilterSpec& spec) = 0;
   virtual std::unique_ptr<ImageFormation> fuse(const FormationSpec& spec) = 0;
   virtual std::unique_ptr<Diffraction> fuse(const DiffractionSpec& spec) = 0;
+
+ protected:
+  static kernels::Sums total_of(std::span<const kernels::Sums> parts);
 
  private:
   /// A double that takes the precision of the field that it fills.
@@ -111,8 +126,7 @@ class Backend {
 
   virtual void copy_bytes(const void* from, void* to, std::size_t bytes) = 0;
   virtual void run(const kernels::Launch& launch) = 0;
-  virtual std::vector<kernels::Sums> partial_sums(kernels::Launch launch) = 0;
-  static kernels::Sums total_of(const std::vector<kernels::Sums>& parts);
+  virtual QueuedSum start_sum(kernels::Launch launch) = 0;
 };
 
 /// The image where the back end computes: a finished copy, or the image itself if it is there already.

@@ -141,19 +141,24 @@ class CudaBackend final : public Backend {
     check(cudaGetLastError(), "launch a kernel");
   }
 
-  std::vector<kernels::Sums> partial_sums(kernels::Launch launch) override {
+  QueuedSum start_sum(kernels::Launch launch) override {
     constexpr int most_blocks = 1024;
     if (!partial_sums_) {
       // The blocks write straight to the host: a copy would take longer than many a kernel.
       void* pinned = nullptr;
       select();
-      check(cudaMallocHost(&pinned, most_blocks * sizeof(kernels::Sums)), "pin memory for sums");
+      check(cudaMallocHost(&pinned, sizeof(kernels::Sums) * most_blocks * most_queued_sums),
+            "pin memory for sums");
       partial_sums_.reset(static_cast<kernels::Sums*>(pinned));
     }
-    launch.parts = std::span(partial_sums_.get(), std::clamp(launch.extent.height, 1, most_blocks));
+    const std::size_t slot = sums_queued_++ % most_queued_sums;
+    launch.parts =
+        std::span(partial_sums_.get() + slot * most_blocks, std::clamp(launch.extent.height, 1, most_blocks));
     run(launch);
-    wait();
-    return {launch.parts.begin(), launch.parts.end()};
+    return [this, parts = launch.parts] {
+      wait();
+      return total_of(parts);
+    };
   }
 
   [[nodiscard]] bool fits(GridLayout layout) const {
@@ -176,6 +181,7 @@ class CudaBackend final : public Backend {
   int shared_limit_ = 0;
   std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_{nullptr, cudaStreamDestroy};
   std::unique_ptr<kernels::Sums, cudaError_t (*)(void*)> partial_sums_{nullptr, cudaFreeHost};
+  std::size_t sums_queued_ = 0;
 };
 
 }  // namespace

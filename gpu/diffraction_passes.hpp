@@ -197,6 +197,49 @@ struct ReturnColumns {
   }
 };
 
+/// The two passes above in one, for a single energy, whose weights are its own residual.
+struct CompareColumns {
+  PlaneWaves in;
+  const Value* returning;
+  const float* measured;
+  float* residual;
+
+  static constexpr auto threads = formation_threads;
+
+  template <int R, int Q, class Team>
+  PHASELINE_HD void run(const Team& team, Point* line, BlockIndex block) const {
+    using Outer = kernels::OuterStage<R, Q>;
+    const int x = in.left(block);
+    const ColumnPair<R, Q> columns({x / 2, block.y});
+    team.template each<Q * Q>([&](int j, int) {
+      kernels::Points<Pair, R> v = columns.load(in.waves, j);
+      Outer::forward(j, v, line, in.twiddles);
+    });
+    propagate_blocks<R, Q>(team, line, in.twiddles, in.factors, block.y);
+    const auto compare = [&](int column, int y, float intensity) {
+      const WindowColumn<const float> given(measured, in.window, column, block.y);
+      return given.holds(y) ? intensity - read_only(&given[y]) : 0;
+    };
+    const WindowColumn<float> a(residual, in.window, x, block.y);
+    const WindowColumn<float> b(residual, in.window, x + 1, block.y);
+    team.template each<Q * Q>([&](int j, int) {
+      kernels::Points<Pair, R> v = Outer::inverse(j, line, in.twiddles);
+      kernels::unrolled<R>([&](int i) {
+        const int y = j + i * Q * Q;
+        const Pair intensity = norm(v[i]) * in.weight;
+        const Pair excess{compare(x, y, intensity.a), compare(x + 1, y, intensity.b)};
+        if (a.holds(y)) a[y] = excess.a;
+        if (b.holds(y)) b[y] = excess.b;
+        v[i] = scaled(v[i], excess * in.weight);
+      });
+      Outer::forward(j, v, line, in.twiddles);
+    });
+    propagate_blocks<R, Q>(team, line, in.twiddles, returning, block.y);
+    team.template each<Q * Q>(
+        [&](int j, int) { columns.store(Outer::inverse(j, line, in.twiddles), in.waves, j); });
+  }
+};
+
 /// Block x takes row pair x through all the waves. Thread j adds to its own points j, j + Q², ... of the
 /// gradient, which stay in the cache meanwhile.
 struct GatherRows {

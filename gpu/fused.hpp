@@ -9,8 +9,9 @@
 
 namespace phaseline::gpu {
 
-using Pass = std::variant<ForwardRows, FilterColumns, InverseRows, PropagateRows, RelayRows, RelayColumns,
-                          PropagateColumns, SpreadRows, DetectColumns, ReturnColumns, GatherRows>;
+using Pass =
+    std::variant<ForwardRows, FilterColumns, InverseRows, PropagateRows, RelayRows, RelayColumns,
+                 PropagateColumns, SpreadRows, DetectColumns, ReturnColumns, CompareColumns, GatherRows>;
 
 /// Runs a pass with a grid of blocks, each on lines of the given layout.
 using PassLauncher = std::function<void(const Pass& pass, kernels::LineLayout layout, Extent blocks)>;

@@ -15,8 +15,7 @@ class FusedDiffraction final : public Diffraction {
         waves_(Waves::across(spec.window, storage_.data<Value>(), spec.grid)) {}
 
   void forward(const Image& maps, const Image& intensity) override {
-    launch_(SpreadRows{screen(maps, there())}, layout_.rows,
-            {spec().energies() * band, spec().grid.height / (2 * band)});
+    spread(maps);
     for (int energy = 0; energy < spec().energies(); ++energy)
       launch_columns(DetectColumns{planes(energy, there()), intensity.data<float>()});
   }
@@ -24,11 +23,32 @@ class FusedDiffraction final : public Diffraction {
   void adjoint(const Image& maps, const Image& weights, const Image& gradient) override {
     for (int energy = 0; energy < spec().energies(); ++energy)
       launch_columns(ReturnColumns{planes(energy, back()), weights.data<float>()});
+    gather(maps, gradient);
+  }
+
+  bool try_round_trip(const Image& maps, const Image& measured, const Image& residual,
+                      const Image& gradient) override {
+    if (spec().energies() > 1) return false;
+    spread(maps);
+    launch_columns(CompareColumns{.in = planes(0, there()),
+                                  .returning = back().along_y.data<Value>(),
+                                  .measured = measured.data<float>(),
+                                  .residual = residual.data<float>()});
+    gather(maps, gradient);
+    return true;
+  }
+
+ private:
+  void spread(const Image& maps) {
+    launch_(SpreadRows{screen(maps, there())}, layout_.rows,
+            {spec().energies() * band, spec().grid.height / (2 * band)});
+  }
+
+  void gather(const Image& maps, const Image& gradient) {
     launch_(GatherRows{screen(maps, back()), gradient.data<float>()}, layout_.rows,
             {spec().grid.height / 2, 1});
   }
 
- private:
   [[nodiscard]] ScreenWaves screen(const Image& maps, const Propagators& by) const {
     return {.maps = {maps.data<float>(), spec().materials(), interactions<float>(0), spec().materials()},
             .waves = waves_,

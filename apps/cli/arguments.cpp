@@ -40,7 +40,10 @@ class Flags {
       values_.find(key)->children.push_back(value);
     };
     CLI::Option* option = nullptr;
-    if (is_switch) {
+    if (is_switch && row.may_be_off) {
+      const auto set = [store](std::int64_t count) { store(count > 0 ? "true" : "false"); };
+      option = command.add_flag_function(concat(flag, ",!--no-", flag.substr(2)), set);
+    } else if (is_switch) {
       option = command.add_flag_callback(flag, [store, turns_off] { store(turns_off ? "false" : "true"); });
     } else if (repeats && is_positional) {
       option = command.add_option_function<app::Words>(

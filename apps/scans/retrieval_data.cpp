@@ -6,6 +6,7 @@
 #include "apps/settings/tomography_settings.hpp"
 #include "apps/settings/types.hpp"
 #include "physics/correction/levels.hpp"
+#include "physics/retrieval/background.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -246,7 +247,13 @@ Words RetrievalData::notes_on_levels() const {
 
 Words RetrievalData::all_warnings() const {
   Words all = warnings;
-  for (const Words& more : {notes_on_levels(), advice_on(settings.retrieval)})
+  const Retrieval& retrieval = settings.retrieval;
+  if (retrieval.method == Method::ctf && retrieval.fresnel_number() < holographic_limit &&
+      !has_room_for_background(scans[0].projections->format().extent))
+    all.push_back(
+        "the frames are too small for ctf to level their background, so the slowest variations of the phase "
+        "are uncertain");
+  for (const Words& more : {notes_on_levels(), advice_on(retrieval)})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }
@@ -259,12 +266,6 @@ io::Parameters RetrievalData::record(Extent padded) const {
   io::Parameters list = settings.record(padded);
   list.insert(list.end(), sources.begin(), sources.end());
   return list;
-}
-
-void require_one_for_one(const Retrieval& retrieval, std::string_view use) {
-  const RetrievalMethod& method = definition_of(retrieval.method);
-  require(method.group(retrieval) <= 1 && method.outputs(retrieval).size() <= 1, use,
-          " needs one image from each frame, which the method ", method.name, " does not give");
 }
 
 RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides, Precision precision,

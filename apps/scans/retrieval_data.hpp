@@ -77,9 +77,6 @@ struct RetrievalData {
   [[nodiscard]] io::Parameters record(Extent padded) const;
 };
 
-/// For a `use` that needs one image from each frame. Throws InputError if the method works otherwise.
-void require_one_for_one(const Retrieval& retrieval, std::string_view use);
-
 RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& overrides, Precision precision,
                      int threads);
 

@@ -52,6 +52,7 @@ struct Option : Key {
          Presence need = Presence::optional)
       : Option(std::move(key), std::move(type.form), nullptr, std::move(purpose), need) {
     read = [&member, parse = std::move(type.read)](const Field& field) { member = parse(field); };
+    may_be_off = std::is_same_v<Member, std::optional<bool>>;
     if (!type.show) return;
     show = [&member, write = std::move(type.show)]() -> std::string {
       if constexpr (std::is_same_v<Member, T>) {
@@ -88,6 +89,8 @@ struct Option : Key {
   std::string group;
   std::string flag;
   bool is_in_python = true;
+  /// A switch whose default depends on other settings has a flag for each way.
+  bool may_be_off = false;
 };
 
 using Options = std::vector<Option>;

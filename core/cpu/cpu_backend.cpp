@@ -80,11 +80,11 @@ class CpuBackend final : public Backend {
                    [&](int task, int /*thread*/) { launch.on_cpu(launch, task % bands, task / bands); });
   }
 
-  std::vector<kernels::Sums> partial_sums(kernels::Launch launch) override {
+  QueuedSum start_sum(kernels::Launch launch) override {
     std::vector<kernels::Sums> bands(kernels::divide_up(launch.extent.height, band_rows));
     launch.parts = bands;
     run(launch);
-    return bands;
+    return [total = total_of(bands)] { return total; };
   }
 
   ThreadPool pool_;

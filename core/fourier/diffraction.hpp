@@ -27,6 +27,12 @@ class Diffraction {
   /// The gradient of Σ weights · I with respect to the maps: Σ 2 weight Re(cₘ u conj(H†(weights · H u))). It
   /// uses up the waves that forward() has left for the same maps.
   virtual void adjoint(const Image& maps, const Image& weights, const Image& gradient) = 0;
+  /// Both at once, with the residual I - measured for weights. False, with nothing done, unless that is
+  /// faster.
+  virtual bool try_round_trip(const Image& /*maps*/, const Image& /*measured*/, const Image& /*residual*/,
+                              const Image& /*gradient*/) {
+    return false;
+  }
   [[nodiscard]] virtual bool is_fused() const { return true; }
 
  protected:

@@ -210,8 +210,9 @@ SupportFinder::SupportFinder(Backend& backend, Extent frame, Precision precision
 const Image& SupportFinder::run(const Image& map, const BackgroundFit& background) {
   // A Gaussian blur of σ pixels leaves 1/(2√π σ) of white noise.
   const double noise = noise_level(*backend_, map) / (2 * std::sqrt(kernels::pi) * denoising_px);
+  constexpr double faintest = 0.005;
   const double least = background.is_distinct()
-                           ? std::max({background.tolerance, 5 * background.scatter, 5 * noise})
+                           ? std::max({faintest * background.depth, 5 * background.scatter, 5 * noise})
                            : -std::numeric_limits<double>::infinity();
   denoiser_.run(map, support_);
   backend_->launch<kernels::Threshold>(support_, least);

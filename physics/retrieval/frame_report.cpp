@@ -17,13 +17,18 @@ std::vector<std::string> advice_on(const std::vector<FrameReport>& reports) {
   double missed = 0;
   for (const FrameReport& report : reports) missed = std::max(missed, report.missed_share.value_or(0));
   if (missed > tolerable_share) {
-    advice.push_back(
-        concat("the result of ctf does not reproduce the holograms: it misses ", std::lround(100 * missed),
-               "% of their contrast, since the object is not weak; the method nonlinear fits such "
-               "objects"));
+    advice.push_back(concat("the result of ctf does not reproduce the holograms: it misses ",
+                            missed < 1 ? concat(std::lround(100 * missed), "%") : "all",
+                            " of their contrast; if the distances and the flats are right, the object is not "
+                            "weak, and the method nonlinear fits such objects"));
   }
-  if (const auto frames =
-          count([](const FrameReport& one) { return one.fit && !one.fit->explains_holograms(); })) {
+  if (const auto torn = count([](const FrameReport& one) { return one.fit && one.fit->is_torn; })) {
+    advice.push_back(concat(
+        "the phase of ", counted(torn, "frame"),
+        " is torn, and may be wrong by radians: the object is too deep and steep for these holograms, or the "
+        "distances, their order or the support are wrong; a shorter distance or a higher energy helps"));
+  } else if (const auto frames =
+                 count([](const FrameReport& one) { return one.fit && !one.fit->explains_holograms(); })) {
     advice.push_back(
         concat("the fit does not reproduce the holograms of ", counted(frames, "frame"),
                "; check the distances, the blur, delta/beta, the flats and the constraints, and look "
@@ -32,7 +37,8 @@ std::vector<std::string> advice_on(const std::vector<FrameReport>& reports) {
                return one.fit && one.fit->contrast && !one.fit->has_converged;
              })) {
     advice.push_back(concat("the fit of ", counted(unsettled, "frame"),
-                            " was still changing after its last step; allow more iterations"));
+                            " was still changing after its last step; allow more iterations, and check the "
+                            "distances and the constraints"));
   }
   if (const auto frames = count([](const FrameReport& one) { return one.lacks_background; })) {
     advice.push_back(concat("no empty beam could be told from the object in ", counted(frames, "frame"),

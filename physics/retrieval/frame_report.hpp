@@ -18,6 +18,8 @@ struct FitReport {
   double misfit = 0;
   double noise = 0;
   std::optional<double> contrast = {};
+  /// The phase jumps by so much between samples that it may have slipped by 2π.
+  bool is_torn = false;
 
   [[nodiscard]] bool explains_holograms() const;
 };

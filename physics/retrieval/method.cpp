@@ -28,6 +28,20 @@ OpticalConstants contrast_constants(const Retrieval& retrieval) {
   return {retrieval.delta_beta * beta - host.delta, beta - host.beta};
 }
 
+std::string names_of(const std::vector<NamedOutput>& outputs) {
+  std::vector<std::string> names(outputs.size());
+  std::ranges::transform(outputs, names.begin(), &NamedOutput::name);
+  return join(names, ", ");
+}
+
+void require_one_for_one(const Retrieval& retrieval, std::string_view use) {
+  const RetrievalMethod& method = definition_of(retrieval.method);
+  const std::vector<NamedOutput> outputs = method.outputs(retrieval);
+  require(method.group(retrieval) <= 1 && outputs.size() <= 1, use,
+          " needs one image from each frame, but the method ", method.name, " makes ", names_of(outputs),
+          " from ", counted(method.group(retrieval), "frame"));
+}
+
 std::vector<NamedOutput> quantity_output(const Retrieval& retrieval) {
   const Quantity quantity = retrieval.output_quantity();
   return {{name_of(quantity), unit_of(quantity)}};

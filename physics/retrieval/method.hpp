@@ -60,6 +60,11 @@ struct NamedOutput {
 /// The one output of most methods.
 std::vector<NamedOutput> quantity_output(const Retrieval& retrieval);
 
+/// Their names, as in "phase, residual".
+std::string names_of(const std::vector<NamedOutput>& outputs);
+/// For a `use` that needs one image from each frame. Throws InputError if the method works otherwise.
+void require_one_for_one(const Retrieval& retrieval, std::string_view use);
+
 struct RetrievalMethod {
   using Advice = std::vector<std::string>;
 

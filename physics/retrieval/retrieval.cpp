@@ -41,7 +41,8 @@ void validate_material(const Retrieval& retrieval) {
     require(definition_of(retrieval.method).is_holographic, "the method ", name_of(retrieval.method),
             " needs a finite delta/beta; for a pure phase object, use ctf or nonlinear");
     require(quantity == Quantity::phase || quantity == Quantity::thickness || retrieval.frees_absorption(),
-            "a pure phase object has no ", name_of(quantity), "; ask for its phase, or in slices for delta");
+            "a pure phase object has no ", name_of(quantity),
+            "; ask for the quantity phase, or in slices delta");
     if (retrieval.pure_phase_delta) require_positive(*retrieval.pure_phase_delta, "delta");
   } else {
     require_positive(retrieval.delta_beta, "delta/beta");

@@ -16,10 +16,7 @@ void validate_scans(const Retrieval& retrieval, const Tomography& tomography,
   require(!scans.empty() && scans[0].projections, "a reconstruction needs a scan");
   const int frames = scans[0].projections->frames();
   validate(retrieval, scans[0].projections->format().extent);
-  const RetrievalMethod& method = definition_of(retrieval.method);
-  require(method.group(retrieval) == 1 && method.outputs(retrieval).size() == 1,
-          "a reconstruction needs one image from each frame, which the method ", method.name,
-          " does not give");
+  require_one_for_one(retrieval, "a reconstruction");
   const std::vector<double>& angles = tomography.angles_deg;
   require(std::ssize(angles) == frames, "there are ", counted(std::ssize(angles), "angle"), " for ",
           counted(frames, "projection"));

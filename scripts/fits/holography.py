@@ -24,6 +24,7 @@ def by_phaseline(scene: Scene, **keywords: Any) -> tuple[Array, str]:
 
 
 def by_hotopy(scene: Scene, alpha: float, variation: float) -> Array:
+    import torch
     from hotopy import holo
 
     # It asks for 1/F samples along each axis.
@@ -31,7 +32,11 @@ def by_hotopy(scene: Scene, alpha: float, variation: float) -> Array:
         scene.size // 4, (next_fast_len(math.ceil(1 / min(scene.fresnel_numbers))) - scene.size + 1) // 2
     )
     padded = np.pad(scene.holograms, ((0, 0), (margin, margin), (margin, margin)), constant_values=1)
-    given = {"betadelta": 1 / scene.delta_beta, "alpha": (0, alpha)}
+    given = {
+        "betadelta": 1 / scene.delta_beta,
+        "alpha": (0, alpha),
+        "device": "cuda" if torch.cuda.is_available() else "cpu",
+    }
     if variation:
         given |= {"alpha_tv": variation, "delta_tv": 0.01}
     solver = (holo.TikhonovTV if variation else holo.Tikhonov)(
@@ -39,7 +44,9 @@ def by_hotopy(scene: Scene, alpha: float, variation: float) -> Array:
     )
     # Run for too long, it can end in NaN.
     for rtol in (1e-4, 1e-3, 1e-2):
-        phase = solver(padded, constraints=holo.Constraints(phase_max=0), max_iter=300, rtol=rtol).numpy()
+        phase = (
+            solver(padded, constraints=holo.Constraints(phase_max=0), max_iter=300, rtol=rtol).cpu().numpy()
+        )
         if np.isfinite(phase).all():
             break
     return np.asarray(phase[margin:-margin, margin:-margin] - scene.phase)

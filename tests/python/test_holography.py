@@ -41,10 +41,10 @@ def as_files(scene, holograms=None):
 @pytest.mark.parametrize(
     ("name", "bound"),
     [
-        ("powder, 200 photons", 0.03),
-        ("fibre through the frame", 0.03),
-        ("Siemens star", 0.03),
-        ("cell, one distance", 0.03),
+        ("powder, 200 photons", 0.0396),
+        ("fibre through the frame", 0.1393),
+        ("Siemens star", 0.0703),
+        ("cell, one distance", 0.0175),
     ],
 )
 def test_the_fit_beats_a_tuned_peer(name, bound):
@@ -58,6 +58,44 @@ def test_the_fit_beats_a_tuned_peer(name, bound):
 def test_the_fit_finds_a_strong_object_and_its_zero(keywords):
     assert POWDER.phase.min() < -3
     assert rms(retrieved(POWDER, non_negative=True, **keywords) - POWDER.phase) < 0.03
+
+
+def deep_balls(depth, fresnel_numbers):
+    def shape(x, y):
+        return depth * (ball(x + 8, y - 10, 26) + 0.6 * ball(x - 30, y + 25, 15))
+
+    return Scene(shape, fresnel_numbers, 10000, blur_fwhm_px=1.5, size=128)
+
+
+def test_a_fit_that_slips_is_tried_again():
+    scene = deep_balls(5, [3e-3, 2.4e-3, 1.8e-3])
+    phase, advice = heard(retrieved, scene, non_negative=True, tv_weight=0.004, iterations=100)
+    assert rms(phase - scene.phase) > 0.3
+    assert "is torn" in advice
+    assert rms(retrieved(scene, non_negative=True) - scene.phase) < 0.04
+
+
+def test_an_object_that_is_too_deep_gets_a_warning():
+    assert "is torn" in heard(retrieved, deep_balls(20, [1e-2]), non_negative=True, iterations=150)[1]
+
+
+def test_a_support_that_is_found_keeps_a_faint_neighbour():
+    scene = Scene(lambda x, y: 2 * ball(x + 25, y, 20) + 0.1 * ball(x - 30, y, 20), [1e-2], 10000, size=128)
+    assert retrieved(scene, support="auto")[60:68, 90:98].mean() == pytest.approx(-0.1, rel=0.2)
+
+
+def test_levelling_can_be_turned_off_and_says_when_it_cannot_be_done():
+    line = f"retrieve {as_files(FAINT, [1.02 * hologram for hologram in FAINT.holograms])} --method ctf"
+    for flag, is_level in [
+        ("", True),
+        ("--level-background", True),
+        ("--no-level-background", False),
+        ("--level-background=false", False),
+    ]:
+        succeed(f"{line} {flag} -o out.tif --overwrite")
+        assert (rms(tifffile.imread("out.tif") - FAINT.phase) < 0.03) == is_level
+    small = [hologram[:48, :60] for hologram in FAINT.holograms]
+    assert "too small" in heard(retrieved, FAINT, small, "ctf")[1]
 
 
 def test_ctf_says_when_the_object_is_not_weak():

@@ -67,6 +67,23 @@ BothWays in_general(Backend& on, const DiffractionSpec& spec, const Values& maps
   return both_ways(on, *diffraction, in_double(spec), maps);
 }
 
+/// The measured images are such that their residual is the weights.
+void check_round_trip(Backend& on, Diffraction& fused, const DiffractionSpec& spec,
+                      const BothWays& expected) {
+  const Extent plane = spec.window.extent.transposed();
+  const Values weights = weights_for(spec);
+  Values measured(weights.size());
+  std::ranges::transform(expected.intensity, weights, measured.begin(), std::minus());
+  const Image residual = on.allocate(plane, PixelType::float32, spec.planes());
+  const Image gradient = on.allocate(spec.grid, PixelType::float32, spec.materials());
+  const Image maps = upload(on, from_doubles(maps_for(spec), spec.grid, spec.precision));
+  if (!fused.try_round_trip(maps, upload(on, from_doubles(measured, plane, spec.precision)), residual,
+                            gradient))
+    return;
+  CHECK(relative_l2(to_doubles(download(on, residual)), weights) < 3e-6);
+  CHECK(relative_l2(to_doubles(download(on, gradient)), expected.gradient) < 3e-6);
+}
+
 void check_against_general(Backend& on, Diffraction& fused, const DiffractionSpec& spec) {
   CAPTURE(spec.grid.width, spec.grid.height);
   REQUIRE(fused.is_fused());
@@ -74,6 +91,7 @@ void check_against_general(Backend& on, Diffraction& fused, const DiffractionSpe
   const BothWays expected = in_general(on, spec, maps_for(spec));
   CHECK(relative_l2(found.intensity, expected.intensity) < 3e-6);
   CHECK(relative_l2(found.gradient, expected.gradient) < 3e-6);
+  check_round_trip(on, fused, spec, expected);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ Image random_on_backend(Extent extent, double low, double high, unsigned seed, i
 /// Σ 100 (x₂ᵢ₊₁ - x₂ᵢ²)² + (1 - x₂ᵢ)², which is least where all are 1 (Rosenbrock, Comput. J. 3, 175, 1960).
 class Valleys final : public Objective {
  public:
-  double evaluate(const Image& image, const Image& gradient) override {
+  std::function<double()> evaluate(const Image& image, const Image& gradient) override {
     const Values x = values_of(image);
     Values slopes(x.size());
     double value = 0;
@@ -29,7 +29,7 @@ class Valleys final : public Objective {
     }
     backend().copy(Image::from(slopes, image.extent()), gradient);
     backend().wait();
-    return value;
+    return [value] { return value; };
   }
   void precondition(const Image& in, const Image& out) override { backend().copy(in, out); }
 };
@@ -72,7 +72,7 @@ TEST_CASE("the fit's gradient is that of finite differences", "[nonlinear][sanit
   const auto objective = [&](const Values& direction, double length) {
     Values moved = maps;
     for (std::size_t i = 0; i < moved.size(); ++i) moved[i] += length * direction[i];
-    return fit.evaluate(upload(backend(), from_doubles(moved, grid, Precision::float64)), gradient);
+    return fit.evaluate(upload(backend(), from_doubles(moved, grid, Precision::float64)), gradient)();
   };
   objective(maps, 0);
   const Values analytic = values_of(gradient);

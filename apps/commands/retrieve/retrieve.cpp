@@ -90,7 +90,7 @@ class Retrieve final : public Command {
     const int groups = source.frames() / definition_of(retrieval.method).group(retrieval);
     const int images = groups * static_cast<int>(outputs.size());
     require(outputs.size() <= 1 || form_ == StackForm::tiff_folder, "the method ", name_of(retrieval.method),
-            " gives several images, so the output must be a folder/");
+            " gives several images (", names_of(outputs), "), so the output must be a folder/");
     require(form_ || images <= 1, "a picture holds one frame, not ", images,
             "; choose one with --frames, or write .tif");
     validate(retrieval, source.format().extent);

@@ -64,6 +64,14 @@ struct Misfit {
   }
 };
 
+template <class Real>
+struct Squares {
+  enum Term { squares, terms };
+  Pixels<const Real> image;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const { sums[squares] += image(x, y) * image(x, y); }
+};
+
 /// The products of a residual with the Quadratics. Runs over the region's extent.
 template <class Real>
 struct ResidualMoments {
@@ -326,7 +334,7 @@ struct TileNoise {
   }
 };
 
-using FitKernels = InBothPrecisions<TakeHologram, Misfit, ResidualMoments, ShiftEquations, Penalise,
+using FitKernels = InBothPrecisions<TakeHologram, Misfit, Squares, ResidualMoments, ShiftEquations, Penalise,
                                     InvertEnvelope, Jumps, Difference, TileNoise>;
 FitKernels family_of(FitKernels);
 

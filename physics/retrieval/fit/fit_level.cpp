@@ -105,7 +105,9 @@ Prior FitLevel::common_prior(int map, const FitConditions& conditions) {
   const double variation =
       options_.tv_weight
           ? *options_.tv_weight * fineness / binning
-          : variation_per_noise * std::max(conditions.noise / binning, least_noise) * std::sqrt(curvature());
+          : variation_per_noise *
+                std::max(std::max(conditions.noise, conditions.caution) / binning, least_noise) *
+                std::sqrt(curvature());
   Prior prior{{.variation = own.variation * variation, .softness = own.softness * fineness}};
   if (conditions.rounds > 0) {
     // The holograms hardly hold the slowest variations, so total variation would sink a smooth object by
@@ -188,7 +190,8 @@ FitLevel::Round FitLevel::improve(const FitConditions& conditions, int iteration
       conditions.background || !conditions.support.empty() ? 0 : sums[Term::total] / samples;
   return {.iterations = steps,
           .change = std::sqrt(std::max(sums[Term::squares] / samples - offset * offset, 0.0)),
-          .was_wary = conditions.rounds < (setup_.free_absorption ? std::ssize(absorption_anchors) - 1 : 1)};
+          .was_wary = (step() <= 1 && conditions.caution > std::max(conditions.noise, least_noise)) ||
+                      conditions.rounds < (setup_.free_absorption ? std::ssize(absorption_anchors) - 1 : 1)};
 }
 
 double FitLevel::steep_share(double radians) const {

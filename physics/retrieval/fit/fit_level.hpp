@@ -11,6 +11,8 @@ namespace phaseline {
 struct FitConditions {
   /// Of a pixel of the empty beam.
   double noise = 0;
+  /// Total variation is weighted as if the noise were no less than this.
+  double caution = 0;
   /// That of the start, in radians, if the object stands clear of one.
   std::optional<BackgroundFit> background;
   /// A frame that is zero outside the support, or empty.

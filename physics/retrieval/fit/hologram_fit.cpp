@@ -4,14 +4,15 @@
 
 namespace phaseline {
 
-double penalise(Backend& backend, const Image& map, const Prior& prior, const Image& gradient, bool add) {
+Backend::QueuedSum penalise(Backend& backend, const Image& map, const Prior& prior, const Image& gradient,
+                            bool add) {
   return with_real(precision_for(map.type()), [&]<class Real>(Real) {
     const auto& [anchor, variation, softness, negativity, confinement, sparsity, faintness] = prior.weights;
     const kernels::Penalties<Real> weights{Real(anchor),     Real(variation),   Real(softness),
                                            Real(negativity), Real(confinement), Real(sparsity),
                                            Real(faintness)};
     const kernels::Penalise<Real> kernel{map, weights, prior.start, prior.support, prior.bias, gradient, add};
-    return backend.sum(kernel, map.extent())[0];
+    return backend.queue_sum(kernel, map.extent());
   });
 }
 
@@ -77,22 +78,41 @@ void HologramFit::set_prior(int map, Prior prior, const kernels::Envelope& envel
   backend_->launch<kernels::InvertEnvelope>(gains, extent, envelope);
 }
 
+Backend::QueuedSum HologramFit::subtract_measured() {
+  const Image all = as_one_frame(residual_);
+  return backend_->queue_sum<kernels::Misfit>(all.extent(), all, as_one_frame(measured_));
+}
+
 double HologramFit::compare(const Image& maps) {
   observer_->heed_stop();
   model_.forward(maps, residual_);
-  const Extent all{residual_.width(), residual_.height() * residual_.frames()};
-  const double squares =
-      backend_->sum<kernels::Misfit>(all, residual_.reshaped(all), measured_.reshaped(all))[0];
-  return misfit_ = std::sqrt(squares / pixels_);
+  return misfit_ = std::sqrt(subtract_measured()()[0] / pixels_);
 }
 
-double HologramFit::evaluate(const Image& maps, const Image& gradient) {
-  double value = std::pow(compare(maps), 2) * pixels_ / 2;
+Backend::QueuedSum HologramFit::compare_and_return(const Image& maps, const Image& gradient) {
+  observer_->heed_stop();
+  if (model_.try_round_trip(maps, measured_, residual_, gradient)) {
+    const Image all = as_one_frame(residual_);
+    return backend_->queue_sum<kernels::Squares>(all.extent(), all);
+  }
+  model_.forward(maps, residual_);
+  Backend::QueuedSum squares = subtract_measured();
   observer_->heed_stop();
   model_.adjoint(maps, residual_, gradient);
+  return squares;
+}
+
+std::function<double()> HologramFit::evaluate(const Image& maps, const Image& gradient) {
+  const Backend::QueuedSum squares = compare_and_return(maps, gradient);
+  std::vector<Backend::QueuedSum> penalties(maps.frames());
   for (int map = 0; map < maps.frames(); ++map)
-    value += penalise(*backend_, maps.frame(map), priors_[map], gradient.frame(map), true);
-  return value;
+    penalties[map] = penalise(*backend_, maps.frame(map), priors_[map], gradient.frame(map), true);
+  return [this, squares, penalties] {
+    double value = squares()[0] / 2;
+    misfit_ = std::sqrt(2 * value / pixels_);
+    for (const Backend::QueuedSum& penalty : penalties) value += penalty()[0];
+    return value;
+  };
 }
 
 void HologramFit::precondition(const Image& in, const Image& out) {

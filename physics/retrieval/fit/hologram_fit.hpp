@@ -18,7 +18,8 @@ struct Prior {
 };
 
 /// Sums a prior's penalties, and writes or adds their gradient.
-double penalise(Backend& backend, const Image& map, const Prior& prior, const Image& gradient, bool add);
+Backend::QueuedSum penalise(Backend& backend, const Image& map, const Prior& prior, const Image& gradient,
+                            bool add);
 
 /// What sets one hologram apart from the model of a still object in the beam of its flat.
 struct Deviation {
@@ -37,7 +38,7 @@ class HologramFit final : public Objective {
   /// The envelope should be that of the map's Hessian, with the prior's share.
   void set_prior(int map, Prior prior, const kernels::Envelope& envelope);
 
-  double evaluate(const Image& maps, const Image& gradient) override;
+  std::function<double()> evaluate(const Image& maps, const Image& gradient) override;
   void precondition(const Image& in, const Image& out) override;
   /// Evaluates the misfit alone.
   double compare(const Image& maps);
@@ -59,6 +60,10 @@ class HologramFit final : public Objective {
     std::unique_ptr<FourierFilter> filter;
   };
 
+  /// Turns the modelled images into residuals, and sums their squares.
+  Backend::QueuedSum subtract_measured();
+  /// Likewise from the maps, with the gradient of half that sum.
+  Backend::QueuedSum compare_and_return(const Image& maps, const Image& gradient);
   /// Where a hologram is fitted, in the transposed images.
   [[nodiscard]] Region fitted(int hologram) const;
 

@@ -69,6 +69,11 @@ class HologramModel {
   void forward(const Image& maps, const Image& images);
   /// The gradient of Σ weights · images at the maps that forward() has just had.
   void adjoint(const Image& maps, const Image& weights, const Image& gradient);
+  /// As Diffraction's.
+  bool try_round_trip(const Image& maps, const Image& measured, const Image& residual,
+                      const Image& gradient) {
+    return detectors_.empty() && diffraction_->try_round_trip(maps, measured, residual, gradient);
+  }
   [[nodiscard]] bool is_fused() const { return diffraction_->is_fused(); }
 
  private:

@@ -38,38 +38,15 @@ class HolographicSolver final : public Solver {
   }
 
   void run(const Corrected& in, const Image& out) override {
-    Progress progress(in.unregistered.empty() ? in.frames : in.unregistered, in.shifts);
-    progress.contrast = contrast_of(*backend_, progress.holograms);
-    progress.conditions.noise = noise_meter_.measure(progress.holograms);
-    progress.conditions.support = given_support_;
-    choose_start(in, progress);
-    FitLevel* level = levels_.front().get();
-    converge(*level, progress);
-    for (std::size_t index = 1; index < levels_.size(); ++index)
-      level = descend(*level, *levels_[index], progress);
-    if (support_finder_) {
-      level->to_frame(maps_);
-      const Image phase = maps_.frame(0);
-      const BackgroundFit background = leveller_->fit(phase);
-      leveller_->subtract({background}, phase);
-      progress.conditions.support = support_finder_->run(phase, background);
-      level->set_support(progress.conditions.support);
-      converge(*level, progress);
+    FrameReport found = fit_frame(in, out, false);
+    // Far from a deep object, a fit can slip by 2π in places, and never gets back. Strong total variation
+    // keeps it in one piece, but takes longer.
+    if (found.fit->is_torn && !retrieval_.nonlinear.tv_weight) {
+      const int spent = found.fit->iterations;
+      found = fit_frame(in, out, true);
+      found.fit->iterations += spent;
     }
-    if (needs_finer_grid(*level, progress)) {
-      if (!finer_) finer_ = make_level(finer_step);
-      level = descend(*level, *finer_, progress);
-    }
-    write(*level, progress.conditions, out);
-    report({.frame = in.first,
-            .shifts = in.shifts.empty() ? in.shifts : progress.deviations.shifts(),
-            .fit = FitReport{.iterations = progress.iterations,
-                             .has_converged = progress.has_converged,
-                             .refinement = static_cast<int>(1 / level->step()),
-                             .misfit = level->fit().misfit(),
-                             .noise = progress.conditions.noise,
-                             .contrast = progress.contrast},
-            .lacks_background = levels_background() && !progress.has_empty_beam()});
+    report(std::move(found));
   }
 
   [[nodiscard]] kernels::Tally tally() const override { return {}; }
@@ -77,6 +54,12 @@ class HolographicSolver final : public Solver {
 
  private:
   static constexpr double finer_step = 0.5;
+  /// From one sample to the next. Towards π, a rise cannot be told from a fall.
+  static constexpr double torn_rad = 2.5;
+  /// Chosen: the caution of a second try starts at so many contrasts, and keeps this share from round to
+  /// round.
+  static constexpr double first_caution = 12;
+  static constexpr double caution_kept = 0.55;
   /// Between two rounds of this many steps, the weights and the deviations are set anew.
   static constexpr int round_length = 15;
 
@@ -111,6 +94,45 @@ class HolographicSolver final : public Solver {
   [[nodiscard]] std::unique_ptr<FitLevel> make_level(double step) const {
     return std::make_unique<FitLevel>(*backend_, setup_, holographic_grid(setup_, step, is_periodic()),
                                       retrieval_.nonlinear, observer());
+  }
+
+  FrameReport fit_frame(const Corrected& in, const Image& out, bool is_cautious) {
+    Progress progress(in.unregistered.empty() ? in.frames : in.unregistered, in.shifts);
+    progress.contrast = contrast_of(*backend_, progress.holograms);
+    progress.conditions.noise = noise_meter_.measure(progress.holograms);
+    progress.conditions.caution = is_cautious ? first_caution * progress.contrast : 0;
+    progress.conditions.support = given_support_;
+    choose_start(in, progress);
+    FitLevel* level = levels_.front().get();
+    converge(*level, progress);
+    for (std::size_t index = 1; index < levels_.size(); ++index)
+      level = descend(*level, *levels_[index], progress);
+    if (support_finder_) {
+      level->to_frame(maps_);
+      const Image phase = maps_.frame(0);
+      const BackgroundFit background = leveller_->fit(phase);
+      if (background.is_distinct()) {
+        leveller_->subtract({background}, phase);
+        progress.conditions.support = support_finder_->run(phase, background);
+        level->set_support(progress.conditions.support);
+        converge(*level, progress);
+      }
+    }
+    if (needs_finer_grid(*level, progress)) {
+      if (!finer_) finer_ = make_level(finer_step);
+      level = descend(*level, *finer_, progress);
+    }
+    write(*level, progress.conditions, out);
+    return {.frame = in.first,
+            .shifts = in.shifts.empty() ? in.shifts : progress.deviations.shifts(),
+            .fit = FitReport{.iterations = progress.iterations,
+                             .has_converged = progress.has_converged,
+                             .refinement = static_cast<int>(1 / level->step()),
+                             .misfit = level->fit().misfit(),
+                             .noise = progress.conditions.noise,
+                             .contrast = progress.contrast,
+                             .is_torn = level->steep_share(torn_rad) > 1e-4},
+            .lacks_background = levels_background() && !progress.has_empty_beam()};
   }
 
   static void load(FitLevel& level, const Progress& progress) {
@@ -182,7 +204,10 @@ class HolographicSolver final : public Solver {
       const FitLevel::Round round =
           level.improve(conditions, std::min(round_length, end - progress.iterations));
       ++conditions.rounds;
-      if (!is_coarse) conditions.noise = std::min(conditions.noise, most_noise(fit.misfit()));
+      if (!is_coarse) {
+        conditions.noise = std::min(conditions.noise, most_noise(fit.misfit()));
+        conditions.caution *= caution_kept;
+      }
       progress.iterations += std::max(round.iterations, 1);
       if (levels_background()) progress.deviations.fit_illumination(fit, 0, progress.has_empty_beam());
       const double moved =
@@ -191,7 +216,7 @@ class HolographicSolver final : public Solver {
       const bool was_whole = round.iterations == round_length || progress.iterations < end;
       progress.has_converged =
           was_whole && !round.was_wary && round.change <= settled_rad && moved <= settled_px;
-      const bool has_stalled = fit.misfit() > 0.85 * before;
+      const bool has_stalled = conditions.caution < 3 * conditions.noise && fit.misfit() > 0.85 * before;
       if (progress.has_converged || (level.step() == 1 && has_stalled && needs_finer_grid(level, progress)))
         return;
     }

@@ -6,10 +6,6 @@
 namespace phaseline {
 namespace {
 
-Image as_one_frame(const Image& image) {
-  return image.reshaped({image.width(), image.height() * image.frames()});
-}
-
 std::vector<double> products_with(Backend& backend, const Image& image, const std::vector<Image>& others) {
   const Image whole = as_one_frame(image);
   std::vector<double> products;
@@ -40,27 +36,37 @@ int Lbfgs::run(Objective& objective, const Image& x, int iterations) {
   // A smaller gain would be lost in the rounding of the objective.
   const double least_gain = x.type() == PixelType::float32 ? 1e-6 : 1e-12;
   known_ = 0;
-  double value = objective.evaluate(x, gradient_);
+  double value = probe(objective, x, false);
   for (int iteration = 0; iteration < iterations; ++iteration) {
-    note_gradient(objective);
+    // A step with no positive curvature would make the next direction lead uphill.
+    if (known_ > 0 && !(step_change(known_ - 1, known_ - 1) > 0)) {
+      while (known_ > 0) forget_oldest();
+    }
     const Direction direction = find_direction();
     if (!(direction.slope > least_gain * std::abs(value))) return iteration;
     take_step(direction, x);
     const Image& step = steps_[known_ - 1];
     double length = 1;
-    double reached = objective.evaluate(x, gradient_);
+    const bool is_last = iteration + 1 == iterations;
+    double reached = probe(objective, x, is_last);
     while (!(reached <= value - sufficient_decrease * length * direction.slope)) {
       const double share = length / 3 < shortest ? 0 : 1.0 / 3;
       backend_->launch<kernels::Combine>(x, 1.0, x, share - 1, step);
       backend_->launch<kernels::Combine>(step, share, step, 0.0, step);
       length *= share;
-      reached = objective.evaluate(x, gradient_);
+      reached = probe(objective, x, is_last);
       if (length == 0) return iteration;
     }
     value = reached;
     step_products_[known_ - 1][known_ - 1] = -length * direction.slope;
   }
   return iterations;
+}
+
+double Lbfgs::probe(Objective& objective, const Image& x, bool is_last) {
+  const auto value = objective.evaluate(x, gradient_);
+  if (!is_last) note_gradient(objective);
+  return value();
 }
 
 void Lbfgs::note_gradient(Objective& objective) {
@@ -71,9 +77,6 @@ void Lbfgs::note_gradient(Objective& objective) {
   for (int i = 0; i < known_; ++i) step_products_[i][known_] = products[i];
   for (int i = 0; i <= known_; ++i)
     gradient_products_[i][known_] = gradient_products_[known_][i] = products[known_ + i];
-  if (known_ == 0 || step_change(known_ - 1, known_ - 1) > 0) return;
-  // A step with no positive curvature would make the next direction lead uphill.
-  while (known_ > 0) forget_oldest();
 }
 
 double Lbfgs::step_change(int i, int j) const { return step_products_[i][j + 1] - step_products_[i][j]; }

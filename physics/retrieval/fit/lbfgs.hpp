@@ -8,10 +8,15 @@
 
 namespace phaseline {
 
+inline Image as_one_frame(const Image& image) {
+  return image.reshaped({image.width(), image.height() * image.frames()});
+}
+
 class Objective {
  public:
   virtual ~Objective() = default;
-  virtual double evaluate(const Image& x, const Image& gradient) = 0;
+  /// Queues the work. What it returns waits, and gives the value.
+  virtual std::function<double()> evaluate(const Image& x, const Image& gradient) = 0;
   /// Applies a rough inverse of the Hessian, which must be symmetric.
   virtual void precondition(const Image& in, const Image& out) = 0;
 };
@@ -41,6 +46,8 @@ class Lbfgs {
     double slope = 0;
   };
 
+  /// The objective at x. Unless that is the last point, the gradient is noted before anything is waited for.
+  double probe(Objective& objective, const Image& x, bool is_last);
   void note_gradient(Objective& objective);
   /// sᵢ · yⱼ, with yⱼ = gⱼ₊₁ - gⱼ, for j ≥ i.
   [[nodiscard]] double step_change(int i, int j) const;
