@@ -58,7 +58,7 @@ class PreparedRetrieval final : public Prepared {
     read_keywords(keywords, request.options(Presence::required));
     call([&] {
       const app::RetrievalData data = app::gather(request, job().overrides, job().precision, job().threads);
-      app::require_one_for_one(data.settings.retrieval, "a Retriever, or an array on a GPU,");
+      require_one_for_one(data.settings.retrieval, "a Retriever, or an array on a GPU,");
       plan_.emplace(backend(), data.settings.retrieval, data.scans);
       retriever_.emplace(backend(), *plan_, batch, job().run.observer);
       for (const app::Words& messages : {data.warnings, advice_on(plan_->retrieval)}) job().warn(messages);
