@@ -95,6 +95,7 @@ Options as_arguments(const Options& settings, Node& given) {
     Option& row = rows.emplace_back(setting.name, setting.form, keep, setting.help);
     row.show = [shown = setting.show ? setting.show() : ""] { return shown; };
     row.group = setting.group;
+    row.may_be_off = setting.may_be_off;
   }
   return rows;
 }

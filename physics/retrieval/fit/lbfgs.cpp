@@ -86,7 +86,8 @@ Lbfgs::Direction Lbfgs::find_direction() const {
   Row& of_gradients = direction.of_preconditioned;
   const auto& products = gradient_products_;
   Row alpha{};
-  of_gradients[known_] = 1;
+  // With no step to judge the preconditioner by, a whole one nearly always overshoots.
+  of_gradients[known_] = known_ > 0 ? 1 : 1.0 / 3;
   for (int i = known_ - 1; i >= 0; --i) {
     double along = step_products_[i][known_];
     for (int j = i + 1; j < known_; ++j) along -= alpha[j] * step_change(i, j);
