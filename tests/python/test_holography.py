@@ -38,7 +38,10 @@ def as_files(scene, holograms=None):
 
 
 # Each figure is the least error of HoToPy in scripts/fits/holography.py, with its offset removed.
-@pytest.mark.parametrize(("name", "peer"), [("powder, 200 photons", 0.0386), ("fibre through the frame", 0.1392), ("cell, one distance", 0.0175)])
+@pytest.mark.parametrize(
+    ("name", "peer"),
+    [("powder, 200 photons", 0.0386), ("fibre through the frame", 0.1392), ("cell, one distance", 0.0175)],
+)
 def test_the_fit_beats_a_tuned_peer(name, peer):
     scene = SCENES[name]
     assert rms(retrieved(scene, non_negative=True) - scene.phase) < min(peer, 0.04)

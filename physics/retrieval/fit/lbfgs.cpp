@@ -22,8 +22,8 @@ std::vector<double> products_with(Backend& backend, const Image& image, const st
 
 }  // namespace
 
-Lbfgs::Lbfgs(Backend& backend, const Image& model, int history)
-    : backend_(&backend), steps_(history), preconditioned_(history + 1) {
+Lbfgs::Lbfgs(Backend& backend, const Image& model, int history, double first_step)
+    : backend_(&backend), first_step_(first_step), steps_(history), preconditioned_(history + 1) {
   const auto allocate = [&] { return backend.allocate(model.extent(), model.type(), model.frames()); };
   gradient_ = allocate();
   std::ranges::generate(steps_, allocate);
@@ -86,8 +86,7 @@ Lbfgs::Direction Lbfgs::find_direction() const {
   Row& of_gradients = direction.of_preconditioned;
   const auto& products = gradient_products_;
   Row alpha{};
-  // With no step to judge the preconditioner by, a whole one nearly always overshoots.
-  of_gradients[known_] = known_ > 0 ? 1 : 1.0 / 3;
+  of_gradients[known_] = known_ > 0 ? 1 : first_step_;
   for (int i = known_ - 1; i >= 0; --i) {
     double along = step_products_[i][known_];
     for (int j = i + 1; j < known_; ++j) along -= alpha[j] * step_change(i, j);

@@ -25,8 +25,9 @@ class Lbfgs {
  public:
   static constexpr int longest_history = 6;
 
-  /// For images like `model`. It remembers `history` steps.
-  Lbfgs(Backend& backend, const Image& model, int history);
+  /// For images like `model`. It remembers `history` steps. With none to go by, it tries `first_step` times
+  /// the preconditioned gradient.
+  Lbfgs(Backend& backend, const Image& model, int history, double first_step = 1);
 
   /// How many such images it holds.
   static constexpr int images(int history) { return 2 * history + 2; }
@@ -57,6 +58,7 @@ class Lbfgs {
   void forget_oldest();
 
   Backend* backend_;
+  double first_step_;
   Image gradient_;
   /// Step sᵢ led from gradient gᵢ to gᵢ₊₁, and zᵢ is gᵢ preconditioned. The first `known_` steps are in use.
   std::vector<Image> steps_;
