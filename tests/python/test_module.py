@@ -44,7 +44,8 @@ def test_several_distances():
     images = phaseline.simulate(experiment(distance=["20 cm", "30 cm"]), device=DEVICE)
     assert images.projections.shape == (2, 1, 80, 96)
     ctf = phaseline.Retriever(**{**SETTINGS, "distance": ["20 cm", "30 cm"]})
-    assert (ctf(list(images.projections)) == phaseline.retrieve(images, device=DEVICE)).all()
+    with pytest.warns(phaseline.PhaselineWarning, match="not weak"):
+        assert (ctf(list(images.projections)) == phaseline.retrieve(images, device=DEVICE)).all()
 
 
 @pytest.mark.parametrize(
