@@ -9,7 +9,7 @@ namespace {
 /// Balls that shift the phase by 2.5 rad.
 Image balls(Extent frame) {
   constexpr int radius = 60;
-  const Image phase(frame, PixelType::float32);
+  Image phase(frame, PixelType::float32);
   std::ranges::fill(phase.pixels<float>(), 0);
   std::minstd_rand random(1);
   for (int ball = 0; ball < 60; ++ball) {

@@ -37,7 +37,7 @@ class Valleys final : public Objective {
 }  // namespace
 
 TEST_CASE("the fit's gradient is that of finite differences", "[nonlinear][sanitize]") {
-  constexpr Extent frame{14, 10};
+  constexpr Extent size{14, 10};
   const bool is_cone = GENERATE(false, true);
   const double step = GENERATE(0.5, 1.0, 2.0);
   Retrieval retrieval{.method = Method::nonlinear,
@@ -52,11 +52,11 @@ TEST_CASE("the fit's gradient is that of finite differences", "[nonlinear][sanit
     retrieval.hardening = {{0.4, 1.5, 0.8, 1.4}, {0.6, 0.7, 1.15, 0.75}};
     retrieval.nonlinear.free_absorption = true;
   }
-  const HologramSetup setup(retrieval, frame);
+  const HologramSetup setup(retrieval, size);
   const Observer nobody;
   HologramFit fit(backend(), setup, holographic_grid(setup, step, !is_cone && step == 2), nobody);
   const Extent grid = fit.grid().extent;
-  const Image holograms = random_on_backend(frame, 0.7, 1.2, 1, setup.count());
+  const Image holograms = random_on_backend(size, 0.7, 1.2, 1, setup.count());
   fit.set_holograms(holograms, std::vector<Deviation>(setup.count(), {.shift = {0.7, -1.2}}));
   const Image support = upload(backend(), Image::from(tabulate(grid, std::less()), grid));
   for (int map = 0; map < setup.maps(); ++map) {
@@ -108,15 +108,15 @@ TEST_CASE("the background is found under an object, and not in a frame full of i
 TEST_CASE("smoothing shifts keeps a drift, and drops noise and outliers", "[alignment]") {
   constexpr int frames = 80;
   const Values noise = random_values(frames, -0.3, 0.3, 1);
-  const auto drift = [](int frame) { return 2 * std::sin(frame / 40.0); };
+  const auto drift = [](int index) { return 2 * std::sin(index / 40.0); };
   ShiftTable measured;
-  for (int frame = 0; frame < frames; ++frame)
-    measured.push_back({{}, {drift(frame) + noise[frame], frame % 25 == 3 ? 30 : -0.05 * frame}});
+  for (int index = 0; index < frames; ++index)
+    measured.push_back({{}, {drift(index) + noise[index], index % 25 == 3 ? 30 : -0.05 * index}});
   const ShiftTable smooth = smooth_shifts(measured, 31);
-  for (int frame = 0; frame < frames; ++frame) {
-    CHECK(smooth[frame][0].x == 0);
-    CHECK(smooth[frame][1].x == Approx(drift(frame)).margin(0.15));
-    CHECK(smooth[frame][1].y == Approx(-0.05 * frame).margin(0.01));
+  for (int index = 0; index < frames; ++index) {
+    CHECK(smooth[index][0].x == 0);
+    CHECK(smooth[index][1].x == Approx(drift(index)).margin(0.15));
+    CHECK(smooth[index][1].y == Approx(-0.05 * index).margin(0.01));
   }
 }
 

@@ -16,7 +16,7 @@ constexpr double least_noise = 0.002;
 constexpr double fresnel_lengths_unbiased = 0.5;
 
 /// The envelope is only a mean of the Hessian, so a whole step nearly always overshoots.
-constexpr double first_step = 1.0 / 3;
+constexpr double share_of_first_step = 1.0 / 3;
 
 struct MapWeights {
   /// On variation_per_noise.
@@ -53,7 +53,7 @@ FitLevel::FitLevel(Backend& backend, const HologramSetup& setup, const FitGrid& 
       maps_(backend.allocate(grid.extent, real_type(setup.precision), setup.maps())),
       bias_(backend.allocate(grid.extent, maps_.type(), setup.maps())),
       scratch_(backend.allocate(grid.extent, maps_.type(), 1)),
-      minimiser_(backend, maps_, history, first_step),
+      minimiser_(backend, maps_, history, share_of_first_step),
       from_frame_(regridder(backend, grid_of_frame(setup.frame), grid, setup.precision)),
       to_frame_(regridder(backend, grid, grid_of_frame(setup.frame), setup.precision)),
       smoother_(make_smoother()) {

@@ -1,7 +1,5 @@
 #include "physics/retrieval/fit/hologram_model.hpp"
 
-#include <ranges>
-
 #include "core/decimation.hpp"
 #include "physics/optics/optics.hpp"
 
@@ -101,14 +99,18 @@ struct DetectorMaps {
       auto& rows = maps.emplace_back(detection(positions, sigma, Border::periodic)).rows;
       rows.insert(rows.begin(), fitted.origin.*along.offset, {});
       rows.resize(grid.binned(setup.frame).*along.size);
-      for (const LineMap::Term& term : rows | std::views::join) {
-        first = std::min(first, term.input);
-        last = std::max(last, term.input);
+      for (const auto& row : rows) {
+        for (const LineMap::Term& term : row) {
+          first = std::min(first, term.input);
+          last = std::max(last, term.input);
+        }
       }
     }
     for (LineMap& map : maps) {
       map.inputs = last + 1 - first;
-      for (LineMap::Term& term : map.rows | std::views::join) term.input -= first;
+      for (auto& row : map.rows) {
+        for (LineMap::Term& term : row) term.input -= first;
+      }
     }
   }
 

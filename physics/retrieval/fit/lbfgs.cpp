@@ -129,7 +129,7 @@ void Lbfgs::take_step(const Direction& direction, const Image& x) {
 }
 
 void Lbfgs::forget_oldest() {
-  const auto rotate = [](auto& list) { std::ranges::rotate(list, list.begin() + 1); };
+  const auto rotate = [](auto& list) { std::rotate(list.begin(), list.begin() + 1, list.end()); };
   rotate(steps_);
   rotate(preconditioned_);
   for (auto* products : {&step_products_, &gradient_products_}) {
