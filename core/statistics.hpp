@@ -5,6 +5,14 @@
 
 namespace phaseline {
 
+/// The median size of a Gaussian's values, over their standard deviation.
+inline constexpr double median_over_sigma = 0.6745;
+
+/// Where the parabola through three evenly spaced values peaks, in steps from the middle one.
+inline double parabola_top(double before, double middle, double after) {
+  return (after - before) / (2 * (2 * middle - before - after));
+}
+
 struct Census {
   double sum = 0;
   bool is_finite = true;

@@ -39,6 +39,10 @@ std::string format_number(double value, int digits) {
           std::to_chars(text.begin(), text.end(), value, std::chars_format::general, digits).ptr};
 }
 
+double rounded_to_digits(double value, int digits) {
+  return to_number(format_number(value, digits)).value_or(value);
+}
+
 std::string format_exact(double value) {
   std::array<char, 64> text{};
   const bool whole = std::abs(value) < 1e15 && value == std::floor(value);

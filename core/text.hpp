@@ -12,6 +12,8 @@ namespace phaseline {
 
 /// `value` to the given number of significant digits.
 std::string format_number(double value, int digits = 6);
+/// The number that this text stands for.
+double rounded_to_digits(double value, int digits);
 /// The shortest text that reads back as exactly `value`.
 std::string format_exact(double value);
 std::string format_bytes(double bytes);

@@ -19,8 +19,7 @@ Workspace::~Workspace() {
 }
 
 void report(const std::string& name, double seconds, const std::string& note) {
-  const app::Json row{
-      {"name", name}, {"us", to_number(format_number(1e6 * seconds, 5)).value_or(NAN)}, {"note", note}};
+  const app::Json row{{"name", name}, {"us", rounded_to_digits(1e6 * seconds, 5)}, {"note", note}};
   std::cout << app::to_line(row) << '\n' << std::flush;
 }
 

@@ -128,7 +128,7 @@ bool LiveOutputs::store(const LiveFrame& frame, const std::vector<Picture>& resu
 void LiveOutputs::draw(const LiveFrame& frame, const std::vector<Picture>& results) const {
   if (preview_.empty()) return;
   Words names;
-  for (const Output& output : outputs_) names.push_back((output.path / "").parent_path().filename().string());
+  for (const Output& output : outputs_) names.push_back(io::last_name(output.path));
   const Image picture = results.size() > 1 ? comparison_of(frame.picture, results, names)
                                            : preview_of(results[0], work_->processor->describe(0, frame));
   require_replaceable(preview_);

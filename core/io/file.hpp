@@ -66,4 +66,7 @@ InputError damaged_frame(const std::string& name, std::int64_t index, const auto
 /// Reverses the bytes of each number in a frame.
 void swap_byte_order(const Image& frame);
 
+/// The name of a file or a folder, with or without a slash after it.
+inline std::string last_name(const Path& path) { return (path / "").parent_path().filename(); }
+
 }  // namespace phaseline::io

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/statistics.hpp"
+
 namespace phaseline {
 namespace {
 
@@ -71,11 +73,11 @@ class Row {
       : history_(&history), whole_(history.steps.size() + 1), strengths_(strengths_of(history.thirds)) {
     std::partial_sum(history.steps.begin(), history.steps.end(), whole_.begin() + 1);
     profile_ = whole_;
-    // A second difference of white noise has 6 times its variance, and the median of its size is 0.6745 σ.
+    // A second difference of white noise has 6 times its variance.
     Profile bends(history.steps.size() - 1);
     for (std::size_t x = 0; x < bends.size(); ++x)
       bends[x] = std::abs(history.steps[x + 1] - history.steps[x]);
-    sigma_ = median_of(bends) / 0.6745F / std::sqrt(6.F) + 1e-7F;
+    sigma_ = median_of(bends) / static_cast<float>(median_over_sigma) / std::sqrt(6.F) + 1e-7F;
   }
 
   [[nodiscard]] Profile stripes() && {
