@@ -72,6 +72,10 @@ Dimension dimension_of(MagneticField /*tag*/) {
   return {"a magnetic field", "1.5 T", {{"t|tesla", 1}, {"mt", 1e-3}}};
 }
 
+Dimension dimension_of(AbsorbedDose /*tag*/) {
+  return {"a dose", "2 Gy or 5 mGy", {{"gy|gray", 1}, {"mgy", 1e-3}, {"ugy", 1e-6}, {"kgy", 1e3}}};
+}
+
 /// Drops what only typography adds: both code points of the micro sign, superscripts and kinds of space.
 std::string plain_spelling(std::string_view unit) {
   std::string text = lowercase(unit);
@@ -83,7 +87,7 @@ std::string plain_spelling(std::string_view unit) {
 
 std::optional<double> find_unit(const Dimension& dimension, std::string_view text) {
   // Case is ignored, so that KeV works, but not where it is all that tells milli from mega.
-  if (trim(text) == "meV" || trim(text) == "Mm") return std::nullopt;
+  if (trim(text) == "meV" || trim(text) == "Mm" || trim(text) == "MGy") return std::nullopt;
   const std::string plain = plain_spelling(text);
   for (const Unit& unit : dimension.units) {
     for (const std::string& spelling : split(unit.spellings, '|')) {
@@ -127,6 +131,7 @@ template Density parse_quantity(std::string_view);
 template Time parse_quantity(std::string_view);
 template Current parse_quantity(std::string_view);
 template MagneticField parse_quantity(std::string_view);
+template AbsorbedDose parse_quantity(std::string_view);
 template Length parse_unit(std::string_view);
 template Time parse_unit(std::string_view);
 template Energy parse_unit(std::string_view);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <boost/units/quantity.hpp>
+#include <boost/units/systems/si/absorbed_dose.hpp>
 #include <boost/units/systems/si/current.hpp>
 #include <boost/units/systems/si/energy.hpp>
 #include <boost/units/systems/si/length.hpp>
@@ -24,6 +25,7 @@ using Time = boost::units::quantity<boost::units::si::time>;
 using Current = boost::units::quantity<boost::units::si::current>;
 using MagneticField = boost::units::quantity<boost::units::si::magnetic_flux_density>;
 using Density = boost::units::quantity<boost::units::si::mass_density>;
+using AbsorbedDose = boost::units::quantity<boost::units::si::absorbed_dose>;
 
 /// Multiply to make a quantity, `15.0 * units::keV`; `in(energy, units::keV)` gives the number back.
 namespace units {
@@ -41,6 +43,7 @@ inline constexpr MagneticField tesla = MagneticField::from_value(1);
 inline constexpr Angle rad = Angle::from_value(1);
 inline constexpr Angle deg = Angle::from_value(std::numbers::pi / 180);
 inline constexpr Density g_per_cm3 = Density::from_value(1000);
+inline constexpr AbsorbedDose gray = AbsorbedDose::from_value(1);
 }  // namespace units
 
 template <class Quantity>

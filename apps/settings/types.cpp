@@ -19,6 +19,7 @@ Form form_of(Angle /*tag*/) { return quantity_form("ANGLE", "deg|degrees?|°|[mu
 Form form_of(Time /*tag*/) { return quantity_form("TIME", "[muµμn]?s|sec|min|h"); }
 Form form_of(Current /*tag*/) { return quantity_form("CURRENT", "m?A"); }
 Form form_of(MagneticField /*tag*/) { return quantity_form("FIELD", "m?T|tesla"); }
+Form form_of(AbsorbedDose /*tag*/) { return quantity_form("DOSE", "[kmuµμ]?[gG]y|gray"); }
 Form form_of(Density /*tag*/) {
   return quantity_form("DENSITY", R"([km]?g ?/? ?(c?m ?(\^|\*\*)? ?-?[3³]|cc|m?[lL]))");
 }
@@ -171,6 +172,7 @@ template Type<Time> quantity(Bounds);
 template Type<Current> quantity(Bounds);
 template Type<MagneticField> quantity(Bounds);
 template Type<Density> quantity(Bounds);
+template Type<AbsorbedDose> quantity(Bounds);
 template Type<Length> unit();
 template Type<Energy> unit();
 
