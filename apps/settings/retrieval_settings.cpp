@@ -10,6 +10,7 @@
 #include "core/io/file.hpp"
 #include "physics/optics/optics.hpp"
 #include "physics/retrieval/background.hpp"
+#include "physics/retrieval/hardening.hpp"
 #include "physics/retrieval/method.hpp"
 
 namespace phaseline::app {
@@ -51,6 +52,7 @@ class RetrievalReader : GivenRetrieval {
     record();
     result_.retrieval = retrieval;
     result_.review = review;
+    result_.spectrum = spectrum;
     result_.files.assign(files.begin() + earlier_files, files.end());
     return std::move(result_);
   }
@@ -288,12 +290,16 @@ class RetrievalReader : GivenRetrieval {
     settings_.allow_one_of({"host_material", "host_delta"});
     settings_.allow_one_of({"host_material", "host_beta"});
     if (host_material) {
-      host.constants = beam_in(*host_material, host_density).constants;
+      const EffectiveBeam beam = beam_in(*host_material, host_density);
+      host.constants = beam.constants;
+      host.hardening = beam.hardening;
     } else if (!settings_["host_delta"] || !settings_["host_beta"]) {
       missing("host material", "--host-material water, or --host-delta and --host-beta");
     }
     if (host.total_thickness_um.empty())
       missing("total thickness", "--total-thickness 1mm, or an image of it in um");
+    if (!retrieval.hardening.empty())
+      host.typical_thickness_um = typical_thickness_um(host.total_thickness_um);
     retrieval.host = host;
   }
 

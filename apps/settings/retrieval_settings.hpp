@@ -49,6 +49,7 @@ struct RetrievalSettings {
   /// Given, but left out of the geometry, since without a distance it fixes no magnification.
   std::optional<Length> unused_source_distance;
   io::Parameters recorded;
+  Spectrum spectrum;
 
   [[nodiscard]] bool knows(Fact fact) const { return !unknown.contains(fact); }
   /// Every value that bears on the result, once the padded size is known.

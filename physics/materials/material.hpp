@@ -17,6 +17,11 @@ struct OpticalConstants {
 /// μ = 4πβ/λ
 InverseLength attenuation_coefficient(double beta, Energy energy);
 
+/// The δ/β that removes the fringes where two materials meet: Beltran et al., Opt. Express 18, 6423 (2010).
+inline double interface_delta_beta(OpticalConstants one, OpticalConstants other) {
+  return (one.delta - other.delta) / (one.beta - other.beta);
+}
+
 struct TabulatedConstants {
   Energy energy;
   OpticalConstants constants;

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/fourier/lengths.hpp"
+#include "physics/retrieval/hardening.hpp"
 
 namespace phaseline {
 
@@ -22,10 +23,9 @@ OpticalConstants contrast_constants(const Retrieval& retrieval) {
     const double delta = retrieval.pure_phase_delta.value_or(1);
     return {delta, delta * attenuation_per_radian(retrieval) / 2};
   }
+  if (definition_of(retrieval.method).takes_host) return excess_over_host(retrieval);
   const double beta = retrieval.beta.value_or(1);
-  const bool hosted = definition_of(retrieval.method).takes_host;
-  const OpticalConstants host = hosted ? retrieval.host->constants : OpticalConstants{};
-  return {retrieval.delta_beta * beta - host.delta, beta - host.beta};
+  return {retrieval.delta_beta * beta, beta};
 }
 
 std::string names_of(const std::vector<NamedOutput>& outputs) {

@@ -53,6 +53,10 @@ struct Host {
   OpticalConstants constants;
   /// The thickness of both together in micrometres: one pixel if it is uniform, otherwise a frame.
   Image total_thickness_um;
+  /// From effective_beam(), for the same spectrum as the material's.
+  std::vector<Attenuated> hardening = {};
+  /// The filter's strength is for the spectrum behind this much of the host.
+  double typical_thickness_um = 0;
 };
 
 struct CtfOptions {

@@ -29,6 +29,8 @@ struct Linearise {
 
   Pixels<Real> image;
   Pixels<const Real> table;
+  /// Where each pixel lies among the table's rows; empty if it has one.
+  Pixels<const Real> rows;
   Real scale;
   bool to_transmission;
   Tally* tally;
@@ -39,8 +41,16 @@ struct Linearise {
     if (table.data != nullptr) {
       const Real step =
           clamp<Real>(std::floor(a * steps_per_unit), -steps_per_unit, table_size - 2 - steps_per_unit);
-      const Real* entry = table.data + (static_cast<int>(step) + steps_per_unit);
-      a = entry[0] + (a * steps_per_unit - step) * (entry[1] - entry[0]);
+      const auto along_row = [&](int row) {
+        const Real* entry = &table(static_cast<int>(step) + steps_per_unit, row);
+        return entry[0] + (pixel * steps_per_unit - step) * (entry[1] - entry[0]);
+      };
+      if (rows.data == nullptr) {
+        a = along_row(0);
+      } else {
+        const int row = clamp(static_cast<int>(rows(x, y)), 0, table.extent.height - 2);
+        a = along_row(row) + (rows(x, y) - row) * (along_row(row + 1) - along_row(row));
+      }
     }
     pixel = to_transmission ? std::exp(-a) : scale * a;
     tally->include(Range{static_cast<float>(pixel), static_cast<float>(pixel)});

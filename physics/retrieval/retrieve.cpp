@@ -216,6 +216,19 @@ Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiog
   return result;
 }
 
+std::vector<std::string> advice_on(const Retrieval& retrieval, kernels::Range results) {
+  if (!definition_of(retrieval.method).takes_host || retrieval.output_quantity() != Quantity::thickness)
+    return {};
+  const double total = std::ranges::max(to_doubles(retrieval.host->total_thickness_um));
+  // Noise and fringes reach beyond both ends, but not twice as far, and not only below.
+  const bool is_too_thick = results.high > 2 * total;
+  const bool is_negative = -results.low > std::max(0.05 * total, 2.0 * results.high);
+  if (!is_too_thick && !is_negative) return {};
+  return {concat("the thickness runs from ", format_number(results.low, 3), " to ",
+                 format_number(results.high, 3), " um, which cannot lie within a total of ",
+                 format_number(total, 4), " um; check that total and its unit")};
+}
+
 std::vector<std::string> advice_on(const kernels::Tally& tally) {
   if (tally.unrefined == 0) return {};
   return {concat(

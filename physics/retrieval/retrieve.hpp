@@ -48,6 +48,8 @@ Image retrieve(Backend& backend, const Retrieval& retrieval, const Image& radiog
 
 /// What to tell the user of frames that did not get the method asked for.
 std::vector<std::string> advice_on(const kernels::Tally& tally);
+/// Of results that the host cannot hold.
+std::vector<std::string> advice_on(const Retrieval& retrieval, kernels::Range results);
 std::vector<std::string> advice_on(const OddFrames& odd, const FrameSource& projections);
 
 }  // namespace phaseline

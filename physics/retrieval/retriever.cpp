@@ -26,14 +26,6 @@ Extent common_extent(const std::vector<Scan>& scans, const Retrieval& retrieval)
   return first.format().extent;
 }
 
-Image tabulate_hardening(Backend& backend, const Retrieval& retrieval) {
-  using Table = kernels::Linearise<double>;
-  std::vector<double> values(Table::table_size);
-  for (int i = 0; i < Table::table_size; ++i)
-    values[i] = linear_attenuation(retrieval.hardening, static_cast<double>(i) / Table::steps_per_unit - 1);
-  return upload(backend, from_doubles(values, {Table::table_size, 1}, retrieval.precision));
-}
-
 }  // namespace
 
 RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, const std::vector<Scan>& scans)
@@ -60,7 +52,7 @@ RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std:
   for (const Scan& scan : scans) flat_fields.push_back(flat_field_for(backend, scan, retrieval));
   prepared = own.prepare(backend, retrieval, filter);
   if (!retrieval.hardening.empty() && !prepared.models_spectrum)
-    hardening_table = tabulate_hardening(backend, retrieval);
+    hardening = tabulate_hardening(backend, retrieval, window);
 }
 
 RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, Extent frame)
@@ -76,10 +68,7 @@ int RetrievalPlan::images_from(int frames) const {
 FlatField flat_field_for(Backend& backend, const Scan& scan, const Retrieval& retrieval) {
   std::vector<double> host_gain;
   if (definition_of(retrieval.method).takes_host) {
-    // The inverse of what the host alone would transmit.
-    const double mu = attenuation_coefficient(retrieval.host->constants.beta, retrieval.energy) * units::um;
-    host_gain = to_doubles(retrieval.host->total_thickness_um);
-    for (double& value : host_gain) value = std::exp(mu * value);
+    host_gain = inverse_host_transmission(retrieval);
     host_gain.resize(scan.projections->format().extent.area(), host_gain[0]);
   }
   return {backend, scan, retrieval.corrections, retrieval.precision, host_gain};
@@ -127,7 +116,7 @@ void Retriever::run(const std::vector<Image>& frames, int first, const Image& ou
   const int run = outputs == 1 ? out.frames() : 1;
   for (int image = 0; image < out.frames(); image += run * outputs) {
     queue_->launch<kernels::Linearise>(
-        out.slice(image, run), plan_->hardening_table, output_scale(plan_->retrieval),
+        out.slice(image, run), plan_->hardening.table, plan_->hardening.rows, output_scale(plan_->retrieval),
         plan_->retrieval.output_quantity() == Quantity::transmission, converted_->get());
   }
 }

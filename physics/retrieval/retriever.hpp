@@ -1,6 +1,7 @@
 // A retrieval, prepared for frames of one size.
 #pragma once
 
+#include "physics/retrieval/hardening.hpp"
 #include "physics/retrieval/method.hpp"
 
 namespace phaseline {
@@ -30,8 +31,8 @@ struct RetrievalPlan {
   /// The frame and its padding, with no response.
   FilterSpec filter;
   PreparedMethod prepared;
-  /// For kernels::Linearise; empty for one energy.
-  Image hardening_table;
+  /// Empty for one energy.
+  HardeningTable hardening;
 };
 
 /// The flats and darks of a scan as that retrieval needs them.

@@ -151,6 +151,7 @@ class Retrieve final : public Command {
     });
     const kernels::Tally tally = job.total(report.tally);
     job.warn(advice_on(tally));
+    job.warn(advice_on(data_.settings.retrieval, tally.range()));
 
     Summary summary;
     job.describe_device(summary);
@@ -200,6 +201,7 @@ class Retrieve final : public Command {
     MemoryFrames sink(images);
     const RetrievalReport report = retrieve(job.backend(), plan, band.projections(), sink, job.run);
     job.warn(advice_on(report.tally));
+    job.warn(advice_on(data_.settings.retrieval, report.tally.range()));
     job.warn(advice_on(report.frames));
     job.warn(advice_on(report.odd_frames, *data_.scans[0].projections));
     Summary summary{.images = {{"outputs", images}}};
