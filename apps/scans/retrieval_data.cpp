@@ -241,6 +241,15 @@ Region RetrievalData::window() const {
   return settings.retrieval.region.value_or(Region{{}, scans[0].projections->format().extent});
 }
 
+void RetrievalData::orient(Tomography& tomography) const {
+  tomography.angles_deg = angles_deg;
+  tomography.flipped_left_right = orientation.flipped_left_right;
+  tomography.flipped_up_down = orientation.flipped_up_down;
+  if (const auto offset = orientation.axis_offset_px)
+    tomography.expected_axis_px =
+        (scans[0].projections->format().extent.width - 1) / 2.0 + *offset - window().origin.x;
+}
+
 Words RetrievalData::notes_on_levels() const {
   return inspect_levels(scans[0], settings.retrieval.corrections.empty_beam.has_value());
 }
@@ -327,6 +336,12 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
     append(data.changes, reviewed.changes);
     append(data.warnings, reviewed.warnings);
   }
+  const auto is_grating = [](const Field& optic) { return optic["shape"].is("grating"); };
+  if (definition_of(data.settings.retrieval.method).retrieves_phase &&
+      std::ranges::any_of(experiment["optics"].items(), is_grating))
+    data.warnings.emplace_back(
+        "this experiment has a grating in the beam, whose contrast the method takes for the sample's own, so "
+        "the values are wrong wherever the sample refracts");
   const io::Recording& first = inputs[0].recording;
   data.layout = first.layout;
   data.quantity = first.quantity;

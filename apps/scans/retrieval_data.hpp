@@ -3,6 +3,7 @@
 
 #include "apps/settings/retrieval_settings.hpp"
 #include "physics/retrieval/method.hpp"
+#include "physics/tomography/tomography.hpp"
 
 namespace phaseline::app {
 
@@ -69,6 +70,8 @@ struct RetrievalData {
   [[nodiscard]] std::vector<SharedSource> projections() const;
   /// The part of each frame that is kept.
   [[nodiscard]] Region window() const;
+  /// Gives it the angles, the flips and the expected axis of these frames.
+  void orient(Tomography& tomography) const;
   [[nodiscard]] Words notes_on_levels() const;
   /// Those of the inputs, of their levels and of the method.
   [[nodiscard]] Words all_warnings() const;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
 
 namespace phaseline::app {
@@ -144,9 +145,39 @@ Options frame_rows(TomographySettings& settings, int frames) {
            "Change their sign, for a cone that turns the other way"}};
 }
 
-Options tomography_options(TomographySettings& settings, Extent detector = {}, int frames = 0) {
+Options dense_rows(std::optional<DenseMaterial>& dense, const Spectrum& spectrum) {
+  // The density has to be known first.
+  const auto density = std::make_shared<std::optional<Density>>();
+  const auto read_density = [density](const Field& field) { *density = field.quantity<Density>(positive); };
+  const auto read_material = [&dense, density, spectrum](const Field& name) {
+    const Material found = material(*density).read(name);
+    dense = {name.explain([&] { return effective_beam(spectrum, found); }).constants};
+  };
+  const auto show_material = [&dense] {
+    return dense ? concat(number().show(dense->constants.delta), ",", number().show(dense->constants.beta))
+                 : "";
+  };
+  const auto read_threshold = [&dense](const Field& field) { dense->threshold = field.number({0.01, 1}); };
+  return Options{Option("dense_density", quantity<Density>().form, read_density, "Of the dense material")
+                     .recorded_as("dense_density", [] { return ""; }),
+                 Option("dense_material", material().form, read_material,
+                        "Keep this one sharp, and filter only the soft --material around it in full: bone")
+                     .recorded_as("dense_delta_and_beta", show_material)} +
+         only_if(
+             [&dense] { return dense.has_value(); }, "a dense material",
+             {Option(
+                  "dense_threshold", number({0.01, 1}).form, read_threshold,
+                  concat(
+                      "The share of the way from the soft to the dense material at which a voxel is dense (",
+                      DenseMaterial().threshold, ")"))
+                  .recorded_as("dense_threshold", [&dense] { return number().show(dense->threshold); })});
+}
+
+Options tomography_options(TomographySettings& settings, Extent detector = {}, int frames = 0,
+                           const Spectrum& spectrum = {}) {
   return grouped("Slices", geometry_rows(settings, detector.width) + frame_rows(settings, frames) +
-                               slice_rows(settings, detector.height));
+                               slice_rows(settings, detector.height) +
+                               dense_rows(settings.tomography.dense, spectrum));
 }
 
 }  // namespace
@@ -162,9 +193,12 @@ io::Parameters TomographySettings::record() const {
   return list;
 }
 
-TomographySettings read_tomography(const Field& section, Extent detector, int frames) {
+TomographySettings read_tomography(const Field& section, Extent detector, int frames,
+                                   const Spectrum& spectrum) {
   TomographySettings settings;
-  read_options(section, tomography_options(settings, detector, frames));
+  read_options(section, tomography_options(settings, detector, frames, spectrum));
+  if (section["dense_density"] && !settings.tomography.dense)
+    section["dense_density"].fail("has no effect without a dense material");
   return settings;
 }
 

@@ -6,6 +6,7 @@
 
 #include "apps/settings/options.hpp"
 #include "core/io/metadata.hpp"
+#include "physics/sources/spectrum.hpp"
 #include "physics/tomography/tomography.hpp"
 
 namespace phaseline::app {
@@ -24,7 +25,8 @@ struct TomographySettings {
   [[nodiscard]] io::Parameters record() const;
 };
 
-TomographySettings read_tomography(const Field& section, Extent detector, int frames);
+TomographySettings read_tomography(const Field& section, Extent detector, int frames,
+                                   const Spectrum& spectrum);
 /// That key alone, since the retrieval depends on it.
 SliceQuantity read_slice_quantity(const Field& section);
 /// A row for each setting, which only puts its value into `given`, to be laid over those of a file.

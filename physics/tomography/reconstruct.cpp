@@ -41,6 +41,8 @@ void validate_slices(Rows rows, double axis, Extent detector) {
           " does not lie within the detector: it must be from 0.5 to ", detector.width - 1.5);
 }
 
+}  // namespace
+
 ScanGeometry geometry_of(const Retrieval& retrieval, const Tomography& tomography, Extent frame) {
   const Region region = retrieval.region.value_or(Region{{}, frame});
   const Lengths pixel = retrieval.sample_pixel_size();
@@ -64,8 +66,6 @@ ScanGeometry geometry_of(const Retrieval& retrieval, const Tomography& tomograph
   return geometry;
 }
 
-}  // namespace
-
 Quantity projected(SliceQuantity quantity) {
   switch (quantity) {
     case SliceQuantity::delta: return Quantity::phase;
@@ -81,6 +81,12 @@ Reconstructor::Reconstructor(Backend& backend, Retrieval retrieval, Tomography t
     : backend_(&backend), retrieval_(std::move(retrieval)), tomography_(std::move(tomography)) {
   retrieval_.quantity = projected(tomography_.quantity);
   validate_scans(retrieval_, tomography_, scans);
+  if (tomography_.dense) {
+    soft_filter_ = soft_filter_for(retrieval_, *tomography_.dense, tomography_.quantity);
+    retrieval_.quantity = Quantity::attenuation;
+    retrieval_.delta_beta =
+        interface_delta_beta(contrast_constants(retrieval_), tomography_.dense->constants);
+  }
   settle_shifts(backend, retrieval_, scans, options);
   geometry_ = geometry_of(retrieval_, tomography_, scans[0].projections->format().extent);
   projections_ = std::make_unique<Projections>(backend, retrieval_, std::move(scans), tomography_);
@@ -174,10 +180,25 @@ ReconstructionReport Reconstructor::run(Rows rows, double axis_px, FrameSink& si
                       .output = {&sink, *tomography_.size, geometry.radius(), slice_scale(), storage},
                       .memory = tomography_.memory_bytes.value_or(slab_memory(*backend_)),
                       .options = options};
-  report.tally = (is_direct() ? back_project_slabs : grid_slabs)(*backend_, *projections_, work);
+  const auto make_slices = [&](const SlabWork& slabs) {
+    return (is_direct() ? back_project_slabs : grid_slabs)(*backend_, *projections_, slabs);
+  };
+  if (soft_filter_) {
+    const SoftenedSlabs made = soften_slabs(*backend_, *soft_filter_, work, make_slices);
+    report.tally = made.tally;
+    report.dense_share = made.dense_share;
+  } else {
+    report.tally = make_slices(work);
+  }
   report.retrieval = projections_->report();
   review_levels(report);
   return report;
+}
+
+OneSlice Reconstructor::slice(const RunOptions& options) {
+  const Image image({*tomography_.size, *tomography_.size}, PixelType::float32);
+  MemoryFrames sink(image);
+  return {image, run({tomography_.rows->first, 1}, *tomography_.axis_px, sink, {}, options)};
 }
 
 Image Reconstructor::sinogram(int row) {

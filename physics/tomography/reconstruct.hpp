@@ -3,6 +3,7 @@
 
 #include "physics/retrieval/retrieve.hpp"
 #include "physics/tomography/geometry.hpp"
+#include "physics/tomography/multi_material.hpp"
 
 namespace phaseline {
 
@@ -18,10 +19,21 @@ struct ReconstructionReport {
   bool is_truncated = false;
   /// The projections that are blank, or have less than a tenth of the usual light.
   std::set<int> lost_frames = {};
+  /// With a dense material: the share of the voxels that were kept sharp.
+  double dense_share = 0;
+};
+
+struct OneSlice {
+  /// On the host, as float32.
+  Image image;
+  ReconstructionReport report;
 };
 
 /// The quantity that the projections must have for slices of that one.
 Quantity projected(SliceQuantity quantity);
+
+/// For frames of that size. The axis is left at zero.
+ScanGeometry geometry_of(const Retrieval& retrieval, const Tomography& tomography, Extent frame);
 
 /// The default of Tomography::memory_bytes.
 std::size_t slab_memory(const Backend& backend);
@@ -49,6 +61,8 @@ class Reconstructor {
   /// The same for other rows, about another axis.
   ReconstructionReport run(Rows rows, double axis_px, FrameSink& sink, const SliceStorage& storage = {},
                            const RunOptions& options = {});
+  /// The first of its slices.
+  OneSlice slice(const RunOptions& options = {});
   /// The retrieved projections of one row, on the host, in the order of the scan.
   Image sinogram(int row);
 
@@ -64,6 +78,7 @@ class Reconstructor {
   Tomography tomography_;
   ScanGeometry geometry_;
   std::optional<AxisEstimate> estimate_;
+  std::optional<SoftFilter> soft_filter_;
   std::unique_ptr<Projections> projections_;
 };
 

@@ -9,6 +9,7 @@
 #include "core/kernels/pixel_type.hpp"
 #include "core/kernels/tally.hpp"
 #include "core/units.hpp"
+#include "physics/materials/material.hpp"
 
 namespace phaseline {
 
@@ -31,6 +32,13 @@ struct Rows {
   [[nodiscard]] int last() const { return at(count - 1); }
   [[nodiscard]] Rows part(int from, int size) const { return {at(from), size, step}; }
   friend bool operator==(const Rows&, const Rows&) = default;
+};
+
+/// A material within the retrieval's own, against which it has a lower δ/β: bone in soft tissue.
+struct DenseMaterial {
+  OpticalConstants constants;
+  /// A voxel is dense once its μ lies this share of the way from the soft material's to its own.
+  double threshold = 0.25;
 };
 
 /// Columns and rows count from the centre of the first pixel of the retrieval's region, as it is stored.
@@ -62,6 +70,8 @@ struct Tomography {
   bool direct = false;
   /// For a slab and its projections. By default a share of what is free.
   std::optional<std::size_t> memory_bytes = {};
+  /// With it, only the soft part of the volume gets the retrieval's full filter.
+  std::optional<DenseMaterial> dense = {};
 };
 
 /// How slices are stored: as float32, or as uint8 or uint16 with `range` spread over all their levels.

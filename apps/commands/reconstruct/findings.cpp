@@ -109,7 +109,7 @@ void PreparedScan::describe_slices(Summary& summary) const {
   if (format().type == PixelType::float32) return;
   const auto [low, high] = settings_.storage.range;
   summary.line("levels", "the lowest is ", low, " and the highest ", high);
-  summary["value_range"] = {*to_number(format_number(low, 7)), *to_number(format_number(high, 7))};
+  summary["value_range"] = {rounded_to_digits(low, 7), rounded_to_digits(high, 7)};
 }
 
 void PreparedScan::describe(Summary& summary, const ReconstructionReport& report, const Job& job) const {
@@ -130,6 +130,17 @@ void PreparedScan::describe(Summary& summary, const ReconstructionReport& report
   describe_findings(summary, data_, report.retrieval);
   describe_axis(summary);
   describe_slices(summary);
+  if (const std::optional<DenseMaterial>& dense = settings_.tomography.dense;
+      dense && report.slices_made > 0) {
+    const double ratio = interface_delta_beta(contrast_constants(data_.settings.retrieval), dense->constants);
+    summary.line("dense", format_number(100 * report.dense_share, 2),
+                 "% of the voxels keep the sharp filter, of delta/beta ", format_number(ratio, 4));
+    summary.add({{"dense_share", report.dense_share}, {"dense_delta_beta", ratio}});
+    if (report.dense_share == 0)
+      job.warn(
+          "no voxel is dense, so all have the soft material's filter; a lower --dense-threshold finds "
+          "smaller or lighter grains");
+  }
   if (format().type != PixelType::float32) summary["clipped_voxels"] = voxels.saturated;
   const SliceQuantity quantity = settings_.tomography.quantity;
   describe_range(summary, slice_name_of(quantity), slice_unit_of(quantity), voxels.range());

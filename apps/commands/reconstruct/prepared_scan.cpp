@@ -39,23 +39,19 @@ PreparedScan::PreparedScan(RetrievalRequest request, const Node& arguments, Job&
   padded_ = padded_size(retrieval, data_.scans[0].projections->format().extent);
   const Region window = data_.window();
   const int frames = data_.first_frame + data_.frame_step * data_.scans[0].projections->frames();
-  settings_ = read_tomography(Field(data_.document)["reconstruction"], window.extent, frames);
+  settings_ = read_tomography(Field(data_.document)["reconstruction"], window.extent, frames,
+                              data_.settings.spectrum);
   settle_frames(job);
   settle_quantity();
   job.warn(data_.all_warnings());
   settle_cone(job);
 
   Tomography& tomography = settings_.tomography;
-  tomography.angles_deg = data_.angles_deg;
-  tomography.flipped_left_right = data_.orientation.flipped_left_right;
-  tomography.flipped_up_down = data_.orientation.flipped_up_down;
+  data_.orient(tomography);
   if (is_series()) {
     const Rows rows = tomography.rows.value_or(Rows{0, window.extent.height});
     tomography.rows = Rows{rows.at(rows.count / 2), 1};
     tomography.expected_axis_px = settings_.axis_series[settings_.axis_series.size() / 2];
-  } else if (const auto offset = data_.orientation.axis_offset_px) {
-    tomography.expected_axis_px =
-        (data_.scans[0].projections->format().extent.width - 1) / 2.0 + *offset - window.origin.x;
   }
   const int ranks_here = std::ranges::max(job.team.gather(job.team.local_rank)) + 1;
   tomography.memory_bytes = settings_.memory_gb ? static_cast<std::size_t>(*settings_.memory_gb * 1e9)
@@ -155,7 +151,8 @@ ReconstructionReport PreparedScan::run(FrameSink& sink, const RunOptions& option
     const ReconstructionReport report = reconstructor_->run(rows(), settings_.axis_series[index], one,
                                                             settings_.storage, {&progress, options.timings});
     all.tally.include(report.tally);
-    all = {all.tally, all.slices_made + 1, report.retrieval, report.is_truncated, report.lost_frames};
+    all = {all.tally,           all.slices_made + 1, report.retrieval,
+           report.is_truncated, report.lost_frames,  report.dense_share};
   }
   return all;
 }
