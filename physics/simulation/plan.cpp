@@ -52,6 +52,16 @@ SimulationPlan::SimulationPlan(Experiment description, std::size_t memory)
     static_cast<void>(interactions(line.energy));  // Fails now if a table is too short.
 }
 
+void SimulationPlan::keep_rows(int first, int count, std::size_t memory) {
+  Experiment band = experiment;
+  band.detector.extent.height = count;
+  band.numerics.supersampling = sampling.per_pixel.width;
+  band.numerics.supersampling_y = sampling.per_pixel.height;
+  band.numerics.time_steps = sampling.time_steps;
+  sampling = choose_sampling(band, beam, coherence, memory);
+  sampling.rows_off_axis = first + (count - experiment.detector.extent.height) / 2.0;
+}
+
 std::vector<kernels::Interaction<double>> SimulationPlan::interactions(Energy energy) const {
   std::vector<kernels::Interaction<double>> result(layers());
   std::ranges::transform(layer_materials, result.begin(), [&](int material) {

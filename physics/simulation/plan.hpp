@@ -30,6 +30,10 @@ struct SimulationPlan {
   /// Those at z = 0 come first, so that they and the sample can be one screen.
   std::vector<OpticPlane> planes;
 
+  /// From now on only those rows of the detector are simulated, as finely as before. The field must be
+  /// padded.
+  void keep_rows(int first, int count, std::size_t memory);
+
   /// At least one, even for an empty beam.
   [[nodiscard]] int layers() const { return std::max(static_cast<int>(layer_materials.size()), 1); }
   [[nodiscard]] std::vector<kernels::Interaction<double>> interactions(Energy energy) const;

@@ -163,7 +163,7 @@ std::vector<Offset> Sampling::tiles() const {
 
 SampleGrid Sampling::grid_of(Offset tile_origin) const {
   return {grid, step, first_sample().x + (detector.width / 2.0 - tile_origin.x) * per_pixel.width,
-          first_sample().y + (detector.height / 2.0 - tile_origin.y) * per_pixel.height};
+          first_sample().y + (detector.height / 2.0 - rows_off_axis - tile_origin.y) * per_pixel.height};
 }
 
 Sampling choose_sampling(const Experiment& experiment, const Beam& beam, const Coherence& coherence,

@@ -35,6 +35,8 @@ struct Sampling {
   Extent per_pixel{1, 1};
   /// True if the memory made the tiles smaller than the fastest.
   bool is_squeezed = false;
+  /// Of a band of the detector: by how many rows its middle lies below the beam's axis.
+  double rows_off_axis = 0;
 
   /// The tiles' first pixels.
   [[nodiscard]] std::vector<Offset> tiles() const;

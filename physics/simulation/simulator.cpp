@@ -7,14 +7,6 @@
 namespace phaseline {
 namespace {
 
-/// True if all frames of that kind differ only in their brightness and their noise.
-bool is_static(const Experiment& experiment, Exposure::Kind kind) {
-  if (experiment.optics_move() || (experiment.source.magnet && experiment.source.drift.moves())) return false;
-  if (kind == Exposure::Kind::flat) return true;
-  return !experiment.scan.turns() && !experiment.scan.wobbles() &&
-         std::ranges::none_of(experiment.sample, &Body::moves);
-}
-
 /// From the imager's window to a tile's pixels, both transposed, with or without the detector's blur.
 Decimator window_decimator(Backend& queue, const SimulationPlan& plan, std::array<double, 2> psf_sigma) {
   const Sampling& sampling = plan.sampling;
@@ -31,6 +23,13 @@ Decimator window_decimator(Backend& queue, const SimulationPlan& plan, std::arra
 }
 
 }  // namespace
+
+bool is_static(const Experiment& experiment, Exposure::Kind kind) {
+  if (experiment.optics_move() || (experiment.source.magnet && experiment.source.drift.moves())) return false;
+  if (kind == Exposure::Kind::flat) return true;
+  return !experiment.scan.turns() && !experiment.scan.wobbles() &&
+         std::ranges::none_of(experiment.sample, &Body::moves);
+}
 
 Exposure Exposure::numbered(int number, const ScanPlan& scan) {
   if (number < scan.darks) return {Exposure::Kind::dark, number};
@@ -141,28 +140,37 @@ kernels::Illumination Simulator::illumination(const Beam::State& beam) const {
     return width.value() > 0 ? fwhm_per_sigma * in(step, width) : 0;
   };
   return {plan_->beam.quanta() * beam.brightness, centre(beam.centre.x, pixel.x, detector.width),
-          centre(beam.centre.y, pixel.y, detector.height), inverse_sigma(fwhm.x, pixel.x),
-          inverse_sigma(fwhm.y, pixel.y)};
+          centre(beam.centre.y, pixel.y, detector.height) - plan_->sampling.rows_off_axis,
+          inverse_sigma(fwhm.x, pixel.x), inverse_sigma(fwhm.y, pixel.y)};
+}
+
+Beam::State Simulator::beam_during(Exposure exposure) const {
+  const bool has_sample = exposure.kind == Exposure::Kind::projection;
+  return plan_->beam.state(exposure.index + (has_sample ? plan_->experiment.scan.flats : 0));
 }
 
 void Simulator::run(Exposure exposure) {
   const Experiment& experiment = plan_->experiment;
-  const bool lit = exposure.kind != Exposure::Kind::dark;
-  const bool has_sample = exposure.kind == Exposure::Kind::projection;
-  const Beam::State beam = plan_->beam.state(exposure.index + (has_sample ? experiment.scan.flats : 0));
-  if (lit && reusable_ != exposure.kind) {
-    expose(exposure, beam);
+  if (exposure.kind != Exposure::Kind::dark && reusable_ != exposure.kind) {
+    expose(exposure, beam_during(exposure));
     reusable_ = is_static(experiment, exposure.kind) ? std::optional(exposure.kind) : std::nullopt;
   }
+  detect(exposure, experiment.numerics.seed);
+}
+
+void Simulator::detect(Exposure exposure, std::optional<std::uint64_t> seed) {
+  const bool lit = exposure.kind != Exposure::Kind::dark;
+  kernels::Readout readout = plan_->experiment.detector.readout(plan_->experiment.counts());
+  if (!seed) readout.noisy = readout.rounds = false;
   // Each kind has its own numbers, so that more flats do not change the noise of the projections.
-  const kernels::NoiseKey key{experiment.numerics.seed, static_cast<std::uint32_t>(exposure.kind) << 30U |
-                                                            static_cast<std::uint32_t>(exposure.index)};
+  const kernels::NoiseKey key{seed.value_or(0), static_cast<std::uint32_t>(exposure.kind) << 30U |
+                                                    static_cast<std::uint32_t>(exposure.index)};
   timed(timings_, "detect", *queue_, [&] {
-    const DeviceTally& tally = has_sample ? projection_tally_ : reference_tally_;
-    const kernels::Illumination light = illumination(beam);
-    const Image noise = lit && photon_noise_ ? photon_noise_->draw(absorbed_, light, key) : Image();
-    queue_->launch<kernels::Detect>(image_, lit ? signal_ : Image(), noise, light,
-                                    experiment.detector.readout(experiment.counts()), key, tally.get());
+    const DeviceTally& tally =
+        exposure.kind == Exposure::Kind::projection ? projection_tally_ : reference_tally_;
+    const kernels::Illumination light = illumination(beam_during(exposure));
+    const Image noise = lit && seed && photon_noise_ ? photon_noise_->draw(absorbed_, light, key) : Image();
+    queue_->launch<kernels::Detect>(image_, lit ? signal_ : Image(), noise, light, readout, key, tally.get());
   });
 }
 

@@ -17,6 +17,9 @@ struct Exposure {
   static Exposure numbered(int number, const ScanPlan& scan);
 };
 
+/// True if all frames of that kind differ only in their brightness and their noise.
+bool is_static(const Experiment& experiment, Exposure::Kind kind);
+
 /// What to keep besides the detector's image and the ground truth.
 struct Extras {
   /// The intensity on the fine grid, from the source's central point and before any blur.
@@ -31,6 +34,8 @@ class Simulator {
             const Observer* observer = nullptr);
 
   void run(Exposure exposure);
+  /// The exposure that was run last, once more: with the noise of that seed, or with none.
+  void detect(Exposure exposure, std::optional<std::uint64_t> seed);
 
   /// These are on the back end, and hold the last run.
   [[nodiscard]] const Image& image() const { return image_; }
@@ -48,6 +53,7 @@ class Simulator {
   [[nodiscard]] bool is_fused() const { return imager_.is_fused(); }
 
  private:
+  [[nodiscard]] Beam::State beam_during(Exposure exposure) const;
   void expose(Exposure exposure, const Beam::State& beam);
   /// Writes or adds a tile's share of the mean images.
   void expose_moment(const Moment& moment, double weight, bool add);

@@ -17,7 +17,7 @@ Slicer::Slicer(Backend& queue, const SimulationPlan& plan, int size)
                          .y = {factor_},
                          .precision = plan.experiment.numerics.precision}) {}
 
-Image Slicer::run(int row) {
+std::vector<double> Slicer::shares(int row) {
   const Experiment& experiment = plan_->experiment;
   const Lengths pixel = experiment.sample_pixel_size();
   // Looking down the axis, through a slab one row thick: this turn takes z to y, and y to -z.
@@ -30,14 +30,21 @@ Image Slicer::run(int row) {
   projector_.run(view, thickness_);
   to_voxels_.run(thickness_, binned_);
 
-  const std::vector<double> thickness = to_doubles(download(*queue_, binned_));
+  std::vector<double> shares = to_doubles(download(*queue_, binned_));
+  for (double& share : shares) share /= in(pixel.y, units::um);
+  return shares;
+}
+
+Image Slicer::run(int row) {
+  const Experiment& experiment = plan_->experiment;
+  const std::vector<double> of_layers = shares(row);
   const auto area = static_cast<std::size_t>(binned_.extent().area());
   std::vector<double> constants(2 * area);
   const Energy energy = mean_energy(plan_->beam.lines());
   for (int layer = 0; layer < plan_->truth_layers; ++layer) {
     const OpticalConstants own = experiment.materials[plan_->layer_materials[layer]].material.at(energy);
     for (std::size_t i = 0; i < area; ++i) {
-      const double share = thickness[layer * area + i] / in(pixel.y, units::um);
+      const double share = of_layers[layer * area + i];
       constants[i] += share * own.delta;
       constants[area + i] += share * own.beta;
     }

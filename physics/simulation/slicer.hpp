@@ -14,6 +14,8 @@ class Slicer {
 
   /// δ and then β at the height of a detector row, on the host. Columns run along x and rows along z.
   Image run(int row);
+  /// The share of each voxel that each of the sample's layers fills, layer after layer.
+  std::vector<double> shares(int row);
 
  private:
   Backend* queue_;
