@@ -4,6 +4,7 @@
 #include "apps/settings/types.hpp"
 #include "physics/retrieval/method.hpp"
 #include "physics/simulation/assessment.hpp"
+#include "physics/simulation/run_time.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -25,6 +26,7 @@ void describe_optics(Summary& summary, const Assessment& found, Length pixel) {
   if (!found.is_near_field)
     failures.emplace_back(found.fresnel_number < holographic_limit ? "this is not the near field"
                                                                    : "a rim bends the rays too far");
+  if (found.has_patterned_optics) failures.emplace_back("there are optics in the beam");
   if (!found.is_homogeneous) failures.emplace_back("the sample is not of one material");
   summary.line(
       "paganin",
@@ -39,6 +41,35 @@ void describe_optics(Summary& summary, const Assessment& found, Length pixel) {
                {"deflection_px", found.deflection_px},
                {"delta_beta", {least, greatest}},
                {"paganin_holds", failures.empty()}});
+}
+
+std::string duration(double seconds) {
+  const auto in_unit = [&](double size, const char* unit) {
+    return concat(rounded_to_digits(seconds / size, 2), unit);
+  };
+  if (seconds < 1) return "under a second";
+  return "about " +
+         (seconds < 100 ? in_unit(1, " s") : (seconds < 6000 ? in_unit(60, " min") : in_unit(3600, " h")));
+}
+
+void describe_run_time(Summary& summary, const std::vector<SimulationPlan>& plans, int threads) {
+  RunTime total;
+  for (const SimulationPlan& plan : plans) {
+    const RunTime own = estimate_run_time(plan);
+    total = {total.on_one_core_s + own.on_one_core_s, total.on_gpu_s + own.on_gpu_s};
+  }
+  const double here = total.on_one_core_s / threads;
+  summary.line("time", duration(here), " to simulate on ", counted(threads, "core"), ", and ",
+               duration(total.on_gpu_s), " on a large GPU");
+  summary.add({{"estimated_seconds_cpu", here}, {"estimated_seconds_gpu", total.on_gpu_s}});
+  const Experiment& experiment = plans[0].experiment;
+  const ScanPlan& scan = experiment.scan;
+  if (const std::optional<Time> interval = scan.interval ? scan.interval : experiment.detector.exposure) {
+    const double seconds =
+        interval->value() * (scan.projections + scan.flats + scan.darks) * static_cast<double>(plans.size());
+    summary.line("beam time", duration(seconds), " for all frames");
+    summary["beam_seconds"] = seconds;
+  }
 }
 
 void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, const SimulationPlan& plan,
@@ -62,12 +93,16 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
 
   if (!found.dose) return summary.line("dose", "unknown without detector.photons, or a flux and an exposure");
   double whole = 0;
-  for (const SimulationPlan& each : plans)
+  double mean = 0;
+  for (const SimulationPlan& each : plans) {
     whole += surface_dose(each.experiment, each.beam).value_or(Dose{}).gray * scan.projections;
+    mean += mean_dose(each.experiment, each.beam).value_or(0);
+  }
   summary.line("dose", "about ", format_number(found.dose->gray, 3), " Gy a projection at the surface of ",
                found.dose->material,
-               whole > found.dose->gray ? concat(", and ", format_number(whole, 3), " Gy in all") : "");
-  summary.add({{"dose_gy", found.dose->gray}, {"scan_dose_gy", whole}});
+               whole > found.dose->gray ? concat(", and ", format_number(whole, 3), " Gy in all") : "",
+               "; the mean in the sample is ", format_number(mean, 3), " Gy");
+  summary.add({{"dose_gy", found.dose->gray}, {"scan_dose_gy", whole}, {"mean_dose_gy", mean}});
 }
 
 /// What an experiment's regime is, what its simulation will need, and what to change.
@@ -84,10 +119,13 @@ Summary Check::run(Job& job) {
   const Node as_written = experiment_.load(job.overrides);
   Node document = as_written;  // Reading fills in its defaults.
   const Field root(document);
+  const bool is_study = static_cast<bool>(root["validation"]);
+  if (is_study) {
+    const Study study(as_written, job.precision);
+    if (study.validation().dose) spend_dose(document, *study.validation().dose);
+  }
   ExperimentFile file = read_experiment(root);
-  if (root["validation"]) {
-    static_cast<void>(Study(as_written, job.precision));
-  } else if (root["retrieval"]) {
+  if (!is_study && root["retrieval"]) {
     RetrievalDefaults defaults = read_outline(root).defaults;
     defaults.dispensable = {Fact::material};
     static_cast<void>(read_retrieval(root["retrieval"], defaults));
@@ -97,13 +135,15 @@ Summary Check::run(Job& job) {
   const std::vector<SimulationPlan> plans =
       root.explain([&] { return make_plans(file, available_host_bytes() / 4 * 3); });
   const SimulationPlan& farthest = farthest_of(plans);
-  const Assessment found = assess(farthest.experiment, farthest.beam, farthest.sampling);
+  Assessment found = assess(farthest.experiment, farthest.beam, farthest.sampling);
+  std::ranges::copy(advice_on_scan(farthest.experiment), std::back_inserter(found.advice));
   job.warn(file.notes);
 
   Summary summary;
   describe_plan(summary, plans);
   describe_optics(summary, found, farthest.experiment.sample_pixel_size().x);
   describe_needs(summary, plans, farthest, found);
+  describe_run_time(summary, plans, job.threads);
   for (const std::string& advice : found.advice) summary.line("advice", advice);
   if (found.advice.empty()) summary.line("advice", "nothing to change");
   summary["advice"] = found.advice;
@@ -114,7 +154,7 @@ Summary Check::run(Job& job) {
 
 CommandKind commands::check() {
   return {.name = "check",
-          .purpose = "Regime, sampling, dose and memory, without running",
+          .purpose = "Regime, sampling, dose, memory and time, without running",
           .example = "configs/sphere.yaml --set detector.distance=30cm",
           .make = make<Check>,
           .role = CommandKind::Role::answer,

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "physics/simulation/body_estimates.hpp"
 #include "physics/simulation/planes.hpp"
+#include "physics/simulation/sample_rays.hpp"
 #include "physics/simulation/supersampling.hpp"
 
 namespace phaseline {
@@ -16,12 +17,24 @@ std::set<int> sample_materials(const Experiment& experiment) {
   return materials;
 }
 
+std::vector<double> attenuations_per_um(const Experiment& experiment, Energy energy) {
+  std::vector<double> each(experiment.materials.size());
+  std::ranges::transform(experiment.materials, each.begin(), [&](const NamedMaterial& own) -> double {
+    return attenuation_coefficient(own.material.at(energy).beta, energy) * units::um;
+  });
+  return each;
+}
+
 Length wider(Lengths lengths) { return std::max(lengths.x, lengths.y); }
 
 void advise_on_geometry(const Experiment& experiment, Assessment& found) {
   const Length pixel = wider(experiment.sample_pixel_size());
   const Length effective = experiment.geometry().effective_distance();
   const Length resolution = std::max(pixel, found.detector_blur);
+  // Unresolved fringes still sharpen edges, by Paganin's decay length √(λz δ/4πβ). Here that is the
+  // resolution.
+  const Length telling =
+      resolution * (4 * kernels::pi * in(resolution, wavelength_of(found.energy)) / found.delta_beta[1]);
   // How to get an effective distance, which in a cone beam stays below the source's.
   const auto move_to = [&](Length wanted) -> std::string {
     const auto source = experiment.source.cone_distance();
@@ -38,9 +51,9 @@ void advise_on_geometry(const Experiment& experiment, Assessment& found) {
     found.advice.push_back(concat("the sharpest rim bends rays by ", format_number(found.deflection_px, 2),
                                   " pixels, so Paganin's method will smear it: try --method nonlinear, or ",
                                   move_to(effective * (2 / found.deflection_px))));
-  } else if (found.fringe_width < resolution / 2.0) {
-    found.advice.push_back("the detector cannot resolve the fringes, so there is little phase contrast: " +
-                           move_to(resolution * in(resolution, wavelength_of(found.energy))));
+  } else if (found.delta_beta[1] > 0 && effective < telling / 4.0) {
+    found.advice.push_back("the detector's blur hides the fringes, so there is little phase contrast: " +
+                           move_to(4.0 * telling));
   }
   if (found.source_blur > std::max(found.fringe_width, resolution)) {
     found.advice.emplace_back(
@@ -48,7 +61,20 @@ void advise_on_geometry(const Experiment& experiment, Assessment& found) {
   }
 }
 
+bool is_patterned(const Body& optic, const Experiment& experiment) {
+  const Lengths pixel = experiment.sample_pixel_size();
+  const Extent extent = experiment.detector.extent;
+  const Lengths narrowest = detail_of(optic, experiment, false).narrowest;
+  return !std::holds_alternative<Box>(optic.shape) || in(narrowest.x, pixel.x) < extent.width ||
+         in(narrowest.y, pixel.y) < extent.height;
+}
+
 void advise_on_sample(const Sampling& sampling, Assessment& found) {
+  if (found.has_patterned_optics) {
+    found.advice.emplace_back(
+        "optics in the beam turn the sample's refraction into contrast that the flats do not remove, so a "
+        "retrieved thickness will be wrong: take them out to retrieve by propagation");
+  }
   if (found.least_transmission < 0.1) {
     found.advice.push_back(concat("the thickest ray transmits only ",
                                   format_number(100 * found.least_transmission, 2), "%: raise the energy"));
@@ -56,7 +82,8 @@ void advise_on_sample(const Sampling& sampling, Assessment& found) {
   if (!found.is_homogeneous) {
     found.advice.emplace_back(
         "the materials differ in delta/beta, so one setting leaves fringes on some edges and blurs others: "
-        "`phaseline validate` finds the best, and --method two-material suits one inside another");
+        "`phaseline validate` finds the best; --method two-material suits one inside another, and in slices "
+        "--dense-material does");
   }
   if (found.largest_phase_step_rad > kernels::pi && std::isfinite(found.fresnel_number)) {
     found.advice.push_back(
@@ -64,6 +91,37 @@ void advise_on_sample(const Sampling& sampling, Assessment& found) {
                "simulation.supersampling must rise above ",
                supersampling_text(sampling.per_pixel)));
   }
+}
+
+/// Says so if the empty beam, or a bright fringe, reaches the top of the detector's range.
+void advise_on_counts(const Experiment& experiment, const Beam& beam, Assessment& found) {
+  // Chosen: the bright fringe of an edge is often a quarter above the empty beam.
+  constexpr double safe_share = 0.8;
+  const kernels::Readout readout = experiment.detector.readout(experiment.counts());
+  const double range = (readout.largest - readout.offset) / readout.gain;
+  const double share =
+      beam.quanta() / std::max(std::min(readout.full_well, range) - readout.dark_quanta, 0.0);
+  if (!experiment.counts() || share <= safe_share) return;
+  found.is_saturated = share >= 1;
+  const bool well_is_less = readout.full_well < range;
+  found.advice.push_back(concat(
+      found.is_saturated ? "the detector is saturated" : "bright fringes may saturate the detector",
+      ": the empty beam gives ", format_number(share, 3), " times its ", well_is_less ? "full well" : "range",
+      "; use at most ", format_number(beam.photons() * safe_share / share, 2), " photons a pixel in a frame",
+      well_is_less || readout.gain == 1 ? "" : ", or a lower gain"));
+}
+
+/// Says so if plain windows let little through.
+void advise_on_windows(const Experiment& experiment, Assessment& found) {
+  if (found.has_patterned_optics) return;
+  Experiment windows = experiment;
+  windows.sample = experiment.optics;
+  windows.scan = {};
+  const double transmission =
+      std::exp(-greatest_path(windows, attenuations_per_um(experiment, found.energy)));
+  if (transmission < 0.1)
+    found.advice.push_back(
+        concat("the optics transmit only ", format_number(100 * transmission, 2), "% of the beam"));
 }
 
 /// Names the bodies of the sample that no projection shows.
@@ -109,6 +167,13 @@ std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam)
   return greatest;
 }
 
+std::optional<double> mean_dose(const Experiment& experiment, const Beam& beam) {
+  const std::optional<double> per_photon =
+      experiment.counts() ? mean_dose_per_photon(experiment) : std::nullopt;
+  return per_photon ? std::optional(*per_photon * beam.photons() * experiment.scan.projections)
+                    : std::nullopt;
+}
+
 std::vector<std::string> advice_on_setup(const Experiment& experiment, const Sampling& sampling) {
   std::vector<std::string> advice = advice_on_view(experiment);
   std::ranges::copy(advice_on_depth(experiment), std::back_inserter(advice));
@@ -128,7 +193,8 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
       .detector_blur = wider(experiment.detector.psf()) / geometry.magnification(),
       .source_blur = wider(source_blur(experiment)) / geometry.magnification(),
       .dose = surface_dose(experiment, beam)};
-  const std::vector<Length> thickness = greatest_thickness(experiment);
+
+  std::vector<double> phase_per_um(experiment.materials.size());
   const std::vector<Length> sample_step = greatest_step(experiment, wider(sampling.step), false);
   const std::vector<Length> pixel_step = greatest_step(experiment, pixel, true);
   std::vector<double> ratios;
@@ -137,9 +203,8 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
     const auto phase_of = [&](Length path) {
       return 2 * kernels::pi * std::abs(constants.delta) * in(path, wavelength);
     };
-    found.least_transmission *=
-        std::exp(-(attenuation_coefficient(constants.beta, energy) * thickness[index]));
-    found.greatest_phase_rad += phase_of(thickness[index]);
+
+    phase_per_um[index] = phase_of(units::um);
     found.largest_phase_step_rad = std::max(found.largest_phase_step_rad, phase_of(sample_step[index]));
     found.deflection_px =
         std::max(found.deflection_px, std::abs(constants.delta) * in(pixel_step[index], pixel) *
@@ -147,11 +212,17 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
     if (constants.beta > 0 && constants.delta != 0 && !experiment.materials[index].material.is_gas())
       ratios.push_back(constants.delta / constants.beta);
   }
+  found.least_transmission = std::exp(-greatest_path(experiment, attenuations_per_um(experiment, energy)));
+  found.greatest_phase_rad = greatest_path(experiment, phase_per_um);
+  found.has_patterned_optics = std::ranges::any_of(
+      experiment.optics, [&](const Body& optic) { return is_patterned(optic, experiment); });
   if (!ratios.empty()) found.delta_beta = {std::ranges::min(ratios), std::ranges::max(ratios)};
   found.is_homogeneous = found.delta_beta[1] <= 1.25 * found.delta_beta[0];
   found.is_near_field = found.fresnel_number >= holographic_limit && found.deflection_px <= 3;
   found.advice = advice_on_setup(experiment, sampling);
   std::ranges::copy(Coherence(experiment).advice(), std::back_inserter(found.advice));
+  advise_on_counts(experiment, beam, found);
+  advise_on_windows(experiment, found);
   advise_on_geometry(experiment, found);
   advise_on_sample(sampling, found);
   return found;

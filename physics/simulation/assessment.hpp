@@ -14,6 +14,9 @@ struct Dose {
 /// Unknown unless the photons are counted. A material with no composition is taken for water.
 std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam);
 
+/// In Gy, over all projections: see mean_dose_per_photon(). Unknown unless the photons are counted.
+std::optional<double> mean_dose(const Experiment& experiment, const Beam& beam);
+
 /// Lengths are at the sample.
 struct Assessment {
   Energy energy;
@@ -22,7 +25,7 @@ struct Assessment {
   Length fringe_width;
   Length detector_blur;
   Length source_blur;
-  /// Of the thickest ray through each material in turn.
+  /// Along any ray, at the mean energy.
   double least_transmission = 1;
   double greatest_phase_rad = 0;
   /// Between neighbouring samples of the simulation's grid, at the sharpest rim.
@@ -33,6 +36,9 @@ struct Assessment {
   std::array<double, 2> delta_beta{};
   bool is_near_field = true;
   bool is_homogeneous = true;
+  /// True if some optic varies across the field of view, as a grating or a lens does and a window does not.
+  bool has_patterned_optics = false;
+  bool is_saturated = false;
   std::optional<Dose> dose;
   std::vector<std::string> advice;
 };

@@ -1,0 +1,45 @@
+#include "physics/simulation/run_time.hpp"
+
+#include "physics/simulation/simulator.hpp"
+
+namespace phaseline {
+namespace {
+
+/// Seconds for each sample of a wave from one plane to the next, of a projection of the bodies, and of a
+/// detected pixel; and for a wave of any size. scripts/fits/run_time.py compares the result with the clock.
+struct Costs {
+  double propagation;
+  double projection;
+  double detection;
+  double launch;
+};
+
+constexpr Costs on_one_core{8e-9, 8e-9, 4e-8, 3e-5};
+constexpr Costs on_gpu{2e-11, 1e-11, 5e-10, 3e-5};
+
+}  // namespace
+
+RunTime estimate_run_time(const SimulationPlan& plan) {
+  const Experiment& experiment = plan.experiment;
+  const Sampling& sampling = plan.sampling;
+  const ScanPlan& scan = experiment.scan;
+  const auto exposures = [&](Exposure::Kind kind, int frames) {
+    return is_static(experiment, kind) ? std::min(frames, 1) : frames;
+  };
+  const double moments =
+      static_cast<double>(sampling.tiles().size()) * plan.coherence.point_count() *
+      (1.0 * exposures(Exposure::Kind::projection, scan.projections) * sampling.time_steps +
+       exposures(Exposure::Kind::flat, scan.flats));
+  const double planes = experiment.numerics.slices + static_cast<double>(plan.planes.size());
+  const double waves = moments * planes * static_cast<double>(plan.beam.lines().size());
+  const auto samples = static_cast<double>(sampling.grid.area());
+  const double pixels =
+      static_cast<double>(sampling.detector.area()) * (scan.projections + scan.flats + scan.darks);
+  const auto seconds = [&](const Costs& costs) {
+    return waves * (samples * costs.propagation + costs.launch) +
+           moments * planes * plan.layers() * samples * costs.projection + pixels * costs.detection;
+  };
+  return {seconds(on_one_core), seconds(on_gpu)};
+}
+
+}  // namespace phaseline
