@@ -73,7 +73,7 @@ Form bodies_form() {
 Options BodyEntry::options(ShapeReader* shape) {
   const Options placed{
       {"shape", kind, body_kinds(), "What kind of body it is", required},
-      {"name", name, text(), "By which `inside` and --set know it"},
+      {"name", name, text(), "By which `inside`, --set and validation.feature know it"},
       {"position", placement.pose.position, point(), "Of its origin"},
       {"rotation", placement.pose.rotation, map_of<Rotation>(rotation_options), "About its origin"},
       {"motion", waypoints, list_of(map_of<Waypoint>(waypoint_options)), "Waypoints, joined by a spline"}};
@@ -115,7 +115,7 @@ class BodyReader {
   explicit BodyReader(std::vector<NamedMaterial>& materials) : materials_(&materials) {}
 
   std::vector<Body> read(const Field& list) && {
-    for (const Field& body : list.items()) read_body(body, {});
+    for (const Field& body : list.items()) read_body(body, {}, {});
     // Hosts go first, so that a body may name one that is listed after it.
     std::vector<int> new_index(pending_.size(), unplaced);
     for (std::size_t i = 0; i < pending_.size(); ++i) place(i, new_index, 0);
@@ -130,8 +130,8 @@ class BodyReader {
     Field inside;
   };
 
-  /// `placements` are those of the groups around it.
-  void read_body(const Field& field, std::vector<Placement> placements) {
+  /// `placements` and `names` are those of the groups around it.
+  void read_body(const Field& field, std::vector<Placement> placements, Words names) {
     if (!field.is_map() || field.node().find("shape") == nullptr) check_keys_of_any_shape(field);
     const ShapeKind* kind = body_kinds().read(field["shape"]);
     const std::unique_ptr<ShapeReader> shape = kind != nullptr ? kind->make_reader() : nullptr;
@@ -139,8 +139,9 @@ class BodyReader {
     read_options(field, entry.options(shape.get()));
     add_motion(field, entry);
     placements.insert(placements.begin(), entry.placement);
+    if (entry.name) names.push_back(*entry.name);
     if (!shape) {
-      for (const Field& member : field["bodies"].items()) read_body(member, placements);
+      for (const Field& member : field["bodies"].items()) read_body(member, placements, names);
       return;
     }
 
@@ -151,7 +152,7 @@ class BodyReader {
     for (Piece& piece : pieces) {
       const int index =
           std::visit([this](const auto& material) { return index_of(material); }, piece.material);
-      pending_.push_back({{std::move(piece.shape), index, placements}, field["inside"]});
+      pending_.push_back({{std::move(piece.shape), index, placements, {}, names}, field["inside"]});
     }
   }
 

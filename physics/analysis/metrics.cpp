@@ -1,5 +1,6 @@
 #include "physics/analysis/metrics.hpp"
 
+#include "core/statistics.hpp"
 #include "physics/analysis/metric_kernels.hpp"
 
 namespace phaseline {
@@ -38,6 +39,11 @@ double deepest_dip(const std::vector<double>& profile) {
 }
 
 }  // namespace
+
+double mean_squared_difference(Backend& backend, const Image& one, const Image& other) {
+  const kernels::Sums sums = backend.sum<kernels::Differences>(one.extent(), one, other, 0.0, 0.0);
+  return sums[kernels::Differences<float>::all_squared] / static_cast<double>(one.size());
+}
 
 GroundTruth::GroundTruth(Backend& backend, const Image& truth_um)
     : backend_(&backend), truth_(upload(backend, truth_um)) {
@@ -90,7 +96,7 @@ void GroundTruth::find_edges(const std::vector<double>& truth) {
       const double before = kernels::bilinear(slopes.data(), extent, x - nx, y - ny);
       const double after = kernels::bilinear(slopes.data(), extent, x + nx, y + ny);
       if (slope <= before || slope < after) continue;
-      const double shift = (after - before) / (2 * (2 * slope - before - after));  // The top of a parabola.
+      const double shift = parabola_top(before, slope, after);
       points.push_back({static_cast<float>(x + shift * nx), static_cast<float>(y + shift * ny),
                         static_cast<float>(nx), static_cast<float>(ny)});
     }

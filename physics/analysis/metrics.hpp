@@ -15,6 +15,9 @@ struct Metrics {
   double cnr;
 };
 
+/// Of two frames on the back end.
+double mean_squared_difference(Backend& backend, const Image& one, const Image& other);
+
 /// What is known of one frame of ground truth, against which any number of results can be measured.
 class GroundTruth {
  public:

@@ -15,6 +15,8 @@ struct Body {
   std::vector<Placement> placements = {};
   /// The index of the body that it displaces.
   std::optional<int> inside = {};
+  /// Its own, if it has one, and those of the groups around it.
+  std::vector<std::string> names = {};
 
   [[nodiscard]] bool moves() const {
     return std::ranges::any_of(placements,
