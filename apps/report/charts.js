@@ -71,14 +71,17 @@ function namedTicks(labels, room) {
   return labels.map((label, index) => [index, Number(label) ? show(Number(label), 4) : shorten(label, 13)]).filter(([index]) => index % every === 0);
 }
 
-/** `plot` may have `names` for its x, `marks`, a `current` index, and for each line `spreads`. */
+/** `plot` may have `names` for its x, `marks`, a `current` index, a function to `choose` one, and for each line `spreads`. */
 function lineChart(parent, plot, width = 560, height = 230) {
-  const svg = figure(parent, plot.title, width, height);
+  const svg = figure(parent, plot.title, width, height, plot.choose ? "Click a dot to see it." : "");
+  drawPlot(svg, plot, { left: plot.yLabel ? 70 : 58, right: width - 14, top: plot.marks?.length ? 18 : 8, bottom: height - 38 }, plot.names ? 0.15 : 0.03);
+}
+
+function drawPlot(svg, plot, box, slack) {
   const marks = plot.marks ?? [];
-  const box = { left: plot.yLabel ? 70 : 58, right: width - 14, top: marks.length ? 18 : 8, bottom: height - 38 };
   const ends = (line, i) => [-1, 1].map((side) => line.y[i] + side * (line.spreads?.[i] ?? 0));
   const heights = plot.lines.flatMap((line) => line.y.flatMap((value, i) => (value === null ? [] : ends(line, i))));
-  const x = scale([...plot.x, ...marks.map((mark) => mark.value)], box.left, box.right, plot.log, plot.names ? 0.15 : 0.03);
+  const x = scale([...plot.x, ...marks.map((mark) => mark.value)], box.left, box.right, plot.log, slack);
   const y = scale(heights, box.bottom, box.top, plot.logY && heights.every((value) => value > 0));
   if (plot.names) x.ticks = namedTicks(plot.names, 4);
   for (const [value] of y.ticks) add(svg, "path", { class: "grid", d: `M${box.left} ${y(value)}H${box.right}` });
@@ -86,20 +89,24 @@ function lineChart(parent, plot, width = 560, height = 230) {
   labelAxes(svg, box, x, y, plot.xLabel, plot.yLabel ?? "");
   for (const mark of marks) {
     add(svg, "path", { d: `M${x(mark.value)} ${box.top}V${box.bottom}`, stroke: "#3b8a4f", "stroke-dasharray": "4 3" });
-    const centre = Math.min(Math.max(x(mark.value), 70), width - 70);
+    const centre = Math.min(Math.max(x(mark.value), 70), box.right - 56);
     add(svg, "text", { x: centre, y: box.top - 5, "text-anchor": "middle", style: "fill: #3b8a4f" }, mark.label);
   }
   plot.lines.forEach((line, index) => {
     const stroke = LINE_COLOURS[index];
-    const known = plot.x.map((_, i) => i).filter((i) => line.y[i] !== null).sort((i, j) => plot.x[i] - plot.x[j]);
+    const known = plot.x.map((_, i) => i).filter((i) => line.y[i] !== null && plot.x[i] !== null).sort((i, j) => plot.x[i] - plot.x[j]);
     const points = known.map((i) => `${x(plot.x[i]).toFixed(1)},${y(line.y[i]).toFixed(1)}`).join(" ");
-    if (!plot.names) add(svg, "polyline", { points, stroke, fill: "none", "stroke-width": 1.5 });
+    const isLoose = plot.ofPoints && index === 0;
+    if (!plot.names && !isLoose) add(svg, "polyline", { points, stroke, fill: "none", "stroke-width": 1.5, "pointer-events": "none" });
     if (plot.lines.length > 1) add(svg, "text", { x: box.left + 8, y: box.top + 15 * (index + 1), style: `fill: ${stroke}` }, line.name);
-    for (const i of plot.current === undefined ? [] : known) {
+    for (const i of plot.current === undefined || index > 0 ? [] : known) {
       const [low, high] = ends(line, i).map(y);
       add(svg, "path", { d: `M${x(plot.x[i])} ${low}V${high}`, stroke });
       const current = i === plot.current;
-      add(svg, "circle", { cx: x(plot.x[i]), cy: y(line.y[i]), r: current ? 5 : 2.2, fill: current ? LINE_COLOURS[1] : stroke });
+      const dot = add(svg, "circle", { cx: x(plot.x[i]), cy: y(line.y[i]), r: current ? 6 : isLoose ? 4 : 2.2, fill: current ? LINE_COLOURS[1] : stroke });
+      if (!plot.choose) continue;
+      dot.classList.add("cell");
+      dot.addEventListener("click", () => plot.choose(i));
     }
   });
 }
@@ -148,20 +155,24 @@ function heatMap(parent, title, across, down, cell, log) {
   labelColourBar(svg, box.right + 12, box.top, box.bottom - box.top, bar);
 }
 
-/** An image with its colour bar, its scale bar, and a tick at the row of the profiles. */
+/** An image with its colour bar and its scale bar, and under it, on the same x, its profile along the row with the ticks. */
 function imagePanel(parent, panel, side) {
   const [across, down] = panel.size.map((pixels, axis) => pixels * (panel.pixel[axis] ?? 1));
   const zoom = side / Math.max(across, down);
   const [width, height] = [across * zoom, down * zoom];
+  const left = 54;
   const barHeight = Math.max(height, 100);
-  const svg = figure(parent, panel.title, side + 84, barHeight + 32, panel.detail);
+  const top = barHeight + 34;
+  const bottom = top + 0.4 * side;
+  const svg = figure(parent, panel.title, left + side + 76, panel.profile ? bottom + 38 : top, panel.detail);
   const colours = panel.signed ? { filter: "url(#signed)" } : {};
-  add(svg, "image", { href: `data:image/png;base64,${panel.png}`, y: 6, width, height, preserveAspectRatio: "none", ...colours });
-  add(svg, "rect", { class: "frame", y: 6, width, height });
-  add(svg, "path", { d: `M0 ${6 + ((panel.row + 0.5) / panel.size[1]) * height}h10m${width - 20} 0h10`, stroke: "#ff8c1a", "stroke-width": 2 });
-  add(svg, "rect", { x: side + 6, y: 6, width: 12, height: barHeight, fill: "url(#grey)", ...colours });
-  labelColourBar(svg, side + 6, 6, barHeight, scale(panel.limits, 6 + barHeight, 6, false, 0));
+  add(svg, "image", { href: `data:image/png;base64,${panel.png}`, x: left, y: 6, width, height, preserveAspectRatio: "none", ...colours });
+  add(svg, "rect", { class: "frame", x: left, y: 6, width, height });
+  add(svg, "path", { d: `M${left} ${6 + ((panel.row + 0.5) / panel.size[1]) * height}h10m${width - 20} 0h10`, stroke: "#ff8c1a", "stroke-width": 2 });
+  add(svg, "rect", { x: left + width + 6, y: 6, width: 12, height: barHeight, fill: "url(#grey)", ...colours });
+  labelColourBar(svg, left + width + 6, 6, barHeight, scale(panel.limits, 6 + barHeight, 6, false, 0));
   const length = roundDown(side / zoom / 3);
-  add(svg, "rect", { y: height + 16, width: length * zoom, height: 4 });
-  add(svg, "text", { x: length * zoom + 6, y: height + 22 }, `${show(length)} ${panel.pixel.length ? "µm" : "px"}`);
+  add(svg, "rect", { x: left, y: height + 16, width: length * zoom, height: 4 });
+  add(svg, "text", { x: left + length * zoom + 6, y: height + 22 }, `${show(length)} ${panel.pixel.length ? "µm" : "px"}`);
+  if (panel.profile) drawPlot(svg, panel.profile, { left, right: left + Math.max(width, side / 2), top, bottom }, 0.5 / panel.size[0]);
 }

@@ -27,16 +27,20 @@ Json listed(const std::vector<T>& items, const Describe& describe) {
 
 /// To as many digits as a plot can show.
 Json short_list(const std::vector<double>& values) {
-  return listed(values, [](double value) { return to_number(format_number(value, 5)).value_or(unknown); });
+  return listed(values, [](double value) { return rounded_to_digits(value, 5); });
 }
 
 Json describe_plot(const Plot& plot) {
   const auto describe_line = [](const auto& line) {
     return Json{{"name", line.name}, {"y", short_list(line.y)}};
   };
-  return {{"title", plot.title},     {"xLabel", plot.x_label},
-          {"yLabel", plot.y_label},  {"log", plot.logarithmic_x},
-          {"x", short_list(plot.x)}, {"lines", listed(plot.lines, describe_line)}};
+  return {{"title", plot.title},
+          {"xLabel", plot.x_label},
+          {"yLabel", plot.y_label},
+          {"log", plot.logarithmic_x},
+          {"ofPoints", plot.is_of_points},
+          {"x", short_list(plot.x)},
+          {"lines", listed(plot.lines, describe_line)}};
 }
 
 Json describe_axis(const Axis& axis) {
@@ -50,19 +54,24 @@ Json describe_axis(const Axis& axis) {
 Json describe_column(const Report::Column& column) {
   return {{"label", column.label},
           {"values", short_list(column.values)},
-          {"spreads", short_list(column.spreads)}};
+          {"spreads", short_list(column.spreads)},
+          {"log", column.is_logarithmic}};
 }
 
 }  // namespace
+
+Region region_around(Offset centre, int side, Extent frame) {
+  const Extent extent{std::min(frame.width, side), std::min(frame.height, side)};
+  return {{std::clamp(centre.x - extent.width / 2, 0, frame.width - extent.width),
+           std::clamp(centre.y - extent.height / 2, 0, frame.height - extent.height)},
+          extent};
+}
 
 Viewport::Viewport(Extent frame, Offset centre, int scenes, std::optional<Lengths> pixel)
     : frame_(frame), pixel_(std::move(pixel)) {
   constexpr double pixels_in_a_report = 7e6;
   const auto side = static_cast<int>(std::clamp(std::sqrt(pixels_in_a_report / scenes), 48.0, 512.0));
-  const Extent extent{std::min(frame.width, side), std::min(frame.height, side)};
-  region_ = {{std::clamp(centre.x - extent.width / 2, 0, frame.width - extent.width),
-              std::clamp(centre.y - extent.height / 2, 0, frame.height - extent.height)},
-             extent};
+  region_ = region_around(centre, side, frame);
   row_ = centre.y - region_.origin.y;
 }
 
@@ -70,13 +79,8 @@ std::vector<double> Viewport::values(Backend& backend, const Image& frame) const
   return to_doubles(download(backend, crop(backend, frame, region_)));
 }
 
-std::vector<double> Viewport::row(const std::vector<double>& values) const {
-  const auto first = values.begin() + region_.extent.index(0, row_);
-  return {first, first + region_.extent.width};
-}
-
 Json Viewport::panel(const std::string& title, const std::string& unit, const std::vector<double>& values,
-                     std::optional<std::array<double, 2>> limits) const {
+                     std::optional<std::array<double, 2>> limits, const std::vector<double>& truth) const {
   const auto [low, high] = limits && (*limits)[0] < (*limits)[1] ? *limits : io::grey_limits(values);
   const Image grey(region_.extent, PixelType::uint8);
   std::ranges::transform(
@@ -91,6 +95,7 @@ Json Viewport::panel(const std::string& title, const std::string& unit, const st
           {"size", {grey.width(), grey.height()}},
           {"pixel", pixel_ ? Json{in(pixel_->x, units::um), in(pixel_->y, units::um)} : Json::array()},
           {"row", row_},
+          {"profile", describe_plot(profile(values, truth))},
           {"png", base64(io::encode_png(grey))}};
 }
 
@@ -103,9 +108,14 @@ Json Viewport::signed_panel(const std::string& title, const std::string& unit,
   return object;
 }
 
-Plot Viewport::profile(const std::string& y_label, std::vector<Plot::Line> lines) const {
-  const std::string title = concat("Along row ", region_.origin.y + row_);
-  Plot plot{title, pixel_ ? "x (µm)" : "x (px)", y_label, {}, std::move(lines)};
+Plot Viewport::profile(const std::vector<double>& values, const std::vector<double>& truth) const {
+  const auto row_of = [this](const std::vector<double>& all) {
+    const auto first = all.begin() + region_.extent.index(0, row_);
+    return std::vector(first, first + region_.extent.width);
+  };
+  Plot plot{.x_label = concat(pixel_ ? "x (µm)" : "x (px)", ", along row ", region_.origin.y + row_),
+            .lines = {{"found", row_of(values)}}};
+  if (!truth.empty()) plot.lines.push_back({"truth", row_of(truth)});
   for (int x = 0; x < region_.extent.width; ++x)
     plot.x.push_back((region_.origin.x + x + 0.5 - frame_.width / 2.0) *
                      (pixel_ ? in(pixel_->x, units::um) : 1));
@@ -114,9 +124,7 @@ Plot Viewport::profile(const std::string& y_label, std::vector<Plot::Line> lines
 
 Json borrowed_panel(int scene) { return {{"sameAs", scene}}; }
 
-std::string Scene::to_json() const {
-  return Json{{"panels", panels}, {"plots", listed(plots, describe_plot)}}.dump();
-}
+std::string Scene::to_json() const { return Json{{"panels", panels}}.dump(); }
 
 std::string Report::to_html(const std::string& signature) const {
   const auto describe_line = [](const auto& line) {
@@ -131,6 +139,7 @@ std::string Report::to_html(const std::string& signature) const {
                   {"axes", listed(axes, describe_axis)},
                   {"best", best},
                   {"hasBest", has_best},
+                  {"isSearch", is_search},
                   {"columns", listed(columns, describe_column)},
                   {"marks", listed(marks, describe_mark)},
                   {"plots", listed(plots, describe_plot)},

@@ -24,7 +24,12 @@ struct Plot {
   std::vector<double> x;
   std::vector<Line> lines;
   bool logarithmic_x = false;
+  /// True if its entries are the report's points: the first line is then drawn as dots that can be chosen.
+  bool is_of_points = false;
 };
+
+/// A square around a pixel, as far as the frame allows.
+Region region_around(Offset centre, int side, Extent frame);
 
 /// The part of a frame that the report shows, pixel for pixel, and the row of its line profiles.
 class Viewport {
@@ -34,17 +39,18 @@ class Viewport {
 
   [[nodiscard]] Extent extent() const { return region_.extent; }
   [[nodiscard]] std::vector<double> values(Backend& backend, const Image& frame) const;
-  [[nodiscard]] std::vector<double> row(const std::vector<double>& values) const;
-
-  /// A picture from black to white, by default over all but the outliers; or in two colours about zero.
+  /// A picture from black to white, by default over all but the outliers; or in two colours about zero. Under
+  /// it is its profile along the row, with that of any `truth`.
   [[nodiscard]] Json panel(const std::string& title, const std::string& unit,
                            const std::vector<double>& values,
-                           std::optional<std::array<double, 2>> limits = {}) const;
+                           std::optional<std::array<double, 2>> limits = {},
+                           const std::vector<double>& truth = {}) const;
   [[nodiscard]] Json signed_panel(const std::string& title, const std::string& unit,
                                   const std::vector<double>& values) const;
-  [[nodiscard]] Plot profile(const std::string& y_label, std::vector<Plot::Line> lines) const;
 
  private:
+  [[nodiscard]] Plot profile(const std::vector<double>& values, const std::vector<double>& truth) const;
+
   Extent frame_;
   Region region_;
   int row_;
@@ -57,7 +63,6 @@ Json borrowed_panel(int scene);
 /// What the sliders show for one point.
 struct Scene {
   std::vector<Json> panels;
-  std::vector<Plot> plots;
 
   /// One line. Its pictures are most of a report, so it is not parsed again.
   [[nodiscard]] std::string to_json() const;
@@ -70,6 +75,7 @@ struct Report {
     std::string key = {};
     std::vector<double> values = {};
     std::vector<double> spreads = {};
+    bool is_logarithmic = false;
   };
 
   /// A value to point out on the axis with that key.
@@ -90,6 +96,8 @@ struct Report {
   std::vector<Mark> marks;
   /// For the report as a whole.
   std::vector<Plot> plots;
+  /// True if the first axis is the steps of a search, along which a curve would mean nothing.
+  bool is_search = false;
   /// For each point: its Scene, and any remark.
   Words scenes;
   Words notes;

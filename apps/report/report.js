@@ -15,7 +15,9 @@ function coordinatesOf(point) {
   return coordinates;
 }
 
-const longest = axes.map((_, i) => i).sort((i, j) => axes[j].labels.length - axes[i].labels.length);
+// The steps of a search lie on no line, so they get a slider but no curves.
+const swept = axes.map((_, i) => i).slice(report.isSearch ? 1 : 0);
+const longest = [...swept].sort((i, j) => axes[j].labels.length - axes[i].labels.length);
 const view = { at: coordinatesOf(report.best), column: 0, across: longest[0], down: longest[1] };
 const moved = (changes) => Object.assign([...view.at], changes);
 
@@ -26,14 +28,14 @@ function cleared(id) {
 
 function drawCurves() {
   const parent = cleared("curves");
-  if (axes.length > 1 && view.across !== view.down) {
+  if (swept.length > 1 && view.across !== view.down) {
     const column = columns[view.column];
     const cell = (i, j) => {
       const at = moved({ [view.across]: i, [view.down]: j });
       const point = pointAt(at);
       return { value: column.values[point], isBest: point === report.best, isCurrent: point === pointAt(view.at), choose: () => draw({ at }) };
     };
-    heatMap(parent, column.label, axes[view.across], axes[view.down], cell, view.column === 0);
+    heatMap(parent, column.label, axes[view.across], axes[view.down], cell, column.log);
   }
   const axis = axes[view.across];
   if (!axis) return;
@@ -48,7 +50,7 @@ function drawCurves() {
       x: numeric ? axis.numbers : points.map((_, i) => i),
       names: numeric ? undefined : axis.labels,
       log: axis.log,
-      logY: column.label.startsWith("RMS"),
+      logY: column.log,
       lines: [{ y, spreads: points.map((point) => column.spreads[point]) }],
       marks: report.marks.filter((mark) => mark.axis === axis.key && mark.value !== null),
       current: view.at[view.across],
@@ -65,18 +67,25 @@ function drawPoint() {
     byId(`value-${i}`).textContent = axis.labels[view.at[i]];
   });
   const spread = (column) => (column.spreads[point] ? ` ± ${show(column.spreads[point], 2)}` : "");
-  const measures = columns.map((column) => `${column.label} ${show(column.values[point])}${spread(column)}`);
+  const measures = columns.filter((column) => column.values[point] !== null).map((column) => `${column.label} ${show(column.values[point])}${spread(column)}`);
   byId("readout").textContent = (report.hasBest && point === report.best ? "★ " : "") + measures.join("  ·  ");
   byId("note").textContent = report.notes[point] ?? "";
   const panels = cleared("panels");
-  const side = scene.panels.length > 2 ? 240 : 480;
+  const side = scene.panels.length > 2 ? 250 : 480;
   scene.panels.forEach((panel, i) => imagePanel(panels, panel.png ? panel : report.scenes[panel.sameAs].panels[i], side));
   const profiles = cleared("profiles");
-  for (const plot of scene.plots) lineChart(profiles, plot);
+  for (const plot of scene.plots ?? []) lineChart(profiles, plot); // A resumed run may have scenes of format 1.
+}
+
+function drawOverview() {
+  const parent = cleared("overview");
+  const choose = (point) => draw({ at: coordinatesOf(point) });
+  for (const plot of report.plots.filter((one) => one.ofPoints)) lineChart(parent, { ...plot, current: pointAt(view.at), choose }, 440, 250);
 }
 
 function draw(changes = {}) {
   Object.assign(view, changes);
+  drawOverview();
   drawCurves();
   drawPoint();
 }
@@ -100,10 +109,10 @@ axes.forEach((axis, i) => {
   add(byId("sliders"), "output", { id: `value-${i}` });
   slider.addEventListener("input", () => draw({ at: moved({ [i]: Number(slider.value) }) }));
 });
-if (axes.length > 1) {
+if (swept.length > 1) {
   addChoice("Map of", "column", columns.map((column) => column.label));
   addChoice("across", "across", axes.map((axis) => axis.key));
   addChoice("and up", "down", axes.map((axis) => axis.key));
 }
-for (const plot of report.plots) lineChart(byId("evidence"), plot);
+for (const plot of report.plots.filter((one) => !one.ofPoints)) lineChart(byId("evidence"), plot);
 draw();

@@ -96,8 +96,7 @@ std::string series_report(const PreparedScan& scan, const std::vector<std::vecto
   for (int i = 0; i < count; ++i) {
     const Image slice = slice_in(notes[i], size);
     const std::vector<double> values = detail.values(*host, slice);
-    Scene scene{{detail.panel(description.quantity, description.unit, values, limits)},
-                {detail.profile(description.quantity, {{"slice", detail.row(values)}})}};
+    Scene scene{{detail.panel(description.quantity, description.unit, values, limits)}};
     if (factor > 1) {
       const Image binned = bin(*host, slice, {factor, factor});
       scene.panels.push_back(
