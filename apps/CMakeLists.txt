@@ -1,3 +1,4 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 link_libraries(nlohmann_json::nlohmann_json)
@@ -7,7 +8,7 @@ phaseline_folder(apps/settings LIBRARIES $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp
 phaseline_folder(apps/scans)
 phaseline_folder(apps/jobs LIBRARIES ${CMAKE_DL_LIBS} EXCLUDE mpi_messenger.cpp)
 phaseline_folder(apps/report)
-phaseline_folder(apps/commands)
+phaseline_folder(apps/commands LIBRARIES Eigen3::Eigen)
 phaseline_embed(phaseline_apps_report report/report.html report/report.css report/charts.js report/report.js
                 "${PROJECT_SOURCE_DIR}/configs/starter.yaml")
 # These spend their time in the library, and would take longer to optimise than they ever run.

@@ -1,9 +1,9 @@
 #include "apps/settings/experiment_file.hpp"
 
 #include "apps/settings/sections.hpp"
-#include "apps/settings/sweep.hpp"
 #include "apps/settings/tomography_settings.hpp"
 #include "apps/settings/types.hpp"
+#include "apps/settings/validation_section.hpp"
 #include "core/io/file.hpp"
 #include "physics/simulation/beam.hpp"
 
@@ -171,10 +171,17 @@ Options experiment_options(ExperimentFile& file) {
       {"simulation", experiment.numerics, map_of<Numerics>(numerics_options), "Numerical choices", stated},
       {"retrieval", retrieval, check_retrieval_keys, "The flags of phaseline retrieve"},
       reconstruction_section(),
-      {"validation", validation_section().form, nullptr, "What phaseline validate varies"}};
+      {"validation", validation_section().form, nullptr, "What phaseline validate varies and judges"}};
 }
 
-/// Each distance is simulated on its own, with its own noise.
+void check_distances_match(const Field& root, std::size_t from_source, std::size_t to_detector) {
+  if (from_source < 2 || from_source == to_detector) return;
+  root["source"]["distance"].fail("lists ", from_source, " distances, and detector.distance ", to_detector,
+                                  "; give the detector's distance from the sample for each");
+}
+
+}  // namespace
+
 Experiment at_distance(const ExperimentFile& file, std::size_t index) {
   Experiment experiment = file.experiment;
   experiment.detector.distance = file.distances[index];
@@ -188,14 +195,6 @@ Experiment at_distance(const ExperimentFile& file, std::size_t index) {
   for (Body& optic : experiment.optics) optic.placements.back().pose.position.z -= own - first;
   return experiment;
 }
-
-void check_distances_match(const Field& root, std::size_t from_source, std::size_t to_detector) {
-  if (from_source < 2 || from_source == to_detector) return;
-  root["source"]["distance"].fail("lists ", from_source, " distances, and detector.distance ", to_detector,
-                                  "; give the detector's distance from the sample for each");
-}
-
-}  // namespace
 
 Type<Propagator> propagator() {
   return one_of<Propagator>(
@@ -230,12 +229,6 @@ ExperimentFile read_experiment(const Field& root) {
     root.explain([&] { validate(at_distance(file, i)); });
   experiment.detector.distance = file.distances[0];
   return file;
-}
-
-std::vector<double> angles_of(const Experiment& experiment) {
-  std::vector<double> angles(experiment.scan.turns() ? experiment.scan.projections : 0);
-  for (int i = 0; i < std::ssize(angles); ++i) angles[i] = in(experiment.angle_of(i, 0.5), units::deg);
-  return angles;
 }
 
 ExperimentOutline read_outline(const Field& root) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "apps/settings/retrieval_settings.hpp"
+#include "physics/analysis/scan_geometry.hpp"
 #include "physics/simulation/plan.hpp"
 
 namespace phaseline::app {
@@ -49,8 +50,8 @@ struct ExperimentOutline {
 
 ExperimentOutline read_outline(const Field& root);
 
-/// Of the projections at mid-exposure; empty if the sample does not turn.
-std::vector<double> angles_of(const Experiment& experiment);
+/// Each distance is simulated on its own, with its own noise.
+Experiment at_distance(const ExperimentFile& file, std::size_t index);
 
 /// One for each distance, all on the finest grid and in the smallest tiles that any needs, so that one file
 /// states them. Those choices go into `file`.

@@ -54,6 +54,13 @@ struct Progression {
             {"steps", steps, whole(2, most_points), "How many values", Presence::required},
             {"spacing", logarithmic, one_of<bool>({{"linear", false}, {"log", true}}), "By default linear"}};
   }
+
+  Options without_steps() {
+    Options rows = options();
+    std::erase_if(rows, [](const Option& row) { return row.name == "steps"; });
+    rows.back().help = "By default log, unless the range reaches zero";
+    return rows;
+  }
 };
 
 /// Turns the short forms of a flag into those of a file.
@@ -74,26 +81,72 @@ bool takes_whole_numbers(const std::string& key) {
   });
 }
 
-void read_range(const Field& field, Axis& axis) {
-  Progression range;
-  read_options(field, range.options());
+Span read_span(const std::string& key, const Field& field, const Progression& range) {
   const auto from = amount_of(range.from);
   if (!from) field["from"].fail(quote(range.from), " is not a number, with or without a unit");
   const auto to = number_in(range.to, from->unit);
   if (!to) field["to"].fail(quote(range.to), " is not of the same kind as ", quote(range.from));
-  axis.logarithmic = range.logarithmic;
-  if (axis.logarithmic && !(from->number * *to > 0))
+  if (range.logarithmic && !(from->number * *to > 0))
     field["spacing"].fail("log needs both ends on one side of zero");
-  const bool is_whole = takes_whole_numbers(axis.key);
-  for (int step = 0; step < range.steps; ++step) {
-    const double share = static_cast<double>(step) / (range.steps - 1);
-    const double value = axis.logarithmic ? from->number * std::pow(*to / from->number, share)
-                                          : std::lerp(from->number, *to, share);
-    const std::string written =
-        is_whole ? concat(std::llround(value)) : concat(value, from->unit.empty() ? "" : " ", from->unit);
-    axis.values.push_back(Node::scalar(written, field.node().origin));
+  return {
+      key, from->number, *to, from->unit, range.logarithmic, takes_whole_numbers(key), field.node().origin};
+}
+
+void read_range(const Field& field, Axis& axis) {
+  Progression range;
+  read_options(field, range.options());
+  const Span span = read_span(axis.key, field, range);
+  axis.logarithmic = range.logarithmic;
+  for (int step = 0; step < range.steps; ++step)
+    axis.values.push_back(span.at(static_cast<double>(step) / (range.steps - 1)));
+}
+
+/// A range with no steps. It is logarithmic where it can be, unless it says otherwise.
+Span read_searched(const std::string& key, const Field& field) {
+  if (const Words ends = split(field.node().text, ':'); ends.size() == 2) {
+    field.clear();
+    field["from"].set(ends[0]);
+    field["to"].set(ends[1]);
+  }
+  if (!field.is_map()) field.fail("expected a range, such as {from: 1 cm, to: 3 m}");
+  Progression range;
+  read_options(field, range.without_steps());
+  Span span = read_span(key, field, range);
+  if (span.from == span.to) field["to"].fail("is the same as from, so there is nothing to search");
+  if (!field["spacing"]) span.logarithmic = span.from * span.to > 0;
+  return span;
+}
+
+/// Keys may be dotted or nested, and a later one replaces an earlier one.
+template <class Varied>
+void collect(const Field& map, const std::string& prefix, Varied (&read)(const std::string&, const Field&),
+             std::vector<Varied>& all) {
+  if (!map.is_map())
+    map.fail("expected keys and their values, such as 'detector.distance: {from: 2 cm, to: 1 m, ...}'");
+  for (const Field& entry : map.entries()) {
+    const std::string key = prefix + entry.node().key;
+    const bool is_range = entry.node().find("steps") != nullptr || entry.node().find("from") != nullptr;
+    if (entry.is_map() && !is_range) {
+      collect(entry, key + ".", read, all);
+      continue;
+    }
+    const Words fixed{"retrieval",           "retrieval.quantity",     "retrieval.region",
+                      "retrieval.frames",    "reconstruction",         "reconstruction.rows",
+                      "reconstruction.size", "reconstruction.quantity"};
+    if (key.starts_with("validation") || std::ranges::count(fixed, key) > 0)
+      entry.fail(key, " cannot be swept, since every point is judged by the same whole image");
+    const auto same = std::ranges::find(all, key, &Varied::key);
+    (same != all.end() ? *same : all.emplace_back()) = read(key, entry);
   }
 }
+
+Form nested_keys() {
+  Form form = dictionary_form({});
+  form.words = {"from", "steps"};
+  return form;
+}
+
+}  // namespace
 
 std::string on_one_line(const Node& node) {
   if (node.kind != Node::Kind::list && node.kind != Node::Kind::map)
@@ -105,52 +158,31 @@ std::string on_one_line(const Node& node) {
                                       : concat("[", join(parts, ", "), "]");
 }
 
-/// Keys may be dotted or nested, and a later one replaces an earlier one.
-void collect_axes(const Field& map, const std::string& prefix, std::vector<Axis>& axes) {
-  for (const Field& entry : map.entries()) {
-    const std::string key = prefix + entry.node().key;
-    const bool is_range = entry.node().find("steps") != nullptr || entry.node().find("from") != nullptr;
-    if (entry.is_map() && !is_range) {
-      collect_axes(entry, key + ".", axes);
-      continue;
-    }
-    if (key.starts_with("validation") || key.starts_with("reconstruction") || key == "retrieval" ||
-        key == "retrieval.quantity" || key == "retrieval.region" || key == "retrieval.frames")
-      entry.fail(key, " cannot be swept, since every point is judged by the thickness of one whole frame");
-    const auto same = std::ranges::find(axes, key, &Axis::key);
-    (same != axes.end() ? *same : axes.emplace_back()) = read_axis(key, entry);
+Node Span::at(double share, int digits) const {
+  const double value = logarithmic ? from * std::pow(to / from, share) : std::lerp(from, to, share);
+  // Rounded first, so that it has no exponent.
+  const double shown = rounded_to_digits(value, digits);
+  return Node::scalar(is_whole ? concat(std::llround(value)) : concat(shown, unit.empty() ? "" : " ", unit),
+                      origin, key);
+}
+
+void Sweep::add_step(const std::vector<double>& shares) {
+  Node& step = axes[0].values.emplace_back();
+  Words texts;
+  for (std::size_t i = 0; i < searched.size(); ++i) {
+    const bool is_end = shares[i] == 0 || shares[i] == 1;
+    texts.push_back(step.children.emplace_back(searched[i].at(shares[i], is_end ? 6 : 4)).text);
   }
+  axes[0].labels.push_back(join(texts, ", "));
 }
 
-Sweep read_sweep(const Field& field) {
-  if (!field.is_map())
-    field.fail("expected keys and their values, such as 'detector.distance: [2 cm, 5 cm]'");
-  Sweep sweep;
-  collect_axes(field, "", sweep.axes);
-  double points = 1;
-  for (const Axis& axis : sweep.axes) points *= axis.size();
-  if (points > most_points) field.fail("has ", points, " points; the limit is ", most_points);
-  return sweep;
-}
-
-Options validation_options(Validation& validation) {
-  Form nested_keys = dictionary_form({});
-  nested_keys.words = {"from", "steps"};
-  const Form axes = dictionary_form(either({map_form(Progression().options()), list_form({}), text().form,
-                                            number().form, boolean().form, nested_keys}));
-  return {
-      {"sweep", validation.sweep, Type<Sweep>{axes, read_sweep}, "Dotted keys, each with a list or a range"},
-      {"truth", validation.truth, list_of(text()), "The materials to compare with"},
-      seeds_option(validation.seeds)};
-}
-
-}  // namespace
-
-int Sweep::points() const {
+int Sweep::points_in_a_step() const {
   int count = 1;
-  for (const Axis& axis : axes) count *= axis.size();
+  for (std::size_t i = first_swept_axis(); i < axes.size(); ++i) count *= axes[i].size();
   return count;
 }
+
+int Sweep::points() const { return points_in_a_step() * (searched.empty() ? 1 : axes[0].size()); }
 
 std::vector<int> Sweep::coordinates(int point) const {
   std::vector<int> result(axes.size());
@@ -166,14 +198,31 @@ int Sweep::point_at(const std::vector<int>& coordinates) const {
 
 int Sweep::first_of_simulation(int point) const {
   std::vector<int> at = coordinates(point);
-  for (std::size_t i = 0; i < axes.size(); ++i) at[i] = axes[i].is_retrieval() ? 0 : at[i];
+  for (std::size_t i = first_swept_axis(); i < axes.size(); ++i)
+    at[i] = is_processing(axes[i].key) ? 0 : at[i];
   return point_at(at);
+}
+
+std::vector<Node> Sweep::values_at(int point) const {
+  const std::vector<int> at = coordinates(point);
+  std::vector<Node> values;
+  if (!searched.empty()) std::ranges::copy(axes[0].values[at[0]].children, std::back_inserter(values));
+  for (std::size_t i = first_swept_axis(); i < axes.size(); ++i)
+    values.emplace_back(axes[i].values[at[i]]).key = axes[i].key;
+  return values;
+}
+
+double Sweep::number_at(int point, std::size_t span) const {
+  return amount_of(values_at(point)[span].text).value().number;
+}
+
+bool Sweep::varies(const std::string& key) const {
+  return std::ranges::count(axes, key, &Axis::key) + std::ranges::count(searched, key, &Span::key) > 0;
 }
 
 std::string Sweep::describe(int point) const {
   Words parts;
-  for (const int index : coordinates(point))
-    parts.push_back(concat(axes[parts.size()].key, " = ", axes[parts.size()].labels[index]));
+  for (const Node& value : values_at(point)) parts.push_back(concat(value.key, " = ", on_one_line(value)));
   return join(parts, ", ");
 }
 
@@ -198,10 +247,28 @@ Axis read_axis(const std::string& key, const Field& values) {
   return axis;
 }
 
-Option seeds_option(std::optional<int>& seeds) {
-  return {"seeds", seeds, whole(1, 100), "Repeats of a noisy experiment (3)"};
+Type<std::vector<Axis>> swept_keys() {
+  const auto read = [](const Field& field) {
+    std::vector<Axis> axes;
+    collect(field, "", read_axis, axes);
+    double points = 1;
+    for (const Axis& axis : axes) points *= axis.size();
+    if (points > most_points) field.fail("has ", points, " points; the limit is ", most_points);
+    return axes;
+  };
+  return {dictionary_form(either({map_form(Progression().options()), list_form({}), text().form,
+                                  number().form, boolean().form, nested_keys()})),
+          read};
 }
 
-Type<Validation> validation_section() { return map_of<Validation>(validation_options); }
+Type<std::vector<Span>> searched_keys() {
+  const auto read = [](const Field& field) {
+    std::vector<Span> spans;
+    collect(field, "", read_searched, spans);
+    return spans;
+  };
+  return {dictionary_form(either({map_form(Progression().without_steps()), text().form, nested_keys()})),
+          read};
+}
 
 }  // namespace phaseline::app

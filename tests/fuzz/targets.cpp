@@ -5,8 +5,8 @@
 
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/steps.hpp"
-#include "apps/settings/sweep.hpp"
 #include "apps/settings/tables.hpp"
+#include "apps/settings/validation_section.hpp"
 #include "core/io/edf.hpp"
 #include "core/io/mesh.hpp"
 #include "core/io/png.hpp"

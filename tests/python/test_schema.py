@@ -44,7 +44,10 @@ detector:
 scan: {{type: laminography, projections: 2, tilt: 5 deg}}
 simulation: {{padding: 4 px}}
 retrieval: {{method: ctf}}
-validation: {{seeds: 2, sweep: {{detector.distance: {{from: 1 cm, to: 2 cm, steps: 2}}}}}}
+validation:
+  seeds: 2
+  sweep: {{detector.distance: {{from: 1 cm, to: 2 cm, steps: 2}}}}
+  optimize: {{detector.photons: {{from: 5, to: 50}}}}
 """
 
 

@@ -8,7 +8,7 @@
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
 #include "core/fourier/lengths.hpp"
-#include "physics/analysis/simulated_projection.hpp"
+#include "physics/analysis/convergence.hpp"
 #include "physics/simulation/supersampling.hpp"
 
 namespace phaseline::app {

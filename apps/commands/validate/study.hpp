@@ -1,115 +1,68 @@
-// An experiment with its sweep: what each point simulates and retrieves, and how that turns out.
+// An experiment with its sweep and its search: what each point simulates and retrieves.
 #pragma once
 
-#include "apps/jobs/summary.hpp"
-#include "apps/settings/experiment_file.hpp"
-#include "apps/settings/sweep.hpp"
-#include "physics/analysis/simulated_projection.hpp"
+#include "apps/commands/validate/measurement.hpp"
 
 namespace phaseline::app {
 
-struct MetricInfo {
-  const char* key;
-  const char* label;
-  double Metrics::*value;
-};
-
-inline constexpr std::array<MetricInfo, 6> metric_infos{
-    {{"rmse_um", "RMS error (µm)", &Metrics::rmse_um},
-     {"bias_um", "Bias (µm)", &Metrics::bias_um},
-     {"ssim", "SSIM", &Metrics::ssim},
-     {"edge_width_px", "Edge width (px)", &Metrics::edge_width_px},
-     {"fringe", "Leftover fringe", &Metrics::fringe},
-     {"cnr", "Contrast to noise", &Metrics::cnr}}};
-
-struct Outcome {
-  /// Over the noise seeds. The spread is the sample's standard deviation, and zero for one seed.
-  Metrics mean{};
-  Metrics spread{};
-  int seeds = 1;
-  /// NaN if it is unknown.
-  double dose_gy = 0;
-  double delta_beta = 0;
-  double own_delta_beta = 0;
-  Words warnings;
-  /// The report's pictures of the first seed.
-  std::string scene;
-
-  /// As a note in an unfinished output.
-  [[nodiscard]] std::string to_text() const;
-  static Outcome from_text(const std::string& text);
-};
+/// Gives the experiment the photons that a dose allows: through the exposure if its source has a flux of its
+/// own.
+void spend_dose(Node& document, AbsorbedDose dose);
 
 class Study {
  public:
-  /// Reads and checks every point.
+  /// Reads and checks every point of the sweep, and both ends of what is searched.
   Study(Node document, Precision precision);
+  /// The same for a document with no section `validation`.
+  Study(Node document, Validation validation, Precision precision);
+  Study(const Study&) = delete;
+  Study& operator=(const Study&) = delete;
+  ~Study() = default;
 
+  [[nodiscard]] const Validation& validation() const { return validation_; }
   [[nodiscard]] const Sweep& sweep() const { return validation_.sweep; }
   [[nodiscard]] const std::vector<Path>& files() const { return files_; }
-  /// The points, with those of one simulation together.
-  [[nodiscard]] std::vector<int> running_order() const;
-  /// The experiment with a point's values and no sweep.
+  /// How many points there may come to be.
+  [[nodiscard]] int most_points() const;
+
+  /// Adds the points of one step of the search.
+  void add_step(const std::vector<double>& shares);
+  void forget_steps();
+  /// The points from that one on, with those of one simulation together.
+  [[nodiscard]] std::vector<int> running_order(int first = 0) const;
+
+  /// The experiment with a point's values, the photons that the dose allows, and nothing to vary.
   [[nodiscard]] Node document_at(int point) const;
-  [[nodiscard]] const Retrieval& retrieval_at(int point) const { return points_[point].retrieval; }
+  [[nodiscard]] const Recipe& recipe_at(int point) const { return recipes_[point]; }
 
   /// It simulates only if the last point needed another simulation.
   Outcome run(Backend& backend, int point, const RunOptions& options);
-  /// The thickness and the truth of the first seed, on the host.
+  /// The result of the first seed and the truth, on the host.
   std::array<Image, 2> images_at(Backend& backend, int point);
+  /// The same point with the detector against the sample, if that can be compared with it.
+  std::optional<Outcome> run_in_contact(Backend& backend, int point, const RunOptions& options);
   [[nodiscard]] int simulations() const { return simulations_; }
 
  private:
-  struct Point {
-    Retrieval retrieval;
-    Words truth;
-    double own_delta_beta = 0;
-  };
-
-  /// The simulation that is on the back end.
-  struct Loaded {
-    int first_point = -1;
-    Words truth;
-    std::vector<SimulationRetriever> seeds;
-    std::optional<GroundTruth> yardstick;
-    double dose_gy = 0;
-    /// On what the simulation could not model.
-    Words advice = {};
-  };
-
-  /// Each with its key, which for the retrieval is within its section.
-  [[nodiscard]] std::vector<Node> values_at(int point, bool of_retrieval) const;
+  void read_points();
+  [[nodiscard]] Recipe read_recipe(const Field& root, const Experiment& experiment,
+                                   const RetrievalDefaults& defaults, int point);
+  /// With the point's values that bear on the frames.
   [[nodiscard]] Node simulation_document(int point) const;
-  void apply_retrieval(Node& settings, int point) const;
-  [[nodiscard]] Point read_point(const Field& root, const Experiment& experiment,
-                                 const RetrievalDefaults& defaults, int point);
-  void load(Backend& backend, int point);
-  [[nodiscard]] std::string draw(Backend& backend, int point, const Image& thickness) const;
+  /// The same with its dose.
+  [[nodiscard]] Node exposed_document(int point) const;
+  void apply_processing(const Field& root, const Experiment& experiment, int point) const;
+  void load(Backend& backend, int point, Observer* observer);
 
   Node document_;
   Validation validation_;
   Precision precision_;
-  std::vector<Point> points_;
+  std::vector<Recipe> recipes_;
   std::vector<Path> files_;
-  Loaded loaded_;
+  std::optional<Measurement> loaded_;
+  /// All that it depends on.
+  Words loaded_key_;
   int simulations_ = 0;
 };
-
-struct Verdict {
-  int best = 0;
-  /// Its lines lead the report too.
-  Summary summary;
-  Words warnings;
-};
-
-Verdict judge(const Sweep& sweep, const std::vector<Outcome>& outcomes);
-
-/// A row for each point: the swept values, then the numbers of an Outcome.
-Json to_rows(const Sweep& sweep, const std::vector<Outcome>& outcomes);
-std::string to_csv(const Sweep& sweep, const std::vector<Outcome>& outcomes);
-/// So that a summary is the same whether it comes from these or from the table.
-void round_as_tabulated(std::vector<Outcome>& outcomes);
-/// The numbers again, with no warnings or scenes.
-std::vector<Outcome> read_outcomes(const Path& csv, const Sweep& sweep);
 
 }  // namespace phaseline::app

@@ -1,10 +1,11 @@
 #include "apps/commands/command.hpp"
-#include "apps/commands/validate/study.hpp"
+#include "apps/commands/validate/verdict.hpp"
 #include "apps/jobs/sinks.hpp"
 #include "apps/report/report.hpp"
 #include "apps/scans/inputs.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/tiff.hpp"
+#include "physics/analysis/search.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -12,52 +13,65 @@ namespace {
 /// The warnings of the best point in full, and one line for any that only others have.
 Words point_warnings(const std::vector<Outcome>& outcomes, int best) {
   Words warnings = outcomes[best].warnings;
+  // The same warning has other numbers at another point.
+  const auto is_known = [&](const std::string& text) {
+    const std::string opening = text.substr(0, text.find_first_of("0123456789"));
+    return std::ranges::any_of(warnings, [&](const std::string& own) { return own.starts_with(opening); });
+  };
   const auto others = std::ranges::count_if(
-      outcomes, [&](const Outcome& one) { return !one.warnings.empty() && one.warnings != warnings; });
+      outcomes, [&](const Outcome& one) { return !std::ranges::all_of(one.warnings, is_known); });
   if (others > 0)
     warnings.push_back(concat("the report has a note on the method at ", counted(others, "other point")));
   return warnings;
 }
 
-Report make_report(const std::string& name, const Sweep& sweep, const std::vector<Outcome>& outcomes,
-                   const Verdict& verdict) {
-  Report report{.title = "Validation of " + name,
-                .verdict = verdict.summary,
-                .warnings = verdict.warnings,
-                .axes = sweep.axes,
-                .best = verdict.best};
-  for (const MetricInfo& info : metric_infos) {
-    Report::Column& column = report.columns.emplace_back(Report::Column{info.label});
-    for (const Outcome& outcome : outcomes) {
-      column.values.push_back(outcome.mean.*info.value);
-      column.spreads.push_back(outcome.spread.*info.value);
-    }
-  }
-  Report::Column dose{"Dose (Gy)"};
-  for (const Outcome& outcome : outcomes) {
-    dose.values.push_back(outcome.dose_gy);
-    report.scenes.push_back(outcome.scene);
-    report.notes.push_back(join(outcome.warnings, "; "));
-  }
-  if (std::isfinite(outcomes[verdict.best].dose_gy)) report.columns.push_back(dose);
-  report.marks = {{"retrieval.delta_beta", outcomes[verdict.best].own_delta_beta, "the material's own"}};
-  return report;
+std::string name_of_result(const Validation& validation) {
+  return validation.in_slices ? "slice.tif" : "thickness.tif";
 }
 
 void write_best(Study& study, Backend& backend, int best, const Path& folder) {
   io::write_file(folder / "best.yaml", to_yaml(study.document_at(best)));
-  const auto [thickness, truth] = study.images_at(backend, best);
-  const Retrieval& retrieval = study.retrieval_at(best);
-  io::Description description{"thickness", "um", {.pixel_size = retrieval.sample_pixel_size()}};
+  const auto [result, truth] = study.images_at(backend, best);
+  const Lengths pixel = study.recipe_at(best).retrieval.sample_pixel_size();
+  io::Description description = study.validation().in_slices
+                                    ? io::Description{"mu", "1/cm", {.pixel_size = Lengths{pixel.x, pixel.x}}}
+                                    : io::Description{"thickness", "um", {.pixel_size = pixel}};
   description.parameters = {{"point", study.sweep().describe(best)}};
-  io::write_tiff(folder / "thickness.tif", thickness, description);
+  io::write_tiff(folder / name_of_result(study.validation()), result, description);
   const Image residual(truth.extent(), truth.type());
-  with_real(retrieval.precision, [&, &minuend = thickness, &subtrahend = truth]<class Real>(Real) {
+  with_real(precision_for(truth.type()), [&, &minuend = result, &subtrahend = truth]<class Real>(Real) {
     std::ranges::transform(minuend.pixels<Real>(), subtrahend.pixels<Real>(), residual.data<Real>(),
                            std::minus<>());
   });
   description.quantity = "residual";
   io::write_tiff(folder / "residual.tif", residual, description);
+}
+
+/// The outcome of every point of the sweep, at each step that the search takes. Given the same outcomes it
+/// takes the same steps, so a run that is resumed retraces them from its notes.
+std::vector<Outcome> explore(Study& study, const std::function<Outcome(int point)>& outcome_of) {
+  std::vector<Outcome> outcomes;
+  const auto least_of_new_points = [&] {
+    const std::vector<int> order = study.running_order(static_cast<int>(outcomes.size()));
+    outcomes.resize(study.sweep().points());
+    double least = HUGE_VAL;
+    for (const int point : order) {
+      outcomes[point] = outcome_of(point);
+      outcomes[point].round_as_tabulated();
+      least = std::min(least, cost_of(study.validation(), outcomes[point]));
+    }
+    return least;
+  };
+  if (study.sweep().searched.empty()) {
+    least_of_new_points();
+    return outcomes;
+  }
+  study.forget_steps();
+  find_minimum(static_cast<int>(study.sweep().searched.size()), [&](const std::vector<double>& shares) {
+    study.add_step(shares);
+    return least_of_new_points();
+  });
+  return outcomes;
 }
 
 /// Retrieves at each point of the sweep, compares with the truth, and writes a table and a report.
@@ -71,30 +85,35 @@ class Validate final : public Command {
     };
     const std::string usage =
         "KEY=VALUES, such as detector.distance=2cm,5cm or retrieval.delta_beta=300:5000:25:log";
-    return {experiment_option(experiment_),
-            output_option(output_, "DIR", "The folder to write", required),
-            {"sweep", axes_, assignments("--sweep", usage),
-             "Vary a key over a,b,c or FROM:TO:STEPS[:log], besides validation.sweep"},
-            seeds_option(seeds_),
-            {"max_rmse", quantity<Length>().form, read_limit,
-             "Exit with 1 if the best RMS error is above this: 0.5um"}};
+    return Options{experiment_option(experiment_),
+                   output_option(output_, "DIR", "The folder to write", required),
+                   {"sweep", axes_, assignments("--sweep", usage),
+                    "Vary a key over a,b,c or FROM:TO:STEPS[:log], besides validation.sweep"},
+                   {"optimize", spans_,
+                    assignments("--optimize", "KEY=FROM:TO, such as detector.distance=1cm:3m"),
+                    "Search a key's range for the best value, besides validation.optimize"},
+                   {"in_slices", in_slices_, boolean(), "Judge a scan by a slice, and not by a projection"}} +
+           validation_arguments(arguments_) +
+           Options{{"max_rmse", quantity<Length>().form, read_limit,
+                    "Exit with 1 if the best RMS error is above this: 0.5um"}};
   }
 
   Summary run(Job& job) override {
     require(output_ != Path(), "the output folder has no name");
     job.wake_device();
     Node document = experiment_.load(job.overrides);
-    for (const Node& axis : axes_) Field(document)["validation"]["sweep"][axis.key].node() = axis;
-    if (seeds_) Field(document)["validation"]["seeds"].set(concat(*seeds_));
+    overlay_arguments(Field(document)["validation"]);
     io::Parameters record{{"validation", concat(name_of(job.precision), " precision")}};
     for (const std::string& line : split(to_yaml(document), '\n'))
       record.emplace_back("experiment", trim(line));
     Study study(std::move(document), job.precision);
+    require(!max_rmse_um_ || !study.validation().in_slices,
+            "--max-rmse is a thickness, so it has no meaning in slices");
     record.emplace_back("files", identity_of(study.files()));
     const Sweep& sweep = study.sweep();
     output_ ? into_folder(job, study, record) : into_memory(job, study);
 
-    Summary summary = outcomes_.empty() ? Summary() : conclude(job, sweep);
+    Summary summary = verdict_ ? conclude(job, study.validation()) : Summary();
     if (sweep.axes.empty())
       summary.line("note", "nothing is swept; try --sweep retrieval.delta_beta=300:5000:25:log");
     job.describe_device(summary);
@@ -109,82 +128,123 @@ class Validate final : public Command {
   }
 
  private:
+  /// A key that an argument varies in one way is no longer varied in the other.
+  void overlay_arguments(const Field& section) const {
+    const auto vary = [&](const std::vector<Node>& keys, const std::string& way, const std::string& other) {
+      for (const Node& key : keys) {
+        section[way][key.key].node() = key;
+        if (Node* varied = section.node().find(other)) varied->erase(key.key);
+      }
+    };
+    vary(axes_, "sweep", "optimize");
+    vary(spans_, "optimize", "sweep");
+    if (in_slices_) section["in"].set(*in_slices_ ? "slices" : "projections");
+    for (const Node& argument : arguments_.children) section[argument.key].node() = argument;
+  }
+
   Outcome run_point(Job& job, Study& study, int point) {
     job.heed_stop();
     ++made_;
     return study.run(job.backend(), point, job.run);
   }
 
-  void into_memory(Job& job, Study& study) {
-    outcomes_.resize(study.sweep().points());
-    for (const int point : study.running_order()) outcomes_[point] = run_point(job, study, point);
-    const int best = judge(study.sweep(), outcomes_).best;
-    // As for a folder, so that the summary, which counts the simulations, is the same with or without one.
-    study.images_at(job.backend(), best);
+  void reach_verdict(Job& job, Study& study) {
+    const int best = best_of(study.validation(), outcomes_);
+    const bool has_gain = std::isfinite(outcomes_[best].feature_cnr);
+    verdict_ =
+        judge(study, outcomes_, has_gain ? study.run_in_contact(job.backend(), best, job.run) : std::nullopt);
     job.warn(point_warnings(outcomes_, best));
   }
 
-  void into_folder(Job& job, Study& study, const io::Parameters& record) {
-    const Sweep& sweep = study.sweep();
-    const std::vector<int> order = study.running_order();
-    Destination destination =
-        folder_of(*output_, {"report.html", "results.csv", "best.yaml", "thickness.tif", "residual.tif"},
-                  study.files());
-    if (!experiment_.path.empty()) destination.inputs.push_back(experiment_.path);
-    // Runs of neighbours, so that few ranks repeat a simulation.
-    destination.owners.resize(order.size());
-    for (int i = 0; i < sweep.points(); ++i)
-      destination.owners[order[i]] = i * job.team.size / sweep.points();
-    const Staging& staging = job.stage(destination, record, sweep.points());
-
-    const auto work = [&](const RunOptions& run) {
-      for (int i = 0; i < sweep.points(); ++i) {
-        if (staging.is_done(order[i])) continue;
-        run.observer->progress(i, sweep.points());
-        io::write_file(staging.note_of(order[i]), run_point(job, study, order[i]).to_text());
-        staging.mark_done(order[i]);
-      }
-    };
-    const auto finish = [&] {
-      for (int point = 0; point < sweep.points(); ++point)
-        outcomes_.push_back(Outcome::from_text(io::read_file(staging.note_of(point), 1U << 28U)));
-      const Verdict verdict = judge(sweep, outcomes_);
-      const std::string name =
-          experiment_.path.empty() ? "an experiment" : experiment_.path.filename().string();
-      io::write_file(staging.data() / "results.csv", to_csv(sweep, outcomes_));
-      io::write_file(staging.data() / "report.html",
-                     make_report(name, sweep, outcomes_, verdict).to_html(staging.signature()));
-      write_best(study, job.backend(), verdict.best, staging.data());
-      job.warn(point_warnings(outcomes_, verdict.best));
-    };
-    job.complete(work, [&] { job.timed("report", finish); });
-    // Of a job that had finished before, only the table is left.
-    if (outcomes_.empty() && job.is_complete() && !job.team.follows())
-      outcomes_ = read_outcomes(*output_ / "results.csv", sweep);
+  void into_memory(Job& job, Study& study) {
+    outcomes_ = explore(study, [&](int point) { return run_point(job, study, point); });
+    // As for a folder, so that the summary, which counts the simulations, is the same with or without one.
+    study.images_at(job.backend(), best_of(study.validation(), outcomes_));
+    reach_verdict(job, study);
   }
 
-  Summary conclude(const Job& job, const Sweep& sweep) {
-    round_as_tabulated(outcomes_);
-    const Verdict verdict = judge(sweep, outcomes_);
-    job.warn(verdict.warnings);
-    Summary summary = verdict.summary;
-    const double error = outcomes_[verdict.best].mean.rmse_um;
+  [[nodiscard]] Destination destination_for(const Study& study, const Team& team) const {
+    Destination destination = folder_of(
+        *output_,
+        {"report.html", "results.csv", "best.yaml", name_of_result(study.validation()), "residual.tif"},
+        study.files());
+    if (!experiment_.path.empty()) destination.inputs.push_back(experiment_.path);
+    // Runs of neighbours, so that few ranks repeat a simulation. Each step of a search waits for the one
+    // before, so the first rank takes them all.
+    destination.owners.resize(study.most_points());
+    const std::vector<int> order = study.running_order();
+    for (int i = 0; i < std::ssize(order); ++i)
+      destination.owners[order[i]] = i * team.size / study.most_points();
+    return destination;
+  }
+
+  void into_folder(Job& job, Study& study, const io::Parameters& record) {
+    const Staging& staging = job.stage(destination_for(study, job.team), record, study.most_points());
+    const auto noted = [&](int point) {
+      return Outcome::from_text(io::read_file(staging.note_of(point), 1U << 28U));
+    };
+    const auto work = [&](const RunOptions& run) {
+      const bool is_search = !study.sweep().searched.empty();
+      if (staging.is_complete() || (is_search && job.team.rank > 0)) return;
+      int visited = 0;
+      explore(study, [&](int point) {
+        if (staging.is_done(point)) return is_search ? noted(point) : Outcome();
+        run.observer->progress(visited++, study.most_points());
+        Outcome outcome = run_point(job, study, point);
+        io::write_file(staging.note_of(point), outcome.to_text());
+        staging.mark_done(point);
+        return outcome;
+      });
+      for (int spare = study.sweep().points(); spare < study.most_points(); ++spare) staging.mark_done(spare);
+    };
+    const auto finish = [&] {
+      outcomes_ = explore(study, noted);
+      write_best(study, job.backend(), best_of(study.validation(), outcomes_), staging.data());
+      reach_verdict(job, study);
+      const std::string name =
+          experiment_.path.empty() ? "an experiment" : experiment_.path.filename().string();
+      io::write_file(staging.data() / "results.csv", to_csv(study.validation(), outcomes_));
+      io::write_file(
+          staging.data() / "report.html",
+          make_report(name, study.validation(), outcomes_, *verdict_).to_html(staging.signature()));
+    };
+    job.complete(work, [&] { job.timed("report", finish); });
+    if (verdict_ || !job.is_complete() || job.team.follows()) return;
+
+    // Of a job that had finished before, only the table is left.
+    const Path table = *output_ / "results.csv";
+    const std::vector<Outcome> rows = read_outcomes(table, study.validation().in_slices);
+    outcomes_ = explore(study, [&](int point) {
+      require(point < std::ssize(rows), table.string(),
+              " has changed since it was written; --overwrite makes it again");
+      return rows[point];
+    });
+    reach_verdict(job, study);
+  }
+
+  [[nodiscard]] Summary conclude(const Job& job, const Validation& validation) const {
+    job.warn(verdict_->warnings);
+    Summary summary = verdict_->summary;
+    const double error = outcomes_[verdict_->best].mean.rmse_um;
     if (max_rmse_um_ && !(error <= *max_rmse_um_))
       summary.failure =
           concat("the best RMS error, ", error, " um, is above the limit of ", *max_rmse_um_, " um");
     summary["passed"] = summary.failure.empty();
-    summary.details["results"] = to_rows(sweep, outcomes_);
+    summary.details["results"] = to_rows(validation, outcomes_);
     return summary;
   }
 
   DocumentSource experiment_;
   std::optional<Path> output_;
   std::vector<Node> axes_;
-  std::optional<int> seeds_;
+  std::vector<Node> spans_;
+  std::optional<bool> in_slices_;
+  Node arguments_;
   std::optional<double> max_rmse_um_;
 
-  /// Empty for a process that leaves the verdict to another.
+  /// Both are empty for a process that leaves the verdict to another.
   std::vector<Outcome> outcomes_;
+  std::optional<Verdict> verdict_;
   int made_ = 0;
 };
 
@@ -192,7 +252,7 @@ class Validate final : public Command {
 
 CommandKind commands::validate() {
   return {.name = "validate",
-          .purpose = "Retrieval against ground truth, over a sweep",
+          .purpose = "Error, contrast to noise and resolution, over a sweep or a search",
           .example = "configs/sphere.yaml -o sweep/ --sweep retrieval.delta_beta=500:5000:25:log",
           .make = make<Validate>};
 }

@@ -166,10 +166,10 @@ def reconstruct(
 def validate(
     experiment: Experiment, output: Path | None = None, **keywords: Unpack[ValidateKeywords]
 ) -> Summary:
-    """Retrieval against ground truth, over a sweep.
+    """Error, contrast to noise and resolution, over a sweep or a search.
 
-    `sweep` adds dotted keys, each with a list or a range, to the experiment's own. The summary has the best
-    point, "passed" for `max_rmse`, and under "results" a dict for each row of results.csv.
+    `sweep` and `optimize` add dotted keys, each with a list or a range, to the experiment's own. The summary
+    has the best point, "passed" for `max_rmse`, and under "results" a dict for each row of results.csv.
     """
     summary, details, _ = _run("validate", keywords, experiment=experiment, output=output)
     return summary | details
@@ -177,16 +177,16 @@ def validate(
 
 @takes(TuneKeywords)
 def tune(inputs: Any, output: Path | None = None, **keywords: Unpack[TuneKeywords]) -> Summary:
-    """δ/β, or with estimate="distance" a hologram's distance, from the first frame of what `retrieve` takes.
+    """δ/β with its interval, or with estimate="distance" a hologram's distance, from what `retrieve` takes.
 
-    If the image cannot tell, the estimate is None and "reason" says why.
+    If the images cannot tell, the estimate is None and "reason" says why.
     """
     return _run("tune", _with_inputs(inputs, keywords), output=output)[0]
 
 
 @takes(CheckKeywords)
 def check(experiment: Experiment, **keywords: Unpack[CheckKeywords]) -> Summary:
-    """The regime, sampling, dose and memory of an experiment, and what to change, without simulating it."""
+    """The regime, sampling, dose, memory and time of an experiment, and what to change. It runs nothing."""
     return _run("check", keywords, experiment=experiment)[0]
 
 
