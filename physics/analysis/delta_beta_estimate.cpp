@@ -38,11 +38,6 @@ double slope_noise(double decay_px) {
   return std::sqrt(variance);
 }
 
-/// Paganin's decay length sqrt(λz(δ/β)/4π), in pixels.
-double decay_px(const Retrieval& beam, double ratio) {
-  return std::sqrt(ratio / (4 * pi * beam.fresnel_number()));
-}
-
 /// One pixel's slope through the series, along the direction that it has when all fringes are long gone.
 struct Voter {
   float along_x = 0;
@@ -85,7 +80,7 @@ void poll(Backend& backend, const Image& level, double noise, Retrieval beam,
     const std::unique_ptr<FourierFilter> filter = prepare(backend, spec);
     filter->run(smoothed, {}, filtered, tally);
     const Image host = download(backend, filtered);
-    const auto scale = static_cast<float>(0.5 / (noise * slope_noise(decay_px(beam, ratio))));
+    const auto scale = static_cast<float>(0.5 / (noise * slope_noise(paganin_decay_px(beam, ratio))));
     pool.for_each(extent.height - 2, [&](int above, int /*thread*/) {
       const float* row = host.row<float>(above + 1);
       for (int x = 1; x < extent.width - 1; ++x) {
@@ -106,49 +101,74 @@ void poll(Backend& backend, const Image& level, double noise, Retrieval beam,
 }
 
 /// Where the filter is hardly wider than a Fresnel fringe, it takes more than the true ratio to remove one.
-/// scripts/fits/delta_beta.py fits 5, 17 and 44 to spheres with a δ of 2e-7, 1e-6 and 3e-6, so this value is
+/// scripts/fits/votes.py fits 5, 17 and 44 to spheres with a δ of 2e-7, 1e-6 and 3e-6, so this value is
 /// a compromise that overcorrects weak objects. It changes a ratio of 100 or more by less than 5%.
 double without_ringing(double ratio) {
   constexpr double ringing_ratio = 30;
   return ratio / std::hypot(1, ringing_ratio / ratio);
 }
 
-void decide(DeltaBetaEstimate& estimate) {
-  // Chosen thresholds. In scripts/fits/delta_beta.py noise alone casts no vote, and noisy spheres reach 397
-  // votes, a width of 3.8 and an agreement of 0.45 at worst.
-  constexpr double fewest_votes = 100;
+/// Chosen, as are the other thresholds on the votes. Noise alone casts none.
+constexpr double fewest_votes = 100;
+
+/// The peak at that bin. It is no peak of its own if the votes rise above it before they have halved.
+VotePeak peak_at(const DeltaBetaEstimate& estimate, std::ptrdiff_t top) {
   constexpr double widest_peak = 4;
+  const std::vector<double>& votes = estimate.votes;
+  auto low = top;
+  auto high = top;
+  while (low > 0 && votes[low] > votes[top] / 2) --low;
+  while (high + 1 < std::ssize(votes) && votes[high] > votes[top] / 2) ++high;
+  const auto first = votes.begin() + low;
+  const auto end = votes.begin() + high + 1;
+  // Pixels on a slope vote early and none votes late, so in a broad peak the truth lies towards the far
+  // side. Smoothing alone gives a half width of √(2 ln 2) · 0.7 = 0.82 steps, which is 0.9 in whole bins.
+  constexpr double narrowest = 0.9 * bins_per_step;
+  constexpr double late_share = 0.5;  // The script fits 0.6, for an RMS error of 6.2% against 6.4%.
+  const double shift = late_share * std::max(static_cast<double>(high - top) - narrowest, 0.0);
+  return {.delta_beta = without_ringing(estimate.ratios[top] * std::pow(ratio_step, shift / bins_per_step)),
+          .range = {without_ringing(estimate.ratios[low]), without_ringing(estimate.ratios[high])},
+          .votes = std::accumulate(first, end, 0.0),
+          .is_distinct = low > 0 && estimate.ratios[high] <= widest_peak * estimate.ratios[low] &&
+                         std::max_element(first, end) == votes.begin() + top};
+}
+
+void decide(DeltaBetaEstimate& estimate) {
   constexpr double least_agreement = 0.2;
   const std::vector<double>& votes = estimate.votes;
-  const auto peak = std::ranges::max_element(votes) - votes.begin();
-  auto low = peak;
-  auto high = peak;
-  while (low > 0 && votes[low] > votes[peak] / 2) --low;
-  while (high + 1 < std::ssize(votes) && votes[high] > votes[peak] / 2) ++high;
-  estimate.range = {without_ringing(estimate.ratios[low]), without_ringing(estimate.ratios[high])};
-  const double agreeing = std::accumulate(votes.begin() + low, votes.begin() + high + 1, 0.0);
-  const double all = std::accumulate(votes.begin(), votes.end(), 0.0);
-  if (agreeing < fewest_votes) {
+  const VotePeak peak = peak_at(estimate, std::ranges::max_element(votes) - votes.begin());
+  estimate.range = peak.range;
+  if (peak.votes < fewest_votes) {
     estimate.doubt =
         concat("too few edge fringes stand out from the noise of ", format_number(100 * estimate.noise, 2),
                "%; use a frame with sharp edges, or more photons");
-  } else if (estimate.ratios[high] > widest_peak * estimate.ratios[low] || agreeing < least_agreement * all ||
-             low == 0) {
+  } else if (!peak.is_distinct ||
+             peak.votes < least_agreement * std::accumulate(votes.begin(), votes.end(), 0.0)) {
     estimate.doubt =
         "the edges do not agree on a value: the frame is too noisy or too crowded, or its materials differ; "
         "--region picks a part";
   } else {
-    // Pixels on a slope vote early and none votes late, so in a broad peak the truth lies towards the far
-    // side. Smoothing alone gives a half width of √(2 ln 2) · 0.7 = 0.82 steps, which is 0.9 in whole bins.
-    constexpr double narrowest = 0.9 * bins_per_step;
-    constexpr double late_share = 0.5;  // The script fits 0.6, for an RMS error of 6.2% against 6.4%.
-    const double shift = late_share * std::max(static_cast<double>(high - peak) - narrowest, 0.0);
-    estimate.delta_beta =
-        without_ringing(estimate.ratios[peak] * std::pow(ratio_step, shift / bins_per_step));
+    estimate.delta_beta = peak.delta_beta;
   }
 }
 
 }  // namespace
+
+double paganin_decay_px(const Retrieval& beam, double ratio) {
+  return std::sqrt(ratio / (4 * pi * beam.fresnel_number()));
+}
+
+std::vector<VotePeak> peaks_of(const DeltaBetaEstimate& estimate) {
+  constexpr double least_share = 0.1;
+  const double all = std::accumulate(estimate.votes.begin(), estimate.votes.end(), 0.0);
+  std::vector<VotePeak> peaks;
+  for (std::ptrdiff_t bin = 0; bin < std::ssize(estimate.votes); ++bin) {
+    const VotePeak peak = peak_at(estimate, bin);
+    if (peak.is_distinct && peak.votes >= std::max(fewest_votes, least_share * all)) peaks.push_back(peak);
+  }
+  std::ranges::sort(peaks, std::greater<>(), &VotePeak::votes);
+  return peaks;
+}
 
 double DeltaBetaEstimate::fringed_share(double ratio) const {
   const auto first = std::ranges::lower_bound(ratios, ratio) - ratios.begin();
@@ -172,9 +192,9 @@ DeltaBetaEstimate estimate_delta_beta(Backend& backend, const Image& transmissio
   std::vector<double> series;
   const double longest_decay =
       std::min(std::max(transmission.width(), transmission.height()) / 2, greatest_decay_px);
-  for (double ratio = least_ratio; ratio < greatest_ratio && decay_px(beam, ratio) < longest_decay;
+  for (double ratio = least_ratio; ratio < greatest_ratio && paganin_decay_px(beam, ratio) < longest_decay;
        ratio *= ratio_step) {
-    if (decay_px(beam, ratio) > least_decay_px) series.push_back(ratio);
+    if (paganin_decay_px(beam, ratio) > least_decay_px) series.push_back(ratio);
   }
   if (side < smallest_side) return {.noise = estimate.noise, .doubt = "the frame is too small"};
   if (series.size() < fewest_steps) {

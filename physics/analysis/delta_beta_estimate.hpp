@@ -26,6 +26,21 @@ struct DeltaBetaEstimate {
   [[nodiscard]] double fringed_share(double ratio) const;
 };
 
+struct VotePeak {
+  double delta_beta;
+  /// Where the votes fall to half of it, and how many lie between.
+  std::array<double, 2> range;
+  double votes;
+  /// False if it is too broad, or has no near side.
+  bool is_distinct;
+};
+
+/// The distinct peaks that have enough votes, from the one with the most down.
+std::vector<VotePeak> peaks_of(const DeltaBetaEstimate& estimate);
+
+/// Paganin's decay length √(λz(δ/β)/4π), in pixels.
+double paganin_decay_px(const Retrieval& beam, double ratio);
+
 /// `transmission` is one corrected frame. Only the energy, geometry and pixel size of `beam` count.
 DeltaBetaEstimate estimate_delta_beta(Backend& backend, const Image& transmission, const Retrieval& beam);
 

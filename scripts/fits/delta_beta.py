@@ -1,114 +1,70 @@
-"""Fits the ringing correction of physics/analysis/delta_beta_estimate.cpp, and measures the margins of its
-thresholds. The votes come from the report that `tune` writes."""
+"""How often `tune` answers on the scenes of radiographs.py, how far it misses, and how often it says so.
 
-import itertools
-import json
-import re
-import tempfile
+The constants of physics/analysis/edge_kinds.cpp were fitted to seeds from 1000 to 1449, and none to the
+default ones, 2000 to 2199. Two arguments name others.
+"""
+
+import sys
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from multiprocessing import Pool
 
 import numpy as np
 import phaseline
-from numpy.typing import NDArray
-from spheres import sphere
-
-RINGING_RATIO = 30
-RATIO_STEP = 1.15
-BINS_PER_STEP = 10
-SHARP_HALF_WIDTH = 0.9
-LATE_SHARE = 0.5
-FEWEST_VOTES = 100
-WIDEST_PEAK = 4
-LEAST_AGREEMENT = 0.2
+from radiographs import radiograph
 
 
 @dataclass(frozen=True)
-class Peak:
-    estimate: float | None
-    #: The δ/β with the most votes, before any correction.
-    ratio: float
-    #: In steps of the series, from the top to where the votes have halved.
-    far_half_width: float
-    #: The ratio of its two ends.
-    width: float
-    votes: float
-    agreement: float
+class Answer:
+    decay_px: float
+    #: As a share of the truth; None if it declines.
+    miss: float | None
+    holds_truth: bool = False
+    half_width: float = 0
+    kinds: int = 0
 
 
-def peak_of(experiment: dict[str, Any], seed: int = 1) -> Peak:
-    images = phaseline.simulate(experiment, set={"simulation.seed": seed, "simulation.supersampling": 4})
-    with tempfile.TemporaryDirectory() as scratch:
-        summary = phaseline.tune(images, Path(scratch, "tune"), series=[100, 1000])
-        page = Path(scratch, "tune", "report.html").read_text(encoding="utf-8")
-    plot = json.loads(re.findall(r'type="application/json">(.*?)</script>', page, re.S)[0])["plots"][0]
-    ratios, votes = plot["x"], np.array(plot["lines"][0]["y"])
-    top = low = high = int(votes.argmax())
-    while low > 0 and votes[low] > votes[top] / 2:
-        low -= 1
-    while high + 1 < len(votes) and votes[high] > votes[top] / 2:
-        high += 1
-    agreeing = votes[low : high + 1].sum()
-    return Peak(
-        estimate=summary["delta_beta"],
-        ratio=ratios[top],
-        far_half_width=(high - top) / BINS_PER_STEP,
-        width=ratios[high] / ratios[low],
-        votes=agreeing,
-        agreement=agreeing / max(votes.sum(), 1),
-    )
-
-
-def log_errors(peaks: Sequence[tuple[float, Peak]], ringing: float, late_share: float) -> NDArray[np.float64]:
-    truths = np.array([truth for truth, _ in peaks])
-    excess = np.array([max(peak.far_half_width - SHARP_HALF_WIDTH, 0) for _, peak in peaks])
-    ratios = np.array([peak.ratio for _, peak in peaks]) * RATIO_STEP ** (late_share * excess)
-    return np.asarray(np.log(ratios / np.hypot(1, ringing / ratios) / truths))
-
-
-def rms(errors: NDArray[np.float64]) -> float:
-    return float(np.sqrt(np.mean(errors**2)))
-
-
-def fit_ringing(delta: float) -> None:
-    peaks = [
-        (ratio, peak_of(sphere(radius, fresnel_number, delta_beta=ratio, delta=delta)))
-        for ratio, radius, fresnel_number in itertools.product(
-            [20, 30, 50, 100, 300], [30, 60], [0.03, 0.1, 0.3]
+def answer_for(seed: int, tells_blur: bool = False, device: str = "cpu") -> Answer:
+    scene = radiograph(seed)
+    blur = f"{scene.blur_px}px" if tells_blur else None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", phaseline.PhaselineWarning)
+        found = phaseline.tune(
+            scene.transmission,
+            energy=scene.beam["energy"],
+            distance=scene.beam["distance"],
+            pixel_size=scene.beam["pixel_size"],
+            psf_fwhm=blur,
+            device=device,
+            threads=1,
         )
-    ]
-    found = [(truth, peak) for truth, peak in peaks if peak.estimate]
-    errors = {ringing: rms(log_errors(found, ringing, LATE_SHARE)) for ringing in range(61)}
-    best = min(errors, key=errors.__getitem__)
-    print(
-        f"δ = {delta}: ringing ratio {best} (code {RINGING_RATIO}), from {len(found)} of {len(peaks)} spheres"
+    if found["delta_beta"] is None:
+        return Answer(scene.decay_px, None)
+    low, high = found["delta_beta_interval"]
+    return Answer(
+        scene.decay_px,
+        miss=abs(found["delta_beta"] / scene.delta_beta - 1),
+        holds_truth=low <= scene.delta_beta <= high,
+        half_width=np.sqrt(high / low) - 1,
+        kinds=len(found["edge_kinds"]),
     )
-    print(f"  RMS error {errors[best]:.1%}; code {errors[RINGING_RATIO]:.1%}; uncorrected {errors[0]:.1%}")
 
 
-def measure_noisy() -> None:
-    cases = itertools.product([300, 1000], [30, 60], [0.1, 0.3], [10**3, 10**4, 10**5, 10**6])
-    peaks = [
-        (ratio, peak_of(sphere(radius, fresnel_number, delta_beta=ratio, photons=photons), seed))
-        for seed, (ratio, radius, fresnel_number, photons) in enumerate(cases)
-    ]
-    found = [(truth, peak) for truth, peak in peaks if peak.estimate]
-    errors = {tenths / 10: rms(log_errors(found, RINGING_RATIO, tenths / 10)) for tenths in range(21)}
-    best = min(errors, key=errors.__getitem__)
-    print(f"late share {best} (code {LATE_SHARE}), from {len(found)} of {len(peaks)} noisy spheres")
-    print(f"  RMS error {errors[best]:.1%}; code {errors[LATE_SHARE]:.1%}; unshifted {errors[0]:.1%}")
-    print(f"  their fewest votes {min(peak.votes for _, peak in found):.0f} (code {FEWEST_VOTES})")
-    print(f"  their widest peak {max(peak.width for _, peak in found):.2f} (code {WIDEST_PEAK})")
-    print(f"  their least agreement {min(peak.agreement for _, peak in found):.2f} (code {LEAST_AGREEMENT})")
-    empty = [peak_of(sphere(96, 0.3, delta=1e-12, photons=10**4), seed).votes for seed in range(4)]
-    print(f"most votes from noise alone, in 256 x 256 pixels: {max(empty):.0f} (code {FEWEST_VOTES})")
+def report(title: str, answers: list[Answer]) -> None:
+    given = [answer for answer in answers if answer.miss is not None]
+    misses = [answer.miss or 0 for answer in given]
+    print(
+        f"{title}: answers {len(given)} of {len(answers)}, misses by {np.median(misses):.1%} (median) and "
+        f"{max(misses):.0%} (worst); the interval is ±{np.median([one.half_width for one in given]):.1%} and "
+        f"holds the truth in {np.mean([one.holds_truth for one in given]):.1%}; "
+        f"{sum(one.kinds > 1 for one in given)} list a second kind"
+    )
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", phaseline.PhaselineWarning)
-    for delta in [2e-7, 1e-6, 3e-6]:
-        fit_ringing(delta)
-    measure_noisy()
+    seeds = range(*map(int, sys.argv[1:3])) if len(sys.argv) > 2 else range(2000, 2200)
+    for tells in (False, True):
+        with Pool() as pool:
+            everything = pool.starmap(answer_for, [(seed, tells) for seed in seeds])
+        report("blur given" if tells else "blur unknown", everything)
+        report("  filters under 3 px", [answer for answer in everything if answer.decay_px < 3])
