@@ -25,6 +25,13 @@ def test_tune_on_the_references(name, beam, ratio):
     assert len(rows_of("out")) == len(report_of("out")["scenes"]) == 25
 
 
+def test_tune_answers_on_the_measured_rods():
+    sample, flat = (shared(f"samples/radiographs/four_rods_{name}.tif") for name in ("sample", "reference"))
+    found = succeed(f"tune {sample} --flats {flat} --energy 25keV --distance 0.7m --pixel-size 6.5um")
+    # Their authors took PMMA's value, and only one of the rods is smooth.
+    assert found["delta_beta"] == pytest.approx(2335, rel=0.25)
+
+
 def test_tune_finds_the_spider_hairs_fresnel_number():
     hologram = shared("samples/radiographs/spider_hair_hologram.tiff")
     found = succeed(f"tune {hologram} -o out --estimate distance --energy 11keV --pixel-size 104.735263nm")
