@@ -61,8 +61,9 @@ use_python_packages() {
 install_test_packages() {
   install_build_packages
   install_packages ffmpeg libgsf-bin openmpi-bin procps
+  install_packages chromium || echo "There is no chromium, so the tests of the reports in a browser will be skipped."
   use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu tifffile h5py \
-    hdf5plugin nibabel pynrrd tomoscan
+    hdf5plugin nibabel pynrrd tomoscan playwright
 }
 
 # As build_targets, with the Python module for the environment of use_python_packages.
