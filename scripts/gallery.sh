@@ -21,6 +21,6 @@ done
   --remove-stripes --overwrite --quiet
 
 install_packages chromium
-"$build/bin/phaseline" validate "$root/configs/choose_distance.yaml" -o "$build/gallery/choice" --overwrite --quiet
-chromium --headless --no-sandbox --hide-scrollbars --window-size=1400,1000 --log-level=3 \
-  --screenshot="$root/docs/images/report.png" "$build/gallery/choice/report.html"
+"$build/bin/phaseline" validate "$root/configs/tissue_in_tube.yaml" -o "$build/gallery/plan" --overwrite --quiet
+chromium --headless --no-sandbox --hide-scrollbars --window-size=1400,1400 --log-level=3 \
+  --screenshot="$root/docs/images/report.png" "$build/gallery/plan/report.html"

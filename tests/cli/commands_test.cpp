@@ -53,8 +53,11 @@ TEST_CASE("every example runs", "[cli][configs]") {
     if (entry.path().extension() != ".yaml") continue;
     const TemporaryFolder folder;
     const Outcome outcome = succeed(folder, concat("simulate '", entry.path().string(), "' -o out"));
-    CAPTURE(entry.path());
-    CHECK(outcome.err.empty());
+    CAPTURE(entry.path(), outcome.err);
+    // The rim of a tube 6 mm wide takes over ten times the samples, so that example owns up to aliasing it.
+    const bool is_aliased = entry.path().stem() == "tissue_in_tube";
+    CHECK(std::ranges::count(outcome.err, '\n') == (is_aliased ? 1 : 0));
+    if (is_aliased) CHECK_CONTAINS(outcome.err, "a slope is aliased");
     CHECK(outcome.number("max") > 1.1 * outcome.number("min"));
     ++examples;
   }
