@@ -220,6 +220,7 @@ class RetrievalReader : GivenRetrieval {
     settings_.allow_one_of({"material", "beta"});
     std::string origin;
     std::optional<double> ratio = given_ratio(origin);
+    result_.states_ratio = ratio && origin.empty();
     const Words& known = defaults_->sample_materials;
     if (needs_material_ && !material && !delta && !retrieval.beta && known.size() == 1)
       material.emplace(settings_["material"]).set(known[0]);

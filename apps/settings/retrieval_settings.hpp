@@ -42,6 +42,8 @@ struct RetrievalSettings {
   ReviewOptions review;
   /// "PMMA", or where δ/β came from.
   std::string material;
+  /// δ/β was given as such, so it need not be the material's own.
+  bool states_ratio = false;
   /// The files that the settings name.
   std::vector<Path> files;
   /// Those of the dispensable values that hold a placeholder.

@@ -131,6 +131,14 @@ TEST_CASE("other programs' parameters are converted, and delta/beta alone gives 
   CHECK_CONTAINS(outcome.out, "the output is attenuation");
 }
 
+TEST_CASE("a given delta/beta is not passed off as the material's", "[cli]") {
+  const TemporaryFolder folder;
+  io::write_tiff(folder / "a.tif", random_image({20, 10}, 0.9, 1, 1));
+  const std::string line = "retrieve a.tif --material water" + geometry;
+  CHECK_CONTAINS(run(folder, line + " -o own.tif").out, " from water");
+  CHECK_CONTAINS(run(folder, line + " -o given.tif --delta-beta 203").out, "203 as given, for water");
+}
+
 TEST_CASE("a locale with decimal commas changes nothing", "[cli]") {
   const TemporaryFolder folder;
   const std::string line = "material Ca0.5Mg0.5CO3 --density 2.85g/cm3 --energy 15.5keV --json";

@@ -45,8 +45,9 @@ void describe_method(Summary& summary, const RetrievalData& data, Extent padded)
                  pixel.x == pixel.y ? "" : " by " + to_text(pixel.y),
                  magnification > 1 ? concat(" at the sample (magnification ", magnification, ")") : "");
   }
+  const std::string link = data.settings.states_ratio ? " as given, for " : " from ";
   summary.line("method", name_of(retrieval.method), ", delta/beta ", retrieval.delta_beta,
-               data.settings.material.empty() ? "" : " from " + data.settings.material,
+               data.settings.material.empty() ? "" : link + data.settings.material,
                retrieval.padding == Border::periodic ? ", no padding" : ", padded to " + to_text(padded));
   if (!retrieval.knows_thickness() && !retrieval.quantity)
     summary.line("note", "delta/beta alone fixes no thickness, so the output is ",
