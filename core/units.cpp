@@ -67,7 +67,12 @@ Dimension dimension_of(Time /*tag*/) {
            {"h", 3600}}};
 }
 
-Dimension dimension_of(Current /*tag*/) { return {"a current", "200 mA", {{"a", 1}, {"ma", 1e-3}}}; }
+Dimension dimension_of(Current /*tag*/) {
+  return {"a current", "200 mA", {{"a", 1}, {"ma", 1e-3}, {"ua", 1e-6}}};
+}
+
+Dimension dimension_of(Voltage /*tag*/) { return {"a voltage", "60 kV", {{"kv|kvp", 1e3}, {"v", 1}}}; }
+
 Dimension dimension_of(MagneticField /*tag*/) {
   return {"a magnetic field", "1.5 T", {{"t|tesla", 1}, {"mt", 1e-3}}};
 }
@@ -130,6 +135,7 @@ template Angle parse_quantity(std::string_view);
 template Density parse_quantity(std::string_view);
 template Time parse_quantity(std::string_view);
 template Current parse_quantity(std::string_view);
+template Voltage parse_quantity(std::string_view);
 template MagneticField parse_quantity(std::string_view);
 template AbsorbedDose parse_quantity(std::string_view);
 template Length parse_unit(std::string_view);

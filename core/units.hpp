@@ -4,6 +4,7 @@
 #include <boost/units/quantity.hpp>
 #include <boost/units/systems/si/absorbed_dose.hpp>
 #include <boost/units/systems/si/current.hpp>
+#include <boost/units/systems/si/electric_potential.hpp>
 #include <boost/units/systems/si/energy.hpp>
 #include <boost/units/systems/si/length.hpp>
 #include <boost/units/systems/si/magnetic_flux_density.hpp>
@@ -23,6 +24,7 @@ using Energy = boost::units::quantity<boost::units::si::energy>;
 using Angle = boost::units::quantity<boost::units::si::plane_angle>;
 using Time = boost::units::quantity<boost::units::si::time>;
 using Current = boost::units::quantity<boost::units::si::current>;
+using Voltage = boost::units::quantity<boost::units::si::electric_potential>;
 using MagneticField = boost::units::quantity<boost::units::si::magnetic_flux_density>;
 using Density = boost::units::quantity<boost::units::si::mass_density>;
 using AbsorbedDose = boost::units::quantity<boost::units::si::absorbed_dose>;
@@ -39,6 +41,7 @@ inline constexpr Energy keV = Energy::from_value(1.602176634e-16);
 inline constexpr Energy GeV = Energy::from_value(1.602176634e-10);
 inline constexpr Time s = Time::from_value(1);
 inline constexpr Current ampere = Current::from_value(1);
+inline constexpr Voltage kV = Voltage::from_value(1e3);
 inline constexpr MagneticField tesla = MagneticField::from_value(1);
 inline constexpr Angle rad = Angle::from_value(1);
 inline constexpr Angle deg = Angle::from_value(std::numbers::pi / 180);

@@ -48,12 +48,13 @@ CommandKind validate();
 CommandKind tune();
 CommandKind filter();
 CommandKind material();
+CommandKind spectrum();
 CommandKind info();
 CommandKind init();
 
 inline std::vector<CommandKind> all() {
   return {simulate(), retrieve(), reconstruct(), check(), validate(),
-          tune(),     filter(),   material(),    info(),  init()};
+          tune(),     filter(),   material(), spectrum(), info(),  init()};
 }
 }  // namespace commands
 

@@ -220,6 +220,7 @@ ExperimentFile read_experiment(const Field& root) {
   file.notes = root.reading().notes;
 
   Experiment& experiment = file.experiment;
+  if (const auto& tube = experiment.source.tube) std::ranges::copy(tube->advice(), std::back_inserter(file.notes));
   const Field flux = root["source"]["flux"];
   if (flux && experiment.detector.photons)
     root["detector"]["photons"].fail("follows from source.flux and the exposure; give those or this");

@@ -53,6 +53,22 @@ Options grid_options(EnergyGrid& grid) {
           {"step", grid.step, quantity<Energy>(positive), "Between them", stated}};
 }
 
+Options tube_options(Tube& tube) {
+  return {{"anode", tube.anode, text(), "An element: W, Mo or Cu", required},
+          {"voltage", tube.voltage, quantity<Voltage>(positive), "Constant, between cathode and anode", required},
+          {"current", tube.current, quantity<Current>(positive), "Of the electrons", required},
+          {"anode_angle", tube.anode_angle, quantity<Angle>(positive), "Of its surface to the beam", stated}};
+}
+
+Options undulator_options(Undulator& undulator) {
+  return {{"electron_energy", undulator.electron_energy, quantity<Energy>(positive), "Of the ring", required},
+          {"current", undulator.current, quantity<Current>(positive), "Of the ring", required},
+          {"period", undulator.period, quantity<Length>(positive), "Of the magnets", required},
+          {"periods", undulator.periods, whole(2, 10000), "How many", required},
+          {"k", undulator.k, number({0, 20, true}), "The deflection parameter", required},
+          {"harmonic", undulator.harmonic, whole(1, 99), "Keep this one alone"}};
+}
+
 Options spot_options(Lengths& pixel_size) {
   return {{"file", path_form(), nullptr, "One grey frame of the source's brightness", required},
           {"pixel_size", pixel_size, lengths(positive), "Of that frame, at the source", required}};
@@ -94,6 +110,8 @@ class SourceSection {
         {"spectrum", source_.spectrum, lines_or_file(), "A table's file, or a list of lines"},
         nested("bending_magnet", magnet_options(false), "With a distance"),
         nested("wiggler", magnet_options(true), "With a distance"),
+        {"undulator", source_.undulator, map_of<Undulator>(undulator_options), "On its axis; with a distance"},
+        {"tube", source_.tube, map_of<Tube>(tube_options), "An X-ray tube with no window; with a distance"},
         {"flux", flux_, Type<double>{text().form, read_flux}, "At the sample: 1e12 photons/s/mm2"},
         {"filters", source_.filters, list_of(map_of(absorber_options, no_absorber())), "They fill the beam"},
         {"profile", source_.profile, lengths(not_negative), "The FWHM of a Gaussian beam"},
@@ -102,13 +120,15 @@ class SourceSection {
   }
 
   SourceSettings read(const Field& section) && {
-    const Words kinds{"energy", "wavelength", "spectrum", "bending_magnet", "wiggler"};
+    const Words kinds{"energy", "wavelength", "spectrum", "bending_magnet", "wiggler", "undulator", "tube"};
     section.allow_one_of(kinds);
-    section.allow_one_of({"spectrum", "bending_magnet", "wiggler", "bandwidth"});
-    section.allow_one_of({"bending_magnet", "wiggler", "flux"});
+    section.allow_one_of({"spectrum", "bending_magnet", "wiggler", "undulator", "tube", "bandwidth"});
+    section.allow_one_of({"bending_magnet", "wiggler", "undulator", "tube", "flux"});
     has_distance_ = static_cast<bool>(section["distance"]);
     read_options(section, options());
-    if (!energy_ && !section["spectrum"] && !source_.magnet)
+    if (source_.undulator) take_spectrum(section["undulator"], *source_.undulator);
+    if (source_.tube) take_spectrum(section["tube"], *source_.tube);
+    if (!energy_ && !section["spectrum"] && !source_.absolute)
       section.fail("needs one of ", join(kinds, ", "), ", such as 'energy: 15 keV'");
     if (section["geometry"] && source_.cone && !has_distance_)
       section["geometry"].fail("a cone needs source.distance");
@@ -137,6 +157,12 @@ class SourceSection {
     rows.emplace_back("energies", map_of<EnergyGrid>(grid_options).form, read, "Where its spectrum is taken",
                       stated);
     return rows;
+  }
+
+  void take_spectrum(const Field& field, const auto& emitter) {
+    if (!source_.distance) field.fail("needs source.distance, which sets its flux");
+    source_.spectrum = field.explain([&] { return emitter.spectrum(*source_.distance); });
+    source_.absolute = true;
   }
 
   void read_spot(const Field& field) {

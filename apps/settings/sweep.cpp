@@ -37,7 +37,7 @@ std::optional<double> number_in(const std::string& text, const std::string& unit
   if (!amount) return std::nullopt;
   return amount->unit == unit
              ? amount->number
-             : convert<Length, Energy, Angle, Time, Density, Current, MagneticField>(*amount, unit);
+             : convert<Length, Energy, Angle, Time, Density, Current, Voltage, MagneticField>(*amount, unit);
 }
 
 /// Evenly spaced values, of which `from` gives the unit.

@@ -17,7 +17,8 @@ Form form_of(Length /*tag*/) {
 Form form_of(Energy /*tag*/) { return quantity_form("ENERGY", "[kKMG]?e[vV]|(kilo)?electronvolt|J|joule"); }
 Form form_of(Angle /*tag*/) { return quantity_form("ANGLE", "deg|degrees?|°|[muµμ]?rad|radians?"); }
 Form form_of(Time /*tag*/) { return quantity_form("TIME", "[muµμn]?s|sec|min|h"); }
-Form form_of(Current /*tag*/) { return quantity_form("CURRENT", "m?A"); }
+Form form_of(Current /*tag*/) { return quantity_form("CURRENT", "[muµμ]?A"); }
+Form form_of(Voltage /*tag*/) { return quantity_form("VOLTAGE", "k?Vp?"); }
 Form form_of(MagneticField /*tag*/) { return quantity_form("FIELD", "m?T|tesla"); }
 Form form_of(AbsorbedDose /*tag*/) { return quantity_form("DOSE", "[kmuµμ]?[gG]y|gray"); }
 Form form_of(Density /*tag*/) {
@@ -170,6 +171,7 @@ template Type<Energy> quantity(Bounds);
 template Type<Angle> quantity(Bounds);
 template Type<Time> quantity(Bounds);
 template Type<Current> quantity(Bounds);
+template Type<Voltage> quantity(Bounds);
 template Type<MagneticField> quantity(Bounds);
 template Type<Density> quantity(Bounds);
 template Type<AbsorbedDose> quantity(Bounds);

@@ -115,7 +115,7 @@ class PixelRandom {
 };
 
 /// Which of a run's independent series of random numbers to draw from.
-enum class Stream : std::uint32_t { counts, absorption, pattern, drift, packing, wobble };
+enum class Stream : std::uint32_t { counts, absorption, pattern, drift, packing, wobble, stepping };
 
 struct NoiseKey {
   std::uint64_t seed;

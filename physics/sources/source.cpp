@@ -2,20 +2,12 @@
 
 #include "core/decimation.hpp"
 #include "core/error.hpp"
+#include "physics/sources/electron.hpp"
 
 namespace phaseline {
 namespace {
 
 constexpr double pi = std::numbers::pi;
-constexpr double electron_charge = 1.602176634e-19;
-constexpr double electron_mass = 9.1093837015e-31;
-constexpr double speed_of_light = 299792458;
-constexpr double reduced_planck = 1.054571817e-34;
-constexpr double fine_structure = 7.2973525693e-3;
-
-double lorentz_factor(Energy electron) {
-  return electron.value() / (electron_mass * speed_of_light * speed_of_light);
-}
 
 }  // namespace
 

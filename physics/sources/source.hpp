@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/image.hpp"
-#include "physics/sources/spectrum.hpp"
+#include "physics/sources/tube.hpp"
+#include "physics/sources/undulator.hpp"
 
 namespace phaseline {
 
@@ -71,6 +72,9 @@ struct Source {
   Drift drift = {};
   /// In place of the Gaussian of `size`.
   std::optional<SpotMap> spot = {};
+  /// What the spectrum came from, if it is one of these.
+  std::optional<Tube> tube = {};
+  std::optional<Undulator> undulator = {};
 
   /// `size`, or that of a Gaussian whose RMS distance from the axis is the spot's.
   [[nodiscard]] Lengths fwhm() const;

@@ -20,6 +20,23 @@ Energy mean_energy(const Spectrum& spectrum) {
   return mean;
 }
 
+double air_kerma(const Spectrum& spectrum) {
+  static const Material air = Material::named("air");
+  double gray = 0;
+  for (const Line& line : spectrum)
+    gray += line.photons * line.energy.value() * air.mass_energy_absorption(line.energy).value_or(0);
+  return gray;
+}
+
+Length half_value_layer(const Spectrum& spectrum, const Material& material) {
+  Spectrum kerma = spectrum;
+  for (Line& line : kerma) line.photons = air_kerma({line});
+  const EffectiveBeam beam = effective_beam(kerma, material);
+  const double attenuation =
+      beam.hardening.empty() ? std::numbers::ln2 : linear_attenuation(beam.hardening, std::numbers::ln2);
+  return attenuation / attenuation_coefficient(beam.constants.beta, beam.energy);
+}
+
 EffectiveBeam effective_beam(const Spectrum& spectrum, const Material& material) {
   require(spectrum.size() <= 1 || material.varies_with_energy(),
           "delta and beta hold for one energy only; with a spectrum, name the material or its formula");

@@ -17,6 +17,11 @@ using Spectrum = std::vector<Line>;
 double total_photons(const Spectrum& spectrum);
 Energy mean_energy(const Spectrum& spectrum);
 
+/// In Gy, for lines in photons/m²: Σ N E μₑₙ/ρ of dry air.
+double air_kerma(const Spectrum& spectrum);
+/// The thickness of a material that halves the air kerma.
+Length half_value_layer(const Spectrum& spectrum, const Material& material);
+
 /// One line's share of the photons, and how fast a material attenuates it relative to the whole beam.
 struct Attenuated {
   double share;

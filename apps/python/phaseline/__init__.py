@@ -17,6 +17,7 @@ from ._jobs import (
     retrieve,
     schema,
     simulate,
+    spectrum,
     tune,
     validate,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "retrieve",
     "schema",
     "simulate",
+    "spectrum",
     "tune",
     "validate",
 ]

@@ -20,6 +20,7 @@ from ._keywords import (
     ReconstructKeywords,
     RetrieveKeywords,
     SimulateKeywords,
+    SpectrumKeywords,
     TuneKeywords,
     ValidateKeywords,
 )
@@ -236,6 +237,16 @@ def filter(
 def material(name: str, **keywords: Unpack[MaterialKeywords]) -> Summary:
     """The "delta", "beta", "delta_beta" and "mu_per_m" of a name, an element or a formula at an `energy`."""
     return _run("material", keywords, name=name)[0]
+
+
+@takes(SpectrumKeywords)
+def spectrum(
+    experiment: Experiment, output: Path | None = None, **keywords: Unpack[SpectrumKeywords]
+) -> Summary:
+    """The beam at the sample: its mean energy, flux and half-value layer, and its lines as the arrays
+    "energy_kev" and "photons", which are per second and mm² if the source has a flux."""
+    summary, lines, _ = _run("spectrum", keywords, experiment=experiment, output=output)
+    return summary | {name: np.array(values) for name, values in lines.items()}
 
 
 @takes(InfoKeywords)
