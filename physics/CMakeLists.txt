@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(XRAYLIB REQUIRED IMPORTED_TARGET GLOBAL libxrl)
 
 phaseline_folder(physics/materials LIBRARIES PkgConfig::XRAYLIB)
-phaseline_folder(physics/sources LIBRARIES Eigen3::Eigen)
+phaseline_folder(physics/sources LIBRARIES Eigen3::Eigen PkgConfig::XRAYLIB)
 phaseline_folder(physics/bodies LIBRARIES Eigen3::Eigen)
 phaseline_folder(physics/optics)
 phaseline_folder(physics/detectors)

@@ -201,7 +201,9 @@ Words material_names(const Field& bodies) {
   Words names;
   for (const Field& body : bodies.items()) {
     Words own = material_names(body["bodies"]);
-    if (body["material"]) own.push_back(name_of_material(body["material"]));
+    for (const Field& name : {body["material"], body["fill"], body["substrate"]["material"]}) {
+      if (name) own.push_back(name_of_material(name));
+    }
     for (const Field& label : body["labels"].entries()) {
       if (!label.is("none")) own.push_back(name_of_material(label));
     }

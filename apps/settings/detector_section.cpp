@@ -56,8 +56,10 @@ class DetectorSection {
     const Presence usual = complete_ ? stated : optional;
     constexpr int longest_side = 1 << 15;
     Detector& detector = settings_.detector;
-    const auto kinds = one_of<Sensor>(
-        {{"ideal", Sensor::ideal}, {"counting", Sensor::counting}, {"scintillator", Sensor::scintillator}});
+    const auto kinds = one_of<Sensor>({{"ideal", Sensor::ideal},
+                                       {"counting", Sensor::counting},
+                                       {"scintillator", Sensor::scintillator},
+                                       {"flat_panel", Sensor::flat_panel}});
     const auto read_psf = [this](const Field& field) {
       settings_.detector.psf_fwhm = lengths(not_negative, pixel_size()).read(field);
     };
@@ -70,6 +72,8 @@ class DetectorSection {
         {"width", detector.extent.width, whole(1, longest_side), "In pixels", needed},
         {"height", detector.extent.height, whole(1, longest_side), "In pixels", needed},
         complete_ ? Option(psf).or_else("1 px") : psf,
+        {"psf_tail", map_of<PsfTail>(tail_options).form, [this](const Field& field) { read_tail(field); },
+         "The light that spreads far: {share, length}", sensor_ == Sensor::flat_panel ? stated : optional},
         {"photons", detector.photons, number({1e-12, 1e18}), "For each pixel of the empty beam"},
         {"exposure", detector.exposure, quantity<Time>(positive), "Of each frame"},
         {"noise", detector.noise, boolean(), "False gives the mean of the counts", usual},
@@ -78,18 +82,20 @@ class DetectorSection {
         {"pattern_seed", detector.pattern_seed, seed(), "Of those two", has_pattern_ ? usual : optional}};
     const auto is = [this](Sensor sensor) { return [this, sensor] { return sensor_ == sensor; }; };
     return Options{kind} + only_if(is(Sensor::counting), "type: counting", counter_options()) +
-           only_if(is(Sensor::scintillator), "type: scintillator", camera_options()) + of_any;
+           camera_options() + of_any;
   }
 
   DetectorSettings read(const Field& section) && {
     if (section["sensor"]) sensor_ = Sensor::counting;
     if (section["scintillator"]) sensor_ = Sensor::scintillator;
+    if (section["type"] && plain_word(section["type"].text()) == plain_word("flat_panel")) be_flat_panel();
     has_pattern_ = section["gain_variation"] || section["dead_pixels"];
     section_ = section;
     read_options(section, options());
 
     if (sensor_ == Sensor::counting) settings_.detector.sensor = counter_;
-    if (sensor_ == Sensor::scintillator) settings_.detector.sensor = camera_;
+    if (sensor_ == Sensor::flat_panel) camera_.numerical_aperture = camera_.refractive_index;
+    if (has_screen()) settings_.detector.sensor = camera_;
     settings_.pixel_size = pixel_size();
     if (complete_ && !settings_.pixel_size) section["pixel_size"].fail("is missing");
     if (complete_ && settings_.distances.empty()) section["distance"].fail("is missing");
@@ -98,7 +104,31 @@ class DetectorSection {
   }
 
  private:
-  enum class Sensor { ideal, counting, scintillator };
+  enum class Sensor { ideal, counting, scintillator, flat_panel };
+
+  [[nodiscard]] bool has_screen() const {
+    return sensor_ == Sensor::scintillator || sensor_ == Sensor::flat_panel;
+  }
+
+  /// Caesium iodide on photodiodes, which get half of its light, and count about once for 60 keV.
+  void be_flat_panel() {
+    sensor_ = Sensor::flat_panel;
+    camera_.light_yield_per_kev = 54;
+    camera_.gain = 0.001;
+  }
+
+  static Options tail_options(PsfTail& tail) {
+    return {{"share", tail.share, number({0, 1}), "Of the light", stated},
+            {"length", tail.length, quantity<Length>(positive), "Over which it falls to 1/e", stated}};
+  }
+
+  /// The defaults are typical of a columnar screen, and are not those of any one panel.
+  void read_tail(const Field& field) {
+    if (!has_screen() && !field["length"]) field["length"].fail("is missing");
+    PsfTail tail{0.2, camera_.scintillator.thickness / 2.0};
+    read_options(field, tail_options(tail));
+    settings_.detector.psf_tail = tail;
+  }
 
   Options counter_options() {
     return {
@@ -133,9 +163,14 @@ class DetectorSection {
         {"read_noise", camera_.read_noise, number({0, 1e6}), "In electrons", stated},
         {"full_well", camera_.full_well, number(positive), "In electrons"},
         {"bits", camera_.bits, whole(1, 24), "Of its converter", stated}};
-    return {nested("scintillator", absorber_options(camera_.scintillator) + crystal, "The screen", required),
-            nested("objective", objective, "Between the screen and the camera", stated),
-            nested("camera", camera, "What records the light", stated)};
+    const auto with_screen = [this](const Option& row) {
+      return only_if([this] { return has_screen(); }, "type: scintillator or flat_panel", {row});
+    };
+    return with_screen(nested("scintillator", absorber_options(camera_.scintillator) + crystal, "The screen",
+                              required)) +
+           only_if([this] { return sensor_ == Sensor::scintillator; }, "type: scintillator",
+                   {nested("objective", objective, "Between the screen and the camera", stated)}) +
+           with_screen(nested("camera", camera, "What records the light", stated));
   }
 
   [[nodiscard]] double read_efficiency(const Field& field) const {

@@ -13,8 +13,10 @@ namespace {
 class ScanSection {
  public:
   /// Without the `experiment`, the numbers of flats and darks stay unstated.
-  explicit ScanSection(const Experiment* experiment)
-      : is_complete_(experiment != nullptr), optics_move_(is_complete_ && experiment->optics_move()) {
+  ScanSection(const Experiment* experiment, const std::vector<Body>& optics)
+      : is_complete_(experiment != nullptr),
+        optics_move_(is_complete_ && experiment->optics_move()),
+        optics_(&optics) {
     if (experiment == nullptr || !experiment->needs_flats()) return;
     // Twenty add a fortieth to the noise of a corrected frame; without noise, one is exact.
     const bool noisy = experiment->counts() && experiment->detector.noise;
@@ -29,7 +31,9 @@ class ScanSection {
         {"type", kind_, kinds(), "By default it follows from the other keys", stated},
         {"flats", scan_.flats, whole(0, 100000), "Frames of the empty beam", usual},
         {"darks", scan_.darks, whole(0, 100000), "Frames without it", usual},
-        {"wobble", scan_.wobble, lengths(not_negative), "The standard deviation of the stage's place"}};
+        {"wobble", scan_.wobble, lengths(not_negative), "The standard deviation of the stage's place"},
+        {"stepping", scan_.stepping, stepping_section(*optics_),
+         "Makes each projection and flat a series of frames, between which an optic moves"}};
     const Option count("frames", scan_.projections, frames, "How many",
                        kind_ == Kind::radiograph ? stated : required);
     const Options turning{
@@ -56,11 +60,16 @@ class ScanSection {
       kind_ = Kind::tomography;
     }
     const bool has_flats = static_cast<bool>(section["flats"]);
+    if (section["stepping"]) scan_.flats = std::min(scan_.flats, 1);
     read_options(section, options());
     if (optics_move_ && !has_flats && scan_.projections > 1) {
       scan_.flats = scan_.projections;  // Each has the optics where its projection has them.
       section["flats"].set(concat(scan_.flats));
     }
+    if (scan_.stepping && std::cmp_greater(kernels::wide(scan_.projections + scan_.flats, scan_.steps()), io::most_frames))
+      section["stepping"].fail("makes more than ", io::most_frames, " frames");
+    scan_.projections *= scan_.steps();
+    scan_.flats *= scan_.steps();
     return scan_;
   }
 
@@ -76,6 +85,7 @@ class ScanSection {
 
   bool is_complete_;
   bool optics_move_;
+  const std::vector<Body>* optics_;
   Kind kind_ = Kind::radiograph;
   ScanPlan scan_;
 };
@@ -118,6 +128,10 @@ Options numerics_options(Numerics& numerics) {
        "The error within which the spectrum is reduced", stated},
       {"source_points", numerics.source_points, or_word("auto", whole(1, 10001)),
        "Across the source, where optics need several"},
+      {"gratings", numerics.gratings,
+       or_word("auto",
+               one_of<GratingModel>({{"wave", GratingModel::wave}, {"orders", GratingModel::orders}})),
+       "Resolve their bars, or sum their diffraction orders"},
       {"seed", numerics.seed, seed(), "Of the noise", stated}};
 }
 
@@ -155,8 +169,9 @@ Options experiment_options(ExperimentFile& file) {
     file.experiment.detector = settings.detector;
     file.distances = settings.distances;
   };
-  const Type<ScanPlan> scan{map_form(ScanSection(nullptr).options()), [&experiment](const Field& section) {
-                              return ScanSection(&experiment).read(section);
+  const Type<ScanPlan> scan{map_form(ScanSection(nullptr, experiment.optics).options()),
+                            [&experiment](const Field& section) {
+                              return ScanSection(&experiment, experiment.optics).read(section);
                             }};
   const Form retrieval{.kind = Form::Kind::map, .keys = retrieval_keys};
   return {
@@ -220,7 +235,8 @@ ExperimentFile read_experiment(const Field& root) {
   file.notes = root.reading().notes;
 
   Experiment& experiment = file.experiment;
-  if (const auto& tube = experiment.source.tube) std::ranges::copy(tube->advice(), std::back_inserter(file.notes));
+  if (const auto& tube = experiment.source.tube)
+    std::ranges::copy(tube->advice(), std::back_inserter(file.notes));
   const Field flux = root["source"]["flux"];
   if (flux && experiment.detector.photons)
     root["detector"]["photons"].fail("follows from source.flux and the exposure; give those or this");
@@ -254,8 +270,10 @@ ExperimentOutline read_outline(const Field& root) {
   if (settings.detector.extent.area() > 0) defaults.frame = settings.detector.extent;
   defaults.psf_fwhm = settings.detector.psf_fwhm;
   defaults.sample_materials = material_names(root["sample"]);
-  outline.angles_deg =
-      angles_of({.detector = settings.detector, .scan = ScanSection(nullptr).read(root["scan"])});
+  Experiment beamline;
+  if (root["scan"]["stepping"]) beamline.optics = body_section(beamline.materials).read(root["optics"]);
+  outline.angles_deg = angles_of(
+      {.detector = settings.detector, .scan = ScanSection(nullptr, beamline.optics).read(root["scan"])});
   return outline;
 }
 
@@ -269,7 +287,8 @@ std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory)
   std::vector<SimulationPlan> plans = plan_all();
   if (plans.size() == 1) return plans;
   Numerics& numerics = file.experiment.numerics;
-  for (const SimulationPlan& plan : plans) {
+  numerics.gratings = plans[0].experiment.numerics.gratings;
+  for (const SimulationPlan& plan : plan_all()) {
     const Extent per_pixel = plan.sampling.per_pixel;
     numerics.supersampling = std::max(numerics.supersampling.value_or(1), per_pixel.width);
     numerics.supersampling_y = std::max(numerics.supersampling_y.value_or(1), per_pixel.height);

@@ -6,7 +6,19 @@
 namespace phaseline::app {
 namespace {
 
+struct Microstructure {
+  Length diameter;
+  double volume_fraction = 0;
+
+  Options options() {
+    return {{"material", text().form, nullptr, "The name of what the spheres are made of", required},
+            {"diameter", diameter, quantity<Length>(positive), "Of a sphere", required},
+            {"volume_fraction", volume_fraction, number({0, 0.74, true}), "That they fill", required}};
+  }
+};
+
 struct MaterialDefinition {
+  std::optional<Microstructure> microstructure;
   std::optional<std::string> formula;
   std::optional<Density> density;
   std::optional<double> delta;
@@ -25,7 +37,9 @@ struct MaterialDefinition {
             {"delta", delta, number(), "With beta, at one energy"},
             {"beta", beta, number(), "With delta"},
             {"table", path_form(), nullptr, "A file of energy, delta and beta"},
-            {"energy_unit", energy_unit, unit<Energy>(), "Of the table, if its header does not say"}};
+            {"energy_unit", energy_unit, unit<Energy>(), "Of the table, if its header does not say"},
+            {"microstructure", microstructure, map_of<Microstructure>(&Microstructure::options),
+             "Unresolved spheres within it, which give dark field; alone, they lie in vacuum"}};
   }
 };
 
@@ -52,8 +66,7 @@ double share_in(const Field& field) {
 }
 
 /// `has_own_density` allows an ingredient that is a bare formula, whose density then cancels.
-Material ingredient_named(const Field& entry, bool has_own_density, Words within) {
-  const std::string& name = entry.node().key;
+Material ingredient_named(const Field& entry, const std::string& name, bool has_own_density, Words within) {
   if (std::ranges::count(within, name) > 0) entry.fail("this mixture contains itself");
   within.push_back(name);
   for (const Field& definition : definitions_in(entry.root()["materials"])) {
@@ -70,17 +83,14 @@ Material mix(const Field& list, Material::Shares shares, std::optional<Density> 
   std::vector<Material::Ingredient> ingredients;
   for (const Field& entry : list.entries())
     ingredients.push_back(
-        {ingredient_named(entry, density && shares == Material::Shares::by_mass, within), share_in(entry)});
+        {ingredient_named(entry, entry.node().key, density && shares == Material::Shares::by_mass, within),
+         share_in(entry)});
   return list.explain([&] { return Material::mixture(ingredients, shares, density); });
 }
 
-Material define(const Field& field, std::optional<Density> density, const Words& within) {
-  if (!field.is_map()) {
-    const std::string& name = field.text();
-    return field.explain([&] { return Material::named(name, density); });
-  }
-  MaterialDefinition given;
-  read_options(field, given.options());
+/// Without any microstructure.
+Material define_bulk(const Field& field, const MaterialDefinition& given, std::optional<Density> density,
+                     const Words& within) {
   field.allow_one_of({"formula", "name", "by_mass", "by_volume", "delta", "table"});
   field.allow_one_of({"formula", "name", "by_mass", "by_volume", "beta", "table"});
   if (!density) density = given.density;
@@ -95,6 +105,22 @@ Material define(const Field& field, std::optional<Density> density, const Words&
   if (field["table"]) return read_material_table(field["table"], field);
   if (!given.delta || !given.beta) field[given.delta ? "beta" : "delta"].fail("is missing");
   return field.explain([&] { return Material::from_constants({*given.delta, *given.beta}); });
+}
+
+Material define(const Field& field, std::optional<Density> density, const Words& within) {
+  if (!field.is_map()) {
+    const std::string& name = field.text();
+    return field.explain([&] { return Material::named(name, density); });
+  }
+  MaterialDefinition given;
+  read_options(field, given.options());
+  if (!given.microstructure) return define_bulk(field, given, density, within);
+  const Field name = field["microstructure"]["material"];
+  const bool has_host = std::ranges::count_if(field.node().children, &Node::has_value) > 1;
+  return Material::suspension(
+      ingredient_named(name, name.text(), false, within), given.microstructure->diameter,
+      given.microstructure->volume_fraction,
+      has_host ? std::optional(define_bulk(field, given, density, within)) : std::nullopt);
 }
 
 Material look_up(const Field& reference, std::optional<Density> density) {

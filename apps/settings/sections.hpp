@@ -22,6 +22,9 @@ struct DetectorSettings {
 };
 Type<DetectorSettings> detector_section(bool complete);
 
+/// `scan.stepping`, for one of these optics.
+Type<Stepping> stepping_section(const std::vector<Body>& optics);
+
 /// A list of bodies. Their materials are added to `materials`.
 Type<std::vector<Body>> body_section(std::vector<NamedMaterial>& materials);
 /// The names of the materials in a list of bodies, without loading anything.
@@ -39,7 +42,7 @@ class ShapeReader {
   virtual ~ShapeReader() = default;
 
   virtual Options options() = 0;
-  /// Once the options have been read from `body`. Only a volume makes several.
+  /// Once the options have been read from `body`. A volume or a grating may make several.
   virtual std::vector<Piece> make(const Field& body) = 0;
   /// Empty if the material has to be given.
   [[nodiscard]] virtual std::string usual_material() const { return {}; }
@@ -51,11 +54,13 @@ struct ShapeKind {
 };
 
 std::unique_ptr<ShapeReader> make_voxel_reader();
+std::unique_ptr<ShapeReader> make_grating_reader();
+std::unique_ptr<ShapeReader> make_mask_reader();
 
 /// Opens the frames that a key names, and notes their files among those that were read.
 io::Recording open_grey_frames(const Field& name);
 
-/// One for each alternative of Shape.
+/// One for each alternative of Shape, and the mask.
 const std::vector<ShapeKind>& shape_kinds();
 
 /// A name among the document's `materials` or the built-in ones, or a definition in place. A `density`

@@ -169,6 +169,8 @@ template <class Described>
 std::unique_ptr<ShapeReader> make_reader() {
   if constexpr (std::is_same_v<Described, Voxels>) {
     return make_voxel_reader();
+  } else if constexpr (std::is_same_v<Described, Grating>) {
+    return make_grating_reader();
   } else {
     return std::make_unique<Reader<Described>>();
   }
@@ -176,7 +178,7 @@ std::unique_ptr<ShapeReader> make_reader() {
 
 template <class... Described>
 std::vector<ShapeKind> kinds_of(const std::variant<Described...>* /*tag*/) {
-  return {{std::string(Described::name), make_reader<Described>}...};
+  return {{std::string(Described::name), make_reader<Described>}..., {"mask", make_mask_reader}};
 }
 
 }  // namespace

@@ -133,30 +133,6 @@ struct Correlate {
     out(x, y, frame) = sum;
   }
 
-  /// The same sums, a run of neighbours at a time, which the CPU vectorises.
-  void row(int y, int frame) const {
-    constexpr int run = 32;
-    const int count = taps.extent.width;
-    const int top = vertical ? start + y * step : y;
-    const bool has_runs = vertical ? top >= 0 && top + count <= in.extent.height : step == 1;
-    const std::int64_t stride = vertical ? in.extent.width : 1;
-    const int width = out.extent.width;
-    for (int x = 0; x < width;) {
-      const int left = vertical ? x : x + start;
-      if (!has_runs || x + run > width || left < 0 || (!vertical && left + run + count - 1 > in.extent.width)) {
-        (*this)(x++, y, frame);
-        continue;
-      }
-      std::array<Real, run> sums{};
-      const Real* from = &in(left, top, frame);
-      for (int k = 0; k < count; ++k, from += stride) {
-        for (int i = 0; i < run; ++i) sums[i] += taps.data[k] * from[i];
-      }
-      for (int i = 0; i < run; ++i) out(x + i, y, frame) = sums[i];
-      x += run;
-    }
-  }
-
   /// Several sums side by side, so that the GPU has as many loads under way.
   template <int Rows>
   PHASELINE_HD void column(int x, int top, int stride, int frame) const {

@@ -25,14 +25,18 @@ PHASELINE_HD double error_diffusion(double x, double step, double duty_cycle) {
 /// finely as if the grid had that many times the samples.
 PHASELINE_HD Ray grating_ray(const PlacedSolid& solid, const RayGrid& grid, int x, int y) {
   Ray ray = solid.own_ray<solids::Grating>(grid.ray(x + grid.by_row.at(y), y + grid.by_column.at(x)));
-  const Vector across = solid.rows[0];
-  const bool is_upright = std::abs(across.x) >= std::abs(across.y);
-  const int parts = (is_upright ? grid.by_row : grid.by_column).period;
-  const double sample = is_upright ? across.x * grid.step_x : across.y * grid.step_y;
-  const double step = std::abs(sample) * (1 + solid.position.z * grid.divergence) / parts;
-  if (parts == 1 || step == 0 || ray.direction.z == 0) return ray;
-  const double crossing = ray.at(-ray.origin.z / ray.direction.z).x;
-  ray.origin.x += error_diffusion(crossing, step, solid.as<solids::Grating>()->duty_cycle);
+  if (ray.direction.z == 0) return ray;
+  const solids::Grating& grating = *solid.as<solids::Grating>();
+  const auto moved = [&](Vector across, double crossing) {
+    const bool is_upright = std::abs(across.x) >= std::abs(across.y);
+    const int parts = (is_upright ? grid.by_row : grid.by_column).period;
+    const double sample = is_upright ? across.x * grid.step_x : across.y * grid.step_y;
+    const double step = std::abs(sample) * (1 + solid.position.z * grid.divergence) / parts;
+    return parts == 1 || step == 0 ? 0 : error_diffusion(crossing, step, grating.duty_cycle);
+  };
+  const Vector crossing = ray.at(-ray.origin.z / ray.direction.z);
+  ray.origin.x += moved(solid.rows[0], crossing.x);
+  if (grating.pattern != GratingPattern::lines) ray.origin.y += moved(solid.rows[1], crossing.y);
   return ray;
 }
 

@@ -4,6 +4,7 @@
 #include "core/image.hpp"
 #include "core/parameter.hpp"
 #include "physics/bodies/mesh.hpp"
+#include "physics/bodies/patterns.hpp"
 
 namespace phaseline {
 
@@ -93,10 +94,18 @@ struct Grating {
   Length thickness;
   double duty_cycle = 0.5;
   std::optional<Lengths> size = {};
+  GratingPattern pattern = GratingPattern::lines;
+  /// True takes the gaps in place of the bars, as what fills them does.
+  bool is_inverse = false;
+  /// For which its thickness was chosen.
+  std::optional<Energy> design_energy = {};
+
+  /// False for a plate, such as a substrate.
+  [[nodiscard]] bool has_bars() const { return duty_cycle > 0 && duty_cycle < 1; }
 
   std::vector<Parameter> parameters() {
     return {{"period", &period, positive, "From one bar to the next", Presence::required},
-            {"thickness", &thickness, positive, "Of a bar, along the beam", Presence::required},
+            {"thickness", &thickness, positive, "Of a bar, along the beam"},
             {"duty_cycle", &duty_cycle, {0, 1}, "The share of a period that a bar takes", Presence::stated},
             {"size", &size, positive, "The width and height; endless without it"}};
   }
@@ -139,7 +148,25 @@ struct Aperture {
   bool round = false;
 };
 
+/// Endless layers of round grains at random places, like sandpaper, which turn the beam into speckle.
+struct Membrane {
+  static constexpr std::string_view name = "membrane";
+  Length grain_size;
+  int layers = 3;
+  int seed = 1;
+
+  [[nodiscard]] Length mean_thickness() const {
+    return grain_size * (layers * kernels::Grains::mean_thickness / kernels::Grains::mean_diameter);
+  }
+
+  std::vector<Parameter> parameters() {
+    return {{"grain_size", &grain_size, positive, "The mean diameter", Presence::required},
+            {"layers", &layers, {1, 100}, "Each covers about half of the area", Presence::stated},
+            {"seed", &seed, {0, 1e9}, "Of their places and sizes", Presence::stated}};
+  }
+};
+
 using Shape = std::variant<Sphere, Ellipsoid, Cylinder, Box, Spheres, Metaballs, Voxels, Mesh, ThicknessMap,
-                           Grating, SiemensStar, Lens, Aperture>;
+                           Grating, SiemensStar, Lens, Aperture, Membrane>;
 
 }  // namespace phaseline

@@ -14,6 +14,7 @@
 #include <variant>
 
 #include "core/kernels/padding.hpp"
+#include "physics/bodies/patterns.hpp"
 #include "physics/bodies/rays.hpp"
 
 // Only templates read these, so that nvcc need not parse Boost.Units.
@@ -26,6 +27,7 @@ struct Grating;
 struct SiemensStar;
 struct Lens;
 struct Aperture;
+struct Membrane;
 }  // namespace phaseline
 
 namespace phaseline::kernels::solids {
@@ -60,6 +62,8 @@ struct Outline {
   std::optional<Vector> feature = {};
   /// True if that feature repeats along x, so that a grid that misses it shows false fringes.
   bool is_periodic = false;
+  /// True if it repeats along y as well.
+  bool is_crossed = false;
   /// True if it is the same all along y.
   bool is_extruded = false;
   /// True if its thickness changes only at walls, as long as it faces the beam.
@@ -97,11 +101,6 @@ inline Outline stencil_outline(Vector scale, Vector half_size, double thickness)
           .has_straight_edges = true,
           .has_walls_only = true,
           .thickness = require_positive(thickness, "a body's thickness")};
-}
-
-/// The bars are centred on whole periods, and half open.
-PHASELINE_HD bool in_bar(double periods, double duty_cycle) {
-  return periods + duty_cycle / 2 - std::floor(periods + duty_cycle / 2) < duty_cycle;
 }
 
 /// The commonest solid, and so the only one that is neither scaled nor turned.
@@ -158,15 +157,18 @@ Outlined<Box> solid_of(const std::same_as<phaseline::Box> auto& box) {
   return {{}, {.scale = half, .half_size = half, .has_straight_edges = true, .has_walls_only = true}};
 }
 
-/// Of period 1 along x.
+/// Of period 1.
 struct Grating {
   double thickness;
   double duty_cycle;
   double half_width;
   double half_height;
+  GratingPattern pattern;
+  bool is_inverse;
 
   [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
-    const double endless = in_bar(x, duty_cycle) ? thickness : 0;
+    const bool is_bar = is_covered(pattern, in_bar(x, duty_cycle), in_bar(y, duty_cycle));
+    const double endless = is_bar != is_inverse ? thickness : 0;
     return std::abs(x) <= half_width && std::abs(y) <= half_height ? endless : 0;
   }
 };
@@ -176,12 +178,15 @@ Outlined<Grating> solid_of(const std::same_as<phaseline::Grating> auto& grating)
   const double thickness = in_um(grating.thickness);
   const Vector half =
       grating.size ? Vector{in_um(grating.size->x) / 2, in_um(grating.size->y) / 2, 0} : endless_sheet;
-  Outline outline = stencil_outline({period, 1, 1}, half, thickness);
+  Outline outline = stencil_outline({period, period, 1}, half, thickness);
   const double narrowest = period * std::min(grating.duty_cycle, 1 - grating.duty_cycle);
   outline.is_periodic = narrowest > 0;
-  if (outline.is_periodic) outline.feature = {narrowest, 2 * half.y, 0};
-  outline.is_extruded = !grating.size;
-  return {{thickness, grating.duty_cycle, half.x / period, half.y}, outline};
+  outline.is_crossed = outline.is_periodic && grating.pattern != GratingPattern::lines;
+  if (outline.is_periodic) outline.feature = {narrowest, outline.is_crossed ? narrowest : 2 * half.y, 0};
+  outline.is_extruded = !grating.size && !outline.is_crossed;
+  return {
+      {thickness, grating.duty_cycle, half.x / period, half.y / period, grating.pattern, grating.is_inverse},
+      outline};
 }
 
 /// Of radius 1.
@@ -240,6 +245,26 @@ Outlined<Aperture> solid_of(const std::same_as<phaseline::Aperture> auto& apertu
   return {{thickness, aperture.round}, outline};
 }
 
+/// With cells of side 1.
+struct Membrane {
+  Grains grains;
+  double cell;
+
+  [[nodiscard]] PHASELINE_HD double thickness_at(double x, double y) const {
+    return cell * grains.thickness_at(x, y);
+  }
+};
+
+Outlined<Membrane> solid_of(const std::same_as<phaseline::Membrane> auto& membrane) {
+  const double grain = in_um(membrane.grain_size);
+  const double cell = grain / Grains::mean_diameter;
+  return {{{membrane.layers, static_cast<std::uint32_t>(membrane.seed)}, cell},
+          {.scale = {cell, cell, 1},
+           .half_size = endless_sheet,
+           .feature = Vector{grain, grain, 0},
+           .thickness = 2 * membrane.layers * Grains::mean_thickness * cell}};
+}
+
 // parts.cpp makes the next two, since their descriptions hold lists and images.
 
 /// Its field reaches to radius 1, and merges with those of the others of its body: see metaballs.hpp.
@@ -265,7 +290,7 @@ struct ThicknessMap {
   }
 };
 
-using Form = std::variant<Sphere, Ellipsoid, Cylinder, Box, Grating, SiemensStar, Lens, Aperture, Metaball,
-                          ThicknessMap>;
+using Form = std::variant<Sphere, Ellipsoid, Cylinder, Box, Grating, SiemensStar, Lens, Aperture, Membrane,
+                          Metaball, ThicknessMap>;
 
 }  // namespace phaseline::kernels::solids

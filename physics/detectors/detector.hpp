@@ -36,6 +36,14 @@ struct ScintillatorSensor {
   int bits = 16;
 };
 
+/// Light that spreads far within a scintillator. With it the MTF is that of the Gaussian core, times
+/// 1 - share + share/(1 + (2πf · length)²), so the line spread has exponential tails.
+struct PsfTail {
+  double share = 0;
+  /// At the detector.
+  Length length;
+};
+
 struct Detector {
   /// From the sample.
   Length distance;
@@ -56,6 +64,8 @@ struct Detector {
   double gain_variation = 0;
   double dead_pixels = 0;
   std::uint64_t pattern_seed = 1;
+
+  std::optional<PsfTail> psf_tail = {};
 
   [[nodiscard]] Lengths psf() const { return psf_fwhm.value_or(pixel_size); }
   /// The share of the photons at an energy that it registers.

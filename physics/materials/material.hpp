@@ -44,10 +44,21 @@ class Material {
   static Material mixture(std::vector<Ingredient> ingredients, Shares shares,
                           std::optional<Density> density = {});
 
+  /// Equal spheres at independent places in a host or in vacuum, too small for an image to show them.
+  static Material suspension(const Material& spheres, Length diameter, double volume_fraction,
+                             const std::optional<Material>& host);
+
   /// β is from the total attenuation, with scattering. Throws InputError beyond 0.1 to 800 keV or the table.
   [[nodiscard]] OpticalConstants at(Energy energy) const;
   /// μₑₙ/ρ in m²/kg, which turns the energy that crosses an area into a dose. Unknown for bare constants.
   [[nodiscard]] std::optional<double> mass_energy_absorption(Energy energy) const;
+  /// A thickness t of its microstructure leaves exp(-scattering · t) of the coherence between rays that are
+  /// that far apart, and so of the visibility of their fringes.
+  [[nodiscard]] InverseLength scattering(Energy energy, Length correlation_length) const;
+  [[nodiscard]] bool scatters() const;
+  /// Says so if its microstructure is beyond that model.
+  [[nodiscard]] std::optional<std::string> doubt_on_scattering(Energy energy,
+                                                               Length correlation_length) const;
   [[nodiscard]] bool varies_with_energy() const;
   [[nodiscard]] bool is_gas() const;
   /// The formula or the NIST name; empty for bare constants.
@@ -73,7 +84,12 @@ class Material {
   static std::optional<Compound> parse_formula(const std::string& formula);
   static std::optional<Compound> find(const std::string& name);
 
+  /// Of a suspension: what the diameter of a sphere adds to the phase, against the host.
+  [[nodiscard]] double phase_of_sphere(Energy energy) const;
+
   Data data_;
+  /// Of a suspension, which is a mixture of its spheres and any host, in that order.
+  std::optional<Length> sphere_diameter_;
 };
 
 struct Material::Ingredient {

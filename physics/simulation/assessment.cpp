@@ -2,8 +2,11 @@
 
 #include <set>
 
+#include "core/decimation.hpp"
 #include "core/text.hpp"
 #include "physics/simulation/body_estimates.hpp"
+#include "physics/simulation/gratings/fringes.hpp"
+#include "physics/simulation/gratings/grating_model.hpp"
 #include "physics/simulation/planes.hpp"
 #include "physics/simulation/sample_rays.hpp"
 #include "physics/simulation/supersampling.hpp"
@@ -69,15 +72,25 @@ bool is_patterned(const Body& optic, const Experiment& experiment) {
          in(narrowest.y, pixel.y) < extent.height;
 }
 
+void advise_on_undulator(const Experiment& experiment, Assessment& found) {
+  const Source& source = experiment.source;
+  if (!source.undulator || !source.is_uniform()) return;
+  const Length width =
+      fwhm_per_sigma * source.undulator->opening_angle(found.energy).value() * *source.distance;
+  const Lengths pixel = experiment.sample_pixel_size();
+  const Extent extent = experiment.detector.extent;
+  if (wider({pixel.x * (1.0 * extent.width), pixel.y * (1.0 * extent.height)}) < width) return;
+  found.advice.push_back(
+      concat("the undulator's flux and spectrum are those on its axis, but its central cone is only ",
+             to_text(width, 2), " wide at the sample: give source.profile"));
+}
+
+/// Of a retrieval by propagation.
 void advise_on_sample(const Sampling& sampling, Assessment& found) {
   if (found.has_patterned_optics) {
     found.advice.emplace_back(
         "optics in the beam turn the sample's refraction into contrast that the flats do not remove, so a "
-        "retrieved thickness will be wrong: take them out to retrieve by propagation");
-  }
-  if (found.least_transmission < 0.1) {
-    found.advice.push_back(concat("the thickest ray transmits only ",
-                                  format_number(100 * found.least_transmission, 2), "%: raise the energy"));
+        "retrieved thickness will be wrong: take them out to retrieve by propagation, or step a grating");
   }
   if (!found.is_homogeneous) {
     found.advice.emplace_back(
@@ -99,8 +112,10 @@ void advise_on_counts(const Experiment& experiment, const Beam& beam, Assessment
   constexpr double safe_share = 0.8;
   const kernels::Readout readout = experiment.detector.readout(experiment.counts());
   const double range = (readout.largest - readout.offset) / readout.gain;
+  const std::optional<Fringes> fringes = sensing_of(experiment).fringes;
+  const double brightest = fringes ? fringes->transmission * (1 + fringes->visibility) : 1;
   const double share =
-      beam.quanta() / std::max(std::min(readout.full_well, range) - readout.dark_quanta, 0.0);
+      brightest * beam.quanta() / std::max(std::min(readout.full_well, range) - readout.dark_quanta, 0.0);
   if (!experiment.counts() || share <= safe_share) return;
   found.is_saturated = share >= 1;
   const bool well_is_less = readout.full_well < range;
@@ -148,9 +163,10 @@ std::vector<std::string> advice_on_view(const Experiment& experiment) {
 
 std::optional<Dose> surface_dose(const Experiment& experiment, const Beam& beam) {
   if (!experiment.counts()) return std::nullopt;
-  const Spectrum spectrum = experiment.source.filtered_spectrum();
+  const Spectrum spectrum = spectrum_at_sample(experiment);
   const Lengths pixel = experiment.sample_pixel_size();
-  const double fluence = beam.photons() / (pixel.x * pixel.y).value() / total_photons(spectrum);
+  const double fluence =
+      beam.photons() / (pixel.x * pixel.y).value() / total_photons(experiment.source.filtered_spectrum());
   std::optional<Dose> greatest;
   for (const int index : sample_materials(experiment)) {
     const NamedMaterial& own = experiment.materials[index];
@@ -175,13 +191,16 @@ std::optional<double> mean_dose(const Experiment& experiment, const Beam& beam) 
 }
 
 std::vector<std::string> advice_on_setup(const Experiment& experiment, const Sampling& sampling) {
+  const Experiment resolved = resolved_part(experiment);
   std::vector<std::string> advice = advice_on_view(experiment);
-  std::ranges::copy(advice_on_depth(experiment), std::back_inserter(advice));
-  std::ranges::copy(advice_on_resolution(experiment, sampling.per_pixel), std::back_inserter(advice));
+  std::ranges::copy(advice_on_depth(resolved), std::back_inserter(advice));
+  std::ranges::copy(advice_on_resolution(resolved, sampling.per_pixel), std::back_inserter(advice));
+  std::ranges::copy(advice_on_models(experiment), std::back_inserter(advice));
   return advice;
 }
 
-Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling) {
+Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling,
+                  bool is_differential) {
   const Geometry geometry = experiment.geometry();
   const Energy energy = mean_energy(beam.lines());
   const Length wavelength = wavelength_of(energy);
@@ -220,9 +239,15 @@ Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling
   found.is_homogeneous = found.delta_beta[1] <= 1.25 * found.delta_beta[0];
   found.is_near_field = found.fresnel_number >= holographic_limit && found.deflection_px <= 3;
   found.advice = advice_on_setup(experiment, sampling);
-  std::ranges::copy(Coherence(experiment).advice(), std::back_inserter(found.advice));
+  std::ranges::copy(Coherence(resolved_part(experiment)).advice(), std::back_inserter(found.advice));
   advise_on_counts(experiment, beam, found);
   advise_on_windows(experiment, found);
+  advise_on_undulator(experiment, found);
+  if (found.least_transmission < 0.1) {
+    found.advice.push_back(concat("the thickest ray transmits only ",
+                                  format_number(100 * found.least_transmission, 2), "%: raise the energy"));
+  }
+  if (is_differential) return found;
   advise_on_geometry(experiment, found);
   advise_on_sample(sampling, found);
   return found;

@@ -46,6 +46,8 @@ struct Assessment {
 /// Names the bodies that no projection shows, that act far from where they lie, or that the grid misses.
 std::vector<std::string> advice_on_setup(const Experiment& experiment, const Sampling& sampling);
 
-Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling);
+/// The advice is for a retrieval by propagation, unless that `is_differential`.
+Assessment assess(const Experiment& experiment, const Beam& beam, const Sampling& sampling,
+                  bool is_differential = false);
 
 }  // namespace phaseline

@@ -29,7 +29,7 @@ double relative_flux(const Source& source, Energy energy, Length height) {
 void add_grating_probes(const Experiment& experiment, Energy energy, std::vector<double>& values) {
   for (const Body& optic : experiment.optics) {
     const auto* grating = std::get_if<Grating>(&optic.shape);
-    if (grating == nullptr) continue;
+    if (grating == nullptr || !grating->has_bars()) continue;
     const auto per_um = interaction_of(experiment.materials[optic.material].material.at(energy), energy);
     const double thickness = in(grating->thickness, units::um);
     const std::complex<double> step =
@@ -53,7 +53,7 @@ void add_grating_probes(const Experiment& experiment, Energy energy, std::vector
 
 /// What an image is made of, in cases that can be worked out at any energy: each material's transmission up
 /// to its greatest thickness, and the contrast of a ripple on it at frequencies that the detector passes.
-Probes probes_for(const Experiment& experiment) {
+Probes probes_for(const Experiment& experiment, const Probes& more) {
   const std::vector<Length> thickness = greatest_thickness(experiment);
   const Geometry geometry = experiment.geometry();
   const Lengths sides = experiment.sample_pixel_size();
@@ -69,7 +69,7 @@ Probes probes_for(const Experiment& experiment) {
     path = std::max<Length>(path, geometry.effective_distance() - Experiment::plane_of(optic));
   const Energy typical = mean_energy(experiment.source.filtered_spectrum());
   return [=, &experiment](Energy energy) {
-    std::vector<double> values{1};
+    std::vector<double> values = more ? more(energy) : std::vector<double>{1};
     for (std::size_t m = 0; m < thickness.size(); ++m) {
       if (thickness[m].value() == 0) continue;
       const Material& material = experiment.materials[m].material;
@@ -116,7 +116,8 @@ Lengths source_blur(const Experiment& experiment) {
   return {source.fwhm().x * lever, source.fwhm().y * lever};
 }
 
-Beam::Beam(const Experiment& experiment) : source_(experiment.source), seed_(experiment.numerics.seed) {
+Beam::Beam(const Experiment& experiment, const Probes& more)
+    : source_(experiment.source), seed_(experiment.numerics.seed) {
   const Detector& detector = experiment.detector;
   const Spectrum detected = detected_spectrum(source_, detector);
   if (experiment.counts()) {
@@ -125,10 +126,13 @@ Beam::Beam(const Experiment& experiment) : source_(experiment.source), seed_(exp
     const double exposure = detector.exposure.value_or(Time{}).value();
     photons_ = detector.photons.value_or(incident * (pixel.x * pixel.y).value() * exposure);
     quanta_ = photons_ * total_photons(detected) / incident;
+    detected_photons_ = 0;
+    for (const Line& line : detected)
+      detected_photons_ += photons_ / incident * line.photons / detector.quanta_per_photon(line.energy);
     require(quanta_ < 1e30, "the counts of ", photons_,
             " photons a pixel would not be finite; check the flux and the exposure");
   }
-  ReducedSpectrum reduced = detected.size() > 2 ? reduce_spectrum(detected, probes_for(experiment),
+  ReducedSpectrum reduced = detected.size() > 2 ? reduce_spectrum(detected, probes_for(experiment, more),
                                                                   experiment.numerics.spectrum_tolerance)
                                                 : reduce_spectrum(detected, {}, 0);
   lines_ = std::move(reduced.lines);

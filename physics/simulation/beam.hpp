@@ -7,7 +7,8 @@ namespace phaseline {
 
 class Beam {
  public:
-  explicit Beam(const Experiment& experiment);
+  /// The reduction of the spectrum keeps `more` as well.
+  explicit Beam(const Experiment& experiment, const Probes& more = {});
 
   /// Weighted by the signal that each gives, and summing to 1.
   [[nodiscard]] const Spectrum& lines() const { return lines_; }
@@ -16,6 +17,8 @@ class Beam {
   /// The photons that reach a pixel on the axis in one frame, and their quanta. Both are 1 with no counting.
   [[nodiscard]] double photons() const { return photons_; }
   [[nodiscard]] double quanta() const { return quanta_; }
+  /// Those of the photons that the detector registers.
+  [[nodiscard]] double detected_photons() const { return detected_photons_; }
 
   struct State {
     /// Where its centre is at the sample.
@@ -36,6 +39,7 @@ class Beam {
   double reduction_error_ = 0;
   double photons_ = 1;
   double quanta_ = 1;
+  double detected_photons_ = 1;
 };
 
 /// The detector's spectrum: the filtered source's, times the signal that a photon of each energy gives.

@@ -65,8 +65,11 @@ double width_along(int axis, const solids::Outline& outline, const Eigen::Matrix
     across += turn(axis, own) == 0 ? 0 : std::abs(turn(axis, own)) * feature[own];
   if (outline.is_periodic) {
     // How fast its own x changes where rays cross its plane.
-    const double rate = turn(axis, 0) - (turn(2, 2) != 0 ? turn(2, 0) * turn(axis, 2) / turn(2, 2) : 0);
-    return std::min(feature.x() / std::abs(rate), rate == 0 ? across : kernels::infinity);
+    const auto rate_of = [&](int own) {
+      return std::abs(turn(axis, own) - (turn(2, 2) != 0 ? turn(2, own) * turn(axis, 2) / turn(2, 2) : 0));
+    };
+    const double rate = std::max(rate_of(0), outline.is_crossed ? rate_of(1) : 0);
+    return std::min(feature.x() / rate, rate == 0 ? across : kernels::infinity);
   }
   return outline.is_extruded ? feature.x() / std::hypot(turn(axis, 0), turn(axis, 2)) : across;
 }
@@ -145,6 +148,10 @@ int supersampling_for_detail(const Experiment& experiment) {
       // A straight edge is out by up to half a sample along its whole length. Gratings have their own rule.
       if (outline.has_straight_edges && !outline.is_periodic) wanted = std::max(wanted, for_straight_edges);
       wanted = std::max(wanted, pixel_um / outline.coarsest_step);
+      if (std::holds_alternative<Membrane>(body.shape)) {
+        const Length grain = detail_of(body, experiment, false).narrowest.x;
+        wanted = std::max(wanted, solids::samples_per_feature * pixel_um / in(grain, units::um));
+      }
       if (outline.slope == 0) continue;
       // A lens bends the rays at its rim by δ times its slope, and the grid has to carry that angle.
       const Energy energy = mean_energy(experiment.source.spectrum);

@@ -43,11 +43,24 @@ void validate_detector(const Experiment& experiment) {
   require(!detector.photons || *detector.photons > 0, "the number of photons must be positive");
   require(experiment.counts() || std::holds_alternative<IdealSensor>(detector.sensor),
           "a detector that counts needs its photons, or an exposure and a source with a flux");
+  if (const auto& tail = detector.psf_tail)
+    require(tail->share >= 0 && tail->share <= 1 && tail->length.value() > 0,
+            "the tail of the blur needs a share from 0 to 1 and a positive length");
   if (const auto* camera = std::get_if<ScintillatorSensor>(&detector.sensor)) {
     require(camera->numerical_aperture > 0 && camera->numerical_aperture <= camera->refractive_index,
             "the numerical aperture must be positive and at most the scintillator's refractive index");
     require(camera->dark_current == 0 || detector.exposure.has_value(), "a dark current needs an exposure");
   }
+}
+
+void validate_stepping(const Experiment& experiment) {
+  const ScanPlan& scan = experiment.scan;
+  if (!scan.stepping) return;
+  require(
+      std::ranges::any_of(experiment.optics, [&](const Body& body) { return scan.stepping->moves(body); }),
+      "there is no optic called ", quote(scan.stepping->optic), " to step");
+  require(scan.steps() > 0 && scan.projections % scan.steps() == 0 && scan.flats % scan.steps() == 0,
+          "the projections and the flats must be whole series of steps");
 }
 
 void validate_scene(const Experiment& experiment) {
@@ -69,6 +82,8 @@ void validate_scene(const Experiment& experiment) {
     const Length z = Experiment::plane_of(optic);
     if (z > experiment.detector.distance * (1 + 1e-12))
       throw InputError("an optical element at z = ", to_text(z), " lies behind the detector");
+    require(!experiment.materials[optic.material].material.scatters(),
+            "a microstructure is simulated in the sample only, and not in the optics");
     require(!optic.inside || Experiment::plane_of(experiment.optics.at(*optic.inside)) == z,
             "an optical element must lie in the plane of its host");
   }
@@ -98,9 +113,25 @@ Angle Experiment::angle_of(int projection, double share) const {
 
 Lengths Experiment::wobble_of(int projection) const {
   if (!scan.wobbles()) return {};
-  const kernels::NoiseKey key{numerics.seed, static_cast<std::uint32_t>(projection)};
+  const kernels::NoiseKey key{numerics.seed, static_cast<std::uint32_t>(projection / scan.steps())};
   return {key.at(kernels::Stream::wobble, 0, 0).normal() * scan.wobble.x,
           key.at(kernels::Stream::wobble, 1, 0).normal() * scan.wobble.y};
+}
+
+Lengths Experiment::step_of(int frame, bool is_flat) const {
+  if (!scan.stepping) return {};
+  const Stepping& stepping = *scan.stepping;
+  const kernels::NoiseKey key{numerics.seed, static_cast<std::uint32_t>(frame)};
+  const double frames_before = frame + (is_flat ? 0 : scan.flats);
+  const Length off = key.at(kernels::Stream::stepping, is_flat ? 1 : 0, 0).normal() * stepping.error +
+                     frames_before * stepping.drift;
+  const Lengths nominal = stepping.positions[frame % scan.steps()];
+  return {nominal.x + stepping.direction[0] * off, nominal.y + stepping.direction[1] * off};
+}
+
+bool Experiment::sample_scatters() const {
+  return std::ranges::any_of(sample,
+                             [&](const Body& body) { return materials[body.material].material.scatters(); });
 }
 
 std::vector<Pose> Experiment::stage(int projection, double share) const {
@@ -118,6 +149,7 @@ void validate(const Experiment& experiment) {
   validate_source(experiment);
   validate_detector(experiment);
   validate_scene(experiment);
+  validate_stepping(experiment);
 }
 
 }  // namespace phaseline

@@ -13,7 +13,23 @@ struct NamedMaterial {
   Material material;
 };
 
+/// An optic that moves across the beam from frame to frame, through the same series for flats and
+/// projections.
+struct Stepping {
+  /// Among the names of the bodies that move.
+  std::string optic;
+  std::vector<Lengths> positions;
+  /// Of the next two, as a unit vector across the beam.
+  std::array<double, 2> direction{1, 0};
+  /// The standard deviation of its place, independent from frame to frame; and what each frame adds to that.
+  Length error = {};
+  Length drift = {};
+
+  [[nodiscard]] bool moves(const Body& body) const { return std::ranges::count(body.names, optic) > 0; }
+};
+
 struct ScanPlan {
+  /// These two count frames, so with stepping they are whole numbers of series.
   int projections = 1;
   int flats = 0;
   int darks = 0;
@@ -30,10 +46,23 @@ struct ScanPlan {
   bool continuous = false;
   /// Standard deviations of the stage's place across the beam, independent from one projection to the next.
   Lengths wobble = {};
+  std::optional<Stepping> stepping = {};
 
-  [[nodiscard]] Angle angle(double projection) const { return start + range * (projection / projections); }
+  /// The frames of a series, which show one view of the sample.
+  [[nodiscard]] int steps() const { return stepping ? static_cast<int>(stepping->positions.size()) : 1; }
+  [[nodiscard]] int views() const { return projections / steps(); }
+  [[nodiscard]] Angle angle(double projection) const {
+    if (stepping && !continuous) projection = std::floor(projection / steps()) * steps();
+    return start + range * (projection / projections);
+  }
   [[nodiscard]] bool turns() const { return range.value() != 0; }
   [[nodiscard]] bool wobbles() const { return wobble.x.value() != 0 || wobble.y.value() != 0; }
+};
+
+/// How the gratings among the optics are simulated.
+enum class GratingModel {
+  wave,    ///< on a grid that resolves their bars
+  orders,  ///< as a sum of diffraction orders at each point of the sample
 };
 
 struct Numerics {
@@ -60,6 +89,8 @@ struct Numerics {
   /// Points across the source along each axis that needs several; an even number gets one more. By default as
   /// many as the optics need. With this, the wave is carried through every optic, however near the detector.
   std::optional<int> source_points = {};
+  /// By default as choose_grating_model() finds.
+  std::optional<GratingModel> gratings = {};
 };
 
 inline constexpr int most_supersampling = 8192;
@@ -96,6 +127,9 @@ struct Experiment {
   [[nodiscard]] Angle angle_of(int projection, double share) const;
   /// How far the wobble has moved the stage in a projection.
   [[nodiscard]] Lengths wobble_of(int projection) const;
+  /// Where the stepped optic really is in a projection or a flat.
+  [[nodiscard]] Lengths step_of(int frame, bool is_flat) const;
+  [[nodiscard]] bool sample_scatters() const;
   /// The poses of the stage then, from the inside out.
   [[nodiscard]] std::vector<Pose> stage(int projection, double share) const;
   /// Where an optical element acts along the beam.

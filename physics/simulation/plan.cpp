@@ -1,10 +1,14 @@
 #include "physics/simulation/plan.hpp"
 
+#include "physics/simulation/gratings/fringes.hpp"
+#include "physics/simulation/gratings/grating_model.hpp"
+
 namespace phaseline {
 namespace {
 
 Experiment validated(Experiment experiment) {
   validate(experiment);
+  experiment.numerics.gratings = choose_grating_model(experiment);
   return experiment;
 }
 
@@ -38,12 +42,14 @@ std::vector<OpticPlane> planes_of(const std::vector<Body>& optics) {
 
 SimulationPlan::SimulationPlan(Experiment description, std::size_t memory)
     : experiment(validated(std::move(description))),
-      beam(experiment),
-      coherence(experiment),
-      sampling(choose_sampling(experiment, beam, coherence, memory)),
+      orders(experiment.numerics.gratings == GratingModel::orders ? std::make_shared<Orders>(experiment)
+                                                                  : nullptr),
+      beam(resolved_part(experiment), orders ? orders->probes() : Probes()),
+      coherence(resolved_part(experiment)),
+      sampling(sampling_for(resolved_part(experiment), memory)),
       bodies(experiment.sample),
       truth_layers(add_layers(bodies, layer_materials)),
-      planes(planes_of(experiment.optics)) {
+      planes(planes_of(resolved_part(experiment).optics)) {
   for (OpticPlane& plane : planes) {
     plane.first_layer = static_cast<int>(layer_materials.size());
     plane.layers = add_layers(plane.bodies, layer_materials);
@@ -52,13 +58,24 @@ SimulationPlan::SimulationPlan(Experiment description, std::size_t memory)
     static_cast<void>(interactions(line.energy));  // Fails now if a table is too short.
 }
 
+Sampling SimulationPlan::sampling_for(const Experiment& part, std::size_t memory) const {
+  if (!orders) return choose_sampling(part, beam, coherence, memory);
+  // Its images of the window are twice those of a wave, and it keeps up to two frames for each term.
+  Sampling chosen = choose_sampling(part, beam, coherence, memory / 3);
+  chosen.bytes =
+      2 * chosen.bytes + Image::bytes_for(chosen.detector, real_type(part.numerics.precision),
+                                          2 * std::min(static_cast<int>(orders->terms().size()), 64));
+  chosen.expected_error = 0;
+  return chosen;
+}
+
 void SimulationPlan::keep_rows(int first, int count, std::size_t memory) {
-  Experiment band = experiment;
+  Experiment band = resolved_part(experiment);
   band.detector.extent.height = count;
   band.numerics.supersampling = sampling.per_pixel.width;
   band.numerics.supersampling_y = sampling.per_pixel.height;
   band.numerics.time_steps = sampling.time_steps;
-  sampling = choose_sampling(band, beam, coherence, memory);
+  sampling = sampling_for(band, memory);
   sampling.rows_off_axis = first + (count - experiment.detector.extent.height) / 2.0;
 }
 
@@ -88,6 +105,17 @@ SimulationPlan::Projected SimulationPlan::per_micrometre() const {
   for (int layer = 0; layer < truth_layers; ++layer) {
     result.phase.push_back(2 * kernels::pi * all[layer].turns);
     result.attenuation.push_back(-2 * std::numbers::ln2 * all[layer].log2_amplitude);
+  }
+  return result;
+}
+
+SimulationPlan::Differential SimulationPlan::differential_per_micrometre() const {
+  const Sensing sensing = sensing_of(experiment);
+  Differential result{sensing.energy};
+  for (int layer = 0; layer < truth_layers; ++layer) {
+    const Material& material = experiment.materials[layer_materials[layer]].material;
+    result.refraction.push_back(-1e6 * material.at(sensing.energy).delta);
+    result.dark_field.push_back(material.scattering(sensing.energy, sensing.correlation_length) * units::um);
   }
   return result;
 }

@@ -1,6 +1,7 @@
 // Everything about a simulation that is decided before it runs. It is shared by all workers.
 #pragma once
 
+#include "physics/simulation/gratings/orders.hpp"
 #include "physics/simulation/sampling.hpp"
 
 namespace phaseline {
@@ -17,7 +18,10 @@ struct SimulationPlan {
   /// `memory` is what one worker may use.
   SimulationPlan(Experiment description, std::size_t memory);
 
+  /// Its numerics name the model of the gratings.
   Experiment experiment;
+  /// Null for the wave model. What they stand for is in none of the members below.
+  std::shared_ptr<const Orders> orders;
   Beam beam;
   Coherence coherence;
   Sampling sampling;
@@ -50,6 +54,17 @@ struct SimulationPlan {
     std::vector<double> attenuation;
   };
   [[nodiscard]] Projected per_micrometre() const;
+
+  /// Likewise at Sensing::energy: the refraction in µrad for a slope of 1, and -ln of the visibility.
+  struct Differential {
+    Energy energy;
+    std::vector<double> refraction;
+    std::vector<double> dark_field;
+  };
+  [[nodiscard]] Differential differential_per_micrometre() const;
+
+ private:
+  [[nodiscard]] Sampling sampling_for(const Experiment& part, std::size_t memory) const;
 };
 
 }  // namespace phaseline

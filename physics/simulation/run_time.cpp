@@ -12,10 +12,14 @@ struct Costs {
   double projection;
   double detection;
   double launch;
+  /// For each sample, line and term of a sum of diffraction orders.
+  double order;
 };
 
-constexpr Costs on_one_core{8e-9, 8e-9, 4e-8, 3e-5};
-constexpr Costs on_gpu{2e-11, 1e-11, 5e-10, 3e-5};
+constexpr Costs on_one_core{8e-9, 8e-9, 4e-8, 3e-5, 1e-9};
+constexpr Costs on_gpu{2e-11, 1e-11, 5e-10, 3e-5, 2e-12};
+/// The blurs of a term take as long as so many lines.
+constexpr double lines_per_blur = 30;
 
 }  // namespace
 
@@ -24,7 +28,7 @@ RunTime estimate_run_time(const SimulationPlan& plan) {
   const Sampling& sampling = plan.sampling;
   const ScanPlan& scan = experiment.scan;
   const auto exposures = [&](Exposure::Kind kind, int frames) {
-    return is_static(experiment, kind) ? std::min(frames, 1) : frames;
+    return std::ceil(1.0 * frames / frames_per_look(experiment, kind));
   };
   const double moments =
       static_cast<double>(sampling.tiles().size()) * plan.coherence.point_count() *
@@ -36,6 +40,14 @@ RunTime estimate_run_time(const SimulationPlan& plan) {
   const double pixels =
       static_cast<double>(sampling.detector.area()) * (scan.projections + scan.flats + scan.darks);
   const auto seconds = [&](const Costs& costs) {
+    if (plan.orders) {
+      const auto terms = static_cast<double>(plan.orders->terms().size());
+      const double per_sample =
+          costs.order * (static_cast<double>(plan.beam.lines().size()) + lines_per_blur);
+      return moments * terms *
+                 (static_cast<double>(sampling.window.extent.area()) * per_sample + 4 * costs.launch) +
+             moments * plan.layers() * samples * costs.projection + pixels * costs.detection;
+    }
     return waves * (samples * costs.propagation + costs.launch) +
            moments * planes * plan.layers() * samples * costs.projection + pixels * costs.detection;
   };

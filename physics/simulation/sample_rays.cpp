@@ -5,6 +5,7 @@
 #include "core/cpu/cpu_backend.hpp"
 #include "core/operations.hpp"
 #include "physics/simulation/body_estimates.hpp"
+#include "physics/simulation/gratings/gratings.hpp"
 
 namespace phaseline {
 namespace {
@@ -111,7 +112,7 @@ std::optional<double> mean_dose_per_photon(const Experiment& experiment) {
     return both;
   };
 
-  const Spectrum spectrum = experiment.source.filtered_spectrum();
+  const Spectrum spectrum = spectrum_at_sample(experiment);
   const std::vector<int> projections = typical_projections(experiment);
   RayCaster caster(experiment);
   double absorbed = 0;
@@ -132,7 +133,7 @@ std::optional<double> mean_dose_per_photon(const Experiment& experiment) {
   }
   if (!(mass > 0)) return std::nullopt;
   const Lengths pixel = experiment.sample_pixel_size();
-  return absorbed / total_photons(spectrum) / (pixel.x * pixel.y).value() / mass;
+  return absorbed / total_photons(experiment.source.filtered_spectrum()) / (pixel.x * pixel.y).value() / mass;
 }
 
 Image thickness_in_pixels(const Experiment& experiment) {

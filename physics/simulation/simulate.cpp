@@ -8,6 +8,19 @@
 namespace phaseline {
 namespace {
 
+/// Workers take whole series of steps if those share a look at the sample, and otherwise single frames.
+struct Tasks {
+  explicit Tasks(const SimulationPlan& plan)
+      : darks(plan.experiment.scan.darks), size(plan.orders ? plan.experiment.scan.steps() : 1) {}
+
+  [[nodiscard]] int first_frame(int task) const {
+    return task <= darks ? task : darks + (task - darks) * size;
+  }
+
+  int darks;
+  int size;
+};
+
 class SimulationWorker final : public Worker {
  public:
   SimulationWorker(Backend& queue, const SimulationPlan& plan, SimulationSink& sink, Extras extras,
@@ -30,7 +43,9 @@ class SimulationWorker final : public Worker {
   }
 
   void process(int first, int count) override {
-    for (int number = first; number < first + count; ++number) {
+    const Tasks tasks(*plan_);
+    for (int number = tasks.first_frame(first); number < tasks.first_frame(first + count); ++number) {
+      if (sink_->has(number)) continue;
       SimulatedFrame frame{number, Exposure::numbered(number, plan_->experiment.scan), host_.image};
       simulator_.run(frame.exposure);
       timed(timings_, "download", [&] {
@@ -107,18 +122,25 @@ SimulationReport simulate(Backend& backend, const SimulationPlan& plan, Simulati
   // A GPU holds the waves of several energies at once.
   const std::size_t all_waves = Image::bytes_for(sampling.grid, real, 2) * plan.beam.lines().size();
   const std::size_t wave_bytes =
-      backend.memory() == Memory::device ? std::min(all_waves, std::size_t{4} << 30U) : 0;
+      backend.memory() == Memory::device && !plan.orders ? std::min(all_waves, std::size_t{4} << 30U) : 0;
   const auto make_worker = [&](Backend& queue, int /*batch*/) {
     return std::make_unique<SimulationWorker>(queue, plan, sink, extras, options, report);
   };
+  const Tasks tasks(plan);
+  const auto is_pending = [&](int task) {
+    for (int frame = tasks.first_frame(task); frame < tasks.first_frame(task + 1); ++frame) {
+      if (!sink.has(frame)) return true;
+    }
+    return false;
+  };
   const Workload work{
-      .frames = frames,
-      .is_pending = [&](int frame) { return !sink.has(frame); },
+      .frames = scan.darks + (scan.flats + scan.projections) / tasks.size,
+      .is_pending = is_pending,
       .device_bytes = sampling.bytes + wave_bytes + result_bytes,
       .staging_bytes = result_bytes,
       .most_gpu_workers = 8,
       // With few projections, threads do more within a frame than on the cheap flats and darks.
-      .most_cpu_workers = scan.projections / 2 + 1,
+      .most_cpu_workers = scan.projections / tasks.size / 2 + 1,
       .make_worker = make_worker};
   report.tally = run_workers(backend, work, options);
   return report;

@@ -24,11 +24,15 @@ Decimator window_decimator(Backend& queue, const SimulationPlan& plan, std::arra
 
 }  // namespace
 
-bool is_static(const Experiment& experiment, Exposure::Kind kind) {
-  if (experiment.optics_move() || (experiment.source.magnet && experiment.source.drift.moves())) return false;
-  if (kind == Exposure::Kind::flat) return true;
-  return !experiment.scan.turns() && !experiment.scan.wobbles() &&
-         std::ranges::none_of(experiment.sample, &Body::moves);
+int frames_per_look(const Experiment& experiment, Exposure::Kind kind) {
+  constexpr int all = std::numeric_limits<int>::max();
+  const ScanPlan& scan = experiment.scan;
+  const bool steps_wave = scan.stepping && experiment.numerics.gratings != GratingModel::orders;
+  if (steps_wave || experiment.optics_move() || (experiment.source.magnet && experiment.source.drift.moves()))
+    return 1;
+  if (kind == Exposure::Kind::flat) return all;
+  if (std::ranges::any_of(experiment.sample, &Body::moves) || (scan.turns() && scan.continuous)) return 1;
+  return scan.turns() || scan.wobbles() ? scan.steps() : all;
 }
 
 Exposure Exposure::numbered(int number, const ScanPlan& scan) {
@@ -42,7 +46,6 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
     : queue_(&queue),
       plan_(&plan),
       timings_(timings),
-      imager_(queue, plan, extras.wavefield, timings, observer),
       to_pixels_(window_decimator(queue, plan, plan.sampling.psf_sigma)),
       projection_tally_(queue),
       reference_tally_(queue) {
@@ -53,6 +56,17 @@ Simulator::Simulator(Backend& queue, const SimulationPlan& plan, Extras extras, 
   const PixelType real = real_type(precision);
   require(!extras.wavefield || (plan.beam.lines().size() <= 1 && sampling.time_steps <= 1),
           "a wave field exists for one energy and one moment only, and this experiment has several");
+  if (plan.orders) {
+    require(!extras.fine && !extras.wavefield,
+            "a sum of diffraction orders has no wave and no fine intensity to save; set simulation.gratings "
+            "to wave");
+    order_imager_.emplace(queue, plan, timings, observer);
+  } else {
+    imager_.emplace(queue, plan, extras.wavefield, timings, observer);
+    if (plan.experiment.sample_scatters()) scatter_blur_.emplace(queue, plan);
+  }
+  if (detector.psf_tail)
+    tail_blur_.emplace(queue, detector, sampling.detector, !plan.experiment.numerics.padded, precision);
 
   tile_ = queue.allocate(sampling.tile, real, std::max(plan.truth_layers, 2));
   signal_ = queue.allocate(sampling.detector, real, 1);
@@ -92,25 +106,28 @@ void Simulator::keep_extras(const Image& coherent, PasteOptions where) {
   const Extent samples = sampling.samples_of(sampling.tile);
   where.to = {where.to.x * sampling.per_pixel.width, where.to.y * sampling.per_pixel.height};
   if (!wavefield_.empty())
-    paste(*queue_, imager_.wave(), wavefield_,
+    paste(*queue_, imager_->wave(), wavefield_,
           {.from = Region{sampling.first_sample(), samples}, .to = where.to});
   where.from = Region{{sampling.blur_margin.y, sampling.blur_margin.x}, samples.transposed()};
   if (!fine_.empty()) paste(*queue_, coherent.frame(0), fine_, where);
 }
 
-void Simulator::expose_moment(const Moment& moment, double weight, bool add) {
+void Simulator::expose_wave(const Moment& moment, double weight, bool add) {
   const PasteOptions from_window{.to = moment.tile, .weight = weight, .add = add, .transpose = true};
-  const Image& intensity = imager_.partially_coherent(moment);
+  const Image& intensity = imager_->partially_coherent(moment);
   timed(timings_, "detect", *queue_,
         [&] { decimate_into(to_pixels_, intensity.frame(0), signal_, from_window); });
   if (photon_noise_)
     timed(timings_, "detect", *queue_,
           [&] { decimate_into(*to_absorbed_, intensity, absorbed_, from_window); });
-  if (!moment.has_sample) return;
-  if (!fine_.empty() || !wavefield_.empty())
-    keep_extras(plan_->coherence.is_plain_blur() ? intensity : imager_.coherent(moment), from_window);
-  if (truth_.empty()) return;
-  const Image thickness = imager_.truth(moment);
+  if (moment.has_sample && (!fine_.empty() || !wavefield_.empty()))
+    keep_extras(plan_->coherence.is_plain_blur() ? intensity : imager_->coherent(moment), from_window);
+}
+
+void Simulator::expose_moment(const Moment& moment, double weight, bool add) {
+  imager_ ? expose_wave(moment, weight, add) : order_imager_->expose(moment, weight, add);
+  if (!moment.has_sample || truth_.empty()) return;
+  const Image thickness = imager_ ? imager_->truth(moment) : order_imager_->truth(moment);
   timed(timings_, "ground truth", *queue_, [&] {
     decimate_into(*truth_to_pixels_, thickness, truth_, {.to = moment.tile, .weight = weight, .add = add});
   });
@@ -119,14 +136,26 @@ void Simulator::expose_moment(const Moment& moment, double weight, bool add) {
 void Simulator::expose(Exposure exposure, const Beam::State& beam) {
   const Experiment& experiment = plan_->experiment;
   const bool has_sample = exposure.kind == Exposure::Kind::projection;
-  const int steps = has_sample || experiment.optics_move() ? plan_->sampling.time_steps : 1;
+  const int moments = has_sample || experiment.optics_move() ? plan_->sampling.time_steps : 1;
   const int projection = has_sample ? exposure.index : exposure.index % experiment.scan.projections;
+  const Lengths step = experiment.step_of(exposure.index, !has_sample);
   for (const Offset& tile : plan_->sampling.tiles()) {
-    if (has_sample && projection % 64 == 0) imager_.measure_phase_steps();
-    for (int step = 0; step < steps; ++step)
-      expose_moment({tile, projection, has_sample, (step + 0.5) / steps, beam.centre.y}, 1.0 / steps,
-                    step > 0);
+    if (imager_ && has_sample && projection % 64 == 0) imager_->measure_phase_steps();
+    for (int moment = 0; moment < moments; ++moment)
+      expose_moment({tile, projection, has_sample, (moment + 0.5) / moments, beam.centre.y, step},
+                    1.0 / moments, moment > 0);
   }
+  if (scatter_blur_ && has_sample)
+    timed(timings_, "dark field", *queue_, [&] { scatter_blur_->run(signal_, truth_); });
+}
+
+void Simulator::read_orders(Exposure exposure) {
+  order_imager_->read(plan_->experiment.step_of(exposure.index, exposure.kind == Exposure::Kind::flat),
+                      signal_);
+  // These only set the size of the noise, for which the blurred signal will do.
+  for (int power = 0; power < absorbed_.frames(); ++power)
+    paste(*queue_, signal_, absorbed_.frame(power),
+          {.weight = std::pow(order_imager_->relative_quantum(), power)});
 }
 
 kernels::Illumination Simulator::illumination(const Beam::State& beam) const {
@@ -151,9 +180,12 @@ Beam::State Simulator::beam_during(Exposure exposure) const {
 
 void Simulator::run(Exposure exposure) {
   const Experiment& experiment = plan_->experiment;
-  if (exposure.kind != Exposure::Kind::dark && reusable_ != exposure.kind) {
-    expose(exposure, beam_during(exposure));
-    reusable_ = is_static(experiment, exposure.kind) ? std::optional(exposure.kind) : std::nullopt;
+  if (exposure.kind != Exposure::Kind::dark) {
+    const std::pair look(exposure.kind, exposure.index / frames_per_look(experiment, exposure.kind));
+    const bool is_new = std::exchange(look_, look) != look;
+    if (is_new) expose(exposure, beam_during(exposure));
+    if (order_imager_) read_orders(exposure);
+    if (tail_blur_ && (is_new || order_imager_)) tail_blur_->run(signal_);
   }
   detect(exposure, experiment.numerics.seed);
 }
@@ -170,6 +202,7 @@ void Simulator::detect(Exposure exposure, std::optional<std::uint64_t> seed) {
         exposure.kind == Exposure::Kind::projection ? projection_tally_ : reference_tally_;
     const kernels::Illumination light = illumination(beam_during(exposure));
     const Image noise = lit && seed && photon_noise_ ? photon_noise_->draw(absorbed_, light, key) : Image();
+    if (tail_blur_ && !noise.empty()) tail_blur_->run(noise);
     queue_->launch<kernels::Detect>(image_, lit ? signal_ : Image(), noise, light, readout, key, tally.get());
   });
 }

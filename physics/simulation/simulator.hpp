@@ -3,7 +3,10 @@
 
 #include "core/operations.hpp"
 #include "physics/detectors/photon_noise.hpp"
+#include "physics/detectors/tail_blur.hpp"
+#include "physics/simulation/gratings/order_imager.hpp"
 #include "physics/simulation/imager.hpp"
+#include "physics/simulation/scatter_blur.hpp"
 
 namespace phaseline {
 
@@ -17,8 +20,8 @@ struct Exposure {
   static Exposure numbered(int number, const ScanPlan& scan);
 };
 
-/// True if all frames of that kind differ only in their brightness and their noise.
-bool is_static(const Experiment& experiment, Exposure::Kind kind);
+/// How many frames of that kind in a row share one look at the sample and the optics.
+int frames_per_look(const Experiment& experiment, Exposure::Kind kind);
 
 /// What to keep besides the detector's image and the ground truth.
 struct Extras {
@@ -49,14 +52,16 @@ class Simulator {
   /// Throws InputError if any image so far was not. Waits for the queue.
   void require_finite() const;
   /// In those projections that were checked: every 64th.
-  [[nodiscard]] PhaseSteps phase_steps() const { return imager_.phase_steps(); }
-  [[nodiscard]] bool is_fused() const { return imager_.is_fused(); }
+  [[nodiscard]] PhaseSteps phase_steps() const { return imager_ ? imager_->phase_steps() : PhaseSteps{}; }
+  [[nodiscard]] bool is_fused() const { return imager_ && imager_->is_fused(); }
 
  private:
   [[nodiscard]] Beam::State beam_during(Exposure exposure) const;
   void expose(Exposure exposure, const Beam::State& beam);
   /// Writes or adds a tile's share of the mean images.
   void expose_moment(const Moment& moment, double weight, bool add);
+  void expose_wave(const Moment& moment, double weight, bool add);
+  void read_orders(Exposure exposure);
   void keep_extras(const Image& coherent, PasteOptions where);
   void decimate_into(Decimator& decimator, const Image& in, const Image& out, const PasteOptions& where);
   [[nodiscard]] kernels::Illumination illumination(const Beam::State& beam) const;
@@ -64,7 +69,11 @@ class Simulator {
   Backend* queue_;
   const SimulationPlan* plan_;
   Timings* timings_;
-  Imager imager_;
+  /// One of the two.
+  std::optional<Imager> imager_;
+  std::optional<OrderImager> order_imager_;
+  std::optional<ScatterBlur> scatter_blur_;
+  std::optional<TailBlur> tail_blur_;
   Decimator to_pixels_;
   std::optional<Decimator> to_absorbed_;
   std::optional<Decimator> truth_to_pixels_;
@@ -80,8 +89,8 @@ class Simulator {
   Image truth_;
   Image fine_;
   Image wavefield_;
-  /// What those means show, if the next frame of that kind will look the same.
-  std::optional<Exposure::Kind> reusable_;
+  /// The kind and the number of the look that was taken last.
+  std::optional<std::pair<Exposure::Kind, int>> look_;
 };
 
 }  // namespace phaseline

@@ -16,6 +16,8 @@ struct Moment {
   double share = 0.5;
   /// Of the beam's centre.
   Length beam_height = {};
+  /// Where the stepped optic is.
+  Lengths step = {};
 };
 
 class ThicknessMaps {
@@ -27,6 +29,7 @@ class ThicknessMaps {
   [[nodiscard]] const Image& image() const { return thickness_; }
   /// These fill their own frames, moved across the beam by `shift`.
   void show_sample(const Moment& moment, Lengths shift = {}, std::optional<DepthRange> slab = {});
+  void clear_sample();
   void show_optics(int plane, const Moment& moment, Lengths shift = {});
   /// The time that those have taken so far, if there are timings.
   [[nodiscard]] double seconds() const { return seconds_; }
@@ -39,19 +42,19 @@ class ThicknessMaps {
     int projection;
     double share;
     std::array<Length, 2> slab;
+    std::array<Length, 2> step = {};
 
     friend bool operator==(const Look&, const Look&) = default;
   };
 
   struct Group {
     std::unique_ptr<Projector> projector;
-    int bodies;
     Image frames;
     std::optional<Look> shown = {};
   };
 
   [[nodiscard]] View view_of(const Moment& moment, Lengths shift) const;
-  void project(Group& group, View view, const std::vector<Pose>* stage);
+  void project(Group& group, const View& view);
 
   Backend* queue_;
   const SimulationPlan* plan_;

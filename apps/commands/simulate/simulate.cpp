@@ -28,6 +28,7 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
   const Field section = root["simulation"];
   set_along_axes(section["supersampling"], sampling.per_pixel);
   section["time_steps"].set(concat(sampling.time_steps));
+  if (plan.orders) section["gratings"].set("orders");
   if (numerics.tile)
     set_along_axes(section["tile"], {*numerics.tile, numerics.tile_y.value_or(*numerics.tile)});
   if (sampling.is_squeezed) set_along_axes(section["tile"], sampling.tile);
@@ -37,7 +38,10 @@ void record_choices(const Field& root, const SimulationPlan& plan) {
 /// The automatic choice may differ from release to release, so a resumed run keeps the one it began with.
 std::optional<int> supersampling_begun_with(const Path& output) {
   constexpr std::string_view key = "experiment = supersampling: ";
-  for (const std::string& line : record_of_unfinished(output)) {
+  const Words record = record_of_unfinished(output);
+  // That of a sum of orders is fixed, and stating it would ask for the wave.
+  if (std::ranges::count(record, "experiment = gratings: orders") > 0) return std::nullopt;
+  for (const std::string& line : record) {
     if (line.starts_with(key)) return to_integer(line.substr(key.size()));
   }
   return std::nullopt;
@@ -82,7 +86,8 @@ class Simulate final : public Command {
     const auto read_extras = [this](const Field& list) {
       for (const Field& entry : list.items()) std::ranges::copy(entry.parts(), std::back_inserter(save_));
       std::erase(save_, "");
-      const Words known{"fine", "wavefield", "slices", "volume", "phase", "attenuation"};
+      const Words known{"fine",  "wavefield",   "slices",     "volume",
+                        "phase", "attenuation", "refraction", "visibility"};
       if (std::ranges::any_of(save_,
                               [&](const std::string& name) { return std::ranges::count(known, name) == 0; }))
         list.fail(quote(join(save_, ",")), " is not a list of ", join(known, ", "));
@@ -91,7 +96,7 @@ class Simulate final : public Command {
             output_option(output_, "DIR", "The folder to write", required),
             {"format", format_, word({"tiff", "nxtomo"}), "Folders of frames by default, or one scan.nx"},
             {"save", one_or_many(text("NAME,...").form), read_extras,
-             "Also write fine, wavefield, slices, volume, phase or attenuation"},
+             "Also write fine, wavefield, slices, volume, phase, attenuation, refraction or visibility"},
             {"converge", converge_, boolean(),
              "Repeat the first frame on a grid twice as fine, and report the change"}};
   }
@@ -131,7 +136,9 @@ class Simulate final : public Command {
                                   .slices = saves("slices") > 0,
                                   .volume = saves("volume") > 0,
                                   .phase = saves("phase") > 0,
-                                  .attenuation = saves("attenuation") > 0};
+                                  .attenuation = saves("attenuation") > 0,
+                                  .refraction = saves("refraction") > 0,
+                                  .visibility = saves("visibility") > 0};
     const std::string yaml = to_yaml(document_);
     io::Parameters record{{"files", identity_of(file_.files)},
                           {"output", concat(name_of(job.precision), " precision",
@@ -212,6 +219,11 @@ class Simulate final : public Command {
       const auto [phase, attenuation] = plan.per_micrometre();
       summary.details["phase_per_um"].push_back(phase);
       summary.details["attenuation_per_um"].push_back(attenuation);
+      const SimulationPlan::Differential differential = plan.differential_per_micrometre();
+      const Lengths pixel = plan.experiment.sample_pixel_size();
+      summary.details["refraction_per_um"].push_back(differential.refraction);
+      summary.details["dark_field_per_um"].push_back(differential.dark_field);
+      summary.details["pixel_um"].push_back({in(pixel.x, units::um), in(pixel.y, units::um)});
       summary.details["shifts_um"].push_back(shifts_um(plan.experiment));
     }
     describe_path(summary, job);
@@ -226,6 +238,7 @@ class Simulate final : public Command {
     const bool ran = std::ranges::any_of(reports_, &SimulationReport::frames_made);
     summary["fused"] = ran && slow == reports_.end();
     if (job.run.timings == nullptr || !ran) return;
+    if (plans_[0].orders) return summary.line("  path", "a sum of diffraction orders");
     if (slow == reports_.end()) return summary.line("  path", "fused kernels");
     summary.line("  path", "general, through the FFT library, because of ",
                  reason_for_library(plans_[slow - reports_.begin()], saves("wavefield") > 0));
@@ -310,16 +323,23 @@ void describe_plan(Summary& summary, const std::vector<SimulationPlan>& plans) {
     beam += concat("; magnification ", format_number(experiment.geometry().magnification(), 5));
   summary.line("beam", beam);
   const ScanPlan& scan = experiment.scan;
-  summary.line("scan", counted(scan.projections, "projection"), " of ", sampling.detector, ", ",
-               counted(scan.flats, "flat"), ", ", counted(scan.darks, "dark"),
-               plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : "");
+  summary.line(
+      "scan", counted(scan.views(), "projection"), " of ", sampling.detector, ", ",
+      counted(scan.flats / scan.steps(), "flat"),
+      scan.stepping ? concat(", each in ", counted(scan.steps(), "step"), " of ", scan.stepping->optic) : "",
+      ", ", counted(scan.darks, "dark"),
+      plans.size() > 1 ? concat(", at each of ", plans.size(), " distances") : "");
   const std::size_t tiles = sampling.tiles().size();
   const int points = plan.coherence.point_count();
   summary.line("grid", sampling.grid, ", supersampling ", supersampling_text(sampling.per_pixel),
                experiment.numerics.padded ? "" : ", periodic",
                tiles > 1 ? concat(", for each of ", tiles, " tiles") : "",
                sampling.time_steps > 1 ? concat(", ", sampling.time_steps, " moments an exposure") : "",
-               points > 1 ? concat(", ", points, " points of the source") : "");
+               points > 1 ? concat(", ", points, " points of the source") : "",
+               plan.orders ? concat(", the gratings as ", counted(std::ssize(plan.orders->terms()), "term"),
+                                    " of their orders")
+                           : "");
+  if (!experiment.optics.empty()) summary["grating_model"] = plan.orders ? "orders" : "wave";
   summary.add({{"energy_kev", in(energy, units::keV)},
                {"energies", lines.size()},
                {"spectrum_error", plan.beam.reduction_error()}});

@@ -23,6 +23,8 @@ struct SimulationFormat {
   /// The projected ones, as ground truth.
   bool phase = false;
   bool attenuation = false;
+  bool refraction = false;
+  bool visibility = false;
 };
 
 class SimulationOutput final : public SimulationSink {
@@ -43,6 +45,7 @@ class SimulationOutput final : public SimulationSink {
 
  private:
   void write_tables() const;
+  void store_projected(const SimulatedFrame& frame);
   void write_slices(Backend& backend, const RunOptions& options, bool as_volume);
   [[nodiscard]] std::unique_ptr<FrameSink> open_folder(const io::Path& name, const std::string& prefix,
                                                        int frames, const io::Description& description) const;
@@ -60,6 +63,9 @@ class SimulationOutput final : public SimulationSink {
   std::vector<std::unique_ptr<FrameSink>> truth_;
   std::unique_ptr<FrameSink> phase_;
   std::unique_ptr<FrameSink> attenuation_;
+  std::array<std::unique_ptr<FrameSink>, 2> refraction_;
+  std::unique_ptr<FrameSink> visibility_;
+  SimulationPlan::Differential differential_;
   std::unique_ptr<FrameSink> fine_;
   std::unique_ptr<FrameSink> wavefield_;
 };

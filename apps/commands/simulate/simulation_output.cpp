@@ -21,6 +21,9 @@ constexpr Series projection_series{"projections", "projection"};
 constexpr Series truth_series{"truth", "thickness"};
 constexpr Series phase_series{"phase", "phase"};
 constexpr Series attenuation_series{"attenuation", "attenuation"};
+constexpr std::array refraction_series{Series{"refraction-x", "refraction-x"},
+                                       Series{"refraction-y", "refraction-y"}};
+constexpr Series visibility_series{"visibility", "visibility"};
 constexpr Series fine_series{"fine", "intensity"};
 constexpr Series wave_series{"wavefield", "wave"};
 constexpr std::array slice_series{Series{"slices/delta", "delta"}, Series{"slices/beta", "beta"}};
@@ -84,13 +87,27 @@ void turn_into_volume(const Image& slice, Energy energy) {
 }
 
 /// Of the thickness of each material.
-Image weighted_sum(const SimulatedFrame& frame, const std::vector<double>& weights) {
+std::vector<double> weighted_sum(const SimulatedFrame& frame, const std::vector<double>& weights) {
   std::vector<double> sum(frame.image.size());
   for (int layer = 0; layer < frame.truth.frames(); ++layer) {
     const std::vector<double> thickness = to_doubles(frame.truth.frame(layer));
     for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += weights[layer] * thickness[i];
   }
-  return from_doubles(sum, frame.image.extent(), precision_for(frame.image.type()));
+  return sum;
+}
+
+/// By central differences along x or y, which at the border are one-sided.
+std::vector<double> slope_along(int axis, const std::vector<double>& values, Extent extent, double step) {
+  const int size = axis == 0 ? extent.width : extent.height;
+  const std::size_t stride = axis == 0 ? 1 : extent.width;
+  std::vector<double> slopes(values.size());
+  for (std::size_t i = 0; i < values.size() && size > 1; ++i) {
+    const auto place = static_cast<int>(i / stride % size);
+    const int before = place > 0 ? 1 : 0;
+    const int after = place < size - 1 ? 1 : 0;
+    slopes[i] = (values[i + after * stride] - values[i - before * stride]) / ((before + after) * step);
+  }
+  return slopes;
 }
 
 io::Description describe(std::string quantity, std::string unit, Lengths pixel) {
@@ -137,12 +154,16 @@ SimulationOutput::SimulationOutput(const Staging& staging, io::Path folder, int 
     truth_.push_back(open_folder(io::Path(truth_series.folder) / name, truth_series.prefix, scan.projections,
                                  describe("thickness", "um", experiment.sample_pixel_size())));
   }
-  const auto open_projected = [&](Series series, const char* unit) {
+  const auto open_projected = [&](Series series, const char* unit, Energy own) {
     return open_folder(series.folder, series.prefix, scan.projections,
-                       at_energy(energy, describe(series.prefix, unit, experiment.sample_pixel_size())));
+                       at_energy(own, describe(series.prefix, unit, experiment.sample_pixel_size())));
   };
-  if (format.phase) phase_ = open_projected(phase_series, "rad");
-  if (format.attenuation) attenuation_ = open_projected(attenuation_series, "");
+  if (format.phase) phase_ = open_projected(phase_series, "rad", energy);
+  if (format.attenuation) attenuation_ = open_projected(attenuation_series, "", energy);
+  if (format.refraction || format.visibility) differential_ = plan.differential_per_micrometre();
+  for (int axis = 0; axis < 2 && format.refraction; ++axis)
+    refraction_[axis] = open_projected(refraction_series[axis], "urad", differential_.energy);
+  if (format.visibility) visibility_ = open_projected(visibility_series, "", differential_.energy);
   if (format.extras.fine)
     fine_ = open_folder(fine_series.folder, fine_series.prefix, scan.projections,
                         describe("intensity", "", plan.sampling.step));
@@ -168,6 +189,12 @@ void SimulationOutput::write_tables() const {
   if (experiment.scan.turns())
     write("angles.csv", "angle_deg",
           [&](int i) { return std::array{description_.acquisition.angles_deg[i]}; });
+  if (experiment.scan.stepping) {
+    write("steps.csv", "x_um,y_um", [&](int i) {
+      const auto [x, y] = experiment.step_of(i, false);
+      return std::array{in(x, units::um), in(y, units::um)};
+    });
+  }
   if (!experiment.scan.wobbles()) return;
   const Lengths pixel = experiment.sample_pixel_size();
   write("shifts.csv", "x_um,y_um,x_px,y_px", [&](int i) {
@@ -199,6 +226,8 @@ std::vector<io::Path> SimulationOutput::files_of(const SimulationPlan& plan, Sim
   for (const std::string& name : truth_names(plan)) add(truth_series, first, scan.projections, name);
   if (format.phase) add(phase_series, first, scan.projections);
   if (format.attenuation) add(attenuation_series, first, scan.projections);
+  for (const Series series : refraction_series) add(series, first, format.refraction ? scan.projections : 0);
+  if (format.visibility) add(visibility_series, first, scan.projections);
   if (format.extras.fine) add(fine_series, first, scan.projections);
   if (format.extras.wavefield) add(wave_series, first, scan.projections);
   const int rows = plan.experiment.detector.extent.height;
@@ -214,6 +243,24 @@ std::unique_ptr<FrameSink> SimulationOutput::open_folder(const io::Path& name, c
   return open_sink(*staging_, {StackForm::tiff_folder, folder_ / name, {{}, frames}, description, prefix});
 }
 
+void SimulationOutput::store_projected(const SimulatedFrame& frame) {
+  const Extent extent = frame.image.extent();
+  const auto write = [&](FrameSink& sink, const std::vector<double>& values) {
+    sink.write(frame.exposure.index, from_doubles(values, extent, precision_for(frame.image.type())));
+  };
+  if (phase_) write(*phase_, weighted_sum(frame, plan_->per_micrometre().phase));
+  if (attenuation_) write(*attenuation_, weighted_sum(frame, plan_->per_micrometre().attenuation));
+  const Lengths pixel = plan_->experiment.sample_pixel_size();
+  for (int axis = 0; axis < 2 && format_.refraction; ++axis) {
+    write(*refraction_[axis], slope_along(axis, weighted_sum(frame, differential_.refraction), extent,
+                                          in(axis == 0 ? pixel.x : pixel.y, units::um)));
+  }
+  if (!visibility_) return;
+  std::vector<double> visibility = weighted_sum(frame, differential_.dark_field);
+  for (double& value : visibility) value = std::exp(-value);
+  write(*visibility_, visibility);
+}
+
 void SimulationOutput::store(const SimulatedFrame& frame) {
   const int index = frame.exposure.index;
   const Image stored = stored_type_ == PixelType::uint16 ? as_uint16(frame.image) : frame.image;
@@ -224,11 +271,7 @@ void SimulationOutput::store(const SimulatedFrame& frame) {
   }
   for (int layer = 0; layer < frame.truth.frames(); ++layer)
     truth_[layer]->write(index, frame.truth.frame(layer));
-  if (frame.exposure.kind == Exposure::Kind::projection && (phase_ || attenuation_)) {
-    const auto [phase, attenuation] = plan_->per_micrometre();
-    if (phase_) phase_->write(index, weighted_sum(frame, phase));
-    if (attenuation_) attenuation_->write(index, weighted_sum(frame, attenuation));
-  }
+  if (frame.exposure.kind == Exposure::Kind::projection) store_projected(frame);
   if (!frame.fine.empty()) fine_->write(index, frame.fine);
   if (!frame.wavefield.empty()) wavefield_->write(index, frame.wavefield);
   if (frame.exposure.kind == Exposure::Kind::projection && index == 0) {
@@ -275,14 +318,16 @@ bool is_simulation_entry(const io::Path& entry) {
   const std::string top = *entry.begin();
   if (top.starts_with("distance_") && to_integer(top.substr(9)))
     return entry == top || is_simulation_entry(entry.lexically_relative(top));
-  const Words files{"scan.nx", "experiment.yaml", "preview.png", "truth/angles.csv", "truth/shifts.csv"};
+  const Words files{"scan.nx",          "experiment.yaml",  "preview.png",
+                    "truth/angles.csv", "truth/shifts.csv", "truth/steps.csv"};
   const auto holds = [&](Series series) {
     return *io::Path(series.folder).begin() == top &&
            (entry == top || is_frame_name(entry.filename(), series.prefix));
   };
-  const std::array all{dark_series,     flat_series,     projection_series, truth_series,
-                       fine_series,     wave_series,     phase_series,      attenuation_series,
-                       slice_series[0], slice_series[1], volume_series[0],  volume_series[1]};
+  const std::array all{dark_series,          flat_series,          projection_series, truth_series,
+                       fine_series,          wave_series,          phase_series,      attenuation_series,
+                       slice_series[0],      slice_series[1],      volume_series[0],  volume_series[1],
+                       refraction_series[0], refraction_series[1], visibility_series};
   return std::ranges::count(files, entry.string()) > 0 || std::ranges::any_of(all, holds);
 }
 

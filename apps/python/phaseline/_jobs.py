@@ -49,8 +49,10 @@ class Simulation:
     summary: Summary
     #: For a stage that wobbles, how far it was moved in each projection: (frames, 2), in µm along x and y.
     shifts: NDArray[Any] | None = field(default=None, repr=False)
-    #: What a µm of each material adds to the phase and to the attenuation, for each distance.
+    #: What a µm of each material adds to the projected quantities, for each distance.
     _per_um: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    #: At the sample, along x and y, for each distance.
+    _pixel_um: NDArray[Any] = field(default_factory=lambda: np.ones((1, 2)), repr=False)
 
     @property
     def phase(self) -> NDArray[Any]:
@@ -61,6 +63,29 @@ class Simulation:
     def attenuation(self) -> NDArray[Any]:
         """Likewise its projected μ, which is -ln of the transmission in contact."""
         return self._projected("attenuation")
+
+    @property
+    def refraction_x(self) -> NDArray[Any]:
+        """How far the sample turns the rays along x, in µrad, at the energy that the optics' pattern shows."""
+        return self._refraction(0)
+
+    @property
+    def refraction_y(self) -> NDArray[Any]:
+        """Likewise along y."""
+        return self._refraction(1)
+
+    @property
+    def visibility(self) -> NDArray[Any]:
+        """The share of that pattern's visibility that the sample's microstructure leaves."""
+        return np.exp(-self._projected("dark_field"))
+
+    def _refraction(self, axis: int) -> NDArray[Any]:
+        path = self._projected("refraction")
+        if path.shape[-1 - axis] == 1:
+            return np.zeros_like(path)
+        slope: NDArray[Any] = np.gradient(path, axis=-1 - axis)
+        slope /= self._pixel_um[:, axis].reshape(-1, *[1] * (path.ndim - 1))
+        return slope
 
     def _projected(self, quantity: str) -> NDArray[Any]:
         total = np.zeros_like(self.projections)
@@ -93,9 +118,11 @@ def simulate(
     flats, darks = stacks.get("flats"), stacks.get("darks")
     wobble = np.array(details["shifts_um"])
     shifts = None if wobble.size == 0 else wobble[0] if len(wobble) == 1 else wobble
-    per_um = {quantity: np.array(details[f"{quantity}_per_um"]) for quantity in ("phase", "attenuation")}
+    projected = ("phase", "attenuation", "refraction", "dark_field")
+    per_um = {quantity: np.array(details[f"{quantity}_per_um"]) for quantity in projected}
+    pixel_um = np.array(details["pixel_um"])
     return Simulation(
-        stacks["projections"], flats, darks, truth, details["experiment"], summary, shifts, per_um
+        stacks["projections"], flats, darks, truth, details["experiment"], summary, shifts, per_um, pixel_um
     )
 
 

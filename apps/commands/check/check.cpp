@@ -1,3 +1,4 @@
+#include "apps/commands/check/pattern.hpp"
 #include "apps/commands/command.hpp"
 #include "apps/commands/simulate/simulate.hpp"
 #include "apps/commands/validate/study.hpp"
@@ -9,7 +10,7 @@
 namespace phaseline::app {
 namespace {
 
-void describe_optics(Summary& summary, const Assessment& found, Length pixel) {
+void describe_optics(Summary& summary, const Assessment& found, Length pixel, bool is_differential) {
   const auto in_pixels = [&](Length length) {
     return concat(to_text(length, 3), " (", format_number(in(length, pixel), 2), " px)");
   };
@@ -28,10 +29,12 @@ void describe_optics(Summary& summary, const Assessment& found, Length pixel) {
                                                                    : "a rim bends the rays too far");
   if (found.has_patterned_optics) failures.emplace_back("there are optics in the beam");
   if (!found.is_homogeneous) failures.emplace_back("the sample is not of one material");
-  summary.line(
-      "paganin",
-      failures.empty() ? "its assumptions hold" : "its assumptions fail: " + join(failures, ", and "),
-      "; delta/beta ", format_number(least, 4), greatest > least ? " to " + format_number(greatest, 4) : "");
+  if (!is_differential)
+    summary.line(
+        "paganin",
+        failures.empty() ? "its assumptions hold" : "its assumptions fail: " + join(failures, ", and "),
+        "; delta/beta ", format_number(least, 4),
+        greatest > least ? " to " + format_number(greatest, 4) : "");
   summary.add({{"fringe_width_m", found.fringe_width.value()},
                {"detector_blur_m", found.detector_blur.value()},
                {"source_blur_m", found.source_blur.value()},
@@ -105,6 +108,10 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
   summary.add({{"dose_gy", found.dose->gray}, {"scan_dose_gy", whole}, {"mean_dose_gy", mean}});
 }
 
+bool names_differential_method(const Field& root, const Experiment& experiment) {
+  return experiment.scan.stepping.has_value() && root;
+}
+
 /// What an experiment's regime is, what its simulation will need, and what to change.
 class Check final : public Command {
  public:
@@ -135,13 +142,15 @@ Summary Check::run(Job& job) {
   const std::vector<SimulationPlan> plans =
       root.explain([&] { return make_plans(file, available_host_bytes() / 4 * 3); });
   const SimulationPlan& farthest = farthest_of(plans);
-  Assessment found = assess(farthest.experiment, farthest.beam, farthest.sampling);
+  const bool is_differential = names_differential_method(root, farthest.experiment);
+  Assessment found = assess(farthest.experiment, farthest.beam, farthest.sampling, is_differential);
   std::ranges::copy(advice_on_scan(farthest.experiment), std::back_inserter(found.advice));
   job.warn(file.notes);
 
   Summary summary;
   describe_plan(summary, plans);
-  describe_optics(summary, found, farthest.experiment.sample_pixel_size().x);
+  describe_optics(summary, found, farthest.experiment.sample_pixel_size().x, is_differential);
+  std::ranges::copy(describe_pattern(summary, farthest), std::back_inserter(found.advice));
   describe_needs(summary, plans, farthest, found);
   describe_run_time(summary, plans, job.threads);
   for (const std::string& advice : found.advice) summary.line("advice", advice);

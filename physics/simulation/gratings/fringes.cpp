@@ -1,0 +1,138 @@
+#include "physics/simulation/gratings/fringes.hpp"
+
+#include "physics/simulation/beam.hpp"
+#include "physics/simulation/planes.hpp"
+
+namespace phaseline {
+namespace {
+
+/// δ falls as 1/E², so that is what is averaged. The weights may have either sign.
+Energy refracting_energy(const Spectrum& weights, Energy otherwise) {
+  double sum = 0;
+  for (const Line& line : weights) sum += line.photons * std::pow(in(otherwise, line.energy), 2);
+  const double mean = sum / total_photons(weights);
+  return mean > 0 ? Energy(otherwise / std::sqrt(mean)) : otherwise;
+}
+
+/// Over the spectrum, as the detector sees them.
+std::vector<std::complex<double>> summed_amplitudes(const Orders& orders, std::span<const OrderTerm> terms,
+                                                    const Spectrum& spectrum) {
+  std::vector<std::complex<double>> sums(terms.size());
+  for (const Line& line : spectrum) {
+    const std::vector<std::complex<double>> own = orders.amplitudes(terms, line.energy);
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      sums[i] += line.photons * own[i] * orders.detector_response(terms[i]);
+  }
+  return sums;
+}
+
+OrderTerm multiple_of(const Orders& orders, const OrderTerm& term, int factor) {
+  std::vector<Order> multiples = term.orders;
+  for (Order& order : multiples) order = {factor * order[0], factor * order[1]};
+  return orders.term_of(multiples);
+}
+
+/// How far a term's phase moves through the steps, or along the axis where it changes faster. Zero for one
+/// that cannot be measured.
+double advance_of(const OrderTerm& term, const Orders& orders, const ScanPlan& scan) {
+  if (scan.steps() > 1) {
+    const double along = -dot_of(term.stepping, scan.stepping->direction);
+    return std::abs(along) > 0.5 * length_of(term.stepping) ? along : 0;
+  }
+  const auto [x, y] = orders.cycles_per_pixel(term);
+  if (std::max(std::abs(x), std::abs(y)) >= 0.5) return 0;
+  return std::abs(x) >= std::abs(y) ? x : y;
+}
+
+/// The strongest, turned so that its phase advances.
+std::optional<OrderTerm> principal_term(const Orders& orders, const ScanPlan& scan,
+                                        const Spectrum& spectrum) {
+  constexpr std::size_t candidates = 32;
+  const std::span<const OrderTerm> terms =
+      std::span(orders.terms()).first(std::min(orders.terms().size(), candidates));
+  const std::vector<std::complex<double>> sums = summed_amplitudes(orders, terms, spectrum);
+  std::optional<OrderTerm> best;
+  double greatest = 1e-4 * sums[0].real();
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    const double advance = advance_of(terms[i], orders, scan);
+    // Gratings that match exactly give fringes of no frequency, which only stepping would show.
+    const bool is_level = scan.steps() == 1 && length_of(terms[i].frequency) == 0;
+    if ((advance == 0 && !is_level) || std::abs(sums[i]) <= greatest) continue;
+    greatest = std::abs(sums[i]);
+    best = multiple_of(orders, terms[i], advance < 0 ? -1 : 1);
+  }
+  return best;
+}
+
+void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensing& sensing) {
+  constexpr int harmonics = 24;
+  const Orders orders(experiment);
+  const std::optional<OrderTerm> principal = principal_term(orders, experiment.scan, spectrum);
+  if (!principal) return;
+  std::vector<OrderTerm> multiples;
+  for (int m = 0; m <= harmonics; ++m) multiples.push_back(multiple_of(orders, *principal, m));
+  const std::vector<std::complex<double>> sums = summed_amplitudes(orders, multiples, spectrum);
+  const double mean = sums[0].real();
+  const PlaneVector lever = orders.lever(*principal, 0);
+  Fringes fringes{.visibility = 2 * std::abs(sums[1]) / mean,
+                  .transmission = mean / total_photons(spectrum),
+                  .sensitivity = -2 * kernels::pi * lever,
+                  .frequency = orders.cycles_per_pixel(*principal),
+                  .curve = {1}};
+  for (int m = 1; m <= harmonics; ++m)
+    fringes.curve.push_back(2 * (sums[m] * std::polar(1.0, -m * std::arg(sums[1]))).real() / mean);
+  for (int step = 0; experiment.scan.stepping && step < experiment.scan.steps(); ++step) {
+    const Lengths position = experiment.scan.stepping->positions[step];
+    fringes.positions.push_back(-dot_of(principal->stepping, {position.x.value(), position.y.value()}));
+  }
+
+  Spectrum weights = spectrum;
+  for (Line& line : weights)
+    line.photons *=
+        (orders.amplitudes({&*principal, 1}, line.energy)[0] * orders.detector_response(*principal) / sums[1])
+            .real();
+  sensing.energy = refracting_energy(weights, sensing.energy);
+  sensing.correlation_length = wavelength_of(sensing.energy) * length_of(lever);
+  sensing.fringes = std::move(fringes);
+}
+
+}  // namespace
+
+const Body* membrane_of(const Experiment& experiment) {
+  const auto found = std::ranges::find_if(
+      experiment.optics, [](const Body& body) { return std::holds_alternative<Membrane>(body.shape); });
+  return found != experiment.optics.end() ? &*found : nullptr;
+}
+
+Sensing sensing_of(const Experiment& experiment) {
+  Spectrum spectrum = detected_spectrum(experiment.source, experiment.detector);
+  std::erase_if(spectrum, [](const Line& line) { return !(line.photons > 0); });
+  Sensing sensing{.energy = mean_energy(spectrum)};
+  const SortedOptics optics(experiment);
+  Length period = 2.0 * experiment.sample_pixel_size().x;
+  Length z = optics.gratings.size() == 1 ? optics.gratings[0].z : Length{};
+  if (const Body* body = membrane_of(experiment)) {
+    const auto& membrane = std::get<Membrane>(body->shape);
+    const Material& grains = experiment.materials[body->material].material;
+    z = Experiment::plane_of(*body);
+    period = 2.0 * membrane.grain_size / Geometry{z, experiment.source.cone_distance()}.magnification();
+    // To first order, the contrast of speckle is the grains' focusing and their absorption over that period.
+    const Length path = experiment.geometry().effective_distance() - scaled_depth(experiment, z);
+    Spectrum weights = spectrum;
+    for (Line& line : weights) {
+      const OpticalConstants constants = grains.at(line.energy);
+      line.photons *= Absorber{grains, membrane.mean_thickness()}.transmission(line.energy) *
+                      (std::pow(2 * kernels::pi / period.value(), 2) * path.value() * constants.delta +
+                       attenuation_coefficient(constants.beta, line.energy).value());
+    }
+    sensing.energy = refracting_energy(weights, sensing.energy);
+  }
+  sensing.mask_distance = std::max(z, Length{});
+  const Length lever =
+      experiment.geometry().effective_distance() - scaled_depth(experiment, sensing.mask_distance);
+  sensing.correlation_length = wavelength_of(sensing.energy) * in(lever, period);
+  if (!optics.gratings.empty()) sense_fringes(experiment, spectrum, sensing);
+  return sensing;
+}
+
+}  // namespace phaseline

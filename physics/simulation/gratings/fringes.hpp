@@ -1,0 +1,39 @@
+// What the pattern that an experiment's optics make tells of the sample.
+#pragma once
+
+#include "physics/simulation/gratings/orders.hpp"
+
+namespace phaseline {
+
+/// The first harmonic of a stepping curve; or, with no stepping, of the fringes on the detector.
+struct Fringes {
+  double visibility = 0;
+  /// The share of the detector's signal that the gratings and windows leave.
+  double transmission = 1;
+  /// Their phase for each radian of refraction, along x and y.
+  PlaneVector sensitivity = {};
+  /// In cycles a pixel.
+  PlaneVector frequency = {};
+  /// A stepping curve is Σ curve[m] cos m(2π position + phase), with the positions in its own periods.
+  std::vector<double> positions = {};
+  std::vector<double> curve = {};
+};
+
+struct Sensing {
+  /// Whose δ is the mean that the pattern shows, in which each energy counts by its contrast.
+  Energy energy;
+  /// Between the rays whose coherence the pattern tests. For speckle that is of a period of two grains, and
+  /// with no pattern of two pixels.
+  Length correlation_length;
+  /// Of the one plane that makes the pattern, if it lies behind the sample.
+  Length mask_distance = {};
+  /// Absent without gratings, or if they leave none.
+  std::optional<Fringes> fringes = {};
+};
+
+Sensing sensing_of(const Experiment& experiment);
+
+/// The first of the optics that is one; or null.
+const Body* membrane_of(const Experiment& experiment);
+
+}  // namespace phaseline
