@@ -47,7 +47,7 @@ References open_references(const Field& field, std::size_t distance, std::size_t
   return found;
 }
 
-std::vector<double> given_angles(const Field& field, int frames) {
+std::vector<double> given_angles(const Field& field, int frames, int steps) {
   if (!field) return {};
   std::vector<double> angles;
   if (field.is_list()) {
@@ -57,9 +57,13 @@ std::vector<double> given_angles(const Field& field, int frames) {
     angles = field.explain([&] { return io::read_list(*file); });
   } else if (is_quantity(field)) {
     const double range = in(field.quantity<Angle>(), units::deg);
-    for (int i = 0; i < frames; ++i) angles.push_back(range * i / frames);
+    const int views = frames / steps;
+    for (int i = 0; i < views; ++i) angles.push_back(range * i / views);
   } else {
     return {};
+  }
+  if (steps > 1 && std::ssize(angles) * steps == frames) {
+    for (const double angle : std::exchange(angles, {})) angles.insert(angles.end(), steps, angle);
   }
   if (std::ssize(angles) != frames)
     field.fail("there are ", angles.size(), " angles for ", counted(frames, "projection"));

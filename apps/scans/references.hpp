@@ -23,6 +23,7 @@ References open_references(const Field& field, std::size_t distance, std::size_t
                            const io::Opening& opening);
 
 /// From a list, a file or a range; empty for the path of a dataset, which the input reads.
-std::vector<double> given_angles(const Field& field, int frames);
+/// With several `steps`, there may be one for each series of them, and a range is divided among the series.
+std::vector<double> given_angles(const Field& field, int frames, int steps = 1);
 
 }  // namespace phaseline::app

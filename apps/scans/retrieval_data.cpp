@@ -7,6 +7,7 @@
 #include "apps/settings/types.hpp"
 #include "physics/correction/levels.hpp"
 #include "physics/retrieval/background.hpp"
+#include "physics/retrieval/differential/reference.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -82,7 +83,7 @@ void add_references(RetrievalData& data, Input& input, const GivenReferences& gi
 void settle_angles(RetrievalData& data, const Field& field, const io::Recording& recording,
                    const ExperimentOutline& outline) {
   const int frames = recording.scan.projections->frames();
-  data.angles_deg = given_angles(field, frames);
+  data.angles_deg = given_angles(field, frames, data.group());
   if (const auto file = angle_file_in(field)) {
     io::Recording listed;
     io::take_angles(listed, data.angles_deg, *file);
@@ -113,6 +114,9 @@ void keep_frames(RetrievalData& data, const std::vector<int>& indices) {
 void select(RetrievalData& data, const Field& field) {
   const int frames = data.scans[0].projections->frames();
   const Rows chosen = read_selection(field, frames, "frame");
+  const int group = data.group();
+  if (group > 1 && (chosen.step != 1 || chosen.first % group != 0 || chosen.count % group != 0))
+    field.fail("must select whole series of ", group, " steps, such as 0:", group);
   data.first_frame = chosen.first;
   data.frame_step = chosen.step;
   std::vector<int> indices;
@@ -221,6 +225,11 @@ std::vector<int> RetrievalData::leave_out(const std::set<int>& numbers) {
   }
   if (gone.empty()) return kept;
   require(!kept.empty(), "every frame is skipped");
+  for (std::size_t i = 0; i < gone.size(); ++i) {
+    require(gone.size() % group() == 0 && gone[i] % group() == static_cast<int>(i % group()) &&
+                gone[i] / group() == gone[i - i % group()] / group(),
+            "frames can only be skipped in whole series of ", group(), " steps");
+  }
   for (Scan& scan : scans) {
     require(scan.projections->frames() == scans[0].projections->frames(),
             "all distances need the same number of frames");
@@ -237,12 +246,18 @@ std::vector<SharedSource> RetrievalData::projections() const {
   return each;
 }
 
+int RetrievalData::group() const {
+  return definition_of(settings.retrieval.method).group(settings.retrieval);
+}
+
+std::vector<double> RetrievalData::angles_of_results() const { return mean_of_groups(angles_deg, group()); }
+
 Region RetrievalData::window() const {
   return settings.retrieval.region.value_or(Region{{}, scans[0].projections->format().extent});
 }
 
 void RetrievalData::orient(Tomography& tomography) const {
-  tomography.angles_deg = angles_deg;
+  tomography.angles_deg = angles_of_results();
   tomography.flipped_left_right = orientation.flipped_left_right;
   tomography.flipped_up_down = orientation.flipped_up_down;
   if (const auto offset = orientation.axis_offset_px)
@@ -336,12 +351,16 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
     append(data.changes, reviewed.changes);
     append(data.warnings, reviewed.warnings);
   }
-  const auto is_grating = [](const Field& optic) { return optic["shape"].is("grating"); };
+  settle_pattern(data.settings.retrieval, data.scans[0]);
+  const auto is_grating = [](const Field& optic) {
+    return optic["shape"].is("grating") || optic["shape"].is("mask") || optic["shape"].is("membrane");
+  };
   if (definition_of(data.settings.retrieval.method).retrieves_phase &&
       std::ranges::any_of(experiment["optics"].items(), is_grating))
     data.warnings.emplace_back(
         "this experiment has a grating in the beam, whose contrast the method takes for the sample's own, so "
-        "the values are wrong wherever the sample refracts");
+        "the values are wrong wherever the sample refracts; stepping, speckle, edge-illumination and "
+        "single-grid use it");
   const io::Recording& first = inputs[0].recording;
   data.layout = first.layout;
   data.quantity = first.quantity;

@@ -68,6 +68,9 @@ struct RetrievalData {
   /// Drops the frames with these numbers in the input, and returns the numbers of the rest.
   std::vector<int> leave_out(const std::set<int>& numbers);
   [[nodiscard]] std::vector<SharedSource> projections() const;
+  /// The frames that make one result, and the mean of their angles.
+  [[nodiscard]] int group() const;
+  [[nodiscard]] std::vector<double> angles_of_results() const;
   /// The part of each frame that is kept.
   [[nodiscard]] Region window() const;
   /// Gives it the angles, the flips and the expected axis of these frames.

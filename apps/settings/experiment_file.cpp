@@ -1,5 +1,6 @@
 #include "apps/settings/experiment_file.hpp"
 
+#include "apps/settings/pattern_settings.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tomography_settings.hpp"
 #include "apps/settings/types.hpp"
@@ -66,7 +67,8 @@ class ScanSection {
       scan_.flats = scan_.projections;  // Each has the optics where its projection has them.
       section["flats"].set(concat(scan_.flats));
     }
-    if (scan_.stepping && std::cmp_greater(kernels::wide(scan_.projections + scan_.flats, scan_.steps()), io::most_frames))
+    if (scan_.stepping &&
+        std::cmp_greater(kernels::wide(scan_.projections + scan_.flats, scan_.steps()), io::most_frames))
       section["stepping"].fail("makes more than ", io::most_frames, " frames");
     scan_.projections *= scan_.steps();
     scan_.flats *= scan_.steps();
@@ -270,6 +272,7 @@ ExperimentOutline read_outline(const Field& root) {
   if (settings.detector.extent.area() > 0) defaults.frame = settings.detector.extent;
   defaults.psf_fwhm = settings.detector.psf_fwhm;
   defaults.sample_materials = material_names(root["sample"]);
+  outline_pattern(root, defaults);
   Experiment beamline;
   if (root["scan"]["stepping"]) beamline.optics = body_section(beamline.materials).read(root["optics"]);
   outline.angles_deg = angles_of(

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "apps/settings/pattern_settings.hpp"
 #include "apps/settings/retrieval_table.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
@@ -35,12 +36,15 @@ class RetrievalReader : GivenRetrieval {
     spectrum = defaults_->spectrum;
     retrieval.pixel_size = defaults_->pixel_size.value_or(Lengths{units::um, units::um});
     if (defaults_->inputs.size() > 1) retrieval.method = Method::ctf;
+    retrieval.method = defaults_->method.value_or(retrieval.method);
     read_rows();
+    if (is_differential(retrieval.method)) take_pattern();
 
     settle_needs();
     settle_beam();
     fresnel_numbers.empty() ? settle_geometry() : settle_fresnel_numbers();
     settle_constants();
+    if (is_differential(retrieval.method)) settle_differential();
     if (definition_of(retrieval.method).takes_host) settle_host();
     if (definition_of(retrieval.method).expects_blur) settle_blur();
     if (definition_of(retrieval.method).is_holographic) settle_holography();
@@ -128,6 +132,13 @@ class RetrievalReader : GivenRetrieval {
     }
     if (definition_of(retrieval.method).retrieves_phase) return;
     if (!retrieval.padded_size) retrieval.padding = Border::periodic;
+    if (is_differential(retrieval.method)) {
+      needs_material_ = !retrieval.quantity || retrieval.quantity == Quantity::thickness ||
+                        retrieval.quantity == Quantity::all;
+      dispensable_.insert({Fact::distance, Fact::pixel_size, Fact::material});
+      if (!material) dispensable_.insert(Fact::energy);
+      return;
+    }
     if (!retrieval.quantity && !material && !retrieval.beta && !delta && !defaults_->is_swept)
       retrieval.quantity = Quantity::transmission;
     dispensable_.insert({Fact::distance, Fact::pixel_size});
@@ -136,6 +147,47 @@ class RetrievalReader : GivenRetrieval {
     if (!needs_material_ || (retrieval.beta && retrieval.quantity != Quantity::phase))
       dispensable_.insert(Fact::material);
     if (!needs_material_ && !material) dispensable_.insert(Fact::energy);
+  }
+
+  void take_pattern() {
+    settings_.allow_one_of({"positions", "periods"});
+    settings_.allow_one_of({"sensitivity", "period"});
+    forbid({"fresnel_number"}, "a method that works by propagation");
+    review.flats_are_stepped = true;
+    if (!defaults_->pattern.valid()) return;
+    const auto& [pattern, energy] = defaults_->pattern.get();
+    take_pattern_defaults(pattern, settings_, retrieval);
+    if (energy && !settings_["spectrum"]) spectrum = {{*energy}};
+  }
+
+  /// Such a method gives what it can, and asks for the rest only if its quantity needs that.
+  void settle_differential() {
+    Pattern& pattern = retrieval.pattern;
+    retrieval.hardening.clear();
+    const bool has_curve = retrieval.method == Method::stepping || pattern.period;
+    std::optional<std::array<const char*, 2>> lacking;
+    if (!result_.knows(Fact::pixel_size) && !has_curve) lacking = {"pixel size", "--pixel-size 6.5um"};
+    if (!pattern.period && has_curve) lacking = {"analyser's period", "--period 2um, or --sensitivity"};
+    if (!result_.knows(Fact::distance)) lacking = {"distance", "--distance 50cm"};
+    if (pattern.sensitivity) lacking.reset();
+    pattern.knows_refraction = !lacking;
+    if (!lacking && !result_.knows(Fact::pixel_size)) lacking = {"pixel size", "--pixel-size 6.5um"};
+    if (!lacking && result_.unused_source_distance) lacking = {"distance", "--distance 50cm"};
+    if (!lacking && !result_.knows(Fact::energy)) lacking = {"energy", "--energy 20keV or --spectrum FILE"};
+    pattern.knows_phase = !lacking;
+    if (!lacking && !retrieval.knows_thickness()) lacking = {"material", "--material PMMA, or --delta"};
+
+    const Quantity sideways = pattern.senses_y ? Quantity::refraction_y : Quantity::refraction_x;
+    if (!retrieval.quantity && !lacking) retrieval.quantity = Quantity::thickness;
+    if (!retrieval.quantity)
+      retrieval.quantity = pattern.knows_refraction || retrieval.method == Method::speckle
+                               ? sideways
+                               : Quantity::differential_phase;
+    const Quantity quantity = *retrieval.quantity;
+    const bool is_refraction = quantity == Quantity::refraction_x || quantity == Quantity::refraction_y;
+    if ((is_refraction && !pattern.knows_refraction) ||
+        (quantity == Quantity::phase && !pattern.knows_phase) || (quantity == Quantity::thickness && lacking))
+      missing(lacking->front(), lacking->back());
   }
 
   void settle_beam() {
@@ -225,7 +277,8 @@ class RetrievalReader : GivenRetrieval {
     if (needs_material_ && !material && !delta && !retrieval.beta && known.size() == 1)
       material.emplace(settings_["material"]).set(known[0]);
     if (!material) forbid({"density"}, "a material");
-    if (!ratio && !material && !retrieval.beta && retrieval.frees_absorption())
+    const bool needs_no_beta = retrieval.frees_absorption() || (delta && is_differential(retrieval.method));
+    if (!ratio && !material && !retrieval.beta && needs_no_beta)
       ratio = std::numeric_limits<double>::infinity();
     if (ratio && std::isinf(*ratio)) return settle_pure_phase();
     if (material) {

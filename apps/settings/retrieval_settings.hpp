@@ -1,6 +1,7 @@
 // The settings of a retrieval: the same as flags, as keywords and as keys of an experiment's `retrieval`.
 #pragma once
 
+#include <future>
 #include <set>
 
 #include "apps/settings/options.hpp"
@@ -12,6 +13,13 @@ namespace phaseline::app {
 
 /// What a command may leave unknown.
 enum class Fact { energy, distance, pixel_size, material };
+
+/// What an experiment's optics tell a differential method.
+struct PatternDefaults {
+  Pattern pattern;
+  /// Whose δ the pattern shows; unknown without a source.
+  std::optional<Energy> energy = {};
+};
 
 /// What holds where no setting says otherwise: an experiment's beam and detector, or else a file's metadata.
 struct RetrievalDefaults {
@@ -35,6 +43,10 @@ struct RetrievalDefaults {
   std::set<Fact> dispensable;
   /// A document may keep the settings of a method that is not in use. In a sweep, so may the arguments.
   bool is_swept = false;
+  /// That which the experiment's optics are made for, if it is a differential one.
+  std::optional<Method> method;
+  /// Worked out when it is first asked for. Not valid without optics.
+  std::shared_future<PatternDefaults> pattern;
 };
 
 struct RetrievalSettings {

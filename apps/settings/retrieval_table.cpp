@@ -1,5 +1,6 @@
 #include "apps/settings/retrieval_table.hpp"
 
+#include "apps/settings/pattern_settings.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
 #include "apps/settings/tomography_settings.hpp"
@@ -10,31 +11,11 @@
 namespace phaseline::app {
 namespace {
 
-Image read_grey_frame(const Field& field) {
-  const Path path = field.path();
-  const io::GreyFrame grey = field.explain([&] { return io::read_grey_frame(path.string()); });
-  field.reading().files.push_back(grey.file);
-  std::ranges::copy(grey.linked_files, std::back_inserter(field.reading().files));
-  return grey.frame;
-}
-
 Type<Method> method_type() {
   std::vector<Choice<Method>> choices;
   for (const Method method : all_methods()) choices.push_back({name_of(method), method});
   choices.push_back({"generalised-paganin", Method::generalized_paganin});
   return one_of(choices);
-}
-
-/// `rows`, for the methods that `takes`.
-Options for_methods(const Retrieval& retrieval, const std::function<bool(const RetrievalMethod&)>& takes,
-                    Options rows) {
-  Words names;
-  for (const Method method : all_methods()) {
-    if (takes(definition_of(method))) names.push_back(name_of(method));
-  }
-  for (Option& row : rows) row.help = concat(alternatives(names), ": ", row.help);
-  return only_if([&retrieval, takes] { return takes(definition_of(retrieval.method)); },
-                 "the method " + alternatives(names), std::move(rows));
 }
 
 Words and_spectrum_layout(const char* key) {
@@ -308,11 +289,30 @@ Options scan_options() {
 
 }  // namespace
 
+Image read_grey_frame(const Field& field) {
+  const Path path = field.path();
+  const io::GreyFrame grey = field.explain([&] { return io::read_grey_frame(path.string()); });
+  field.reading().files.push_back(grey.file);
+  std::ranges::copy(grey.linked_files, std::back_inserter(field.reading().files));
+  return grey.frame;
+}
+
+Options for_methods(const Retrieval& retrieval, const std::function<bool(const RetrievalMethod&)>& takes,
+                    Options rows) {
+  Words names;
+  for (const Method method : all_methods()) {
+    if (takes(definition_of(method))) names.push_back(name_of(method));
+  }
+  for (Option& row : rows) row.help = concat(alternatives(names), ": ", row.help);
+  return only_if([&retrieval, takes] { return takes(definition_of(retrieval.method)); },
+                 "the method " + alternatives(names), std::move(rows));
+}
+
 Options retrieval_options(GivenRetrieval& given) {
   Retrieval& retrieval = given.retrieval;
   const Option method("method", retrieval.method, method_type(), "How to retrieve", stated);
   const Option output("quantity", retrieval.quantity, one_named<Quantity>(all_quantities),
-                      "What to give; by default thickness in um, and phase is in rad");
+                      "What to give; by default thickness in um, with phases in rad and refraction in urad");
   const Option window("region", retrieval.region, region(), "The part of each frame to keep");
   return grouped("Method", Options{method} + unrecorded({output})) +
          grouped("Beam and geometry", geometry_options(given)) +
@@ -323,6 +323,7 @@ Options retrieval_options(GivenRetrieval& given) {
          grouped("Method", method_options(retrieval)) +
          grouped("Method",
                  for_methods(retrieval, &RetrievalMethod::is_holographic, holography_options(retrieval))) +
+         grouped("Gratings, masks and speckle", pattern_options(retrieval)) +
          grouped("Beam and geometry", blur_options(retrieval)) + grouped("Method", unsharp_options(given)) +
          grouped("Corrections", correction_options(retrieval.corrections)) +
          grouped("Corrections", unrecorded(review_options(given.review))) +

@@ -9,8 +9,10 @@ namespace phaseline::app {
 namespace {
 
 Type<SliceQuantity> slice_quantities() {
-  return one_of<SliceQuantity>(
-      {{"mu", SliceQuantity::mu}, {"delta", SliceQuantity::delta}, {"fraction", SliceQuantity::fraction}});
+  return one_of<SliceQuantity>({{"mu", SliceQuantity::mu},
+                                {"delta", SliceQuantity::delta},
+                                {"fraction", SliceQuantity::fraction},
+                                {"scattering", SliceQuantity::scattering}});
 }
 
 /// A list, or a text with a colon or a comma between them.
@@ -123,7 +125,8 @@ Options slice_rows(TomographySettings& settings, int height) {
          only_if([&settings] { return settings.storage.type != PixelType::float32; },
                  "a dtype of uint16 or uint8", {value_range}) +
          unrecorded({{"quantity", tomography.quantity, slice_quantities(),
-                      "Attenuation in 1/cm, the refractive decrement, or the share of the material"},
+                      "Attenuation in 1/cm, the refractive decrement, the share of the material, or dark "
+                      "field in 1/cm"},
                      {"memory", settings.memory_gb, number({1e-6, 1e6}),
                       "Gigabytes for a slab; by default a share of what is free"}});
 }
@@ -233,7 +236,7 @@ std::string slice_name_of(SliceQuantity quantity) {
 }
 
 std::string slice_unit_of(SliceQuantity quantity) {
-  if (quantity == SliceQuantity::mu) return "1/cm";
+  if (quantity == SliceQuantity::mu || quantity == SliceQuantity::scattering) return "1/cm";
   return quantity == SliceQuantity::mu_per_pixel ? "1/px" : "";
 }
 

@@ -15,13 +15,15 @@ ScanGeometry geometry_of(const Experiment& experiment) {
   const Detector& detector = experiment.detector;
   ScanGeometry geometry =
       geometry_of({.geometries = {experiment.geometry()}, .pixel_size = detector.pixel_size},
-                  {.angles_deg = angles_of(experiment), .tilt = experiment.scan.tilt}, detector.extent);
+                  {.angles_deg = mean_of_groups(angles_of(experiment), experiment.scan.steps()),
+                   .tilt = experiment.scan.tilt},
+                  detector.extent);
   geometry.axis = geometry.beam_column + in(experiment.scan.axis_x, experiment.sample_pixel_size().x);
   return geometry;
 }
 
 std::vector<std::string> advice_on_scan(const Experiment& experiment) {
-  if (!experiment.scan.turns() || experiment.scan.projections < 2) return {};
+  if (!experiment.scan.turns() || experiment.scan.views() < 2) return {};
   const ScanGeometry geometry = geometry_of(experiment);
   std::vector<std::string> advice = advice_on(geometry);
   // A half acquisition crosses the side near the axis by design, and laminography is for plates.

@@ -63,6 +63,10 @@ const Image& SimulatedScan::radiograph(int input) {
 const Image& SimulatedScan::retrieved(const Retrieval& retrieval, Observer* observer) {
   const Image& first = radiograph(0);
   if (result_.empty()) result_ = backend_->allocate(first.extent(), first.type(), 1);
+  if (is_differential(retrieval.method)) {
+    const RetrievalPlan plan(*backend_, retrieval, scans_);
+    return run(plan, {upload(*backend_, scans_[0].projections->in_memory(0, plan.group))}, observer);
+  }
   // The flat fields come from the scans, below.
   Retrieval flatless = retrieval;
   flatless.corrections.flat_components = 0;
@@ -73,8 +77,13 @@ const Image& SimulatedScan::retrieved(const Retrieval& retrieval, Observer* obse
     corrected_with_ = retrieval.host ? std::nullopt : std::optional(retrieval.corrections);
   }
   plan.flat_fields = flat_fields_;
+  return run(plan, radiographs_, observer);
+}
+
+const Image& SimulatedScan::run(const RetrievalPlan& plan, const std::vector<Image>& frames,
+                                Observer* observer) {
   Retriever retriever(*backend_, plan, 1, observer);
-  retriever.run(radiographs_, 0, result_);
+  retriever.run(frames, 0, result_);
   tally_ = retriever.tally();
   reports_ = retriever.take_reports();
   return result_;

@@ -40,6 +40,8 @@ class SimulatedScan {
   [[nodiscard]] const std::vector<FrameReport>& reports() const { return reports_; }
 
  private:
+  const Image& run(const RetrievalPlan& plan, const std::vector<Image>& frames, Observer* observer);
+
   Backend* backend_;
   std::vector<Scan> scans_;
   std::vector<Image> radiographs_;

@@ -30,7 +30,8 @@ Corrector::Corrector(Backend& queue, CorrectorSpec spec) : queue_(&queue), spec_
   if (std::ranges::any_of(spec_.flat_fields, &FlatField::varies))
     blended_calibration_ = queue.allocate(spec_.frame, complex_type(spec_.precision), 1);
   if (spec_.corrections.zinger_threshold) with_zingers_ = allocate(1);
-  if (const auto area = spec_.corrections.empty_beam) add_mean_over(*area, Border::edge);
+  if (const auto area = spec_.corrections.empty_beam; area && !spec_.needs.levels_itself)
+    add_mean_over(*area, Border::edge);
   if (const auto padding = spec_.needs.unit_mean)
     add_mean_over({{-padding->origin.x, -padding->origin.y}, padding->grid}, padding->border);
   if (std::ranges::any_of(spec_.flat_fields, &FlatField::components)) {

@@ -17,6 +17,8 @@ struct CorrectionNeeds {
   GainTable alignment = {};
   /// True if it can read several inputs where they lie, which saves gathering them.
   bool takes_inputs_apart = false;
+  /// True if it heeds Corrections::empty_beam itself.
+  bool levels_itself = false;
 };
 
 struct CorrectorSpec {

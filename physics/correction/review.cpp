@@ -164,8 +164,9 @@ class Reviewer {
       std::ranges::sort(levels);
       const double beam = levels[levels.size() * 3 / 4];
       for (Exposures* series : all) {
-        const std::vector<int> kept =
-            keep(*series->frames, series->coarse, odd_flats(series->coarse, beam), "flat");
+        const std::vector<bool> is_odd = options_.flats_are_stepped ? std::vector<bool>(series->coarse.size())
+                                                                    : odd_flats(series->coarse, beam);
+        const std::vector<int> kept = keep(*series->frames, series->coarse, is_odd, "flat");
         *series = {kept.empty() ? nullptr : some_of(series->frames, kept), some_of(series->darks, kept),
                    some_of(series->flux, kept), some_of(series->coarse, kept)};
       }
@@ -189,7 +190,7 @@ class Reviewer {
            ": pixels of the flat are saturated, so the transmission is wrong there");
     const auto& [low, dimmest] = *by_level.begin();
     const auto& [high, brightest] = *by_level.rbegin();
-    if (options_.screen && beam > 0 && high - low > beam / 4) {
+    if (options_.screen && !options_.flats_are_stepped && beam > 0 && high - low > beam / 4) {
       warn(concat("the flats disagree by over a quarter, and all are used: ", dimmest, " has the level ",
                   format_number(low, 4), ", and ", brightest, " has ", format_number(high, 4),
                   "; did the beam change, or was the sample in it?"));

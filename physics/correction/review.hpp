@@ -12,6 +12,8 @@ struct ReviewOptions {
   bool normalize = true;
   /// Leave out a flat or dark that disagrees with its fellows.
   bool screen = true;
+  /// True if the flats are meant to differ, as the steps of a pattern do.
+  bool flats_are_stepped = false;
 };
 
 struct ReviewedScan {

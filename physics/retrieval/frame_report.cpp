@@ -3,6 +3,38 @@
 #include "core/text.hpp"
 
 namespace phaseline {
+namespace {
+
+void advise_on_patterns(const std::vector<FrameReport>& reports, std::vector<std::string>& advice) {
+  std::int64_t ambiguous = 0;
+  std::int64_t covered = 0;
+  std::int64_t lost = 0;
+  for (const FrameReport& report : reports) {
+    if (!report.pattern) continue;
+    ambiguous += report.pattern->ambiguous;
+    covered += report.pattern->covers_anchor ? 1 : 0;
+    lost += report.pattern->is_lost ? 1 : 0;
+  }
+  if (lost > 0) {
+    advice.push_back(
+        concat("little of the reference's pattern is found in ", counted(lost, "result"),
+               ", so the refraction is unreliable: unless the sample scatters that strongly, check that "
+               "both stacks have the same positions in the same order"));
+  }
+  if (ambiguous > 0) {
+    advice.push_back(concat(
+        "at ", counted(ambiguous, "pixel"),
+        " the differential phase jumps or its fringes are faint, so it may be wrapped there, and what is "
+        "integrated across them is too small; a lower sensitivity or a bath around the sample helps"));
+  }
+  if (covered > 0) {
+    advice.push_back(concat(
+        "the sample reaches the border in ", counted(covered, "result"),
+        ", where the integration takes the beam for empty; if one end is clear, name it as the anchor"));
+  }
+}
+
+}  // namespace
 
 bool FitReport::explains_holograms() const {
   return !contrast || misfit <= std::max(2 * noise, 0.15 * *contrast);
@@ -44,6 +76,7 @@ std::vector<std::string> advice_on(const std::vector<FrameReport>& reports) {
     advice.push_back(concat("no empty beam could be told from the object in ", counted(frames, "frame"),
                             ", so the zero of the phase and its slowest variations are uncertain there"));
   }
+  advise_on_patterns(reports, advice);
   return advice;
 }
 

@@ -24,6 +24,25 @@ struct FitReport {
   [[nodiscard]] bool explains_holograms() const;
 };
 
+/// Of each step of a stack: how far its phase is off, in radians, and its flux. Their means are 0 and 1.
+struct StepErrors {
+  std::vector<double> phases;
+  std::vector<double> flux;
+};
+
+struct PatternReport {
+  /// Absent if they were not fitted.
+  std::optional<StepErrors> steps = {};
+  std::optional<StepErrors> reference_steps = {};
+  /// Pixels whose differential phase was taken beyond ±π, and those where that cannot be told.
+  std::int64_t unwrapped = 0;
+  std::int64_t ambiguous = 0;
+  /// The sample lies where the integration takes the beam for empty.
+  bool covers_anchor = false;
+  /// Over most of the frame, little of the reference's pattern is found.
+  bool is_lost = false;
+};
+
 struct FrameReport {
   int frame = 0;
   /// How far each input lay from the most magnified; empty unless they were aligned.
@@ -33,6 +52,7 @@ struct FrameReport {
   std::optional<double> missed_share = {};
   /// No empty beam could be told from the object, so the zero of its phase is not known.
   bool lacks_background = false;
+  std::optional<PatternReport> pattern = {};
 };
 
 /// What to tell the user of results that are not to be trusted.

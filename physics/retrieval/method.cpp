@@ -34,6 +34,22 @@ std::string names_of(const std::vector<NamedOutput>& outputs) {
   return join(names, ", ");
 }
 
+std::vector<double> mean_of_groups(const std::vector<double>& values, int group) {
+  std::vector<double> means(values.size() / group);
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    // From the first, so that equal values keep their last digit.
+    const double first = values[i * group];
+    means[i] = first;
+    for (int k = 1; k < group; ++k) means[i] += (values[i * group + k] - first) / group;
+  }
+  return means;
+}
+
+void require_one_output(const Retrieval& retrieval, std::string_view use) {
+  if (!is_differential(retrieval.method)) return require_one_for_one(retrieval, use);
+  require(retrieval.quantity != Quantity::all, use, " takes one quantity, and not all");
+}
+
 void require_one_for_one(const Retrieval& retrieval, std::string_view use) {
   const RetrievalMethod& method = definition_of(retrieval.method);
   const std::vector<NamedOutput> outputs = method.outputs(retrieval);
@@ -54,14 +70,10 @@ double attenuation_per_radian(const Retrieval& retrieval) {
 
 double output_scale(const Retrieval& retrieval) {
   const OpticalConstants constants = contrast_constants(retrieval);
-  switch (retrieval.output_quantity()) {
-    case Quantity::thickness:
-      return 1 / (attenuation_coefficient(constants.beta, retrieval.energy) * units::um);
-    case Quantity::phase: return -constants.delta / constants.beta / 2;
-    case Quantity::transmission:
-    case Quantity::attenuation: break;
-  }
-  return 1;
+  const Quantity quantity = retrieval.output_quantity();
+  if (quantity == Quantity::thickness)
+    return 1 / (attenuation_coefficient(constants.beta, retrieval.energy) * units::um);
+  return quantity == Quantity::phase ? -constants.delta / constants.beta / 2 : 1;
 }
 
 Extent padded_size(const Retrieval& retrieval, Extent frame) {

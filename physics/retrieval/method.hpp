@@ -62,8 +62,14 @@ std::vector<NamedOutput> quantity_output(const Retrieval& retrieval);
 
 /// Their names, as in "phase, residual".
 std::string names_of(const std::vector<NamedOutput>& outputs);
+/// Of each `group` values in a row.
+std::vector<double> mean_of_groups(const std::vector<double>& values, int group);
+/// For a `use` that needs one image from each group. Throws InputError if the method gives several.
+void require_one_output(const Retrieval& retrieval, std::string_view use);
 /// For a `use` that needs one image from each frame. Throws InputError if the method works otherwise.
 void require_one_for_one(const Retrieval& retrieval, std::string_view use);
+
+struct DifferentialMethod;
 
 struct RetrievalMethod {
   using Advice = std::vector<std::string>;
@@ -102,10 +108,13 @@ struct RetrievalMethod {
   bool retrieves_phase = true;
   /// A pixel of its result owes nothing to rows beyond its reach, so a region needs only those.
   bool is_local = false;
+  /// Set if it compares a pattern with that of the flats.
+  const DifferentialMethod* differential = nullptr;
 };
 
 const RetrievalMethod& definition_of(Method method);
 std::vector<Method> all_methods();
+inline bool is_differential(Method method) { return definition_of(method).differential != nullptr; }
 
 /// The material's own constants, or their excess over the host's. With no β, that is 1.
 OpticalConstants contrast_constants(const Retrieval& retrieval);

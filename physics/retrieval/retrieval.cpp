@@ -37,6 +37,9 @@ void validate_geometry(const Retrieval& retrieval) {
 
 void validate_material(const Retrieval& retrieval) {
   const Quantity quantity = retrieval.output_quantity();
+  if (is_differential(retrieval.method)) return;
+  require(quantity <= Quantity::phase, "the method ", name_of(retrieval.method), " has no quantity ",
+          name_of(quantity), "; stepping, speckle, edge-illumination and single-grid do");
   if (retrieval.is_pure_phase() && retrieval.delta_beta > 0) {
     require(definition_of(retrieval.method).is_holographic, "the method ", name_of(retrieval.method),
             " needs a finite delta/beta; for a pure phase object, use ctf or nonlinear");
@@ -127,13 +130,21 @@ const std::string& name_of(Quantity quantity) {
   static const std::map<Quantity, std::string> names{{Quantity::thickness, "thickness"},
                                                      {Quantity::transmission, "transmission"},
                                                      {Quantity::attenuation, "attenuation"},
-                                                     {Quantity::phase, "phase"}};
+                                                     {Quantity::phase, "phase"},
+                                                     {Quantity::differential_phase, "differential-phase"},
+                                                     {Quantity::refraction_x, "refraction-x"},
+                                                     {Quantity::refraction_y, "refraction-y"},
+                                                     {Quantity::visibility, "visibility"},
+                                                     {Quantity::dark_field, "dark-field"},
+                                                     {Quantity::intensity, "intensity"},
+                                                     {Quantity::all, "all"}};
   return names.at(quantity);
 }
 
 std::string unit_of(Quantity quantity) {
   if (quantity == Quantity::thickness) return "um";
-  return quantity == Quantity::phase ? "rad" : "";
+  if (quantity == Quantity::refraction_x || quantity == Quantity::refraction_y) return "urad";
+  return quantity == Quantity::phase || quantity == Quantity::differential_phase ? "rad" : "";
 }
 
 bool Retrieval::models_blur() const { return definition_of(method).models_blur; }
@@ -166,7 +177,8 @@ void validate(const Retrieval& retrieval, Extent frame) {
   method.check(retrieval, frame);
   // An attenuation is at most 14.
   const double largest = retrieval.precision == Precision::float32 ? 1e37 : 1e306;
-  require(std::abs(output_scale(retrieval)) < largest, "the ", name_of(retrieval.output_quantity()),
+  require(method.differential != nullptr || std::abs(output_scale(retrieval)) < largest, "the ",
+          name_of(retrieval.output_quantity()),
           " would not be finite: delta or beta is beyond the range of the arithmetic");
   if (retrieval.unsharp && !method.takes_unsharp_mask)
     throw InputError("the method ", method.name, " takes no unsharp mask");

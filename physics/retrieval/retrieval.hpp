@@ -5,11 +5,23 @@
 #include "physics/correction/corrections.hpp"
 #include "physics/correction/shift.hpp"
 #include "physics/optics/geometry.hpp"
+#include "physics/retrieval/differential/pattern.hpp"
 #include "physics/sources/spectrum.hpp"
 
 namespace phaseline {
 
-enum class Method { paganin, generalized_paganin, two_material, ctf, nonlinear, none };
+enum class Method {
+  paganin,
+  generalized_paganin,
+  two_material,
+  ctf,
+  nonlinear,
+  none,
+  stepping,
+  speckle,
+  edge_illumination,
+  single_grid
+};
 
 struct RetrievalMethod;
 
@@ -21,6 +33,10 @@ const RetrievalMethod& two_material();
 const RetrievalMethod& ctf();
 const RetrievalMethod& nonlinear();
 const RetrievalMethod& none();
+const RetrievalMethod& stepping();
+const RetrievalMethod& speckle();
+const RetrievalMethod& edge_illumination();
+const RetrievalMethod& single_grid();
 
 /// Null beyond the last.
 inline const RetrievalMethod* find(Method method) {
@@ -31,21 +47,40 @@ inline const RetrievalMethod* find(Method method) {
     case Method::ctf: return &ctf();
     case Method::nonlinear: return &nonlinear();
     case Method::none: return &none();
+    case Method::stepping: return &stepping();
+    case Method::speckle: return &speckle();
+    case Method::edge_illumination: return &edge_illumination();
+    case Method::single_grid: return &single_grid();
   }
   return nullptr;
 }
 }  // namespace methods
 
-enum class Quantity { thickness, transmission, attenuation, phase };
-inline constexpr std::array all_quantities{Quantity::thickness, Quantity::transmission, Quantity::attenuation,
-                                           Quantity::phase};
+enum class Quantity {
+  thickness,
+  transmission,
+  attenuation,
+  phase,
+  // The rest are for the differential methods.
+  differential_phase,  ///< of a stepping curve or of fringes, against the reference's
+  refraction_x,
+  refraction_y,
+  visibility,  ///< over the reference's
+  dark_field,  ///< -ln of that
+  intensity,   ///< what the detector would see with no membrane
+  all,
+};
+inline constexpr std::array all_quantities{
+    Quantity::thickness,          Quantity::transmission, Quantity::attenuation,  Quantity::phase,
+    Quantity::differential_phase, Quantity::refraction_x, Quantity::refraction_y, Quantity::visibility,
+    Quantity::dark_field,         Quantity::intensity,    Quantity::all};
 
 /// As the command line spells them, in the order of the enumerators.
 const std::vector<std::string>& method_names();
 const std::vector<std::string>& quantity_names();
 const std::string& name_of(Method method);
 const std::string& name_of(Quantity quantity);
-/// "um", "rad", or empty.
+/// "um", "rad", "urad", or empty.
 std::string unit_of(Quantity quantity);
 
 /// The material that encloses the one of interest, for Method::two_material.
@@ -150,6 +185,9 @@ struct Retrieval {
   std::optional<bool> level_background = {};
   /// What fixes the thickness of a pure phase object, which has no β.
   std::optional<double> pure_phase_delta = {};
+
+  /// For the differential methods.
+  Pattern pattern = {};
 
   [[nodiscard]] bool is_pure_phase() const { return std::isinf(delta_beta); }
   [[nodiscard]] bool frees_absorption() const {

@@ -1,6 +1,7 @@
 #include "physics/retrieval/retriever.hpp"
 
 #include "core/error.hpp"
+#include "physics/retrieval/differential/reference.hpp"
 #include "physics/retrieval/retrieval_kernels.hpp"
 
 namespace phaseline {
@@ -33,12 +34,12 @@ RetrievalPlan::RetrievalPlan(Backend& backend, const Retrieval& description, con
 
 RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std::vector<Scan>& scans,
                              const RetrievalMethod& own)
-    : retrieval(std::move(description)),
-      method(&own),
-      group(own.group(retrieval)),
-      outputs(own.outputs(retrieval)) {
+    : retrieval(std::move(description)), method(&own) {
   const Extent frame = common_extent(scans, retrieval);
+  settle_pattern(retrieval, scans[0]);
   validate(retrieval, frame);
+  group = own.group(retrieval);
+  outputs = own.outputs(retrieval);
   require(retrieval.alignment.smoothing == 0 || !retrieval.alignment.shifts.empty(),
           "shifts can only be smoothed where a whole scan is retrieved or reconstructed in one call");
   filter = padded_grid(retrieval, frame);
@@ -49,8 +50,13 @@ RetrievalPlan::RetrievalPlan(Backend& backend, Retrieval description, const std:
     throw MemoryError("a padded frame of ", grid, " needs ", format_bytes(static_cast<double>(least_bytes)),
                       ", more than is free on the ", backend.description());
   }
-  for (const Scan& scan : scans) flat_fields.push_back(flat_field_for(backend, scan, retrieval));
+  if (own.differential != nullptr) {
+    flat_fields = {take_references(backend, scans[0], retrieval)};
+  } else {
+    for (const Scan& scan : scans) flat_fields.push_back(flat_field_for(backend, scan, retrieval));
+  }
   prepared = own.prepare(backend, retrieval, filter);
+  retrieval.pattern.references.clear();
   if (!retrieval.hardening.empty() && !prepared.models_spectrum)
     hardening = tabulate_hardening(backend, retrieval, window);
 }

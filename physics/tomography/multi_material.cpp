@@ -134,6 +134,7 @@ SoftFilter soft_filter_for(const Retrieval& retrieval, const DenseMaterial& dens
       filter.soft_scale = retrieval.delta_beta / per_beta;
       filter.dense_scale = sharp_ratio / per_beta;
       break;
+    case SliceQuantity::scattering:
     case SliceQuantity::mu_per_pixel: break;
   }
   return filter;

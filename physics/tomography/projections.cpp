@@ -42,7 +42,25 @@ Projections::Band& Projections::band_of(Rows stored) {
 
 void Projections::for_attenuations(const Band& band, int input, Region window, const std::vector<int>& frames,
                                    const ImageConsumer& take, const RunOptions& options) {
+  const RetrievalPlan plan = attenuation_plan(band, input, window);
+  std::vector<int> places(band.sources[input]->frames() / plan.group, -1);
+  for (int place = 0; place < std::ssize(frames); ++place) places[frames[place]] = place;
+  const auto is_wanted = [&](int frame) { return places[frame] >= 0; };
+  const auto consume = [&](Backend& queue, int frame, const Image& image) {
+    take(queue, places[frame], image);
+  };
+  PartOfProgress none(options.observer);
+  retrieve(*backend_, plan, {band.sources[input]}, is_wanted, consume, {&none});
+}
+
+RetrievalPlan Projections::attenuation_plan(const Band& band, int input, Region window) const {
   const Retrieval& own = band.plan.retrieval;
+  if (is_differential(own.method)) {
+    Retrieval dimming = own;
+    dimming.quantity = Quantity::attenuation;
+    dimming.region = window;
+    return {*backend_, dimming, scans_};
+  }
   Retrieval plain{.method = Method::none,
                   .energy = own.energy,
                   .geometries = {own.geometries[input]},
@@ -58,14 +76,7 @@ void Projections::for_attenuations(const Band& band, int input, Region window, c
   plain.corrections.flat_components = 0;
   RetrievalPlan plan(*backend_, plain, band.plan.filter.frame);
   plan.flat_fields = {band.plan.flat_fields[input]};
-  std::vector<int> places(band.sources[input]->frames(), -1);
-  for (int place = 0; place < std::ssize(frames); ++place) places[frames[place]] = place;
-  const auto is_wanted = [&](int frame) { return places[frame] >= 0; };
-  const auto consume = [&](Backend& queue, int frame, const Image& image) {
-    take(queue, places[frame], image);
-  };
-  PartOfProgress none(options.observer);
-  retrieve(*backend_, plan, {band.sources[input]}, is_wanted, consume, {&none});
+  return plan;
 }
 
 RowStack Projections::bands(const std::vector<int>& frames, int count, const RunOptions& options) {

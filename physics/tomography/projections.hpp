@@ -47,6 +47,7 @@ class Projections {
   Band& band_of(Rows stored);
   void calibrate_stripes(Band& band, int input, const std::vector<int>& frames, const RunOptions& options);
   void note_levels(int first);
+  [[nodiscard]] RetrievalPlan attenuation_plan(const Band& band, int input, Region window) const;
   /// Hands the attenuation in a window of those frames to take(queue, place in the list, image).
   void for_attenuations(const Band& band, int input, Region window, const std::vector<int>& frames,
                         const ImageConsumer& take, const RunOptions& options);

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/operations.hpp"
 #include "physics/correction/levels.hpp"
+#include "physics/retrieval/differential/reference.hpp"
 #include "physics/retrieval/shift_smoothing.hpp"
 #include "physics/tomography/axis.hpp"
 #include "physics/tomography/slabs.hpp"
@@ -13,10 +14,13 @@ namespace {
 
 void validate_scans(const Retrieval& retrieval, const Tomography& tomography,
                     const std::vector<Scan>& scans) {
-  require(!scans.empty() && scans[0].projections, "a reconstruction needs a scan");
-  const int frames = scans[0].projections->frames();
+  const int frames = scans[0].projections->frames() / definition_of(retrieval.method).group(retrieval);
   validate(retrieval, scans[0].projections->format().extent);
-  require_one_for_one(retrieval, "a reconstruction");
+  require_one_output(retrieval, "a reconstruction");
+  require(!tomography.remove_stripes || !is_differential(retrieval.method) ||
+              retrieval.quantity == Quantity::attenuation,
+          "the stripes of the method ", name_of(retrieval.method),
+          " can be removed for mu only; more flats lessen the others");
   const std::vector<double>& angles = tomography.angles_deg;
   require(std::ssize(angles) == frames, "there are ", counted(std::ssize(angles), "angle"), " for ",
           counted(frames, "projection"));
@@ -70,6 +74,7 @@ Quantity projected(SliceQuantity quantity) {
   switch (quantity) {
     case SliceQuantity::delta: return Quantity::phase;
     case SliceQuantity::fraction: return Quantity::thickness;
+    case SliceQuantity::scattering: return Quantity::dark_field;
     case SliceQuantity::mu:
     case SliceQuantity::mu_per_pixel: break;
   }
@@ -80,6 +85,9 @@ Reconstructor::Reconstructor(Backend& backend, Retrieval retrieval, Tomography t
                              std::vector<Scan> scans, const RunOptions& options)
     : backend_(&backend), retrieval_(std::move(retrieval)), tomography_(std::move(tomography)) {
   retrieval_.quantity = projected(tomography_.quantity);
+  retrieval_.pattern.integrates_rows = true;
+  require(!scans.empty() && scans[0].projections, "a reconstruction needs a scan");
+  settle_pattern(retrieval_, scans[0]);
   validate_scans(retrieval_, tomography_, scans);
   if (tomography_.dense) {
     soft_filter_ = soft_filter_for(retrieval_, *tomography_.dense, tomography_.quantity);
@@ -126,7 +134,8 @@ void Reconstructor::settle_axis(const RunOptions& options) {
 double Reconstructor::slice_scale() const {
   const Length pixel = retrieval_.sample_pixel_size().x;
   switch (tomography_.quantity) {
-    case SliceQuantity::mu: return in(units::cm, pixel);
+    case SliceQuantity::mu:
+    case SliceQuantity::scattering: return in(units::cm, pixel);
     case SliceQuantity::delta: return -in(wavelength_of(retrieval_.energy), pixel) / (2 * kernels::pi);
     case SliceQuantity::fraction: return in(units::um, pixel);
     case SliceQuantity::mu_per_pixel: break;
@@ -135,11 +144,14 @@ double Reconstructor::slice_scale() const {
 }
 
 void Reconstructor::review_levels(ReconstructionReport& report) const {
+  const int group = definition_of(retrieval_.method).group(retrieval_);
+  for (const int frame : report.retrieval.odd_frames.blank) report.lost_frames.insert(frame / group);
+  // Only an attenuation tells how much light there was.
+  if (is_differential(retrieval_.method) && retrieval_.quantity != Quantity::attenuation) return;
   const std::vector<FrameLevels>& levels = projections_->levels();
   std::vector<double> betweens(levels.size());
   std::ranges::transform(levels, betweens.begin(), &FrameLevels::between);
   const double usual = median(betweens);
-  report.lost_frames = report.retrieval.odd_frames.blank;
   double left = 0;
   double right = 0;
   for (int frame = 0; frame < std::ssize(levels); ++frame) {

@@ -19,7 +19,8 @@ enum class SliceQuantity {
   mu,            ///< in 1/cm
   mu_per_pixel,  ///< for a scan whose pixel size is unknown
   delta,
-  fraction,  ///< the share of the retrieval's material
+  fraction,    ///< the share of the retrieval's material
+  scattering,  ///< -ln of the visibility for each cm
 };
 
 /// Rows of the detector in even steps, or the slices at their heights.
@@ -43,7 +44,7 @@ struct DenseMaterial {
 
 /// Columns and rows count from the centre of the first pixel of the retrieval's region, as it is stored.
 struct Tomography {
-  /// One for each projection, in any order.
+  /// One for each projection, or for each series of steps, in any order.
   std::vector<double> angles_deg;
   /// The column on which the axis falls, in the middle row. By default it is found.
   std::optional<double> axis_px = {};

@@ -108,10 +108,6 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
   summary.add({{"dose_gy", found.dose->gray}, {"scan_dose_gy", whole}, {"mean_dose_gy", mean}});
 }
 
-bool names_differential_method(const Field& root, const Experiment& experiment) {
-  return experiment.scan.stepping.has_value() && root;
-}
-
 /// What an experiment's regime is, what its simulation will need, and what to change.
 class Check final : public Command {
  public:
@@ -127,29 +123,29 @@ Summary Check::run(Job& job) {
   Node document = as_written;  // Reading fills in its defaults.
   const Field root(document);
   const bool is_study = static_cast<bool>(root["validation"]);
+  std::optional<Method> studied;
   if (is_study) {
     const Study study(as_written, job.precision);
+    studied = study.recipe_at(0).retrieval.method;
     if (study.validation().dose) spend_dose(document, *study.validation().dose);
   }
   ExperimentFile file = read_experiment(root);
-  if (!is_study && root["retrieval"]) {
-    RetrievalDefaults defaults = read_outline(root).defaults;
-    defaults.dispensable = {Fact::material};
-    static_cast<void>(read_retrieval(root["retrieval"], defaults));
-  }
+  RetrievalDefaults defaults = read_outline(root).defaults;
+  defaults.dispensable = {Fact::material};
+  Method method = studied.value_or(defaults.method.value_or(Method::paganin));
+  if (!is_study && root["retrieval"]) method = read_retrieval(root["retrieval"], defaults).retrieval.method;
   file.experiment.numerics.precision = job.precision;
   // Waking a GPU to ask for its memory would take longer than all the rest.
   const std::vector<SimulationPlan> plans =
       root.explain([&] { return make_plans(file, available_host_bytes() / 4 * 3); });
   const SimulationPlan& farthest = farthest_of(plans);
-  const bool is_differential = names_differential_method(root, farthest.experiment);
-  Assessment found = assess(farthest.experiment, farthest.beam, farthest.sampling, is_differential);
+  Assessment found = assess(farthest.experiment, farthest.beam, farthest.sampling, is_differential(method));
   std::ranges::copy(advice_on_scan(farthest.experiment), std::back_inserter(found.advice));
   job.warn(file.notes);
 
   Summary summary;
   describe_plan(summary, plans);
-  describe_optics(summary, found, farthest.experiment.sample_pixel_size().x, is_differential);
+  describe_optics(summary, found, farthest.experiment.sample_pixel_size().x, is_differential(method));
   std::ranges::copy(describe_pattern(summary, farthest), std::back_inserter(found.advice));
   describe_needs(summary, plans, farthest, found);
   describe_run_time(summary, plans, job.threads);

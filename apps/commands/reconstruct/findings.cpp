@@ -48,7 +48,10 @@ Words PreparedScan::advice_on_levels(const ReconstructionReport& report, const J
   Words advice = advice_on({.saturated = report.retrieval.odd_frames.saturated}, *data_.scans[0].projections);
   if (!report.lost_frames.empty()) {
     std::set<int> numbers = settings_.skipped;
-    for (const int frame : report.lost_frames) numbers.insert(frame_numbers_[frame]);
+    const int group = data_.group();
+    for (const int view : report.lost_frames)
+      numbers.insert(frame_numbers_.begin() + kernels::wide(view, group),
+                     frame_numbers_.begin() + kernels::wide(view + 1, group));
     advice.push_back(concat("there is next to no beam in ", counted(std::ssize(report.lost_frames), "frame"),
                             ", which puts streaks through every slice; give --skip-frames ",
                             as_runs(numbers)));

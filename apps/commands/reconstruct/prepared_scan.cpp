@@ -5,7 +5,9 @@ namespace phaseline::app {
 namespace {
 
 void require_raw_scan(const RetrievalData& data) {
-  const Words finished{"thickness", "attenuation", "phase", "mu", "delta", "fraction"};
+  const Words finished{"thickness",    "attenuation",  "phase",      "mu",
+                       "delta",        "fraction",     "scattering", "differential-phase",
+                       "refraction-x", "refraction-y", "visibility", "dark-field"};
   require(std::ranges::count(finished, data.quantity) == 0, "the input holds ", data.quantity,
           ", and reconstruct takes radiographs, which it retrieves on the way; give it the raw scan");
   const FrameSource& frames = *data.scans[0].projections;

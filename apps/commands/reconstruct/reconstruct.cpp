@@ -12,7 +12,7 @@ namespace {
 
 bool is_slice_name(const std::string& entry) {
   return std::ranges::any_of(
-      std::array{SliceQuantity::mu, SliceQuantity::delta, SliceQuantity::fraction},
+      std::array{SliceQuantity::mu, SliceQuantity::delta, SliceQuantity::fraction, SliceQuantity::scattering},
       [&](SliceQuantity quantity) { return is_frame_name(entry, slice_name_of(quantity)); });
 }
 

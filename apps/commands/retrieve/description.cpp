@@ -24,6 +24,7 @@ void describe_scan(Summary& summary, const RetrievalData& data) {
 
 void describe_method(Summary& summary, const RetrievalData& data, Extent padded) {
   const Retrieval& retrieval = data.settings.retrieval;
+  if (is_differential(retrieval.method)) return describe_pattern_method(summary, data);
   if (!definition_of(retrieval.method).retrieves_phase) {
     summary.line("method", name_of(retrieval.method), ": corrected and converted only");
     summary["method"] = name_of(retrieval.method);

@@ -59,6 +59,7 @@ void describe_findings(Summary& summary, const RetrievalData& data, const Retrie
   }
   describe_shifts(summary, report.frames);
   describe_fits(summary, report.frames);
+  describe_patterns(summary, data, report.frames);
 }
 
 }  // namespace phaseline::app

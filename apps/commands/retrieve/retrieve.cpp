@@ -45,6 +45,13 @@ class StagedImages final : public FrameSink {
   bool notes_rows_;
 };
 
+/// True for the folder of one of all quantities, and for its frames.
+bool is_quantity_entry(const Path& entry) {
+  const std::string top = *entry.begin();
+  return std::ranges::count(quantity_names(), top) > 0 &&
+         (entry == top || (entry.parent_path() == top && is_frame_name(entry.filename(), top)));
+}
+
 class Retrieve final : public Command {
  public:
   Options options() override {
@@ -87,7 +94,7 @@ class Retrieve final : public Command {
     const Retrieval& retrieval = data_.settings.retrieval;
     const FrameSource& source = *data_.scans[0].projections;
     const std::vector<NamedOutput> outputs = data_.outputs();
-    const int groups = source.frames() / definition_of(retrieval.method).group(retrieval);
+    const int groups = source.frames() / data_.group();
     const int images = groups * static_cast<int>(outputs.size());
     require(outputs.size() <= 1 || form_ == StackForm::tiff_folder, "the method ", name_of(retrieval.method),
             " gives several images (", names_of(outputs), "), so the output must be a folder/");
@@ -111,9 +118,15 @@ class Retrieve final : public Command {
     const std::vector<StackTarget> targets = targets_of(groups, padded);
     const auto name_of_frame = [targets](int image) {
       const int count = static_cast<int>(targets.size());
-      return targets[image % count].file_of(image / count);
+      const StackTarget& target = targets[image % count];
+      return (target.entry / target.file_of(image / count)).string();
     };
     Destination destination = destination_for(*output_, form_, data_.files, is_frame, name_of_frame);
+    if (form_ == StackForm::tiff_folder) {
+      destination.claims = [plain = destination.claims](const Path& entry) {
+        return plain(entry) || is_quantity_entry(entry);
+      };
+    }
     const bool suits_nabu =
         form_ == StackForm::nxtomo && retrieval.output_quantity() == Quantity::transmission;
     if (suits_nabu) add_files(destination, io::reduced_frame_files(output_->filename()));
@@ -166,21 +179,19 @@ class Retrieve final : public Command {
     return summary;
   }
 
-  /// An image has the number and the angle of the first frame of its group.
+  /// An image has the number of the first frame of its group.
   [[nodiscard]] std::vector<StackTarget> targets_of(int groups, Extent padded) const {
     if (!form_) return {};
     const Retrieval& retrieval = data_.settings.retrieval;
-    const int size = definition_of(retrieval.method).group(retrieval);
+    const int size = data_.group();
     const Extent extent = data_.window().extent;
     std::vector<StackTarget> targets;
     for (const NamedOutput& output : data_.outputs()) {
       io::Description description = description_of(data_, padded, output);
-      std::vector<double>& angles = description.acquisition.angles_deg;
-      angles.resize(angles.size() / size);
-      for (std::size_t group = 0; group < angles.size(); ++group)
-        angles[group] = data_.angles_deg[group * size];
+      description.acquisition.angles_deg = data_.angles_of_results();
+      const Path folder = retrieval.quantity == Quantity::all ? output.name : "";
       targets.push_back({.form = *form_,
-                         .entry = form_ == StackForm::tiff_folder ? "" : output_->filename(),
+                         .entry = form_ == StackForm::tiff_folder ? folder : output_->filename(),
                          .layout = {{extent, real_type(retrieval.precision)}, groups},
                          .description = description,
                          .prefix = output.name,

@@ -69,7 +69,7 @@ int field_of_view(const Experiment& experiment) {
   ScanGeometry geometry{
       .detector = detector,
       .axis = (detector.width - 1) / 2.0 + in(experiment.scan.axis_x, experiment.sample_pixel_size().x)};
-  for (int i = 0; i < experiment.scan.projections; ++i)
+  for (int i = 0; i < experiment.scan.projections; i += experiment.scan.steps())
     geometry.angles.push_back(experiment.scan.angle(i).value());
   return geometry.axis > 0 && geometry.axis < detector.width ? geometry.field_of_view() : detector.width;
 }

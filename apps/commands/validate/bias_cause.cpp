@@ -19,7 +19,10 @@ Words materials_taken_for_the_truth(const Experiment& experiment, const Recipe& 
     const auto& [name, material] = experiment.materials[index];
     const PixelMap own = to_map(thickness.frame(index));
     if (std::ranges::count(recipe.truth, name) > 0 || material.is_gas() || !(own > 0).any()) continue;
-    apparent += own * material.at(retrieval.energy).beta / retrieval.beta.value_or(HUGE_VAL);
+    const OpticalConstants constants = material.at(retrieval.energy);
+    apparent +=
+        own * (is_differential(retrieval.method) ? constants.delta / contrast_constants(retrieval).delta
+                                                 : constants.beta / retrieval.beta.value_or(HUGE_VAL));
     names.push_back(name);
   }
   const bool is_modelled = definition_of(retrieval.method).takes_host;
@@ -39,16 +42,23 @@ BiasCause cause_of_bias(const Study& study, int point, const Outcome& outcome) {
   const bool is_filter = definition_of(retrieval.method).is_local;
 
   if (found.is_saturated) return {"the detector is saturated", "spread the photons over more frames", true};
-  if (found.has_patterned_optics)
-    return {"the optics in the beam add contrast that no method here models", "take them out of the beam",
-            true};
+  if (found.has_patterned_optics && !is_differential(retrieval.method))
+    return {"the optics in the beam add contrast that this method does not model",
+            "take them out of the beam", true};
   const Words others =
       recipe.tomography ? Words() : materials_taken_for_the_truth(experiment, recipe, outcome.rms_bias);
   if (!others.empty()) {
+    return {concat("the retrieval takes ", join(others, " and "), " for ", join(recipe.truth, " and ")),
+            is_differential(retrieval.method) ? "slices keep the materials apart"
+                                              : "the method two-material takes out a host of known "
+                                                "thickness, and slices keep the materials apart",
+            true};
+  }
+  if (is_differential(retrieval.method)) {
     return {
-        concat("the retrieval takes ", join(others, " and "), " for ", join(recipe.truth, " and ")),
-        "the method two-material takes out a host of known thickness, and slices keep the materials apart",
-        true};
+        "pixels miss part of the refraction at rims, where it has no bound, and integration carries that "
+        "inwards",
+        "a bath around the sample softens its rims"};
   }
   const bool is_chosen =
       study.validation().objective == Objective::rmse && study.sweep().varies("retrieval.delta_beta");

@@ -61,6 +61,10 @@ SimulationPlan without_feature(SimulationPlan plan, const Feature& feature) {
   return plan;
 }
 
+double mu_per_cm(const Retrieval& retrieval) {
+  return attenuation_coefficient(contrast_constants(retrieval).beta, retrieval.energy) * units::cm;
+}
+
 PixelMap map_of_region(Backend& backend, const Image& image, Region region) {
   return to_map(download(backend, crop(backend, image, region)));
 }
@@ -107,7 +111,8 @@ void Measurement::measure_exposure(const std::vector<SimulationPlan>& plans) {
   if (!first.counts()) return;
   common_.surface_dose_gy = common_.mean_dose_gy = 0;
   for (const SimulationPlan& plan : plans) {
-    common_.surface_dose_gy += surface_dose(plan.experiment, plan.beam).value_or(Dose{unknown}).gray;
+    common_.surface_dose_gy +=
+        plan.experiment.scan.steps() * surface_dose(plan.experiment, plan.beam).value_or(Dose{unknown}).gray;
     common_.mean_dose_gy += mean_dose(plan.experiment, plan.beam).value_or(unknown);
   }
   common_.dose_gy = validation_->dose ? common_.mean_dose_gy : common_.surface_dose_gy;
@@ -131,7 +136,9 @@ void Measurement::choose_rows(const SimulationPlan& plan, const Recipe& recipe, 
     row = meter_in_projection(upright, *validation_->feature).centre().y;
   }
   const ScanGeometry geometry = geometry_of(experiment);
-  slicing_ = {.angles_deg = angles_of(experiment), .axis_px = geometry.axis, .tilt = experiment.scan.tilt};
+  slicing_ = {.angles_deg = mean_of_groups(angles_of(experiment), experiment.scan.steps()),
+              .axis_px = geometry.axis,
+              .tilt = experiment.scan.tilt};
   slicing_.size = recipe.tomography->size.value_or(geometry.field_of_view());
   add_once(common_.warnings, advice_on_scan(experiment));
 
@@ -142,10 +149,18 @@ void Measurement::choose_rows(const SimulationPlan& plan, const Recipe& recipe, 
   slicing_.rows = {row - top, 1};
   slicing_.beam_centre_px = {geometry.beam_column, geometry.beam_row - top};
 
-  const Image beta = Slicer(*backend_, plan, *slicing_.size).run(row).frame(1);
-  truth_ =
-      upload(*backend_, to_image(as_reconstructed(beta) *
-                                 (attenuation_coefficient(1, mean_energy(plan.beam.lines())) * units::cm)));
+  const Image constants = Slicer(*backend_, plan, *slicing_.size).run(row);
+  const Energy energy = mean_energy(plan.beam.lines());
+  const Retrieval& retrieval = recipe.retrieval;
+  if (is_differential(retrieval.method)) {
+    // The slices show δ at the pattern's energy, as the μ that the retrieval's material has with that δ.
+    const double mu_per_delta = mu_per_cm(retrieval) / contrast_constants(retrieval).delta;
+    truth_ = upload(*backend_, to_image(as_reconstructed(constants.frame(0)) * mu_per_delta *
+                                        std::pow(in(energy, retrieval.energy), 2)));
+  } else {
+    truth_ = upload(*backend_, to_image(as_reconstructed(constants.frame(1)) *
+                                        (attenuation_coefficient(1, energy) * units::cm)));
+  }
 }
 
 void Measurement::find_feature(const SimulationPlan& plan) {
@@ -194,15 +209,16 @@ void Measurement::simulate(ExperimentFile file, const Recipe& recipe, Observer* 
       if (recipe.tomography && band_.count < plan.sampling.detector.height)
         plan.keep_rows(band_.first, band_.count, memory);
       const Repeats repeats = simulate_repeats(
-          *backend_, plan, recipe.tomography ? experiment.scan.projections : 1, noise, observer);
+          *backend_, plan, recipe.tomography ? experiment.scan.projections : experiment.scan.steps(), noise,
+          observer);
       if (first == 0) add_once(common_.warnings, advice_on(plan, repeats.report));
       if (truth_.empty() && std::ssize(scans[0]) == recipe.retrieval.reference_input())
         take_truth(plan, repeats.truth, recipe.truth);
       for (std::size_t i = 0; i < scans.size(); ++i) scans[i].push_back(repeats.scans[i]);
       if (needs_twin)
-        twins.push_back(
-            simulate_repeats(*backend_, without_feature(plan, *validation_->feature), 1, {{}}, observer)
-                .scans[0]);
+        twins.push_back(simulate_repeats(*backend_, without_feature(plan, *validation_->feature),
+                                         experiment.scan.steps(), {{}}, observer)
+                            .scans[0]);
     }
     for (int i = 0; i < together; ++i) seeds_.emplace_back(*backend_, scans[i]);
     if (feature_) mean_.emplace(*backend_, scans.back());
@@ -210,7 +226,13 @@ void Measurement::simulate(ExperimentFile file, const Recipe& recipe, Observer* 
   }
   if (!needs_twin) return;
   // As bright as the feature, and not much nearer to the border, where the padding adds noise.
-  const PixelMap counts = to_map(download(*backend_, mean_->radiograph(recipe.retrieval.reference_input())));
+  // A pattern's own brightness says nothing of that, and the thickness does.
+  const PixelMap counts =
+      is_differential(recipe.retrieval.method)
+          ? PixelMap((-1e-4 * mu_per_cm(recipe.retrieval) *
+                      to_map(download(*backend_, mean_->retrieved(recipe.retrieval, observer))))
+                         .exp())
+          : to_map(download(*backend_, mean_->radiograph(recipe.retrieval.reference_input())));
   const Region region = feature_->region();
   const double level = mean_within(part_of(counts, region), feature_->pixels());
   const auto [x, y] = feature_->centre();
@@ -233,7 +255,11 @@ Image Measurement::image_of(SimulatedScan& scan, const Recipe& recipe, Observer*
   tomography.remove_stripes = recipe.tomography->remove_stripes;
   tomography.direct = recipe.tomography->direct;
   tomography.dense = recipe.tomography->dense;
-  return scan.slice(recipe.retrieval, tomography, observer);
+  if (!is_differential(recipe.retrieval.method)) return scan.slice(recipe.retrieval, tomography, observer);
+  tomography.quantity = SliceQuantity::fraction;
+  Image slice = scan.slice(recipe.retrieval, tomography, observer);
+  paste(*backend_, slice, slice, {.weight = mu_per_cm(recipe.retrieval)});
+  return slice;
 }
 
 void Measurement::measure_feature(const Recipe& recipe, const std::vector<Image>& noisy,

@@ -30,6 +30,11 @@ int rows_reached(const Retrieval& retrieval) {
   const RetrievalMethod& method = definition_of(retrieval.method);
   const bool has_images = !retrieval.corrections.mask.empty() ||
                           (retrieval.host && retrieval.host->total_thickness_um.size() > 1);
+  if (method.differential != nullptr && !has_images && !retrieval.corrections.empty_beam &&
+      retrieval.pattern.open_beam.empty())
+    return retrieval.method == Method::edge_illumination
+               ? 2
+               : 32;  // Their windows, or the cells that tell the steps.
   if (!method.is_local || has_images || retrieval.padded_size || retrieval.corrections.empty_beam) return all;
   // Half of the reach is five decay lengths, beyond which lies less than 1% of a filter's weight.
   const double reach = method.reach(retrieval, retrieval.sample_pixel_size().y) / 2 +
@@ -38,7 +43,7 @@ int rows_reached(const Retrieval& retrieval) {
 }
 
 void check_objective(const Validation& validation, const Experiment& experiment) {
-  require(!validation.in_slices || (experiment.scan.turns() && experiment.scan.projections > 1),
+  require(!validation.in_slices || (experiment.scan.turns() && experiment.scan.views() > 1),
           "'in: slices' needs a scan that turns, such as 'scan: {type: tomography, projections: 400}'");
   require(validation.objective != Objective::cnr ||
               ((validation.dose || experiment.counts()) && experiment.detector.noise),
@@ -177,11 +182,15 @@ Recipe Study::read_recipe(const Field& root, const Experiment& experiment, const
   files_.insert(files_.end(), read.files.begin(), read.files.end());
   Recipe recipe{read.retrieval, {}, validation_.truth};
   Retrieval& retrieval = recipe.retrieval;
-  retrieval.quantity = validation_.in_slices ? Quantity::attenuation : Quantity::thickness;
+  const bool takes_attenuation = validation_.in_slices && !is_differential(retrieval.method);
+  retrieval.quantity = takes_attenuation ? Quantity::attenuation : Quantity::thickness;
   retrieval.region.reset();
   retrieval.precision = precision_;
   validate(retrieval, experiment.detector.extent);
-  require_one_for_one(retrieval, "validate");
+  require_one_output(retrieval, "validate");
+  require(definition_of(retrieval.method).group(retrieval) == experiment.scan.steps(), "the scan has ",
+          counted(experiment.scan.steps(), "step"), ", which the method ", name_of(retrieval.method),
+          " does not take at a time");
   if (validation_.in_slices) {
     recipe.tomography = read_tomography(Field(copy)["reconstruction"], experiment.detector.extent,
                                         experiment.scan.projections, read.spectrum)

@@ -1,0 +1,34 @@
+# Edge illumination. M1 cuts the beam into one beamlet for each pixel, and M2 hides part of each. Stepping M1 traces
+# the illumination curve, which refraction moves and scattering widens. Nothing here needs a coherent beam.
+# docs/techniques.md compares it with the other techniques, which share this tube, sample and detector.
+materials:
+  powder:                            # too fine for any pixel, so it shows only in the dark field
+    name: PMMA
+    microstructure: {material: Al, diameter: 2 um, volume_fraction: 0.08}
+source:
+  tube: {anode: W, voltage: 40 kV, current: 150 uA, anode_angle: 12 deg}
+  filters: {material: Al, thickness: 1 mm}
+  distance: 40 cm
+  size: 5 um
+sample:
+  - {name: rod, shape: cylinder, radius: 0.4 mm, material: PMMA, position: {x: -0.4 mm}}
+  - {name: drop, shape: sphere, radius: 0.2 mm, material: water, inside: rod, position: {x: -0.4 mm}}
+  - {shape: sphere, radius: 0.3 mm, material: powder, position: {x: 0.5 mm}}
+detector:
+  type: counting
+  sensor: {material: CdTe, thickness: 750 um}
+  distance: 120 cm                   # so a pixel is 12.5 um at the sample
+  pixel_size: 50 um
+  width: 160
+  height: 80
+  exposure: 200 s
+optics:                              # each period projects onto one pixel
+  - {name: M1, shape: mask, period: 11.875 um, aperture: 4 um, thickness: 60 um, position: {z: -2 cm}}
+  - {name: M2, shape: mask, period: 49.6875 um, aperture: 20 um, thickness: 60 um, position: {z: 119 cm}}
+scan:
+  stepping: {optic: M1, positions: [-3.5 um, -2.5 um, 0 um, 2.5 um, 3.5 um]}   # the top of the curve, and its slopes
+retrieval: {material: PMMA}
+validation:
+  feature: {body: drop, against: rod}
+  truth: [PMMA, water, powder]
+  dose: 0.2 Gy                       # which sets the exposure

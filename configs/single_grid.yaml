@@ -1,0 +1,33 @@
+# One exposure through a grid. The detector resolves its shadow, which refraction bends along both axes.
+# Nothing moves, and the price is a resolution of about one period.
+# docs/techniques.md compares it with the other techniques, which share this tube, sample and detector.
+materials:
+  powder:                            # too fine for any pixel, so it shows only in the dark field
+    name: PMMA
+    microstructure: {material: Al, diameter: 2 um, volume_fraction: 0.08}
+source:
+  tube: {anode: W, voltage: 40 kV, current: 150 uA, anode_angle: 12 deg}
+  filters: {material: Al, thickness: 1 mm}
+  distance: 40 cm
+  size: 5 um
+sample:
+  - {name: rod, shape: cylinder, radius: 0.4 mm, material: PMMA, position: {x: -0.4 mm}}
+  - {name: drop, shape: sphere, radius: 0.2 mm, material: water, inside: rod, position: {x: -0.4 mm}}
+  - {shape: sphere, radius: 0.3 mm, material: powder, position: {x: 0.5 mm}}
+detector:
+  type: counting
+  sensor: {material: CdTe, thickness: 750 um}
+  distance: 120 cm                   # so a pixel is 12.5 um at the sample
+  pixel_size: 50 um
+  width: 160
+  height: 80
+  exposure: 400 s
+optics:
+  - {name: grid, shape: grating, pattern: mesh, period: 52.5 um, duty_cycle: 0.35, thickness: 30 um, material: Au, position: {z: -5 cm}}
+scan: {flats: 1}
+simulation: {gratings: orders}       # the wave would do too, in a hundred times as long
+retrieval: {method: single-grid, material: PMMA}
+validation:
+  feature: {body: drop, against: rod}
+  truth: [PMMA, water, powder]
+  dose: 0.2 Gy                       # which sets the exposure

@@ -1,0 +1,263 @@
+#include "physics/retrieval/differential/differential.hpp"
+
+#include <numeric>
+
+#include "core/error.hpp"
+#include "physics/retrieval/differential/integration.hpp"
+#include "physics/retrieval/differential/signal_kernels.hpp"
+
+namespace phaseline {
+namespace {
+
+using kernels::Signal;
+
+const DifferentialMethod& own_part(const Retrieval& retrieval) {
+  return *definition_of(retrieval.method).differential;
+}
+
+bool is_integral(Quantity quantity) { return quantity == Quantity::phase || quantity == Quantity::thickness; }
+bool needs_refraction(Quantity quantity) {
+  return is_integral(quantity) || quantity == Quantity::refraction_x || quantity == Quantity::refraction_y;
+}
+
+/// Why it cannot be had; empty if it can.
+std::string objection_to(Quantity quantity, const Retrieval& retrieval) {
+  const Pattern& pattern = retrieval.pattern;
+  const PatternResponse response = own_part(retrieval).response(retrieval);
+  if (quantity == Quantity::intensity && !own_part(retrieval).gives_intensity)
+    return "only speckle has it; ask for transmission";
+  if (quantity == Quantity::differential_phase && !response.wraps)
+    return "it measures shifts; ask for refraction-x";
+  if (!needs_refraction(quantity)) return "";
+  if (!pattern.knows_refraction) return "the geometry is not known";
+  if (!response.senses(0) && !response.senses(1))
+    return "the pattern's sensitivity is not known, or is along neither x nor y";
+  if (quantity == Quantity::refraction_x && !response.senses(0)) return "the pattern senses along y only";
+  if (quantity == Quantity::refraction_y && !response.senses(1)) return "the pattern senses along x only";
+  if (is_integral(quantity) && !pattern.knows_phase) return "the energy or the pixel size is not known";
+  return quantity == Quantity::thickness && !retrieval.knows_thickness()
+             ? "the material, or its delta, is not known"
+             : "";
+}
+
+class DifferentialSolver final : public Solver {
+ public:
+  DifferentialSolver(Backend& queue, const Retrieval& retrieval, const FilterSpec& grid,
+                     std::unique_ptr<PatternMeter> meter)
+      : queue_(&queue),
+        retrieval_(retrieval),
+        quantities_(quantities_of(retrieval)),
+        response_(own_part(retrieval).response(retrieval)),
+        origin_(grid.window.origin),
+        meter_(std::move(meter)),
+        tally_(queue),
+        signals_(queue.allocate(grid.frame, real_type(grid.precision), Signal::count)) {
+    if (std::ranges::none_of(quantities_, needs_refraction)) return;
+    refraction_ = queue.allocate(grid.frame, signals_.type(), 2);
+    counts_ = queue.allocate({std::max(grid.frame.width, grid.frame.height), 1}, signals_.type(), 2);
+    if (std::ranges::any_of(quantities_, is_integral))
+      integrator_.emplace(queue, retrieval, response_, grid.frame);
+  }
+
+  void run(const Corrected& in, const Image& out) override {
+    const auto distance = [&](const Reference& reference) { return std::abs(reference.position - in.first); };
+    const std::vector<Reference>& references = retrieval_.pattern.references;
+    PatternReport found;
+    meter_->measure(in.frames,
+                    static_cast<int>(std::ranges::min_element(references, {}, distance) - references.begin()),
+                    signals_, found);
+    const Backend::QueuedSum visibility =
+        queue_->queue_sum<kernels::SumFrame>(signals_.extent(), signals_.frame(Signal::visibility), Offset{});
+    if (const auto region = retrieval_.corrections.empty_beam) level(*region);
+    // The differential phase is given as it was measured, and so before it is unwrapped.
+    write(out, false);
+    if (!refraction_.empty()) {
+      if (response_.wraps) unwrap(found);
+      queue_->launch<kernels::ToRefraction>(refraction_, signals_, response_.to_refraction);
+      if (integrator_) integral_ = integrator_->run(refraction_, signals_.frame(Signal::transmission), found);
+      write(out, true);
+    }
+    found.is_lost = visibility()[0] < 0.3 * static_cast<double>(signals_.extent().area());
+    report({.frame = in.first / retrieval_.pattern.steps, .pattern = std::move(found)});
+  }
+
+  [[nodiscard]] kernels::Tally tally() const override { return tally_.read(); }
+
+ private:
+  void level(Region region) {
+    const kernels::Sums sums =
+        queue_->sum<kernels::SumSignals>(region.extent, signals_, region.origin, response_.wraps);
+    std::array<double, Signal::count> empty{};
+    for (int frame = 0; frame < Signal::count; ++frame)
+      empty[frame] = sums[frame] / static_cast<double>(region.extent.area());
+    for (int i = 0; i < 2 && response_.wraps; ++i)
+      empty[Signal::first + i] = std::atan2(sums[Signal::count + i], sums[Signal::first + i]);
+    queue_->launch<kernels::LevelSignals>(signals_, empty, response_.wraps);
+  }
+
+  void unwrap(PatternReport& found) {
+    for (const int which : {0, 1}) {
+      const double along_x = std::abs(response_.to_refraction[0][which]);
+      const double along_y = std::abs(response_.to_refraction[1][which]);
+      if (along_x + along_y == 0) continue;
+      const int lines = along_y > along_x ? signals_.width() : signals_.height();
+      with_real(retrieval_.precision, [&]<class Real>(Real) {
+        queue_->launch(
+            kernels::UnwrapLines<Real>{counts_, signals_, Signal::first + which, along_y > along_x},
+            {lines, 1});
+      });
+      const std::vector<double> counts = to_doubles(download(*queue_, counts_));
+      const auto total = [&](int first) {
+        return std::lround(std::accumulate(&counts[first], &counts[first] + lines, 0.0));
+      };
+      found.unwrapped += total(0);
+      found.ambiguous += total(counts_.width());
+    }
+  }
+
+  /// The frame that a quantity is taken from, and its factor.
+  [[nodiscard]] std::pair<Image, double> source_of(Quantity quantity) const {
+    constexpr double per_urad = 1e-6;
+    switch (quantity) {
+      case Quantity::thickness: return {integral_, -per_urad / contrast_constants(retrieval_).delta};
+      case Quantity::phase:
+        return {integral_, per_urad * 2 * kernels::pi * in(units::um, wavelength_of(retrieval_.energy))};
+      case Quantity::differential_phase: return {signals_.frame(Signal::first), 1};
+      case Quantity::refraction_x: return {refraction_.frame(0), 1};
+      case Quantity::refraction_y: return {refraction_.frame(1), 1};
+      case Quantity::visibility:
+      case Quantity::dark_field: return {signals_.frame(Signal::visibility), 1};
+      case Quantity::intensity: return {signals_.frame(Signal::intensity), 1};
+      case Quantity::transmission:
+      case Quantity::attenuation:
+      case Quantity::all: break;
+    }
+    return {signals_.frame(Signal::transmission), 1};
+  }
+
+  void write(const Image& out, bool from_refraction) {
+    for (int i = 0; i < std::ssize(quantities_); ++i) {
+      const Quantity quantity = quantities_[i];
+      if (needs_refraction(quantity) != from_refraction) continue;
+      const auto [frame, scale] = source_of(quantity);
+      queue_->launch<kernels::TakeSignal>(
+          out.frame(i), frame, origin_, scale,
+          quantity == Quantity::attenuation || quantity == Quantity::dark_field, tally_.get());
+    }
+  }
+
+  Backend* queue_;
+  Retrieval retrieval_;
+  std::vector<Quantity> quantities_;
+  PatternResponse response_;
+  Offset origin_;
+  std::unique_ptr<PatternMeter> meter_;
+  std::optional<Integrator> integrator_;
+  DeviceTally tally_;
+  Image signals_;
+  Image refraction_;
+  Image counts_;
+  Image integral_;
+};
+
+PreparedMethod prepare_differential(Backend& backend, const Retrieval& retrieval, const FilterSpec& grid) {
+  const DifferentialMethod::MeterMaker make_meter = own_part(retrieval).prepare(backend, retrieval);
+  backend.wait();
+  Retrieval light = retrieval;
+  for (Reference& reference : light.pattern.references) reference.frames = {};
+  const auto make_solver = [light, grid, make_meter](Backend& queue, int /*batch*/) {
+    return std::make_unique<DifferentialSolver>(queue, light, grid, make_meter(queue));
+  };
+  return {.make_solver = make_solver,
+          .needs = {.whole_frames = true, .levels_itself = true},
+          .models_spectrum = true};
+}
+
+void check_differential(const Retrieval& retrieval, Extent frame) {
+  const Pattern& pattern = retrieval.pattern;
+  const std::string& name = name_of(retrieval.method);
+  const int least = own_part(retrieval).least_steps;
+  require(pattern.steps == 0 || pattern.steps >= least, "the method ", name, " needs at least ", least,
+          " steps, and there ", pattern.steps == 1 ? "is " : "are ", pattern.steps);
+  require(retrieval.method != Method::single_grid || pattern.steps <= 1,
+          "the method single-grid takes one frame at a time");
+  require(pattern.positions.empty() || pattern.steps == 0 || std::ssize(pattern.positions) == pattern.steps,
+          "there are ", counted(std::ssize(pattern.positions), "position"), " for ",
+          counted(pattern.steps, "step"));
+  require(pattern.open_beam.empty() || pattern.open_beam.extent() == frame, "the open beam is ",
+          pattern.open_beam.extent(), ", but the frames are ", frame);
+  require(retrieval.corrections.flat_components == 0, "the flats of the method ", name,
+          " are its reference, and have no components to fit");
+  require(pattern.sensitivity != 0, "the sensitivity must not be zero");
+  require(!pattern.knows_refraction || pattern.sensitivity ||
+              pattern.mask_distance < retrieval.geometries[0].distance,
+          "the pattern shows no refraction unless the detector lies behind the sample and the mask");
+  for (const Quantity quantity : quantities_of(retrieval)) {
+    const std::string objection = objection_to(quantity, retrieval);
+    require(objection.empty(), "the method ", name, " cannot give ", name_of(quantity), " here: ", objection);
+  }
+}
+
+double no_margin(const Retrieval& /*retrieval*/, Length /*pixel*/) { return 0; }
+
+}  // namespace
+
+std::vector<Quantity> quantities_of(const Retrieval& retrieval) {
+  if (retrieval.quantity != Quantity::all) return {retrieval.output_quantity()};
+  std::vector<Quantity> all{Quantity::transmission, Quantity::intensity,    Quantity::differential_phase,
+                            Quantity::refraction_x, Quantity::refraction_y, Quantity::visibility,
+                            Quantity::phase,        Quantity::thickness};
+  std::erase_if(all, [&](Quantity quantity) { return !objection_to(quantity, retrieval).empty(); });
+  return all;
+}
+
+std::array<double, 2> refraction_per_pixel(const Retrieval& retrieval) {
+  const Geometry& geometry = retrieval.geometries[0];
+  const Length lever =
+      geometry.effective_distance() -
+      Geometry{retrieval.pattern.mask_distance, geometry.source_distance}.effective_distance();
+  const Lengths pixel = retrieval.sample_pixel_size();
+  return {1e6 * in(pixel.x, lever), 1e6 * in(pixel.y, lever)};
+}
+
+PatternResponse response_of_curve(const Retrieval& retrieval, std::optional<Length> period, double sign) {
+  const Pattern& pattern = retrieval.pattern;
+  const int axis = pattern.senses_y ? 1 : 0;
+  PatternResponse response{.wraps = true};
+  if (pattern.sensitivity) {
+    response.to_refraction[axis][0] = 1 / *pattern.sensitivity;
+  } else if (period) {
+    const double period_px = in(*period, axis == 0 ? retrieval.pixel_size.x : retrieval.pixel_size.y);
+    response.to_refraction[axis][0] =
+        sign * period_px / (2 * kernels::pi) * refraction_per_pixel(retrieval)[axis];
+  }
+  if (pattern.is_reversed) response.to_refraction[axis][0] *= -1;
+  return response;
+}
+
+RetrievalMethod differential_method(std::string name, const DifferentialMethod& method) {
+  const auto bytes = [](const Retrieval& retrieval, Extent frame) {
+    constexpr int to_integrate = 24;
+    return Image::bytes_for(
+        frame, real_type(retrieval.precision),
+        2 * retrieval.pattern.steps + own_part(retrieval).scratch_frames + Signal::count + to_integrate);
+  };
+  const auto outputs = [](const Retrieval& retrieval) {
+    std::vector<NamedOutput> named;
+    for (const Quantity quantity : quantities_of(retrieval))
+      named.push_back({name_of(quantity), unit_of(quantity)});
+    return named;
+  };
+  return {.name = std::move(name),
+          .reach = no_margin,
+          .prepare = prepare_differential,
+          .advice = no_advice,
+          .check = check_differential,
+          .bytes = bytes,
+          .group = [](const Retrieval& retrieval) { return std::max(retrieval.pattern.steps, 1); },
+          .outputs = outputs,
+          .retrieves_phase = false,
+          .differential = &method};
+}
+
+}  // namespace phaseline

@@ -1,0 +1,179 @@
+// Speckle tracking, with the model of Zdora et al., Phys. Rev. Lett. 118, 203903 (2017). In place of a search
+// over whole pixels, it takes Gauss-Newton steps on a spline of the reference, from coarse pixels to fine.
+#include "core/error.hpp"
+#include "core/operations.hpp"
+#include "core/statistics.hpp"
+#include "physics/retrieval/differential/differential.hpp"
+#include "physics/retrieval/differential/speckle_kernels.hpp"
+
+namespace phaseline {
+namespace {
+
+using kernels::Tracked;
+
+constexpr int equation_frames = kernels::SpeckleEquations<float>::entries;
+
+/// Two halvings reach shifts of about six pixels.
+std::vector<Extent> pyramid_of(Extent frame) {
+  std::vector<Extent> levels{frame};
+  while (levels.size() < 3 && std::min(levels.back().width, levels.back().height) >= 8)
+    levels.push_back({levels.back().width / 2, levels.back().height / 2});
+  return levels;
+}
+
+Decimator speckle_window(Backend& queue, Extent extent, double sigma, Precision precision) {
+  const DecimationAxis axis{.sigma = sigma, .reach = static_cast<int>(std::ceil(3 * sigma))};
+  return {queue,
+          {.input = extent,
+           .output = extent,
+           .x = axis,
+           .y = axis,
+           .border = Border::symmetric,
+           .precision = precision}};
+}
+
+/// A reference at one level of the pyramid.
+struct SplinedReference {
+  /// Of kernels::Positions.
+  Image spline;
+  Image mean;
+};
+
+SplinedReference spline_reference(Backend& backend, const Image& frames) {
+  const Extent extent = frames.extent();
+  const Precision precision = precision_for(frames.type());
+  // The inverse of the B-spline's own samples, √3 (√3 - 2)^|k|: Unser, IEEE Signal Process. Mag. 16(6), 22
+  // (1999).
+  constexpr int reach = 12;
+  std::vector<double> weights;
+  for (int k = -reach; k <= reach; ++k)
+    weights.push_back(std::numbers::sqrt3 * std::pow(std::numbers::sqrt3 - 2, std::abs(k)));
+  const Taps taps{upload(backend, from_doubles(weights, {2 * reach + 1, 1}, precision)), -reach};
+  const Image between = backend.allocate(extent, frames.type(), frames.frames());
+  const Image coefficients = backend.allocate(extent, frames.type(), frames.frames());
+  correlate(backend, frames, between, true, taps, 1, Border::symmetric);
+  correlate(backend, between, coefficients, false, taps, 1, Border::symmetric);
+
+  constexpr int lanes = kernels::Positions<float>::count;
+  const int groups = kernels::divide_up(frames.frames(), lanes);
+  SplinedReference reference{backend.allocate(extent, frames.type(), lanes * groups),
+                             backend.allocate(extent, frames.type(), 1)};
+  with_real(precision, [&]<class Real>(Real) {
+    backend.launch(kernels::Interleave<Real>{reference.spline, coefficients, frames.frames()}, extent,
+                   groups);
+  });
+  for (int i = 0; i < frames.frames(); ++i)
+    paste(backend, frames.frame(i), reference.mean, {.weight = 1.0 / frames.frames(), .add = i > 0});
+  constexpr double wider_than_speckle_px = 6;
+  Decimator smoother = speckle_window(backend, extent, wider_than_speckle_px, precision);
+  smoother.run(reference.mean, reference.mean);
+  backend.wait();
+  return reference;
+}
+
+/// [reference][level]
+using SplinedReferences = std::vector<std::vector<SplinedReference>>;
+
+class SpeckleMeter final : public PatternMeter {
+ public:
+  SpeckleMeter(Backend& queue, SplinedReferences references, int positions, double window_px, double reach)
+      : queue_(&queue), references_(std::move(references)), reach_(reach) {
+    const Image& finest = references_[0][0].mean;
+    const Precision precision = precision_for(finest.type());
+    for (const Extent extent : pyramid_of(finest.extent())) {
+      Level level{speckle_window(queue, extent, window_px, precision),
+                  queue.allocate(extent, finest.type(), equation_frames),
+                  queue.allocate(extent, finest.type(), Tracked::count)};
+      if (!levels_.empty()) {
+        level.sample = queue.allocate(extent, finest.type(), positions);
+        level.halver = Decimator(queue, {.input = levels_.back().tracked.extent(),
+                                         .output = extent,
+                                         .x = {2},
+                                         .y = {2},
+                                         .precision = precision});
+      }
+      levels_.push_back(std::move(level));
+    }
+  }
+
+  void measure(const Image& frames, int reference, const Image& signals, PatternReport& /*report*/) override {
+    levels_[0].sample = frames;
+    for (std::size_t i = 1; i < levels_.size(); ++i)
+      levels_[i].halver->run(levels_[i - 1].sample, levels_[i].sample);
+    Image coarse;
+    for (std::size_t i = levels_.size(); i-- > 0;) {
+      track(levels_[i], references_[reference][i], coarse);
+      coarse = levels_[i].tracked;
+    }
+    queue_->launch<kernels::CarryToSample>(signals.frame(0), levels_[0].tracked, reach_);
+    queue_->launch<kernels::UndoFocusing>(signals.frame(0), reach_);
+  }
+
+ private:
+  struct Level {
+    Decimator window;
+    Image equations;
+    Image tracked;
+    Image sample = {};
+    std::optional<Decimator> halver = {};
+  };
+
+  void track(Level& level, const SplinedReference& reference, const Image& coarse) {
+    constexpr int steps = 3;
+    for (int step = 0; step < steps; ++step) {
+      queue_->launch<kernels::LineariseSpeckle>(level.equations.frame(0), level.sample, reference.spline,
+                                                reference.mean, step == 0 ? Image() : level.tracked,
+                                                level.sample.frames());
+      level.window.run(level.equations, level.equations);
+      queue_->launch<kernels::SolveSpeckle>(level.tracked.frame(0), level.equations, step == 0,
+                                            step == 0 ? coarse : Image());
+    }
+  }
+
+  Backend* queue_;
+  SplinedReferences references_;
+  /// How far a ray moves for each pixel that the speckle does.
+  double reach_;
+  std::vector<Level> levels_;
+};
+
+DifferentialMethod::MeterMaker prepare_speckle(Backend& backend, const Retrieval& retrieval) {
+  const Pattern& pattern = retrieval.pattern;
+  SplinedReferences references;
+  for (const Reference& stack : pattern.references) {
+    require(contrast_of(backend, stack.frames) > 1e-4, "the flats show no speckle");
+    Image frames = stack.frames;
+    std::vector<SplinedReference>& levels = references.emplace_back();
+    for (const Extent extent : pyramid_of(frames.extent())) {
+      if (extent != frames.extent()) frames = bin(backend, frames, {2, 2});
+      levels.push_back(spline_reference(backend, frames));
+    }
+  }
+  // Few positions need a wider window to fix the four unknowns.
+  const double window = pattern.window_px.value_or(std::max(1.5, 3 / std::sqrt(pattern.steps)));
+  const double reach = pattern.knows_refraction ? 1e-6 * refraction_per_pixel(retrieval)[0] *
+                                                      in(retrieval.geometries[0].effective_distance(),
+                                                         retrieval.sample_pixel_size().x)
+                                                : 1;
+  return [references, positions = pattern.steps, window, reach](Backend& queue) {
+    return std::make_unique<SpeckleMeter>(queue, references, positions, window, reach);
+  };
+}
+
+PatternResponse speckle_response(const Retrieval& retrieval) {
+  const auto [x, y] = refraction_per_pixel(retrieval);
+  return {{{{x, 0}, {0, y}}}};
+}
+
+}  // namespace
+
+const RetrievalMethod& methods::speckle() {
+  static const DifferentialMethod own{.prepare = prepare_speckle,
+                                      .response = speckle_response,
+                                      .scratch_frames = 2 * equation_frames,
+                                      .gives_intensity = true};
+  static const RetrievalMethod method = differential_method("speckle", own);
+  return method;
+}
+
+}  // namespace phaseline
