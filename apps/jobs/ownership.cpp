@@ -20,6 +20,8 @@ bool is_vouched_for(const io::Path& text) {
   static const std::map<io::Path, std::vector<io::Path>> written_with{
       {"experiment.yaml", {"projections", "scan.nx", "distance_0/projections", "distance_0/scan.nx"}},
       {"angles.csv", {"../projections", "../scan.nx"}},
+      {"shifts.csv", {"../projections", "../scan.nx"}},
+      {"steps.csv", {"../projections", "../scan.nx"}},
       {"results.csv", {"report.html", "thickness.tif"}},
       {"best.yaml", {"report.html", "thickness.tif"}}};
   const auto found = written_with.find(text.filename());

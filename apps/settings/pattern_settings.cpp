@@ -61,6 +61,7 @@ PatternDefaults pattern_of(Node document) {
     pattern.sensitivity = 1e-6 * (pattern.senses_y ? y : x);
   pattern.positions = sensing.fringes->positions;
   pattern.curve = sensing.fringes->curve;
+  defaults.curve_gain = sensing.fringes->curve_gain;
   return defaults;
 }
 
@@ -120,7 +121,10 @@ void outline_pattern(const Field& root, RetrievalDefaults& defaults) {
   defaults.pattern = std::async(std::launch::deferred, pattern_of, root.node());
 }
 
-void take_pattern_defaults(const Pattern& defaults, const Field& settings, Retrieval& retrieval) {
+void take_pattern_defaults(const PatternDefaults& known, const Field& settings, Retrieval& retrieval) {
+  Pattern defaults = known.pattern;
+  if (defaults.sensitivity && retrieval.method == Method::edge_illumination)
+    *defaults.sensitivity *= known.curve_gain;
   Pattern& pattern = retrieval.pattern;
   const auto gives = [&](const Words& keys) {
     return std::ranges::any_of(keys,

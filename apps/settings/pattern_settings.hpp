@@ -12,6 +12,6 @@ Options pattern_options(Retrieval& retrieval);
 void outline_pattern(const Field& root, RetrievalDefaults& defaults);
 
 /// Gives the pattern those of the experiment's values that the settings do not overrule.
-void take_pattern_defaults(const Pattern& defaults, const Field& settings, Retrieval& retrieval);
+void take_pattern_defaults(const PatternDefaults& known, const Field& settings, Retrieval& retrieval);
 
 }  // namespace phaseline::app

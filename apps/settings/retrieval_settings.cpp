@@ -40,6 +40,7 @@ class RetrievalReader : GivenRetrieval {
     read_rows();
     if (is_differential(retrieval.method)) take_pattern();
 
+    if (retrieval.quantity) require_quantity(retrieval.method, *retrieval.quantity);
     settle_needs();
     settle_beam();
     fresnel_numbers.empty() ? settle_geometry() : settle_fresnel_numbers();
@@ -155,9 +156,9 @@ class RetrievalReader : GivenRetrieval {
     forbid({"fresnel_number"}, "a method that works by propagation");
     review.flats_are_stepped = true;
     if (!defaults_->pattern.valid()) return;
-    const auto& [pattern, energy] = defaults_->pattern.get();
-    take_pattern_defaults(pattern, settings_, retrieval);
-    if (energy && !settings_["spectrum"]) spectrum = {{*energy}};
+    const PatternDefaults& known = defaults_->pattern.get();
+    take_pattern_defaults(known, settings_, retrieval);
+    if (known.energy && !settings_["spectrum"]) spectrum = {{*known.energy}};
   }
 
   /// Such a method gives what it can, and asks for the rest only if its quantity needs that.

@@ -19,6 +19,8 @@ struct PatternDefaults {
   Pattern pattern;
   /// Whose δ the pattern shows; unknown without a source.
   std::optional<Energy> energy = {};
+  /// On the sensitivity, for a method that fits the whole curve.
+  double curve_gain = 1;
 };
 
 /// What holds where no setting says otherwise: an experiment's beam and detector, or else a file's metadata.

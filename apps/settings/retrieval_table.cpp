@@ -223,7 +223,7 @@ Options blur_options(Retrieval& retrieval) {
     retrieval.psf_fwhm = lengths(not_negative, retrieval.pixel_size).read(field);
   };
   return {Option("psf_fwhm", lengths(not_negative).form, read_psf,
-                 "The detector's blur, for ctf, nonlinear and tune: 2um or 1.5px")
+                 "The detector's blur, for ctf, nonlinear, speckle, single-grid and tune: 2um or 1.5px")
               .recorded_as("psf_fwhm", if_modelled(retrieval.psf_fwhm)),
           Option("source_size", retrieval.source_size, lengths(not_negative),
                  "The source's FWHM, which they model too")

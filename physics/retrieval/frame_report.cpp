@@ -24,7 +24,7 @@ void advise_on_patterns(const std::vector<FrameReport>& reports, std::vector<std
   if (ambiguous > 0) {
     advice.push_back(concat(
         "at ", counted(ambiguous, "pixel"),
-        " the differential phase jumps or its fringes are faint, so it may be wrapped there, and what is "
+        " the pattern jumps or fades, so its phase may be wrapped or its shift lost there, and what is "
         "integrated across them is too small; a lower sensitivity or a bath around the sample helps"));
   }
   if (covered > 0) {

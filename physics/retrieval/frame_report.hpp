@@ -34,7 +34,7 @@ struct PatternReport {
   /// Absent if they were not fitted.
   std::optional<StepErrors> steps = {};
   std::optional<StepErrors> reference_steps = {};
-  /// Pixels whose differential phase was taken beyond ±π, and those where that cannot be told.
+  /// Pixels whose differential phase was taken beyond ±π, and those where the pattern could not be followed.
   std::int64_t unwrapped = 0;
   std::int64_t ambiguous = 0;
   /// The sample lies where the integration takes the beam for empty.

@@ -38,8 +38,7 @@ void validate_geometry(const Retrieval& retrieval) {
 void validate_material(const Retrieval& retrieval) {
   const Quantity quantity = retrieval.output_quantity();
   if (is_differential(retrieval.method)) return;
-  require(quantity <= Quantity::phase, "the method ", name_of(retrieval.method), " has no quantity ",
-          name_of(quantity), "; stepping, speckle, edge-illumination and single-grid do");
+  require_quantity(retrieval.method, quantity);
   if (retrieval.is_pure_phase() && retrieval.delta_beta > 0) {
     require(definition_of(retrieval.method).is_holographic, "the method ", name_of(retrieval.method),
             " needs a finite delta/beta; for a pure phase object, use ctf or nonlinear");
@@ -145,6 +144,12 @@ std::string unit_of(Quantity quantity) {
   if (quantity == Quantity::thickness) return "um";
   if (quantity == Quantity::refraction_x || quantity == Quantity::refraction_y) return "urad";
   return quantity == Quantity::phase || quantity == Quantity::differential_phase ? "rad" : "";
+}
+
+void require_quantity(Method method, Quantity quantity) {
+  require(quantity <= Quantity::phase || is_differential(method), "the method ", name_of(method),
+          " has no quantity ", name_of(quantity),
+          "; stepping, speckle, edge-illumination and single-grid do");
 }
 
 bool Retrieval::models_blur() const { return definition_of(method).models_blur; }

@@ -83,6 +83,9 @@ const std::string& name_of(Quantity quantity);
 /// "um", "rad", "urad", or empty.
 std::string unit_of(Quantity quantity);
 
+/// Throws InputError for a quantity that only other methods have.
+void require_quantity(Method method, Quantity quantity);
+
 /// The material that encloses the one of interest, for Method::two_material.
 struct Host {
   OpticalConstants constants;

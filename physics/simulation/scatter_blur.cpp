@@ -1,8 +1,8 @@
 #include "physics/simulation/scatter_blur.hpp"
 
 #include "physics/detectors/tail_blur.hpp"
-#include "physics/simulation/body_estimates.hpp"
 #include "physics/simulation/planes.hpp"
+#include "physics/simulation/sample_rays.hpp"
 #include "physics/simulation/scatter_kernels.hpp"
 
 namespace phaseline {
@@ -34,8 +34,10 @@ void ScatterBlur::add_layer(const SimulationPlan& plan, int index, Length lever)
   };
   const double greatest_loss = loss_per_um(mean_energy(plan.beam.lines()), highest);
   if (!(greatest_loss > 0)) return;
-  // Twice the estimate, since bodies may lie behind each other.
-  const double thickest = 2 * in(greatest_thickness(experiment)[plan.layer_materials[index]], units::um);
+  std::vector<double> only(experiment.materials.size());
+  only[plan.layer_materials[index]] = 1;
+  // With room for the projections that were not looked at.
+  const double thickest = 1.5 * greatest_path(experiment, only);
   const int levels =
       std::clamp(static_cast<int>(std::sqrt(thickest * greatest_loss / first_depth)) + 2, 4, most_levels);
   const double first_level = std::max(first_depth / greatest_loss, thickest / std::pow(levels - 1, 2));

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/decimation.hpp"
 #include "core/error.hpp"
 #include "physics/retrieval/differential/integration.hpp"
 #include "physics/retrieval/differential/signal_kernels.hpp"
@@ -40,6 +41,19 @@ std::string objection_to(Quantity quantity, const Retrieval& retrieval) {
              : "";
 }
 
+/// A blur of variance σ² takes more of the pattern from the brighter side, which shows it σ²∇ln(intensity)
+/// nearer to the darker. This is the refraction that makes up for that.
+std::array<double, 2> pull_of_blur(const Retrieval& retrieval, const PatternResponse& response) {
+  if (!own_part(retrieval).resolves_pattern || retrieval.pattern.sensitivity || retrieval.pattern.period)
+    return {};
+  const auto along = [&](int axis, Length Lengths::*side) {
+    const double sigma_px = in(retrieval.blur(0).*side, retrieval.sample_pixel_size().*side) / fwhm_per_sigma;
+    return response.senses(axis) ? (sigma_px * sigma_px + 1.0 / 12) * refraction_per_pixel(retrieval)[axis]
+                                 : 0;
+  };
+  return {along(0, &Lengths::x), along(1, &Lengths::y)};
+}
+
 class DifferentialSolver final : public Solver {
  public:
   DifferentialSolver(Backend& queue, const Retrieval& retrieval, const FilterSpec& grid,
@@ -73,7 +87,10 @@ class DifferentialSolver final : public Solver {
     write(out, false);
     if (!refraction_.empty()) {
       if (response_.wraps) unwrap(found);
-      queue_->launch<kernels::ToRefraction>(refraction_, signals_, response_.to_refraction);
+      if (!response_.wraps && integrator_)
+        found.ambiguous = std::lround(queue_->sum<kernels::CountTorn>(signals_.extent(), signals_)[0]);
+      queue_->launch<kernels::ToRefraction>(refraction_, signals_, response_.to_refraction,
+                                            pull_of_blur(retrieval_, response_));
       if (integrator_) integral_ = integrator_->run(refraction_, signals_.frame(Signal::transmission), found);
       write(out, true);
     }
@@ -256,6 +273,8 @@ RetrievalMethod differential_method(std::string name, const DifferentialMethod& 
           .bytes = bytes,
           .group = [](const Retrieval& retrieval) { return std::max(retrieval.pattern.steps, 1); },
           .outputs = outputs,
+          .models_blur = method.resolves_pattern,
+          .expects_blur = method.resolves_pattern,
           .retrieves_phase = false,
           .differential = &method};
 }

@@ -35,6 +35,8 @@ struct DifferentialMethod {
   /// The frames of scratch memory that it needs besides two stacks.
   int scratch_frames = 8;
   bool gives_intensity = false;
+  /// True if the detector sees the pattern itself, which it then blurs together with the sample.
+  bool resolves_pattern = false;
 };
 
 /// `method` must outlive the result.

@@ -38,6 +38,20 @@ struct SumFrame {
   }
 };
 
+/// The pixels where a pattern has both moved by over a pixel and faded, as it does at a rim that bends rays
+/// too far.
+template <class Real>
+struct CountTorn {
+  static constexpr int terms = 1;
+  Pixels<const Real> signals;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const bool has_moved =
+        std::abs(signals(x, y, Signal::first)) > 1 || std::abs(signals(x, y, Signal::second)) > 1;
+    if (has_moved && signals(x, y, Signal::visibility) < static_cast<Real>(0.6)) ++sums[0];
+  }
+};
+
 /// Brings the empty beam's signals to 1, and its displacements to 0.
 template <class Real>
 struct LevelSignals {
@@ -110,10 +124,19 @@ struct ToRefraction {
   Pixels<Real> refraction;
   Pixels<const Real> signals;
   std::array<std::array<double, 2>, 2> matrix;
+  /// For each unit of the slope of ln(intensity) from pixel to pixel, along x and y.
+  std::array<double, 2> pull;
 
   PHASELINE_HD void operator()(int x, int y, int axis) const {
-    refraction(x, y, axis) = static_cast<Real>(matrix[axis][0]) * signals(x, y, Signal::first) +
-                             static_cast<Real>(matrix[axis][1]) * signals(x, y, Signal::second);
+    const auto light = [&](int by) {
+      return signals(clamp(x + (axis == 0 ? by : 0), 0, signals.extent.width - 1),
+                     clamp(y + (axis == 1 ? by : 0), 0, signals.extent.height - 1), Signal::intensity);
+    };
+    refraction(x, y, axis) =
+        static_cast<Real>(matrix[axis][0]) * signals(x, y, Signal::first) +
+        static_cast<Real>(matrix[axis][1]) * signals(x, y, Signal::second) +
+        static_cast<Real>(pull[axis]) *
+            ratio_or_zero(light(1) - light(-1), std::abs(light(1)) + std::abs(light(-1)));
   }
 };
 
@@ -137,7 +160,7 @@ struct TakeSignal {
 };
 
 using SignalKernels =
-    InBothPrecisions<SumSignals, SumFrame, LevelSignals, UnwrapLines, ToRefraction, TakeSignal>;
+    InBothPrecisions<SumSignals, SumFrame, CountTorn, LevelSignals, UnwrapLines, ToRefraction, TakeSignal>;
 SignalKernels family_of(SignalKernels);
 
 }  // namespace phaseline::kernels

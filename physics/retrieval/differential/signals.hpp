@@ -63,6 +63,17 @@ struct NormalEquations {
     });
   }
 
+  /// Takes away that share of what the first unknown would explain if it were free in this pixel alone.
+  PHASELINE_HD void loosen_first(Real share) {
+    const std::array<Real, entries> old = sums;
+    const Real factor = ratio_or_zero(share, old[at(0, 0)]);
+    unrolled<Size>([&](int row) {
+      const Real part = factor * old[at(row, 0)];
+      for (int column = 0; column <= row; ++column) sums[at(row, column)] -= part * old[at(column, 0)];
+      sums[at(row, row + 1)] -= part * old[at(0, 1)];
+    });
+  }
+
   /// By Gauss's elimination. An unknown that the data do not fix comes out zero.
   [[nodiscard]] PHASELINE_HD std::array<Real, Size> solve() const {
     std::array<Real, entries> left = sums;

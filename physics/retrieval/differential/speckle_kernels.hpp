@@ -117,6 +117,9 @@ struct LineariseSpeckle {
                  trust / (std::max(value[i], level / 10) + static_cast<Real>(1e-9)));
       });
     }
+    // The fringes of an edge change the brightness from pixel to pixel, alike at all positions. They would
+    // pass for a shift, so what the positions have in common counts for a thousandth, which still fixes T.
+    if (positions > 2) sums.loosen_first(static_cast<Real>(0.999));
     unrolled<SpeckleEquations<Real>::entries>([&](int i) { equations(x, y, i) = sums.sums[i]; });
   }
 };

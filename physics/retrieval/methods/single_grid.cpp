@@ -109,7 +109,8 @@ PatternResponse grid_response(const Retrieval& retrieval) {
 }  // namespace
 
 const RetrievalMethod& methods::single_grid() {
-  static const DifferentialMethod own{.prepare = prepare_grid, .response = grid_response};
+  static const DifferentialMethod own{
+      .prepare = prepare_grid, .response = grid_response, .resolves_pattern = true};
   static const RetrievalMethod method = differential_method("single-grid", own);
   return method;
 }

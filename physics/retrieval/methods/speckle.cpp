@@ -32,6 +32,35 @@ Decimator speckle_window(Backend& queue, Extent extent, double sigma, Precision 
            .precision = precision}};
 }
 
+/// The same taps along both axes.
+class SeparableFilter {
+ public:
+  SeparableFilter(Backend& queue, const std::vector<double>& weights, const Image& like)
+      : queue_(&queue),
+        taps_{upload(queue, from_doubles(weights, {static_cast<int>(weights.size()), 1},
+                                         precision_for(like.type()))),
+              -static_cast<int>(weights.size() / 2)},
+        between_(queue.allocate(like.extent(), like.type(), 1)) {}
+
+  void run(const Image& in, const Image& out) {
+    for (int frame = 0; frame < in.frames(); ++frame) {
+      correlate(*queue_, in.frame(frame), between_, true, taps_, 1, Border::symmetric);
+      correlate(*queue_, between_, out.frame(frame), false, taps_, 1, Border::symmetric);
+    }
+  }
+
+ private:
+  Backend* queue_;
+  Taps taps_;
+  Image between_;
+};
+
+/// Near Nyquist's frequency a spline's slope is too small and fine speckle is aliased, which would exaggerate
+/// the shifts. The gain 1 - sin⁴(πf) takes that band out of both stacks, and widens nothing.
+SeparableFilter band_limiter(Backend& queue, const Image& like) {
+  return {queue, {-1 / 16.0, 4 / 16.0, 10 / 16.0, 4 / 16.0, -1 / 16.0}, like};
+}
+
 /// A reference at one level of the pyramid.
 struct SplinedReference {
   /// Of kernels::Positions.
@@ -48,11 +77,9 @@ SplinedReference spline_reference(Backend& backend, const Image& frames) {
   std::vector<double> weights;
   for (int k = -reach; k <= reach; ++k)
     weights.push_back(std::numbers::sqrt3 * std::pow(std::numbers::sqrt3 - 2, std::abs(k)));
-  const Taps taps{upload(backend, from_doubles(weights, {2 * reach + 1, 1}, precision)), -reach};
-  const Image between = backend.allocate(extent, frames.type(), frames.frames());
   const Image coefficients = backend.allocate(extent, frames.type(), frames.frames());
-  correlate(backend, frames, between, true, taps, 1, Border::symmetric);
-  correlate(backend, between, coefficients, false, taps, 1, Border::symmetric);
+  SeparableFilter prefilter(backend, weights, frames);
+  prefilter.run(frames, coefficients);
 
   constexpr int lanes = kernels::Positions<float>::count;
   const int groups = kernels::divide_up(frames.frames(), lanes);
@@ -77,15 +104,18 @@ using SplinedReferences = std::vector<std::vector<SplinedReference>>;
 class SpeckleMeter final : public PatternMeter {
  public:
   SpeckleMeter(Backend& queue, SplinedReferences references, int positions, double window_px, double reach)
-      : queue_(&queue), references_(std::move(references)), reach_(reach) {
+      : queue_(&queue),
+        references_(std::move(references)),
+        reach_(reach),
+        limiter_(band_limiter(queue, references_[0][0].mean)) {
     const Image& finest = references_[0][0].mean;
     const Precision precision = precision_for(finest.type());
     for (const Extent extent : pyramid_of(finest.extent())) {
       Level level{speckle_window(queue, extent, window_px, precision),
                   queue.allocate(extent, finest.type(), equation_frames),
-                  queue.allocate(extent, finest.type(), Tracked::count)};
+                  queue.allocate(extent, finest.type(), Tracked::count),
+                  queue.allocate(extent, finest.type(), positions)};
       if (!levels_.empty()) {
-        level.sample = queue.allocate(extent, finest.type(), positions);
         level.halver = Decimator(queue, {.input = levels_.back().tracked.extent(),
                                          .output = extent,
                                          .x = {2},
@@ -97,7 +127,7 @@ class SpeckleMeter final : public PatternMeter {
   }
 
   void measure(const Image& frames, int reference, const Image& signals, PatternReport& /*report*/) override {
-    levels_[0].sample = frames;
+    limiter_.run(frames, levels_[0].sample);
     for (std::size_t i = 1; i < levels_.size(); ++i)
       levels_[i].halver->run(levels_[i - 1].sample, levels_[i].sample);
     Image coarse;
@@ -114,7 +144,7 @@ class SpeckleMeter final : public PatternMeter {
     Decimator window;
     Image equations;
     Image tracked;
-    Image sample = {};
+    Image sample;
     std::optional<Decimator> halver = {};
   };
 
@@ -134,6 +164,7 @@ class SpeckleMeter final : public PatternMeter {
   SplinedReferences references_;
   /// How far a ray moves for each pixel that the speckle does.
   double reach_;
+  SeparableFilter limiter_;
   std::vector<Level> levels_;
 };
 
@@ -143,6 +174,8 @@ DifferentialMethod::MeterMaker prepare_speckle(Backend& backend, const Retrieval
   for (const Reference& stack : pattern.references) {
     require(contrast_of(backend, stack.frames) > 1e-4, "the flats show no speckle");
     Image frames = stack.frames;
+    SeparableFilter limiter = band_limiter(backend, frames);
+    limiter.run(frames, frames);
     std::vector<SplinedReference>& levels = references.emplace_back();
     for (const Extent extent : pyramid_of(frames.extent())) {
       if (extent != frames.extent()) frames = bin(backend, frames, {2, 2});
@@ -171,7 +204,8 @@ const RetrievalMethod& methods::speckle() {
   static const DifferentialMethod own{.prepare = prepare_speckle,
                                       .response = speckle_response,
                                       .scratch_frames = 2 * equation_frames,
-                                      .gives_intensity = true};
+                                      .gives_intensity = true,
+                                      .resolves_pattern = true};
   static const RetrievalMethod method = differential_method("speckle", own);
   return method;
 }

@@ -64,6 +64,34 @@ std::optional<OrderTerm> principal_term(const Orders& orders, const ScanPlan& sc
   return best;
 }
 
+/// Each line's share in the least-squares shift of the curve, which is its slope times the whole curve's.
+Spectrum weights_in_curve(const Orders& orders, std::span<const OrderTerm> multiples,
+                          const Spectrum& spectrum, const std::vector<double>& positions) {
+  std::vector<std::vector<double>> slopes(spectrum.size(), std::vector<double>(positions.size()));
+  std::vector<double> whole_slope(positions.size());
+  std::vector<double> whole(positions.size());
+  for (std::size_t line = 0; line < spectrum.size(); ++line) {
+    const std::vector<std::complex<double>> own = orders.amplitudes(multiples, spectrum[line].energy);
+    for (std::size_t step = 0; step < positions.size(); ++step) {
+      for (int m = 0; m < std::ssize(multiples); ++m) {
+        const std::complex<double> wave =
+            spectrum[line].photons * own[m] * orders.detector_response(multiples[m]) *
+            std::polar(m == 0 ? 1.0 : 2.0, 2 * kernels::pi * m * positions[step]);
+        slopes[line][step] -= m * wave.imag();
+        whole[step] += wave.real();
+      }
+      whole_slope[step] += slopes[line][step];
+    }
+  }
+  Spectrum weights = spectrum;
+  for (std::size_t line = 0; line < spectrum.size(); ++line) {
+    weights[line].photons = 0;
+    for (std::size_t step = 0; step < positions.size(); ++step)
+      weights[line].photons += slopes[line][step] * whole_slope[step] / std::abs(whole[step]);
+  }
+  return weights;
+}
+
 void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensing& sensing) {
   constexpr int harmonics = 24;
   const Orders orders(experiment);
@@ -93,6 +121,9 @@ void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensi
             .real();
   sensing.energy = refracting_energy(weights, sensing.energy);
   sensing.correlation_length = wavelength_of(sensing.energy) * length_of(lever);
+  const Energy of_curve =
+      refracting_energy(weights_in_curve(orders, multiples, spectrum, fringes.positions), sensing.energy);
+  fringes.curve_gain = std::pow(in(sensing.energy, of_curve), 2);
   sensing.fringes = std::move(fringes);
 }
 

@@ -17,6 +17,9 @@ struct Fringes {
   /// A stepping curve is Σ curve[m] cos m(2π position + phase), with the positions in its own periods.
   std::vector<double> positions = {};
   std::vector<double> curve = {};
+  /// The shift that a fit of that whole curve finds, over that of its first harmonic. In a spectrum they
+  /// differ, since each harmonic favours other energies.
+  double curve_gain = 1;
 };
 
 struct Sensing {

@@ -26,6 +26,19 @@ double mean_over_sample(PlaneVector frequency, Lengths step) {
   return mean;
 }
 
+/// A point of the source moves the sample's image and the fringes together. For a Gaussian source, their sum
+/// is the blurred image at an imaginary offset of 2πσ²Λζ, with σ its angle. In samples.
+PlaneVector source_offset_of(const SimulationPlan& plan, const OrderTerm& term) {
+  const Source& source = plan.experiment.source;
+  if (!source.distance || source.spot) return {};
+  const PlaneVector lever = plan.orders->lever(term, -HUGE_VAL);
+  const auto along = [&](Length Lengths::*axis, double own) {
+    return 2 * kernels::pi * std::pow(in(source.size.*axis, *source.distance) / fwhm_per_sigma, 2) * own *
+           in(plan.experiment.geometry().effective_distance(), plan.sampling.step.*axis);
+  };
+  return {along(&Lengths::x, lever[0]), along(&Lengths::y, lever[1])};
+}
+
 }  // namespace
 
 OrderImager::OrderImager(Backend& queue, const SimulationPlan& plan, Timings* timings,
@@ -111,8 +124,9 @@ void OrderImager::add_term(const OrderTerm& term, const std::vector<std::complex
   }
   const auto harmonic = std::ranges::find(steppings_, term.stepping) - steppings_.begin();
   if (harmonic == std::ssize(steppings_)) steppings_.push_back(term.stepping);
-  terms_.push_back({term.frequency, static_cast<int>(harmonic), upload_reals(weights),
-                    upload_factors(*queue_, amplitudes, precision_), upload_reals(interactions)});
+  terms_.push_back({term.frequency, source_offset_of(*plan_, term), static_cast<int>(harmonic),
+                    upload_reals(weights), upload_factors(*queue_, amplitudes, precision_),
+                    upload_reals(interactions)});
 }
 
 /// How many samples the rays move on their way to the detector, with the mean δ of the beam.
@@ -138,11 +152,8 @@ void OrderImager::form(const Term& term, const Moment& moment) {
   const Offset origin = sampling.window.origin;
   const auto layers = static_cast<int>(depths_.size());
   const SampleGrid grid = sampling.grid_of(moment.tile);
-  const double along_x = term.frequency[0] * grid.step.x.value();
-  const double along_y = term.frequency[1] * grid.step.y.value();
   with_real(precision_, [&]<class Real>(Real) {
-    queue_->launch<kernels::WeighGradients>(slopes_, maps_.image(), origin, layers, term.levers,
-                                            1e6);
+    queue_->launch<kernels::WeighGradients>(slopes_, maps_.image(), origin, layers, term.levers, 1e6);
     queue_->launch(
         kernels::SumOverSpectrum<Real>{.out = envelope_,
                                        .thickness = maps_.image(),
@@ -154,14 +165,13 @@ void OrderImager::form(const Term& term, const Moment& moment) {
                                        .interactions = term.interactions.data<kernels::Interaction<Real>>(),
                                        .profiles = profiles_},
         envelope_.extent());
-    queue_->launch<kernels::Deflect>(landed_, envelope_, deflection_);
-    // The source's effect on the fringes themselves is in their coherence.
-    if (source_blur_) source_blur_->run(landed_, landed_);
-    if (along_x == 0 && along_y == 0) return;
-    const double start = (origin.x + 0.5 - grid.axis_x) * along_x + (origin.y + 0.5 - grid.axis_y) * along_y;
-    queue_->launch(kernels::Modulate<Real>{landed_, start, along_x, along_y}, landed_.extent());
   });
-  to_pixels_.run(landed_, tile_);
+  queue_->launch<kernels::Deflect>(landed_, envelope_, deflection_);
+  if (source_blur_) source_blur_->run(landed_, landed_);
+  const PlaneVector turns{term.frequency[0] * grid.step.x.value(), term.frequency[1] * grid.step.y.value()};
+  const double start = dot_of({origin.x + 0.5 - grid.axis_x, origin.y + 0.5 - grid.axis_y}, turns);
+  queue_->launch<kernels::Modulate>(envelope_.frame(0), landed_, term.source_offset, start, turns);
+  to_pixels_.run(envelope_, tile_);
 }
 
 void OrderImager::expose(const Moment& moment, double weight, bool add) {
@@ -184,8 +194,7 @@ void OrderImager::expose(const Moment& moment, double weight, bool add) {
     // At a rim the slope has no bound, and a deflection of over a pixel is no small one.
     const double farthest = std::min(sampling.per_pixel.width, sampling.per_pixel.height);
     queue_->launch<kernels::WeighGradients>(deflection_, maps_.image(), sampling.window.origin,
-                                              static_cast<int>(depths_.size()),
-                                              deflection_weights_, farthest);
+                                            static_cast<int>(depths_.size()), deflection_weights_, farthest);
     int begun = 0;
     for (const Term& term : terms_) {
       if (observer_ != nullptr) observer_->heed_stop();

@@ -25,6 +25,7 @@ class OrderImager {
   /// With the tables of kernels::WeighGradients and kernels::SumOverSpectrum.
   struct Term {
     PlaneVector frequency;
+    PlaneVector source_offset;
     int harmonic;
     Image levers;
     Image amplitudes;

@@ -154,20 +154,30 @@ struct Deflect {
   }
 };
 
-/// Multiplies a complex image by exp(2πi (start + x · along_x + y · along_y)).
+/// A complex image at an imaginary offset, to first order, times exp(2πi (start + turns·(x, y))).
 template <class Real>
 struct Modulate {
-  Pixels<Real> image;
+  Pixels<Real> out;
+  Pixels<const Real> in;
+  /// In samples.
+  std::array<double, 2> offset;
   double start;
-  double along_x;
-  double along_y;
+  std::array<double, 2> turns;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const double turns = start + x * along_x + y * along_y;
-    const Complex<Real> value = Complex<Real>{image(x, y, 0), image(x, y, 1)} *
-                                transmitted_in_lanes<Real>(0, static_cast<Real>(turns - std::rint(turns)));
-    image(x, y, 0) = value.re;
-    image(x, y, 1) = value.im;
+    const auto slope = [&](int part) {
+      const auto at = [&](int column, int row) {
+        return in(clamp(column, 0, in.extent.width - 1), clamp(row, 0, in.extent.height - 1), part);
+      };
+      return (static_cast<Real>(offset[0]) * (at(x + 1, y) - at(x - 1, y)) +
+              static_cast<Real>(offset[1]) * (at(x, y + 1) - at(x, y - 1))) /
+             2;
+    };
+    const double phase = start + x * turns[0] + y * turns[1];
+    const Complex<Real> value = Complex<Real>{in(x, y, 0) - slope(1), in(x, y, 1) + slope(0)} *
+                                transmitted_in_lanes<Real>(0, static_cast<Real>(phase - std::rint(phase)));
+    out(x, y, 0) = value.re;
+    out(x, y, 1) = value.im;
   }
 };
 

@@ -1,0 +1,264 @@
+"""Phase stepping, edge illumination, speckle and a single grid, from frames to slices."""
+
+from pathlib import Path
+
+import numpy as np
+import phaseline
+import pytest
+from beamlines import (
+    TECHNIQUES,
+    TUBE,
+    beamline,
+    centres,
+    delta_of,
+    powder_scattering,
+    rod,
+    rod_refraction,
+    slab,
+    talbot_lau,
+    turned,
+)
+from support import DEVICE, refused, rows_of, succeed, write_experiment
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*aliased:phaseline.PhaselineWarning", "ignore:.*rims:phaseline.PhaselineWarning")
+INSIDE = slice(35, 125)
+
+
+def retrieve(inputs, **keywords):
+    return phaseline.retrieve(inputs, device=DEVICE, **keywords)
+
+
+def simulate(document):
+    return phaseline.simulate(document, device=DEVICE)
+
+
+def relative_error(found, expected):
+    return np.sqrt(np.mean((found - expected) ** 2) / np.mean(expected**2))
+
+
+@pytest.mark.parametrize("source", [{}, TUBE], ids=["one energy", "tube"])
+@pytest.mark.parametrize("technique", TECHNIQUES)
+def test_a_rod_refracts_as_its_closed_form(technique, source):
+    document = beamline(technique, **source)
+    found = retrieve(simulate(document), quantity="all")
+    kev = phaseline.check(document)["refraction_energy_kev"]
+    x = centres(160, 5)[INSIDE]
+    profile = {name: image[0, 4:-4].mean(0) for name, image in found.items()}
+    error = relative_error(profile["refraction-x"][INSIDE], rod_refraction(x, 300, delta_of("PMMA", kev)))
+    print(technique, kev, error, profile["thickness"][80], profile["visibility"][80], profile["transmission"][80])
+    assert error < 0.02
+    assert profile["thickness"][80] == pytest.approx(600, rel=0.1)
+    assert profile["thickness"][80] - profile["thickness"][40] == pytest.approx(600 - 2 * np.sqrt(300**2 - 197.5**2), rel=0.02)
+    assert profile["visibility"][80] == pytest.approx(1, abs=0.02)
+
+
+def curves(phase, steps=8, visibility=0.3, moire=0.05):
+    """A sample's stack and its reference, by the model of a sinusoid."""
+    k = 2 * np.pi * np.arange(steps)[:, None, None] / steps
+    carrier = 2 * np.pi * moire * np.arange(phase.shape[0])[:, None] + 0 * phase
+    return [(1000 * (1 + visibility * np.cos(k + carrier + own))).astype(np.float32) for own in (phase, 0)]
+
+
+def test_flags_give_what_the_experiment_does():
+    run = simulate(beamline("stepping"))
+    geometry = {"distance": "20 cm", "source_distance": "20 cm", "mask_distance": "10 cm", "period": f"{10 / 3} um"}
+    by_flags = retrieve(run.projections, flats=run.flats, method="stepping", **geometry)
+    np.testing.assert_allclose(by_flags, retrieve(run, quantity="refraction-x"), atol=1e-4)
+    run = simulate(beamline("edge-illumination"))
+    positions = np.array([-1.4, -0.9, 0, 0.9, 1.4]) / 4.9
+    by_flags = retrieve(
+        run.projections, flats=run.flats, method="edge-illumination", positions=list(positions), distance="20 cm", pixel_size="10 um"
+    )
+    expected = rod_refraction(centres(160, 5)[INSIDE], 300, delta_of("PMMA", 25))
+    print(relative_error(by_flags[0, 5, INSIDE], expected))
+    assert relative_error(by_flags[0, 5, INSIDE], expected) < 0.02
+
+
+@pytest.mark.parametrize("optic", ["G0", "G1", "G2"])
+def test_any_grating_may_be_stepped_and_its_errors_are_found(optic):
+    document = talbot_lau(stepping={"optic": optic, "steps": 7, "error": "150 nm"})
+    document["source"] |= {"drift": {"intensity_jitter": 0.02}}
+    document["sample"] = [{"shape": "sphere", "radius": "2 mm", "material": "PMMA", "position": {"x": "300 um"}}]
+    run = simulate(document)
+    fitted, nominal = (retrieve(run, quantity="refraction-x", fit_steps=fits)[0] for fits in (True, False))
+    inner = np.s_[10:-10, 20:-20]
+    left = [np.std((found - run.refraction_x[0])[inner]) for found in (fitted, nominal)]
+    print(left, np.std(run.refraction_x[0][inner]))
+    assert left[0] < 0.1 * left[1]
+    assert left[0] < 0.1 * np.std(run.refraction_x[0][inner])
+
+
+def test_bars_along_x_sense_along_y():
+    document = beamline("stepping", [rod(300, **turned(90))])
+    document["optics"] = [optic | turned(90) for optic in document["optics"]]
+    document["detector"] |= {"width": 32, "height": 160}
+    found, upright = (retrieve(simulate(each), quantity="all") for each in (document, beamline("stepping")))
+    assert "refraction-x" not in found
+    np.testing.assert_allclose(found["refraction-y"][0].T, upright["refraction-x"][0], atol=1e-3)
+    np.testing.assert_allclose(found["thickness"][0].T, upright["thickness"][0], atol=0.1)
+
+
+@pytest.mark.parametrize("technique", ["speckle", "single-grid"])
+def test_a_mask_may_lie_behind_the_sample(technique):
+    document = beamline(technique)
+    document["optics"][0]["position"] = {"z": "5 cm"}
+    document["source"]["size"] = "0 um"
+    found = retrieve(simulate(document), quantity="refraction-x")[0, 4:-4, INSIDE].mean(0)
+    assert relative_error(found, rod_refraction(centres(160, 5)[INSIDE], 300, delta_of("PMMA", 25))) < 0.02
+
+
+def test_a_smooth_phase_is_unwrapped_and_a_jump_is_flagged():
+    x = centres(200, 0.03)
+    phase = np.tile(16 * x * np.exp(-(x**2)), (40, 1))
+    sample, reference = curves(phase)
+    keywords = {"flats": reference, "method": "stepping", "sensitivity": 2}
+    summary = retrieve(sample, output="a.tif", quantity="refraction-x", **keywords)
+    np.testing.assert_allclose(phaseline.read("a.tif")[0], phase / 2, atol=0.02)
+    assert (summary["unwrapped_pixels"], summary["ambiguous_pixels"]) == (np.sum(np.abs(phase) > np.pi), 0)
+    assert np.abs(retrieve(sample, quantity="differential-phase", **keywords)).max() <= np.float32(np.pi)
+    phase[:, 190:] = 4
+    with pytest.warns(phaseline.PhaselineWarning, match="at 40 pixels .* may be wrapped"):
+        retrieve(curves(phase)[0], quantity="refraction-x", **keywords)
+
+
+def test_lines_are_integrated_from_where_the_beam_is_empty():
+    document = beamline("stepping", [{"shape": "sphere", "radius": "400 um", "material": "Teflon", "position": {"x": "400 um"}}])
+    run = simulate(document)
+    with pytest.warns(phaseline.PhaselineWarning, match="the sample reaches the border"):
+        retrieve(run)
+    found = retrieve(run, anchor="start")[0, 16]
+    assert found[-1] == pytest.approx(800, rel=0.05)
+    assert np.abs(found[:70]).max() < 1
+
+
+def test_an_empty_region_takes_out_the_drift_of_the_optics():
+    document = beamline("stepping")
+    document["scan"]["stepping"]["drift"] = "10 nm"
+    run = simulate(document)
+    drifted, levelled = (retrieve(run, quantity="refraction-x", **more)[0, :, :8] for more in ({}, {"empty_beam": "0,0,12,32"}))
+    assert np.abs(drifted).min() > 1
+    assert np.abs(levelled).max() < 1e-3
+
+
+def speckles(shift, positions=6, size=96):
+    """Band-limited, so that any shift of it is exact."""
+    fy, fx = np.meshgrid(*[np.fft.fftfreq(size)] * 2, indexing="ij")
+    spectra = np.fft.fft2(np.random.default_rng(3).normal(size=(positions, size, size))) * np.exp(-40 * (fx**2 + fy**2))
+    return (1000 + 1500 * np.fft.ifft2(spectra * np.exp(-2j * np.pi * (fx * shift[0] + fy * shift[1]))).real).astype(np.float32)
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+@pytest.mark.parametrize("shift", [(0.02, -0.3), (1.5, 0.5), (-4.2, 3.1)])
+def test_speckle_gives_shift_transmission_and_visibility(shift, precision):
+    sample = 0.6 * (1000 + 0.7 * (speckles(shift) - 1000))
+    found = retrieve(
+        sample, flats=speckles((0, 0)), method="speckle", quantity="all", distance="1 m", pixel_size="1 um", precision=precision
+    )
+    inner = {name: image[0, 16:-16, 16:-16] for name, image in found.items()}
+    for name, expected in {"refraction-x": shift[0], "refraction-y": shift[1], "intensity": 0.6, "visibility": 0.7}.items():
+        assert np.sqrt(np.mean((inner[name] - expected) ** 2)) < 0.01, name
+
+
+def test_speckle_in_another_order_is_noticed():
+    with pytest.warns(phaseline.PhaselineWarning, match="the same order"):
+        retrieve(speckles((0, 0))[::-1], flats=speckles((0, 0)), method="speckle", quantity="visibility")
+
+
+@pytest.mark.parametrize("technique", ["stepping", "edge-illumination", "single-grid"])
+def test_the_dark_field_is_that_of_the_closed_form(technique):
+    document = beamline(technique, [slab("powder", 2)])
+    if technique == "edge-illumination":
+        document["scan"]["stepping"] = {"optic": "M1", "steps": 11}
+    expected = 2000 * powder_scattering(25, 1e6 * phaseline.check(document)["correlation_length_m"])
+    found = retrieve(simulate(document), quantity="dark-field")[0, 12:-12, 12:-12]
+    print(technique, found.mean(), expected)
+    assert found.mean() == pytest.approx(expected, rel=0.02)
+
+
+def test_darks_dead_pixels_and_repeated_flats_are_heeded():
+    phase = np.tile(np.sin(centres(64, 0.1)), (48, 1))
+    sample, reference = (stack + 100 for stack in curves(phase))
+    sample[:, 20, 30] = reference[:, 20, 30] = 100
+    found = retrieve(np.tile(sample, (2, 1, 1)), flats=np.tile(reference, (3, 1, 1)), darks=100, method="stepping", steps=8, quantity="all")
+    assert found["visibility"].shape == (2, 48, 64)
+    np.testing.assert_allclose(found["differential-phase"][1], phase, atol=0.02)
+    np.testing.assert_allclose(found["transmission"], 1, atol=2e-3)
+
+
+def scan_of(technique):
+    sample = [rod(150, position={"x": "-200 um"}), rod(130, "powder", position={"x": "200 um"})]
+    document = beamline(technique, sample)
+    document["detector"]["height"] = 16 if technique == "single-grid" else 8
+    document["scan"]["projections"] = 48 if technique == "speckle" else 120
+    return document
+
+
+@pytest.mark.filterwarnings("ignore::phaseline.PhaselineWarning")
+@pytest.mark.parametrize("technique", TECHNIQUES)
+def test_a_scan_gives_slices_of_mu_delta_and_scattering(technique):
+    document = scan_of(technique)
+    run = simulate(document)
+    slices = {
+        quantity: phaseline.reconstruct(run, quantity=quantity, rows="4", axis=79.5, device=DEVICE)[0]
+        for quantity in ("mu", "delta", "scattering")
+    }
+    plain, powder = ({name: image[72:88, x - 8 : x + 8].mean() for name, image in slices.items()} for x in (40, 120))
+    print(technique, plain, powder, delta_of("PMMA", 25), phaseline.material("PMMA", energy="25 keV")["mu_per_m"] / 100)
+    expected = 1e4 * powder_scattering(25, 1e6 * phaseline.check(document)["correlation_length_m"])
+    print(expected)
+    assert plain["delta"] == pytest.approx(delta_of("PMMA", 25), rel=0.05)
+    assert plain["mu"] == pytest.approx(phaseline.material("PMMA", energy="25 keV")["mu_per_m"] / 100, rel=0.1)
+    assert powder["scattering"] == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("form", ["", "--format nxtomo"])
+def test_a_stored_scan_finds_its_axis_and_takes_whole_series(form):
+    document = scan_of("stepping")
+    document["scan"] |= {"axis_offset": "12 um", "range": "360 deg"}
+    write_experiment("e.yaml", document)
+    succeed(f"simulate e.yaml -o scan {form}")
+    summary = succeed("reconstruct scan -o delta.tif --quantity delta --rows 4 --skip-frames 18:27")
+    assert summary["axis_px"] == pytest.approx(79.5 + 2.4, abs=0.1)
+    assert phaseline.read("delta.tif")[0, 72:88, 35:45].mean() == pytest.approx(delta_of("PMMA", 25), rel=0.05)
+    assert "whole series of 9 steps" in refused("reconstruct scan -o x.tif --skip-frames 20:29")
+    assert "whole series of 9 steps" in refused("retrieve scan -o x.tif --frames 1:10")
+    for _ in range(2):
+        succeed("retrieve scan -o all/ --quantity all --frames 9:27 --overwrite")
+    assert sorted(path.name for path in Path("all/visibility").iterdir()) == ["visibility_00009.tif", "visibility_00018.tif"]
+    assert "the output must be a folder/" in refused("retrieve scan -o all.tif --quantity all")
+    assert "give it the raw scan" in refused("reconstruct all/visibility -o x.tif --method none")
+
+
+@pytest.mark.parametrize("where", ["projections", "slices"])
+def test_validate_spends_the_dose_on_all_steps(where):
+    document = beamline("stepping") | {"validation": {"dose": "5 Gy", "in": where, "sweep": {"scan.stepping.steps": [5, 10]}}}
+    document["scan"] |= {"projections": 100, "flats": 100} if where == "slices" else {}
+    write_experiment("e.yaml", document)
+    succeed("validate e.yaml -o out")
+    five, ten = ({key: float(value) for key, value in row.items() if value} for row in rows_of("out"))
+    print(five, ten)
+    assert five["photons"] == pytest.approx(2 * ten["photons"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"method": "stepping", "flats": None}, "needs flats"),
+        ({"method": "stepping", "steps": 3}, "no whole number of series of 3"),
+        ({"method": "stepping", "steps": 2}, "at least 3 steps"),
+        ({"method": "stepping", "periods": 3}, "no stepping curve"),
+        ({"method": "stepping", "periods": 4}, "three different places"),
+        ({"method": "stepping", "quantity": "refraction-x", "distance": "1 m"}, "--period"),
+        ({"method": "stepping", "quantity": "refraction-y", "sensitivity": 1}, "along x only"),
+        ({"method": "stepping", "quantity": "phase", "sensitivity": 1, "pixel_size": "1 um"}, "--energy"),
+        ({"method": "stepping", "window": 2}, "no effect without the method speckle"),
+        ({"method": "speckle"}, "--distance"),
+        ({"method": "speckle", "quantity": "differential-phase"}, "ask for refraction-x"),
+        ({"method": "single-grid", "flats": np.random.default_rng(1).poisson(99, (64, 64))}, "no grid"),
+        ({"method": "none", "quantity": "visibility"}, "has no quantity visibility"),
+    ],
+)
+def test_what_cannot_be_retrieved_is_refused(keywords, words):
+    sample, reference = curves(np.zeros((64, 64)))
+    with pytest.raises(phaseline.InputError, match=words):
+        retrieve(sample, **{"flats": reference} | keywords)
