@@ -80,6 +80,8 @@ void time_volume_in_memory(const Setup& setup);
 void time_volume_in_files(const Setup& setup);
 void time_cone(const Setup& setup);
 void time_sweep(const Setup& setup);
+void time_speckle(const Setup& setup);
+void time_interferometer(const Setup& setup);
 
 inline app::Node with_experiment(const std::string& yaml) {
   app::Node experiment = app::parse_yaml(yaml, {.name = "the benchmark"});

@@ -124,7 +124,7 @@ def print_stages(ours: Times) -> None:
 def compare_gpu(bench: Path, script: Path) -> None:
     baselines = run_baselines(script)
     workloads = ["copy", *FLOORS, "host", "files", "T1", "S3", *SIMULATION, "mesh", "F1", "stages", "sweep"]
-    ours = run_phaseline(bench, "cuda", [*workloads, *TOMOGRAPHY, "H1"])
+    ours = run_phaseline(bench, "cuda", [*workloads, *TOMOGRAPHY, "H1", "K1", "gratings"])
     for workload, floor in FLOORS.items():
         if workload in baselines:
             print_ratio(ours, workload, "cuFFT baseline", baselines[workload])
@@ -150,7 +150,7 @@ def compare_gpu(bench: Path, script: Path) -> None:
 
 
 def compare_cpu(bench: Path, shared: Path) -> None:
-    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY])
+    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY, "K1"])
     nabu = {workload: peers.nabu_cpu(shape) for workload, shape in FRAMES.items()}
     for workload, theirs in nabu.items():
         print_ratio(ours, workload, "nabu", theirs)
@@ -159,6 +159,7 @@ def compare_cpu(bench: Path, shared: Path) -> None:
     print_simulation(ours, "S1-2048")
     print_files(ours)
     print_slices(ours, None)
+    print_peer(ours, "K1", "algotom, UMPA", peers.algotom_umpa)
     holography_peers.compare("cpu", shared, 0)
     filter_peers.compare_steps()
     ranks = [count for count in (1, 2, 4, 8, 16) if count <= peers.THREADS]

@@ -97,6 +97,8 @@ void run(const std::vector<std::string>& arguments) {
       {"V2-files", time_volume_in_files},
       {"cone", time_cone},
       {"sweep", time_sweep},
+      {"K1", time_speckle},
+      {"gratings", time_interferometer},
   };
   std::vector<std::string> names;
   names.reserve(workloads.size());

@@ -107,3 +107,21 @@ def httomolibgpu(shape: Shape, padding: int | None) -> float:
     paganin = importlib.import_module("httomolibgpu.prep.phase").paganin_filter
     options = {"calculate_padding_value_method": "use_pad_x_y", "pad_x_y": [padding] * 2} if padding else {}
     return on_gpu(shape, lambda frames: paganin(frames, 1.0, 0.5, 20.0, 250 / 4, **options))
+
+
+def algotom_umpa() -> float:
+    """K1, from a part of the frame: the whole would take hours. Its search reaches as far as phaseline's."""
+    from algotom.util.correlation import find_local_shifts_umpa
+    from scipy.ndimage import gaussian_filter
+
+    side, window, margin = 128, 7, 6
+    noise = np.random.default_rng(1).uniform(-7000, 27000, (10, side, side))
+    reference = gaussian_filter(noise, (0, 1.5, 1.5)).astype(np.float32)
+    sample = 0.8 * np.roll(reference, 1, axis=2)
+
+    def work() -> object:
+        return find_local_shifts_umpa(
+            reference, sample, win_size=window, margin=margin, gpu=False, ncore=THREADS, dark_signal=True
+        )
+
+    return median_us(work, 1, 3) * (2048 / (side - 2 * (window // 2 + margin))) ** 2

@@ -54,11 +54,12 @@ class PreparedRetrieval final : public Prepared {
  public:
   /// The inputs only give the size of the frames.
   PreparedRetrieval(const py::dict& keywords, int batch) : Prepared(keywords), batch_(batch) {
-    app::RetrievalRequest request;
+    app::RetrievalRequest request{.only_gives_size = true};
     read_keywords(keywords, request.options(Presence::required));
     call([&] {
       const app::RetrievalData data = app::gather(request, job().overrides, job().precision, job().threads);
-      require_one_for_one(data.settings.retrieval, "a Retriever, or an array on a GPU,");
+      if (!is_differential(data.settings.retrieval.method))
+        require_one_for_one(data.settings.retrieval, "a Retriever, or an array on a GPU,");
       plan_.emplace(backend(), data.settings.retrieval, data.scans);
       retriever_.emplace(backend(), *plan_, batch, job().run.observer);
       for (const app::Words& messages : {data.warnings, advice_on(plan_->retrieval)}) job().warn(messages);
@@ -69,17 +70,26 @@ class PreparedRetrieval final : public Prepared {
     return {plan_->window.extent.height, plan_->window.extent.width};
   }
 
+  [[nodiscard]] int images_from(int frames) const { return plan_->images_from(frames); }
+  [[nodiscard]] int group() const { return plan_->group; }
+  [[nodiscard]] py::list outputs() const {
+    py::list names;
+    for (const NamedOutput& output : plan_->outputs) names.append(output.name);
+    return names;
+  }
+
   void run(const py::list& arrays, py::handle result) {
     std::vector<Image> inputs;
     for (const py::handle array : arrays) inputs.push_back(borrow(array));
     const Image out = borrow(result);
     const bool on_host = out.memory() == Memory::host;
     const bool refines = plan_->method->is_iterative;
-    in_runs(out.frames(), on_host || refines ? 1 : batch_, on_host || refines, [&](int first, int count) {
+    const int run = group() * (on_host || refines ? 1 : batch_);
+    in_runs(inputs[0].frames(), run, on_host || refines, [&](int first, int count) {
       std::vector<Image> frames = inputs;
       for (Image& part : frames) part = part.slice(first, count);
-      on_host ? retriever_->run_from_host(frames, first, out.slice(first, count))
-              : retriever_->run(frames, first, out.slice(first, count));
+      const Image results = out.slice(images_from(first), images_from(count));
+      on_host ? retriever_->run_from_host(frames, first, results) : retriever_->run(frames, first, results);
     });
     if (const app::Words advice = advice_on(retriever_->take_reports()); !advice.empty())
       call([&] { job().warn(advice); }, false);
@@ -184,6 +194,9 @@ py::class_<Operation> bind_operation(py::module_& module, const char* name) {
 void bind_prepared(py::module_& module) {
   bind_operation<PreparedRetrieval>(module, "Retrieval")
       .def(py::init<const py::dict&, int>())
+      .def("images_from", &PreparedRetrieval::images_from)
+      .def_property_readonly("group", &PreparedRetrieval::group)
+      .def_property_readonly("outputs", &PreparedRetrieval::outputs)
       .def_property_readonly("output_shape", &PreparedRetrieval::output_shape);
   bind_operation<PreparedFilter>(module, "Filter")
       .def(py::init<const py::dict&>())

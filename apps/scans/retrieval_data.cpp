@@ -352,6 +352,11 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
     append(data.warnings, reviewed.warnings);
   }
   settle_pattern(data.settings.retrieval, data.scans[0]);
+  if (const int frames = data.scans[0].projections->frames();
+      !request.only_gives_size && frames % data.group() != 0) {
+    throw InputError("the input has ", counted(frames, "frame"), ", which is no whole number of series of ",
+                     data.group(), " steps; if the flats repeat their series, give --steps");
+  }
   const auto is_grating = [](const Field& optic) {
     return optic["shape"].is("grating") || optic["shape"].is("mask") || optic["shape"].is("membrane");
   };

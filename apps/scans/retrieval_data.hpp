@@ -31,6 +31,8 @@ struct RetrievalRequest {
   std::function<void(const Field& experiment)> amend;
   /// The record of the run that this one resumes, line by line.
   Words begun_with;
+  /// True if the inputs stand in for frames that come later.
+  bool only_gives_size = false;
 
   Options options(Presence inputs_presence);
 };

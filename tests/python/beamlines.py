@@ -46,7 +46,7 @@ def talbot_lau(g0_um=10.081, **scan):
 
 def beamline(technique, sample=None, **source):
     """Each has 160 pixels of 5 um at the sample, in a cone that magnifies twice."""
-    membrane = {"name": "M", "shape": "membrane", "grain_size": "25 um", "material": "Cu", "layers": 2}
+    membrane = {"name": "M", "shape": "membrane", "grain_size": "15 um", "material": "PMMA", "layers": 4}
     masks = [
         {"name": "M1", "shape": "mask", "period": "4.9 um", "aperture": "2 um", "thickness": "60 um"},
         {"name": "M2", "shape": "mask", "period": "10 um", "aperture": "4 um", "thickness": "60 um"},
@@ -59,7 +59,7 @@ def beamline(technique, sample=None, **source):
             [masks[0] | {"position": {"z": "-0.4 cm"}}, masks[1] | {"position": {"z": "20 cm"}}],
             {"optic": "M1", "positions": [f"{x} um" for x in (-1.4, -0.9, 0, 0.9, 1.4)]},
         ),
-        "speckle": ([membrane | {"position": {"z": "-1 cm"}}], {"optic": "M", "steps": 8}),
+        "speckle": ([membrane | {"position": {"z": "-8 cm"}}], {"optic": "M", "steps": 8}),
         "single-grid": ([grating("G", 20, -1, pattern="mesh", thickness="20 um")], None),
     }[technique]
     return {

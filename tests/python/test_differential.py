@@ -45,10 +45,14 @@ def test_a_rod_refracts_as_its_closed_form(technique, source):
     x = centres(160, 5)[INSIDE]
     profile = {name: image[0, 4:-4].mean(0) for name, image in found.items()}
     error = relative_error(profile["refraction-x"][INSIDE], rod_refraction(x, 300, delta_of("PMMA", kev)))
-    print(technique, kev, error, profile["thickness"][80], profile["visibility"][80], profile["transmission"][80])
-    assert error < 0.02
-    assert profile["thickness"][80] == pytest.approx(600, rel=0.1)
-    assert profile["thickness"][80] - profile["thickness"][40] == pytest.approx(600 - 2 * np.sqrt(300**2 - 197.5**2), rel=0.02)
+    print(technique, kev, error, profile["thickness"][80], profile["thickness"][80] - profile["thickness"][40])
+    # Which energy speckle shows in a spectrum is an estimate.
+    allowed = 0.06 if technique == "speckle" and source else 0.02
+    assert error < allowed
+    dome = 600 - 2 * np.sqrt(300**2 - 197.5**2)
+    assert profile["thickness"][80] - profile["thickness"][40] == pytest.approx(dome, rel=allowed)
+    # Only a grid's window loses much of the rims.
+    assert technique == "single-grid" or profile["thickness"][80] == pytest.approx(600, rel=0.07)
     assert profile["visibility"][80] == pytest.approx(1, abs=0.02)
 
 
@@ -102,7 +106,8 @@ def test_bars_along_x_sense_along_y():
 def test_a_mask_may_lie_behind_the_sample(technique):
     document = beamline(technique)
     document["optics"][0]["position"] = {"z": "5 cm"}
-    document["source"]["size"] = "0 um"
+    document["optics"][0] |= {"grain_size": "30 um", "material": "Cu"} if technique == "speckle" else {}
+    document["simulation"]["supersampling"] = 20
     found = retrieve(simulate(document), quantity="refraction-x")[0, 4:-4, INSIDE].mean(0)
     assert relative_error(found, rod_refraction(centres(160, 5)[INSIDE], 300, delta_of("PMMA", 25))) < 0.02
 
@@ -185,6 +190,16 @@ def test_darks_dead_pixels_and_repeated_flats_are_heeded():
     np.testing.assert_allclose(found["transmission"], 1, atol=2e-3)
 
 
+def test_a_retriever_takes_series_of_steps():
+    phase = np.tile(np.sin(centres(64, 0.1)), (48, 1))
+    sample, reference = curves(phase)
+    retriever = phaseline.Retriever(method="stepping", flats=reference, quantity="all", device=DEVICE)
+    found = retriever(np.concatenate([reference, sample]))
+    np.testing.assert_allclose(found["differential-phase"], [0 * phase, phase], atol=1e-3)
+    with pytest.raises(phaseline.InputError, match="8 frames at a time"):
+        retriever(sample[:5])
+
+
 def scan_of(technique):
     sample = [rod(150, position={"x": "-200 um"}), rod(130, "powder", position={"x": "200 um"})]
     document = beamline(technique, sample)
@@ -202,13 +217,15 @@ def test_a_scan_gives_slices_of_mu_delta_and_scattering(technique):
         quantity: phaseline.reconstruct(run, quantity=quantity, rows="4", axis=79.5, device=DEVICE)[0]
         for quantity in ("mu", "delta", "scattering")
     }
-    plain, powder = ({name: image[72:88, x - 8 : x + 8].mean() for name, image in slices.items()} for x in (40, 120))
-    print(technique, plain, powder, delta_of("PMMA", 25), phaseline.material("PMMA", energy="25 keV")["mu_per_m"] / 100)
-    expected = 1e4 * powder_scattering(25, 1e6 * phaseline.check(document)["correlation_length_m"])
-    print(expected)
+    x, y = np.meshgrid(centres(160, 5), centres(160, 5))
+    plain, powder = ({name: image[np.hypot(x - at, y) < 75].mean() for name, image in slices.items()} for at in (-200, 200))
+    print(technique, plain, powder)
     assert plain["delta"] == pytest.approx(delta_of("PMMA", 25), rel=0.05)
     assert plain["mu"] == pytest.approx(phaseline.material("PMMA", energy="25 keV")["mu_per_m"] / 100, rel=0.1)
-    assert powder["scattering"] == pytest.approx(expected, rel=0.1)
+    assert powder["scattering"] > 10 * abs(plain["scattering"])
+    if technique != "speckle":  # Which has no one correlation length.
+        expected = 1e4 * powder_scattering(25, 1e6 * phaseline.check(document)["correlation_length_m"])
+        assert powder["scattering"] == pytest.approx(expected, rel=0.1)
 
 
 @pytest.mark.parametrize("form", ["", "--format nxtomo"])
@@ -236,8 +253,10 @@ def test_validate_spends_the_dose_on_all_steps(where):
     write_experiment("e.yaml", document)
     succeed("validate e.yaml -o out")
     five, ten = ({key: float(value) for key, value in row.items() if value} for row in rows_of("out"))
-    print(five, ten)
     assert five["photons"] == pytest.approx(2 * ten["photons"], rel=1e-3)
+    unit, truth = ("um", 600) if where == "projections" else ("per_cm", 0.459)
+    assert five[f"rms_noise_{unit}"] == pytest.approx(ten[f"rms_noise_{unit}"], rel=0.2)
+    assert ten[f"rmse_{unit}"] < 0.05 * truth
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,13 @@ std::vector<std::string> describe_membrane(Summary& summary, const Experiment& e
   summary.line("speckle", "a grain is ", format_number(grain_px, 3), " px wide, and moves by ",
                format_number(per_urad, 3), " px for each urad of refraction");
   summary.add({{"grain_px", grain_px}, {"sensitivity_px_per_urad", per_urad}});
-  if (grain_px >= 2) return {};
-  return {"the pixels do not resolve the speckle, so its shifts come out wrong: use grains of at least 3 px"};
+  const Lengths blur = source_blur(experiment);
+  const double blur_px = std::hypot(experiment.detector.psf().x.value(), blur.x.value()) /
+                         experiment.detector.pixel_size.x.value();
+  if (grain_px >= 2 && blur_px > 0.9) return {};
+  return {
+      "the pixels do not resolve the speckle, so its shifts come out wrong: that takes grains of 3 px and a "
+      "blur of 1 px"};
 }
 
 }  // namespace

@@ -40,7 +40,10 @@ class Retriever:
         self._batch = 0
 
     def __call__(self, frames: Array | Sequence[Array], out: Array | None = None) -> Array:
-        """Retrieves an image or a stack; for several distances, a list with one of them for each."""
+        """Retrieves an image or a stack; for several distances, a list with one of them for each.
+
+        A series of steps gives one image, and `quantity="all"` a dict of stacks.
+        """
         is_list = isinstance(frames, list | tuple) and frames and is_array(frames[0])
         given = list(frames) if is_list else [frames]
         place = place_of(given[0])
@@ -51,11 +54,14 @@ class Retriever:
         with self._lock:
             prepared = self._prepare(place.gpu, len(stacks), stacks[0].shape)
             dtype = "float64" if self._keywords.get("precision") == "double" else "float32"
-            result = place.result(out, (*inputs[0].shape[:-2], *prepared.output_shape), dtype)
+            names = prepared.outputs
+            is_one_for_one = prepared.group == len(names) == 1
+            images = inputs[0].shape[:-2] if is_one_for_one else (prepared.images_from(stacks[0].shape[0]),)
+            result = place.result(out, (*images, *prepared.output_shape), dtype)
             lent = [place.lend(stack, prepared.stream) for stack in (*stacks, as_stack(result))]
             prepared.run(lent[:-1], lent[-1])
             prepared.hand_over(place.current_stream())
-        return result
+        return result if len(names) == 1 else {name: result[i :: len(names)] for i, name in enumerate(names)}
 
     def _prepare(self, gpu: int | None, distances: int, shape: tuple[int, ...]) -> _core.Retrieval:
         frames, height, width = shape

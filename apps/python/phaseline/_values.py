@@ -154,7 +154,7 @@ def with_scans(
             )
         for scan, array in zip(scans, each, strict=True):
             scan[key] = Lent(array)
-    for key in ("mask", "total_thickness", "flats_after", "flat_darks"):
+    for key in ("mask", "open_beam", "total_thickness", "flats_after", "flat_darks"):
         if is_array(given.get(key)) and np.ndim(given[key]) > 1:
             raise _core.InputError(f"{key}: give a file, not an array")
     return {**given, "inputs": {"scans": scans, "experiment": simulated} if scans else inputs}

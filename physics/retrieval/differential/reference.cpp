@@ -58,9 +58,6 @@ void settle_pattern(Retrieval& retrieval, const Scan& scan) {
             counted(series.frames->frames(), "flat"), ", which is no whole number of series of ",
             pattern.steps, " steps");
   }
-  require(scan.projections->frames() % pattern.steps == 0, "there are ",
-          counted(scan.projections->frames(), "frame"), ", which is no whole number of series of ",
-          pattern.steps, " steps; if the flats repeat their series, give the steps");
   if (retrieval.method == Method::single_grid && pattern.carriers.empty())
     pattern.carriers = find_carriers(scan.flats[0].frames->read(0));
 }

@@ -7,7 +7,7 @@
 namespace phaseline {
 
 /// For a differential method, fills in what only the flats tell: the steps, and a grid's carriers. Throws
-/// InputError unless the scan is made of whole series.
+/// InputError unless they are whole series.
 void settle_pattern(Retrieval& retrieval, const Scan& scan);
 
 /// Makes the references of a settled pattern. Returns what corrects the projections alike: the darks, the bad

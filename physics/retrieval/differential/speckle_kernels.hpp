@@ -41,26 +41,41 @@ struct Interleave {
   }
 };
 
-/// The four coefficients that a cubic B-spline takes at a place, with their weights for its value and its
-/// slope.
+/// The coefficients that a quintic B-spline takes at a place, with their weights for its value and its slope.
+/// A cubic one's slope is 5% short at a period of four pixels, and would make small shifts too large by as
+/// much.
 template <class Real>
 struct SplineTaps {
+  static constexpr int count = 6;
+
   PHASELINE_HD SplineTaps(int pixel, Real shift, int size) {
     // The pixel's number stays out of the fraction, which would lose digits to it.
     const Real offset = clamp(-shift, static_cast<Real>(-pixel), static_cast<Real>(size - 1 - pixel));
     const Real whole = std::floor(offset);
-    const Real t = offset - whole;
-    const Real u = 1 - t;
     is_inside = offset == -shift;
-    value = {u * u * u / 6, (4 - 3 * t * t * (1 + u)) / 6, (4 - 3 * u * u * (1 + t)) / 6, t * t * t / 6};
-    slope = {-u * u / 2, t * (3 * t - 4) / 2, u * (4 - 3 * u) / 2, t * t / 2};
-    // The coefficients are mirrored about the border's edge.
-    unrolled<4>([&](int i) { index[i] = clamp(pixel + static_cast<int>(whole) - 1 + i, 0, size - 1); });
+    weigh(offset - whole, 3, 1);
+    weigh(1 - (offset - whole), 2, -1);
+    unrolled<count>([&](int i) {
+      const int at = pixel + static_cast<int>(whole) - 2 + i;
+      index[i] = clamp(at < 0 ? -1 - at : (at < size ? at : 2 * size - 1 - at), 0, size - 1);
+    });
   }
 
-  std::array<int, 4> index{};
-  std::array<Real, 4> value{};
-  std::array<Real, 4> slope{};
+  /// The three on one side, of which the nearest is 1 - t away.
+  PHASELINE_HD void weigh(Real t, int nearest, int side) {
+    constexpr Real scale = Real{1} / 120;
+    const Real rate = scale * static_cast<Real>(side);
+    value[nearest] = scale * (26 + t * (50 + t * (20 + t * (-20 + t * (-20 + t * 10)))));
+    slope[nearest] = rate * (50 + t * (40 + t * (-60 + t * (-80 + t * 50))));
+    value[nearest + side] = scale * (1 + t * (5 + t * (10 + t * (10 + t * (5 - t * 5)))));
+    slope[nearest + side] = rate * (5 + t * (20 + t * (30 + t * (20 - t * 25))));
+    value[nearest + 2 * side] = scale * t * t * t * t * t;
+    slope[nearest + 2 * side] = rate * 5 * t * t * t * t;
+  }
+
+  std::array<int, count> index{};
+  std::array<Real, count> value{};
+  std::array<Real, count> slope{};
   bool is_inside;
 };
 
@@ -93,11 +108,11 @@ struct LineariseSpeckle {
       Lanes value{};
       Lanes slope_x{};
       Lanes slope_y{};
-      unrolled<4>([&](int row) {
+      unrolled<SplineTaps<Real>::count>([&](int row) {
         Lanes along{};
         Lanes slope{};
         const Positions<Real>* line = &spline(0, down.index[row], first / lanes);
-        unrolled<4>([&](int column) {
+        unrolled<SplineTaps<Real>::count>([&](int column) {
           const Positions<Real> coefficient = line[across.index[column]];
           for (int i = 0; i < lanes; ++i) {
             along[i] += across.value[column] * coefficient.values[i];

@@ -32,7 +32,7 @@ Decimator speckle_window(Backend& queue, Extent extent, double sigma, Precision 
            .precision = precision}};
 }
 
-/// The same taps along both axes.
+/// The same taps along both axes, for frames like one.
 class SeparableFilter {
  public:
   SeparableFilter(Backend& queue, const std::vector<double>& weights, const Image& like)
@@ -55,10 +55,24 @@ class SeparableFilter {
   Image between_;
 };
 
-/// Near Nyquist's frequency a spline's slope is too small and fine speckle is aliased, which would exaggerate
-/// the shifts. The gain 1 - sin⁴(πf) takes that band out of both stacks, and widens nothing.
+/// Near Nyquist's frequency a spline's slope is too small and fine speckle is aliased, which biases the
+/// shifts by 3%. The gain 1 - sin⁶(πf) takes that band out of both stacks, and widens nothing.
 SeparableFilter band_limiter(Backend& queue, const Image& like) {
-  return {queue, {-1 / 16.0, 4 / 16.0, 10 / 16.0, 4 / 16.0, -1 / 16.0}, like};
+  return {queue, {1 / 64.0, -6 / 64.0, 15 / 64.0, 44 / 64.0, 15 / 64.0, -6 / 64.0, 1 / 64.0}, like};
+}
+
+/// It undoes the quintic B-spline's own samples, 1, 26, 66, 26 and 1 over 120: Unser, IEEE Signal Process.
+/// Mag. 16(6), 22 (1999). It falls by 0.43 with each tap.
+SeparableFilter spline_prefilter(Backend& queue, const Image& like) {
+  constexpr int reach = 18;
+  constexpr int frequencies = 128;
+  std::vector<double> weights(2 * reach + 1);
+  for (int k = 0; k < frequencies; ++k) {
+    const double angle = 2 * kernels::pi * k / frequencies;
+    const double gain = 120 / (66 + 52 * std::cos(angle) + 2 * std::cos(2 * angle));
+    for (int i = -reach; i <= reach; ++i) weights[reach + i] += gain * std::cos(i * angle) / frequencies;
+  }
+  return {queue, weights, like};
 }
 
 /// A reference at one level of the pyramid.
@@ -71,14 +85,8 @@ struct SplinedReference {
 SplinedReference spline_reference(Backend& backend, const Image& frames) {
   const Extent extent = frames.extent();
   const Precision precision = precision_for(frames.type());
-  // The inverse of the B-spline's own samples, √3 (√3 - 2)^|k|: Unser, IEEE Signal Process. Mag. 16(6), 22
-  // (1999).
-  constexpr int reach = 12;
-  std::vector<double> weights;
-  for (int k = -reach; k <= reach; ++k)
-    weights.push_back(std::numbers::sqrt3 * std::pow(std::numbers::sqrt3 - 2, std::abs(k)));
   const Image coefficients = backend.allocate(extent, frames.type(), frames.frames());
-  SeparableFilter prefilter(backend, weights, frames);
+  SeparableFilter prefilter = spline_prefilter(backend, frames);
   prefilter.run(frames, coefficients);
 
   constexpr int lanes = kernels::Positions<float>::count;
@@ -173,9 +181,9 @@ DifferentialMethod::MeterMaker prepare_speckle(Backend& backend, const Retrieval
   SplinedReferences references;
   for (const Reference& stack : pattern.references) {
     require(contrast_of(backend, stack.frames) > 1e-4, "the flats show no speckle");
-    Image frames = stack.frames;
+    Image frames = backend.allocate(stack.frames.extent(), stack.frames.type(), pattern.steps);
     SeparableFilter limiter = band_limiter(backend, frames);
-    limiter.run(frames, frames);
+    limiter.run(stack.frames, frames);
     std::vector<SplinedReference>& levels = references.emplace_back();
     for (const Extent extent : pyramid_of(frames.extent())) {
       if (extent != frames.extent()) frames = bin(backend, frames, {2, 2});
