@@ -23,7 +23,7 @@ detector:
   height: 80
   exposure: 50 s
 optics:
-  - {name: membrane, shape: membrane, grain_size: 45 um, layers: 2, material: Ti, position: {z: -1 cm}}
+  - {name: membrane, shape: membrane, grain_size: 45 um, layers: 4, material: Al, position: {z: -1 mm}}
 scan:
   stepping: {optic: membrane, steps: 8}
 simulation: {supersampling: 20}

@@ -142,7 +142,7 @@ double seconds_to_write(const Setup& setup, const fs::path& output, const std::f
     if (fs::is_directory(output)) {
       const std::vector<fs::path> files(fs::directory_iterator(output), {});
       ThreadPool(setup.backend->threads())
-          .for_each(static_cast<int>(files.size()), [&](int i, int /*thread*/) { fs::remove(files[i]); });
+          .for_each(static_cast<int>(files.size()), [&](int i, int /*thread*/) { fs::remove_all(files[i]); });
     }
     fs::remove_all(output);
     fs::remove(output.string() + ".png");

@@ -93,7 +93,7 @@ Options pattern_options(Retrieval& retrieval) {
       {"positions", pattern.positions, positions_type(),
        "Of the steps, in periods of the curve; by default even", stated},
       {"periods", pattern.periods, number(positive), "Of the curve, that even steps span"}};
-  const Options of_fringes{{"period", pattern.period, quantity<Length>(positive),
+  const Options of_fringes{{"analyser_period", pattern.period, quantity<Length>(positive),
                             "Of the analyser, or of the detector's mask: 2um"},
                            {"sensitivity", pattern.sensitivity, number(),
                             "In place of that: rad of the curve for each urad of refraction", stated},
@@ -136,7 +136,7 @@ void take_pattern_defaults(const PatternDefaults& known, const Field& settings, 
     pattern.positions = defaults.positions;
   if (!gives({"mask_distance"})) pattern.mask_distance = defaults.mask_distance;
   if (!gives({"senses"})) pattern.senses_y = defaults.senses_y;
-  if (!gives({"sensitivity", "period", "distance", "source_distance", "mask_distance"}))
+  if (!gives({"sensitivity", "analyser_period", "distance", "source_distance", "mask_distance"}))
     pattern.sensitivity = defaults.sensitivity;
   pattern.curve = defaults.curve;
 }

@@ -152,7 +152,7 @@ class RetrievalReader : GivenRetrieval {
 
   void take_pattern() {
     settings_.allow_one_of({"positions", "periods"});
-    settings_.allow_one_of({"sensitivity", "period"});
+    settings_.allow_one_of({"sensitivity", "analyser_period"});
     forbid({"fresnel_number"}, "a method that works by propagation");
     review.flats_are_stepped = true;
     if (!defaults_->pattern.valid()) return;
@@ -168,7 +168,8 @@ class RetrievalReader : GivenRetrieval {
     const bool has_curve = retrieval.method == Method::stepping || pattern.period;
     std::optional<std::array<const char*, 2>> lacking;
     if (!result_.knows(Fact::pixel_size) && !has_curve) lacking = {"pixel size", "--pixel-size 6.5um"};
-    if (!pattern.period && has_curve) lacking = {"analyser's period", "--period 2um, or --sensitivity"};
+    if (!pattern.period && has_curve)
+      lacking = {"analyser's period", "--analyser-period 2um, or --sensitivity"};
     if (!result_.knows(Fact::distance)) lacking = {"distance", "--distance 50cm"};
     if (pattern.sensitivity) lacking.reset();
     pattern.knows_refraction = !lacking;

@@ -23,7 +23,8 @@ struct CheckedAnode {
   double to_kv;
 };
 constexpr std::array checked_anodes{CheckedAnode{"W", 30, 160}, CheckedAnode{"Mo", 25, 50},
-                                    CheckedAnode{"Cu", 30, 50}};
+                                    CheckedAnode{"Cu", 20, 40}, CheckedAnode{"Rh", 30, 50},
+                                    CheckedAnode{"Ag", 30, 50}};
 
 /// A shell, with the range of xraylib's numbers for the lines that fill it, which count downwards.
 struct Shell {
@@ -66,7 +67,8 @@ class Anode {
         strength_of(shell) * stopping * backscatter * FluorYield(element_, shell.number, nullptr);
     for (int line = shell.first_line; line >= shell.last_line; --line) {
       const double kev = LineEnergy(element_, line, nullptr);
-      if (kev > lowest_kev) add(kev, emitted * RadRate(element_, line, nullptr) * escaping(kev, mean_depth(u)));
+      if (kev > lowest_kev)
+        add(kev, emitted * RadRate(element_, line, nullptr) * escaping(kev, mean_depth(u)));
     }
   }
 
@@ -145,7 +147,8 @@ std::vector<std::string> Tube::advice() const {
   const double kv = in(voltage, units::kV);
   std::vector<std::string> ranges;
   for (const auto& [symbol, from, to] : checked_anodes) {
-    if (atomic_number_of(symbol) == atomic_number_of(anode) && kv >= from - 1e-6 && kv <= to + 1e-6) return {};
+    if (atomic_number_of(symbol) == atomic_number_of(anode) && kv >= from - 1e-6 && kv <= to + 1e-6)
+      return {};
     ranges.push_back(concat(symbol, " from ", from, " to ", to, " kV"));
   }
   return {concat("the tube's model has been checked for ", join(ranges, ", "), ", so its flux and lines for ",

@@ -65,7 +65,7 @@ def curves(phase, steps=8, visibility=0.3, moire=0.05):
 
 def test_flags_give_what_the_experiment_does():
     run = simulate(beamline("stepping"))
-    geometry = {"distance": "20 cm", "source_distance": "20 cm", "mask_distance": "10 cm", "period": f"{10 / 3} um"}
+    geometry = {"distance": "20 cm", "source_distance": "20 cm", "mask_distance": "10 cm", "analyser_period": f"{10 / 3} um"}
     by_flags = retrieve(run.projections, flats=run.flats, method="stepping", **geometry)
     np.testing.assert_allclose(by_flags, retrieve(run, quantity="refraction-x"), atol=1e-4)
     run = simulate(beamline("edge-illumination"))
@@ -267,7 +267,7 @@ def test_validate_spends_the_dose_on_all_steps(where):
         ({"method": "stepping", "steps": 2}, "at least 3 steps"),
         ({"method": "stepping", "periods": 3}, "no stepping curve"),
         ({"method": "stepping", "periods": 4}, "three different places"),
-        ({"method": "stepping", "quantity": "refraction-x", "distance": "1 m"}, "--period"),
+        ({"method": "stepping", "quantity": "refraction-x", "distance": "1 m"}, "--analyser-period"),
         ({"method": "stepping", "quantity": "refraction-y", "sensitivity": 1}, "along x only"),
         ({"method": "stepping", "quantity": "phase", "sensitivity": 1, "pixel_size": "1 um"}, "--energy"),
         ({"method": "stepping", "window": 2}, "no effect without the method speckle"),
