@@ -19,6 +19,10 @@ done
 "$build/bin/phaseline" simulate "$root/configs/tomography.yaml" -o "$build/gallery/grain" --overwrite --quiet
 "$build/bin/phaseline" reconstruct "$build/gallery/grain" -o "$root/docs/images/tomography_slices.png" --quantity delta \
   --remove-stripes --overwrite --quiet
+for name in tube_propagation talbot_lau edge_illumination speckle single_grid; do
+  "$build/bin/phaseline" validate "$root/configs/$name.yaml" -o "$build/gallery/$name" --overwrite
+  "$build/bin/phaseline" filter "$build/gallery/$name/thickness.tif" -o "$root/docs/images/${name}_thickness.png" --overwrite --quiet
+done
 
 install_packages chromium
 "$build/bin/phaseline" validate "$root/configs/tissue_in_tube.yaml" -o "$build/gallery/plan" --overwrite --quiet

@@ -37,7 +37,8 @@ function(phaseline_suite name)
 endfunction()
 
 phaseline_suite(unit unit/corrections_test.cpp unit/detector_test.cpp unit/diffraction_test.cpp unit/filters_test.cpp
-                unit/formats_test.cpp unit/fused_test.cpp unit/hologram_fit_test.cpp unit/materials_test.cpp
+                unit/formats_test.cpp unit/fused_test.cpp unit/gratings_test.cpp unit/hologram_fit_test.cpp
+                unit/materials_test.cpp
                 unit/methods_test.cpp unit/nonlinear_test.cpp unit/operations_test.cpp unit/optics_test.cpp
                 unit/projection_test.cpp unit/resampling_test.cpp unit/retrieval_test.cpp unit/simulation_test.cpp
                 unit/text_input_test.cpp unit/tomography_test.cpp)

@@ -74,7 +74,6 @@ def test_steps_and_flux_are_found_from_the_frames():
         truth = case["truth"][stack]
         errors[stack] = [rms(np.subtract(summary[prefix + key], truth[key])) for key in ("step_errors_rad", "flux")]
         assert np.all(np.less(errors[stack], [allowed["steps_rad"], allowed["flux"]]))
-    print(errors)
 
 
 def test_speckle_is_tracked_better_than_by_umpa():
@@ -92,16 +91,13 @@ def test_speckle_is_tracked_better_than_by_umpa():
     umpa = next(value for key, value in case["results"].items() if key.startswith("the same, less"))
     for axis in "xy":
         ours, truth = pair(f"refraction-{axis}", f"angle_{axis}")
-        print(axis, rms(ours - truth), ours @ truth / (truth @ truth))
         assert rms(ours - truth) < min(allowed["angle_urad"], umpa[f"angle_{axis}"])
         assert ours @ truth / (truth @ truth) == pytest.approx(1, abs=allowed["slope"])
     for quantity, name in (("transmission", "transmission"), ("intensity", "image_without_mask")):
-        print(quantity, rms(np.subtract(*pair(quantity, name))))
         assert rms(np.subtract(*pair(quantity, name))) < allowed[name]
     # The bump is smooth. The rims of the other two bend rays by tens of pixels, which are lost.
     bump = np.s_[0, 25:75, 125:160]
     error = (phaseline.read("out/thickness") - phaseline.read(folder / "true_thickness.tif"))[bump]
-    print("bump", rms(error))
     assert rms(error) < 0.03 * case["sample"]["gaussian_bump"]["height"]
     assert "what is integrated across them is too small" in summary["warnings"][0]
 
@@ -117,7 +113,6 @@ def test_the_measured_rods_refract_and_scatter():
     shift = phaseline.read("out/refraction-x")[0, 8:88] * 0.7 / 6.5
     for name, part in case["medians_over_rows_8_to_88"].items():
         columns = slice(*part["columns"])
-        print(name, np.median(transmission[:, columns]), np.median(visibility[:, columns]))
         assert np.median(transmission[:, columns]) == pytest.approx(part["transmission"], abs=0.01)
         low, high = (0, 0.8) if name == "scattering_rod" else (0.95, 1.05)
         assert low < np.median(visibility[:, columns]) < high
@@ -126,7 +121,6 @@ def test_the_measured_rods_refract_and_scatter():
     rows, columns = np.mgrid[8:88, 100:500]
     s = columns - (left + right) / 2 - 0.06 * (rows - 48)
     a = np.polyfit((2 * s / np.sqrt((right - left) ** 2 / 4 - s**2)).ravel(), shift[:, 100:500].ravel(), 1)[0]
-    print(a, shift[:, 910:980].std())
     assert a == pytest.approx(rod["expected_a_px"], rel=0.15)
     assert shift[:, 910:980].std() < rod["umpa"]["noise_in_air_px"]
 

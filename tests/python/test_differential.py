@@ -45,7 +45,6 @@ def test_a_rod_refracts_as_its_closed_form(technique, source):
     x = centres(160, 5)[INSIDE]
     profile = {name: image[0, 4:-4].mean(0) for name, image in found.items()}
     error = relative_error(profile["refraction-x"][INSIDE], rod_refraction(x, 300, delta_of("PMMA", kev)))
-    print(technique, kev, error, profile["thickness"][80], profile["thickness"][80] - profile["thickness"][40])
     # Which energy speckle shows in a spectrum is an estimate.
     allowed = 0.06 if technique == "speckle" and source else 0.02
     assert error < allowed
@@ -74,7 +73,6 @@ def test_flags_give_what_the_experiment_does():
         run.projections, flats=run.flats, method="edge-illumination", positions=list(positions), distance="20 cm", pixel_size="10 um"
     )
     expected = rod_refraction(centres(160, 5)[INSIDE], 300, delta_of("PMMA", 25))
-    print(relative_error(by_flags[0, 5, INSIDE], expected))
     assert relative_error(by_flags[0, 5, INSIDE], expected) < 0.02
 
 
@@ -87,7 +85,6 @@ def test_any_grating_may_be_stepped_and_its_errors_are_found(optic):
     fitted, nominal = (retrieve(run, quantity="refraction-x", fit_steps=fits)[0] for fits in (True, False))
     inner = np.s_[10:-10, 20:-20]
     left = [np.std((found - run.refraction_x[0])[inner]) for found in (fitted, nominal)]
-    print(left, np.std(run.refraction_x[0][inner]))
     assert left[0] < 0.1 * left[1]
     assert left[0] < 0.1 * np.std(run.refraction_x[0][inner])
 
@@ -176,7 +173,6 @@ def test_the_dark_field_is_that_of_the_closed_form(technique):
         document["scan"]["stepping"] = {"optic": "M1", "steps": 11}
     expected = 2000 * powder_scattering(25, 1e6 * phaseline.check(document)["correlation_length_m"])
     found = retrieve(simulate(document), quantity="dark-field")[0, 12:-12, 12:-12]
-    print(technique, found.mean(), expected)
     assert found.mean() == pytest.approx(expected, rel=0.02)
 
 
@@ -219,7 +215,6 @@ def test_a_scan_gives_slices_of_mu_delta_and_scattering(technique):
     }
     x, y = np.meshgrid(centres(160, 5), centres(160, 5))
     plain, powder = ({name: image[np.hypot(x - at, y) < 75].mean() for name, image in slices.items()} for at in (-200, 200))
-    print(technique, plain, powder)
     assert plain["delta"] == pytest.approx(delta_of("PMMA", 25), rel=0.05)
     assert plain["mu"] == pytest.approx(phaseline.material("PMMA", energy="25 keV")["mu_per_m"] / 100, rel=0.1)
     assert powder["scattering"] > 10 * abs(plain["scattering"])

@@ -86,7 +86,6 @@ def test_the_orders_give_what_the_wave_does(name):
     flats, sample = (np.abs(a - b) / mean for a, b in ((orders.flats, wave.flats), (orders.projections, wave.projections)))
     rim = np.abs(np.gradient(wave.refraction_x, axis=-1)).max((0, 1)) > 0.25
     rim = np.convolve(rim, np.ones(3), "same") > 0
-    print(name, flats.max(), sample[..., ~rim].max(), sample.max(), rim.sum(), np.abs(wave.projections - wave.flats)[..., ~rim].max() / mean)
     assert np.ptp(wave.flats) > 0.2 * mean
     assert flats.max() < 0.01
     assert sample[..., ~rim].max() < flats.max() + 0.005
@@ -102,7 +101,6 @@ def test_a_source_grating_acts_as_a_source_of_slits_does_on_the_wave():
     wide = source | {"size": {"x": "24 um", "y": "2 um"}, "spot": "rectangle"}
     orders = simulate(document | {"source": wide, "optics": [grating("G0", 8, -40, thickness="1 mm"), *optics]})
     assert np.ptp(wave.flats) > 0.3 * wave.flats.mean()
-    print(np.abs(2 * orders.flats - wave.flats).max(), np.abs(2 * orders.projections - wave.projections)[..., :14].max())
     np.testing.assert_allclose(2 * orders.flats, wave.flats, atol=0.003)
     np.testing.assert_allclose(2 * orders.projections[..., :14], wave.projections[..., :14], atol=0.003)
 

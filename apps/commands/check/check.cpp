@@ -101,8 +101,8 @@ void describe_needs(Summary& summary, const std::vector<SimulationPlan>& plans, 
     whole += surface_dose(each.experiment, each.beam).value_or(Dose{}).gray * scan.projections;
     mean += mean_dose(each.experiment, each.beam).value_or(0);
   }
-  summary.line("dose", "about ", format_number(found.dose->gray, 3), " Gy a projection at the surface of ",
-               found.dose->material,
+  summary.line("dose", "about ", format_number(found.dose->gray, 3),
+               scan.stepping ? " Gy a step" : " Gy a projection", " at the surface of ", found.dose->material,
                whole > found.dose->gray ? concat(", and ", format_number(whole, 3), " Gy in all") : "",
                "; the mean in the sample is ", format_number(mean, 3), " Gy");
   summary.add({{"dose_gy", found.dose->gray}, {"scan_dose_gy", whole}, {"mean_dose_gy", mean}});

@@ -26,14 +26,19 @@ void describe_gratings(Summary& summary, const GratingReview& review) {
     distances.push_back(to_text(distance, 4));
     summary["talbot_distances_m"].push_back(distance.value());
   }
-  summary.line("talbot", distances.empty() ? "this cone has no Talbot distance" : join(distances, ", "),
-               " behind ", splitter);
-  const auto& at_source = review.source_grating_period;
+  // A coarse mask works by its shadow, with no coherence.
+  const bool interferes = review.shifts_phase || !distances.empty();
+  if (interferes)
+    summary.line("talbot", distances.empty() ? "this cone has no Talbot distance" : join(distances, ", "),
+                 " behind ", splitter);
+  std::string at_source;
+  if (review.source_grating_period && (interferes || review.source_grating >= 0)) {
+    at_source = concat(", and of ", to_text(*review.source_grating_period, 5), " in a source grating");
+    summary["source_grating_period_m"] = review.source_grating_period->value();
+  }
   summary.line("matching", splitter, " asks for a period of ", to_text(review.analyser_period, 5), " at the ",
-               review.analyser >= 0 ? "analyser" : "detector",
-               at_source ? concat(", and of ", to_text(*at_source, 5), " in a source grating") : "");
+               review.analyser >= 0 ? "analyser" : "detector", at_source);
   summary["matching_period_m"] = review.analyser_period.value();
-  if (at_source) summary["source_grating_period_m"] = at_source->value();
 }
 
 void describe_fringes(Summary& summary, const SimulationPlan& plan, const Sensing& sensing) {

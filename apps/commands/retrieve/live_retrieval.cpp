@@ -77,6 +77,7 @@ Summary retrieve_live(RetrievalRequest retrieval, const Path& output, const Live
   if (!reads_files) {
     // The settings are read before any frame comes, so that a mistake in them shows at once.
     retrieval.inputs.clear();
+    retrieval.only_gives_size = true;
     retrieval.in_memory = {{std::make_shared<MemoryFrames>(Image({1, 1}, PixelType::float32))}};
   }
 

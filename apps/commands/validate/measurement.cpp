@@ -347,8 +347,10 @@ Outcome Measurement::run(const Recipe& recipe, int scenes, std::optional<int> le
                          const RunOptions& options) {
   Outcome outcome = common_;
   outcome.seeds = static_cast<int>(seeds_.size());
-  outcome.delta_beta = recipe.retrieval.delta_beta;
-  outcome.own_delta_beta = recipe.own_delta_beta;
+  if (!is_differential(recipe.retrieval.method)) {
+    outcome.delta_beta = recipe.retrieval.delta_beta;
+    outcome.own_delta_beta = recipe.own_delta_beta;
+  }
   outcome.warnings = advice_on(recipe.retrieval);
   add_once(outcome.warnings, common_.warnings);
 

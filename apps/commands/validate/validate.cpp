@@ -115,7 +115,10 @@ class Validate final : public Command {
 
     Summary summary = verdict_ ? conclude(job, study.validation()) : Summary();
     if (sweep.axes.empty())
-      summary.line("note", "nothing is swept; try --sweep retrieval.delta_beta=300:5000:25:log");
+      summary.line("note", "nothing is swept; try --sweep ",
+                   is_differential(study.recipe_at(0).retrieval.method)
+                       ? "detector.psf_fwhm=1px,2px"
+                       : "retrieval.delta_beta=300:5000:25:log");
     job.describe_device(summary);
     summary["simulations"] = study.simulations();
     if (output_) {

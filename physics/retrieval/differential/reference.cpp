@@ -44,16 +44,16 @@ std::vector<double> gains_against(const Image& mean, const Scan& scan, Average a
 void settle_pattern(Retrieval& retrieval, const Scan& scan) {
   if (!is_differential(retrieval.method)) return;
   Pattern& pattern = retrieval.pattern;
-  const Extent frame = scan.projections->format().extent;
   require(!scan.flats.empty() && scan.flats[0].frames->format().extent.area() > 1, "the method ",
           name_of(retrieval.method), " needs flats: the same frames without the sample");
-  if (scan.darks) require_reference(*scan.darks, frame, "darks", "projections");
+  const Extent frame = scan.flats[0].frames->format().extent;
+  if (scan.darks) require_reference(*scan.darks, frame, "darks", "flats");
   if (retrieval.method == Method::single_grid && pattern.steps == 0) pattern.steps = 1;
   if (pattern.steps == 0)
     pattern.steps = pattern.positions.empty() ? scan.flats[0].frames->frames()
                                               : static_cast<int>(pattern.positions.size());
   for (const FlatSeries& series : scan.flats) {
-    require_reference(*series.frames, frame, "flats", "projections");
+    require_reference(*series.frames, frame, "flats", "first flats");
     require(series.frames->frames() % pattern.steps == 0, "there are ",
             counted(series.frames->frames(), "flat"), ", which is no whole number of series of ",
             pattern.steps, " steps");
@@ -67,6 +67,7 @@ FlatField take_references(Backend& backend, const Scan& scan, Retrieval& retriev
   Corrections corrections = retrieval.corrections;
   corrections.empty_beam.reset();
   const int threads = backend.threads();
+  require_reference(*scan.flats[0].frames, scan.projections->format().extent, "flats", "projections");
   const bool has_open_beam = !pattern.open_beam.empty();
   const Image divisor =
       has_open_beam ? pattern.open_beam : average_frames(*all_flats(scan), Average::mean, threads);

@@ -4,6 +4,7 @@
 #include "core/operations.hpp"
 #include "core/statistics.hpp"
 #include "physics/retrieval/differential/differential.hpp"
+#include "physics/retrieval/differential/separable_filter.hpp"
 #include "physics/retrieval/differential/speckle_kernels.hpp"
 
 namespace phaseline {
@@ -20,40 +21,6 @@ std::vector<Extent> pyramid_of(Extent frame) {
     levels.push_back({levels.back().width / 2, levels.back().height / 2});
   return levels;
 }
-
-Decimator speckle_window(Backend& queue, Extent extent, double sigma, Precision precision) {
-  const DecimationAxis axis{.sigma = sigma, .reach = static_cast<int>(std::ceil(3 * sigma))};
-  return {queue,
-          {.input = extent,
-           .output = extent,
-           .x = axis,
-           .y = axis,
-           .border = Border::symmetric,
-           .precision = precision}};
-}
-
-/// The same taps along both axes, for frames like one.
-class SeparableFilter {
- public:
-  SeparableFilter(Backend& queue, const std::vector<double>& weights, const Image& like)
-      : queue_(&queue),
-        taps_{upload(queue, from_doubles(weights, {static_cast<int>(weights.size()), 1},
-                                         precision_for(like.type()))),
-              -static_cast<int>(weights.size() / 2)},
-        between_(queue.allocate(like.extent(), like.type(), 1)) {}
-
-  void run(const Image& in, const Image& out) {
-    for (int frame = 0; frame < in.frames(); ++frame) {
-      correlate(*queue_, in.frame(frame), between_, true, taps_, 1, Border::symmetric);
-      correlate(*queue_, between_, out.frame(frame), false, taps_, 1, Border::symmetric);
-    }
-  }
-
- private:
-  Backend* queue_;
-  Taps taps_;
-  Image between_;
-};
 
 /// Near Nyquist's frequency a spline's slope is too small and fine speckle is aliased, which biases the
 /// shifts by 3%. The gain 1 - sin⁶(πf) takes that band out of both stacks, and widens nothing.
@@ -86,7 +53,7 @@ SplinedReference spline_reference(Backend& backend, const Image& frames) {
   const Extent extent = frames.extent();
   const Precision precision = precision_for(frames.type());
   const Image coefficients = backend.allocate(extent, frames.type(), frames.frames());
-  SeparableFilter prefilter = spline_prefilter(backend, frames);
+  const SeparableFilter prefilter = spline_prefilter(backend, frames);
   prefilter.run(frames, coefficients);
 
   constexpr int lanes = kernels::Positions<float>::count;
@@ -98,10 +65,10 @@ SplinedReference spline_reference(Backend& backend, const Image& frames) {
                    groups);
   });
   for (int i = 0; i < frames.frames(); ++i)
-    paste(backend, frames.frame(i), reference.mean, {.weight = 1.0 / frames.frames(), .add = i > 0});
+    paste(backend, frames.frame(i), coefficients.frame(0), {.weight = 1.0 / frames.frames(), .add = i > 0});
   constexpr double wider_than_speckle_px = 6;
-  Decimator smoother = speckle_window(backend, extent, wider_than_speckle_px, precision);
-  smoother.run(reference.mean, reference.mean);
+  const SeparableFilter smoother = SeparableFilter::gaussian(backend, wider_than_speckle_px, frames);
+  smoother.run(coefficients.frame(0), reference.mean);
   backend.wait();
   return reference;
 }
@@ -119,10 +86,10 @@ class SpeckleMeter final : public PatternMeter {
     const Image& finest = references_[0][0].mean;
     const Precision precision = precision_for(finest.type());
     for (const Extent extent : pyramid_of(finest.extent())) {
-      Level level{speckle_window(queue, extent, window_px, precision),
-                  queue.allocate(extent, finest.type(), equation_frames),
-                  queue.allocate(extent, finest.type(), Tracked::count),
-                  queue.allocate(extent, finest.type(), positions)};
+      const auto allocate = [&](int frames) { return queue.allocate(extent, finest.type(), frames); };
+      const Image tracked = allocate(Tracked::count);
+      Level level{SeparableFilter::gaussian(queue, window_px, tracked), allocate(equation_frames),
+                  allocate(equation_frames), tracked, allocate(positions)};
       if (!levels_.empty()) {
         level.halver = Decimator(queue, {.input = levels_.back().tracked.extent(),
                                          .output = extent,
@@ -149,8 +116,10 @@ class SpeckleMeter final : public PatternMeter {
 
  private:
   struct Level {
-    Decimator window;
+    SeparableFilter window;
+    /// Of each pixel, and of the window around it.
     Image equations;
+    Image windowed;
     Image tracked;
     Image sample;
     std::optional<Decimator> halver = {};
@@ -162,8 +131,8 @@ class SpeckleMeter final : public PatternMeter {
       queue_->launch<kernels::LineariseSpeckle>(level.equations.frame(0), level.sample, reference.spline,
                                                 reference.mean, step == 0 ? Image() : level.tracked,
                                                 level.sample.frames());
-      level.window.run(level.equations, level.equations);
-      queue_->launch<kernels::SolveSpeckle>(level.tracked.frame(0), level.equations, step == 0,
+      level.window.run(level.equations, level.windowed);
+      queue_->launch<kernels::SolveSpeckle>(level.tracked.frame(0), level.windowed, step == 0,
                                             step == 0 ? coarse : Image());
     }
   }
@@ -182,7 +151,7 @@ DifferentialMethod::MeterMaker prepare_speckle(Backend& backend, const Retrieval
   for (const Reference& stack : pattern.references) {
     require(contrast_of(backend, stack.frames) > 1e-4, "the flats show no speckle");
     Image frames = backend.allocate(stack.frames.extent(), stack.frames.type(), pattern.steps);
-    SeparableFilter limiter = band_limiter(backend, frames);
+    const SeparableFilter limiter = band_limiter(backend, frames);
     limiter.run(stack.frames, frames);
     std::vector<SplinedReference>& levels = references.emplace_back();
     for (const Extent extent : pyramid_of(frames.extent())) {
@@ -211,7 +180,7 @@ PatternResponse speckle_response(const Retrieval& retrieval) {
 const RetrievalMethod& methods::speckle() {
   static const DifferentialMethod own{.prepare = prepare_speckle,
                                       .response = speckle_response,
-                                      .scratch_frames = 2 * equation_frames,
+                                      .scratch_frames = 4 * equation_frames,
                                       .gives_intensity = true,
                                       .resolves_pattern = true};
   static const RetrievalMethod method = differential_method("speckle", own);

@@ -25,9 +25,10 @@ class GratingReviewer {
     }
     if (review_.splitter < count - 1) review_.analyser = count - 1;
     review_.energy = splitter().shape.design_energy.value_or(mean);
-    shifts_phase_ = is_phase_grating(review_.splitter);
+    review_.shifts_phase = is_phase_grating(review_.splitter);
     // Around π the zeroth order is dark, and the first two make fringes of half the period.
-    if (shifts_phase_ && std::cos(splitter().phase_shift(review_.energy)) < -std::sqrt(0.5)) order_ = 2;
+    if (review_.shifts_phase && std::cos(splitter().phase_shift(review_.energy)) < -std::sqrt(0.5))
+      order_ = 2;
     path_ = (review_.analyser >= 0 ? review_.gratings.back().z : experiment.detector.distance) - splitter().z;
     // A source grating takes the place of the source.
     if (const auto source = experiment.source.cone_distance()) curvature_ = 1.0 / (*source + splitter().z);
@@ -65,15 +66,15 @@ class GratingReviewer {
       return order * unit / (1 - order * curvature_.value() * unit.value());
     };
     for (int n = 1; n <= 3; ++n) {
-      if (const Length distance = in_cone(shifts_phase_ ? n - 0.5 : n); distance.value() > 0)
+      if (const Length distance = in_cone(review_.shifts_phase ? n - 0.5 : n); distance.value() > 0)
         review_.talbot_distances.push_back(distance);
     }
     const double order = in(path_, unit) / magnification();
     const double contrast =
-        std::abs(shifts_phase_ ? std::sin(kernels::pi * order) : std::cos(kernels::pi * order));
+        std::abs(review_.shifts_phase ? std::sin(kernels::pi * order) : std::cos(kernels::pi * order));
     if (contrast > 0.7) return;
     const Length nearest =
-        in_cone(shifts_phase_ ? std::floor(order) + 0.5 : std::max(std::round(order), 1.0));
+        in_cone(review_.shifts_phase ? std::floor(order) + 0.5 : std::max(std::round(order), 1.0));
     advise(review_.analyser >= 0 ? review_.gratings.back().name : "the detector", " lies ", to_text(path_, 3),
            " behind ", splitter().name, ", where its fringes have ", std::lround(100 * contrast),
            "% of their contrast at ", to_text(review_.energy, 3),
@@ -126,7 +127,6 @@ class GratingReviewer {
   const Experiment* experiment_;
   Orders orders_;
   GratingReview review_;
-  bool shifts_phase_ = false;
   /// The harmonic of the splitter that its fringes are.
   int order_ = 1;
   /// From the splitter to the analyser, or else to the detector.
@@ -139,7 +139,8 @@ class GratingReviewer {
 void GratingReviewer::match_pixels() {
   const double pixels =
       in(splitter().shape.period, experiment_->sample_pixel_size().x) / splitter().magnification;
-  if (shifts_phase_ || review_.analyser < 0 || pixels < 0.75 || splitter().frequencies[0][0] == 0) return;
+  if (review_.shifts_phase || review_.analyser < 0 || pixels < 0.75 || splitter().frequencies[0][0] == 0)
+    return;
   const double walk = std::abs(pixels / std::round(pixels) - 1) * experiment_->detector.extent.width / 2;
   if (walk < 0.25) return;
   advise("the openings of ", splitter().name, " walk off their pixels by ", format_number(walk, 2),

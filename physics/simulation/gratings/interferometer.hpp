@@ -14,6 +14,8 @@ struct GratingReview {
   int analyser = -1;
   /// The splitter's design energy, or else the beam's mean.
   Energy energy;
+  /// False if the splitter works by its shadow.
+  bool shifts_phase = false;
   /// The first few behind the splitter, where its fringes are strongest. A cone may have none.
   std::vector<Length> talbot_distances = {};
   /// The periods that match the splitter's, in the plane of the analyser or of the detector, and in that of
