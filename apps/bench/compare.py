@@ -150,7 +150,9 @@ def compare_gpu(bench: Path, script: Path) -> None:
 
 
 def compare_cpu(bench: Path, shared: Path) -> None:
-    ours = run_phaseline(bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY, "K1"])
+    ours = run_phaseline(
+        bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY, "K1"]
+    )
     nabu = {workload: peers.nabu_cpu(shape) for workload, shape in FRAMES.items()}
     for workload, theirs in nabu.items():
         print_ratio(ours, workload, "nabu", theirs)

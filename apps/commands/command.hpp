@@ -53,8 +53,8 @@ CommandKind info();
 CommandKind init();
 
 inline std::vector<CommandKind> all() {
-  return {simulate(), retrieve(), reconstruct(), check(), validate(),
-          tune(),     filter(),   material(), spectrum(), info(),  init()};
+  return {simulate(), retrieve(), reconstruct(), check(), validate(), tune(),
+          filter(),   material(), spectrum(),    info(),  init()};
 }
 }  // namespace commands
 

@@ -59,8 +59,9 @@ void describe_harmonics(Summary& summary, const Undulator& undulator) {
 class SpectrumAtSample final : public Command {
  public:
   Options options() override {
-    return {experiment_option(experiment_),
-            output_option(output_, "FILE.csv", "A table of its lines, which source.spectrum can read", optional)};
+    return {
+        experiment_option(experiment_),
+        output_option(output_, "FILE.csv", "A table of its lines, which source.spectrum can read", optional)};
   }
 
   Summary run(Job& job) override {
@@ -115,7 +116,8 @@ class SpectrumAtSample final : public Command {
     }
     std::string table = concat(spectrum_header, is_absolute ? " (1/s/mm2)\n" : "\n");
     for (const Line& line : lines)
-      table += concat(format_number(in(line.energy, units::keV), 10), ",", format_number(line.photons, 8), "\n");
+      table +=
+          concat(format_number(in(line.energy, units::keV), 10), ",", format_number(line.photons, 8), "\n");
     std::error_code ignored;  // The write says why it cannot be done.
     std::filesystem::create_directories(path.parent_path(), ignored);
     io::write_file(path, table);

@@ -54,10 +54,11 @@ Options grid_options(EnergyGrid& grid) {
 }
 
 Options tube_options(Tube& tube) {
-  return {{"anode", tube.anode, text(), "An element: W, Mo or Cu", required},
-          {"voltage", tube.voltage, quantity<Voltage>(positive), "Constant, between cathode and anode", required},
-          {"current", tube.current, quantity<Current>(positive), "Of the electrons", required},
-          {"anode_angle", tube.anode_angle, quantity<Angle>(positive), "Of its surface to the beam", stated}};
+  return {
+      {"anode", tube.anode, text(), "An element: W, Mo or Cu", required},
+      {"voltage", tube.voltage, quantity<Voltage>(positive), "Constant, between cathode and anode", required},
+      {"current", tube.current, quantity<Current>(positive), "Of the electrons", required},
+      {"anode_angle", tube.anode_angle, quantity<Angle>(positive), "Of its surface to the beam", stated}};
 }
 
 Options undulator_options(Undulator& undulator) {
@@ -110,7 +111,8 @@ class SourceSection {
         {"spectrum", source_.spectrum, lines_or_file(), "A table's file, or a list of lines"},
         nested("bending_magnet", magnet_options(false), "With a distance"),
         nested("wiggler", magnet_options(true), "With a distance"),
-        {"undulator", source_.undulator, map_of<Undulator>(undulator_options), "On its axis; with a distance"},
+        {"undulator", source_.undulator, map_of<Undulator>(undulator_options),
+         "On its axis; with a distance"},
         {"tube", source_.tube, map_of<Tube>(tube_options), "An X-ray tube with no window; with a distance"},
         {"flux", flux_, Type<double>{text().form, read_flux}, "At the sample: 1e12 photons/s/mm2"},
         {"filters", source_.filters, list_of(map_of(absorber_options, no_absorber())), "They fill the beam"},

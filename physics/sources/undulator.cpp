@@ -14,7 +14,8 @@ Energy Undulator::energy_of_harmonic(int n) const {
 double Undulator::angular_flux(int n) const {
   if (n % 2 == 0) return 0;
   const double argument = n * k * k / (4 + 2 * k * k);
-  const double bessels = std::cyl_bessel_j((n - 1) / 2.0, argument) - std::cyl_bessel_j((n + 1) / 2.0, argument);
+  const double bessels =
+      std::cyl_bessel_j((n - 1) / 2.0, argument) - std::cyl_bessel_j((n + 1) / 2.0, argument);
   const double strength = std::pow(n * k / (1 + k * k / 2) * bessels, 2);
   return fine_structure * std::pow(periods * lorentz_factor(electron_energy), 2) * 1e-3 * current.value() /
          electron_charge * strength;

@@ -1,4 +1,4 @@
-"""Compares the tube's spectra with SpekPy's, behind 0.5 mm of Be and 0.5 mm of Al. It needs the package spekpy."""
+"""Compares the tube's spectra with SpekPy's, behind 0.5 mm each of Be and Al. It needs spekpy."""
 
 import warnings
 

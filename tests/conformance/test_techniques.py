@@ -21,7 +21,11 @@ def test_a_tube_agrees_with_spekpy(index):
     tube = cases_of("sources")["tube"]
     case = tube["cases"][index]
     allowed = tube["tolerance_percent"]["up_to_140_kV" if case["kV"] <= 140 else "above"]
-    anode = {"anode": case["anode"], "voltage": f"{case['kV']} kV", "anode_angle": f"{case['anode_angle_deg']} deg"}
+    anode = {
+        "anode": case["anode"],
+        "voltage": f"{case['kV']} kV",
+        "anode_angle": f"{case['anode_angle_deg']} deg",
+    }
     filters = [{"material": name, "thickness": f"{mm} mm"} for name, mm in case["filters_mm"]]
     source = {"tube": {**anode, "current": "1 mA"}, "distance": "1 m", "filters": filters}
     write_experiment("tube.yaml", {"source": source})
@@ -63,7 +67,10 @@ def test_an_undulators_lines_have_their_place_height_and_width(index):
 def test_steps_and_flux_are_found_from_the_frames():
     case = cases_of("grating")["synthetic"]
     folder, allowed = shared("reference/grating/synthetic"), case["tolerance"]
-    summary = succeed(f"retrieve {folder}/sample.tif --flats {folder}/reference.tif --method stepping --quantity all -o out/")
+    summary = succeed(
+        f"retrieve {folder}/sample.tif --flats {folder}/reference.tif --method stepping "
+        "--quantity all -o out/"
+    )
     assert summary["warnings"] == []
     names = {"transmission": "transmission", "differential-phase": "phase", "visibility": "visibility_ratio"}
     errors = {}
@@ -72,7 +79,9 @@ def test_steps_and_flux_are_found_from_the_frames():
         assert errors[name] < allowed.get(name, allowed["phase_rad"])
     for stack, prefix in (("sample", ""), ("reference", "reference_")):
         truth = case["truth"][stack]
-        errors[stack] = [rms(np.subtract(summary[prefix + key], truth[key])) for key in ("step_errors_rad", "flux")]
+        errors[stack] = [
+            rms(np.subtract(summary[prefix + key], truth[key])) for key in ("step_errors_rad", "flux")
+        ]
         assert np.all(np.less(errors[stack], [allowed["steps_rad"], allowed["flux"]]))
 
 
@@ -80,7 +89,8 @@ def test_speckle_is_tracked_better_than_by_umpa():
     case = cases_of("speckle")["simulated"]
     folder, allowed = shared("reference/speckle/simulated"), case["tolerance"]
     summary = succeed(
-        f"retrieve {folder}/sample.tif --flats {folder}/reference.tif --method speckle --quantity all -o out/ "
+        f"retrieve {folder}/sample.tif --flats {folder}/reference.tif --method speckle "
+        "--quantity all -o out/ "
         "--distance 1m --pixel-size 3um --energy 20keV --material Al"
     )
     scored = phaseline.read(folder / "score_mask.tif") > 0
@@ -109,7 +119,9 @@ def test_the_measured_rods_refract_and_scatter():
         f"retrieve {folder}/sample.tif --flats {folder}/reference.tif --open-beam {folder}/flat.tif "
         "--method speckle --quantity all -o out/ --distance 70cm --pixel-size 6.5um"
     )
-    transmission, visibility = (phaseline.read(f"out/{name}")[0, 8:88] for name in ("transmission", "visibility"))
+    transmission, visibility = (
+        phaseline.read(f"out/{name}")[0, 8:88] for name in ("transmission", "visibility")
+    )
     shift = phaseline.read("out/refraction-x")[0, 8:88] * 0.7 / 6.5
     for name, part in case["medians_over_rows_8_to_88"].items():
         columns = slice(*part["columns"])
@@ -131,10 +143,21 @@ def test_a_suspension_lowers_the_visibility_by_the_closed_form(index):
     case = cases_of("dark_field")["cases"][index]
 
     def substance(given):
-        return {} if given == "vacuum" else {"formula": given["formula"], "density": f"{given['density_g_cm3']} g/cm3"}
+        return (
+            {}
+            if given == "vacuum"
+            else {"formula": given["formula"], "density": f"{given['density_g_cm3']} g/cm3"}
+        )
 
-    spheres = {"material": "grain", "diameter": f"{case['diameter_um']} um", "volume_fraction": case["volume_fraction"]}
-    materials = {"grain": substance(case["spheres"]), "slurry": {**substance(case["host"]), "microstructure": spheres}}
+    spheres = {
+        "material": "grain",
+        "diameter": f"{case['diameter_um']} um",
+        "volume_fraction": case["volume_fraction"],
+    }
+    materials = {
+        "grain": substance(case["spheres"]),
+        "slurry": {**substance(case["host"]), "microstructure": spheres},
+    }
     for row in case["table"]:
         # Fringes of this period, at their first Talbot distance, test that correlation length.
         period_um = 2 * row["correlation_length_um"]

@@ -19,7 +19,9 @@ def grating(name, period_um, z_cm, **keys):
 
 
 def splitter(period_um, z_cm, degrees=90, **keys):
-    return grating("G1", period_um, z_cm, material="Si", phase_shift=f"{degrees} deg", design_energy="25 keV", **keys)
+    return grating(
+        "G1", period_um, z_cm, material="Si", phase_shift=f"{degrees} deg", design_energy="25 keV", **keys
+    )
 
 
 def turned(degrees):
@@ -64,7 +66,11 @@ def beamline(technique, sample=None, **source):
     }[technique]
     return {
         "materials": {"powder": POWDER},
-        "source": {**(source or {"energy": "25 keV"}), "distance": "20 cm", "size": "0 um" if technique == "speckle" else "1 um"},
+        "source": {
+            **(source or {"energy": "25 keV"}),
+            "distance": "20 cm",
+            "size": "0 um" if technique == "speckle" else "1 um",
+        },
         "sample": [rod(300)] if sample is None else sample,
         "optics": optics,
         "detector": {"distance": "20 cm", "pixel_size": "10 um", "width": 160, "height": 32, **blur},

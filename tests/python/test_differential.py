@@ -20,7 +20,9 @@ from beamlines import (
 )
 from support import DEVICE, refused, rows_of, succeed, write_experiment
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*aliased:phaseline.PhaselineWarning", "ignore:.*rims:phaseline.PhaselineWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*aliased:phaseline.PhaselineWarning", "ignore:.*rims:phaseline.PhaselineWarning"
+)
 INSIDE = slice(35, 125)
 
 
@@ -64,13 +66,23 @@ def curves(phase, steps=8, visibility=0.3, moire=0.05):
 
 def test_flags_give_what_the_experiment_does():
     run = simulate(beamline("stepping"))
-    geometry = {"distance": "20 cm", "source_distance": "20 cm", "mask_distance": "10 cm", "analyser_period": f"{10 / 3} um"}
+    geometry = {
+        "distance": "20 cm",
+        "source_distance": "20 cm",
+        "mask_distance": "10 cm",
+        "analyser_period": f"{10 / 3} um",
+    }
     by_flags = retrieve(run.projections, flats=run.flats, method="stepping", **geometry)
     np.testing.assert_allclose(by_flags, retrieve(run, quantity="refraction-x"), atol=1e-4)
     run = simulate(beamline("edge-illumination"))
     positions = np.array([-1.4, -0.9, 0, 0.9, 1.4]) / 4.9
     by_flags = retrieve(
-        run.projections, flats=run.flats, method="edge-illumination", positions=list(positions), distance="20 cm", pixel_size="10 um"
+        run.projections,
+        flats=run.flats,
+        method="edge-illumination",
+        positions=list(positions),
+        distance="20 cm",
+        pixel_size="10 um",
     )
     expected = rod_refraction(centres(160, 5)[INSIDE], 300, delta_of("PMMA", 25))
     assert relative_error(by_flags[0, 5, INSIDE], expected) < 0.02
@@ -80,7 +92,9 @@ def test_flags_give_what_the_experiment_does():
 def test_any_grating_may_be_stepped_and_its_errors_are_found(optic):
     document = talbot_lau(stepping={"optic": optic, "steps": 7, "error": "150 nm"})
     document["source"] |= {"drift": {"intensity_jitter": 0.02}}
-    document["sample"] = [{"shape": "sphere", "radius": "2 mm", "material": "PMMA", "position": {"x": "300 um"}}]
+    document["sample"] = [
+        {"shape": "sphere", "radius": "2 mm", "material": "PMMA", "position": {"x": "300 um"}}
+    ]
     run = simulate(document)
     fitted, nominal = (retrieve(run, quantity="refraction-x", fit_steps=fits)[0] for fits in (True, False))
     inner = np.s_[10:-10, 20:-20]
@@ -124,7 +138,10 @@ def test_a_smooth_phase_is_unwrapped_and_a_jump_is_flagged():
 
 
 def test_lines_are_integrated_from_where_the_beam_is_empty():
-    document = beamline("stepping", [{"shape": "sphere", "radius": "400 um", "material": "Teflon", "position": {"x": "400 um"}}])
+    document = beamline(
+        "stepping",
+        [{"shape": "sphere", "radius": "400 um", "material": "Teflon", "position": {"x": "400 um"}}],
+    )
     run = simulate(document)
     with pytest.warns(phaseline.PhaselineWarning, match="the sample reaches the border"):
         retrieve(run)
@@ -137,7 +154,9 @@ def test_an_empty_region_takes_out_the_drift_of_the_optics():
     document = beamline("stepping")
     document["scan"]["stepping"]["drift"] = "10 nm"
     run = simulate(document)
-    drifted, levelled = (retrieve(run, quantity="refraction-x", **more)[0, :, :8] for more in ({}, {"empty_beam": "0,0,12,32"}))
+    drifted, levelled = (
+        retrieve(run, quantity="refraction-x", **more)[0, :, :8] for more in ({}, {"empty_beam": "0,0,12,32"})
+    )
     assert np.abs(drifted).min() > 1
     assert np.abs(levelled).max() < 1e-3
 
@@ -145,8 +164,12 @@ def test_an_empty_region_takes_out_the_drift_of_the_optics():
 def speckles(shift, positions=6, size=96):
     """Band-limited, so that any shift of it is exact."""
     fy, fx = np.meshgrid(*[np.fft.fftfreq(size)] * 2, indexing="ij")
-    spectra = np.fft.fft2(np.random.default_rng(3).normal(size=(positions, size, size))) * np.exp(-40 * (fx**2 + fy**2))
-    return (1000 + 1500 * np.fft.ifft2(spectra * np.exp(-2j * np.pi * (fx * shift[0] + fy * shift[1]))).real).astype(np.float32)
+    spectra = np.fft.fft2(np.random.default_rng(3).normal(size=(positions, size, size))) * np.exp(
+        -40 * (fx**2 + fy**2)
+    )
+    return (
+        1000 + 1500 * np.fft.ifft2(spectra * np.exp(-2j * np.pi * (fx * shift[0] + fy * shift[1]))).real
+    ).astype(np.float32)
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])
@@ -154,10 +177,21 @@ def speckles(shift, positions=6, size=96):
 def test_speckle_gives_shift_transmission_and_visibility(shift, precision):
     sample = 0.6 * (1000 + 0.7 * (speckles(shift) - 1000))
     found = retrieve(
-        sample, flats=speckles((0, 0)), method="speckle", quantity="all", distance="1 m", pixel_size="1 um", precision=precision
+        sample,
+        flats=speckles((0, 0)),
+        method="speckle",
+        quantity="all",
+        distance="1 m",
+        pixel_size="1 um",
+        precision=precision,
     )
     inner = {name: image[0, 16:-16, 16:-16] for name, image in found.items()}
-    for name, expected in {"refraction-x": shift[0], "refraction-y": shift[1], "intensity": 0.6, "visibility": 0.7}.items():
+    for name, expected in {
+        "refraction-x": shift[0],
+        "refraction-y": shift[1],
+        "intensity": 0.6,
+        "visibility": 0.7,
+    }.items():
         assert np.sqrt(np.mean((inner[name] - expected) ** 2)) < 0.01, name
 
 
@@ -180,7 +214,14 @@ def test_darks_dead_pixels_and_repeated_flats_are_heeded():
     phase = np.tile(np.sin(centres(64, 0.1)), (48, 1))
     sample, reference = (stack + 100 for stack in curves(phase))
     sample[:, 20, 30] = reference[:, 20, 30] = 100
-    found = retrieve(np.tile(sample, (2, 1, 1)), flats=np.tile(reference, (3, 1, 1)), darks=100, method="stepping", steps=8, quantity="all")
+    found = retrieve(
+        np.tile(sample, (2, 1, 1)),
+        flats=np.tile(reference, (3, 1, 1)),
+        darks=100,
+        method="stepping",
+        steps=8,
+        quantity="all",
+    )
     assert found["visibility"].shape == (2, 48, 64)
     np.testing.assert_allclose(found["differential-phase"][1], phase, atol=0.02)
     np.testing.assert_allclose(found["transmission"], 1, atol=2e-3)
@@ -214,9 +255,13 @@ def test_a_scan_gives_slices_of_mu_delta_and_scattering(technique):
         for quantity in ("mu", "delta", "scattering")
     }
     x, y = np.meshgrid(centres(160, 5), centres(160, 5))
-    plain, powder = ({name: image[np.hypot(x - at, y) < 75].mean() for name, image in slices.items()} for at in (-200, 200))
+    plain, powder = (
+        {name: image[np.hypot(x - at, y) < 75].mean() for name, image in slices.items()} for at in (-200, 200)
+    )
     assert plain["delta"] == pytest.approx(delta_of("PMMA", 25), rel=0.05)
-    assert plain["mu"] == pytest.approx(phaseline.material("PMMA", energy="25 keV")["mu_per_m"] / 100, rel=0.1)
+    assert plain["mu"] == pytest.approx(
+        phaseline.material("PMMA", energy="25 keV")["mu_per_m"] / 100, rel=0.1
+    )
     assert powder["scattering"] > 10 * abs(plain["scattering"])
     if technique != "speckle":  # Which has no one correlation length.
         expected = 1e4 * powder_scattering(25, 1e6 * phaseline.check(document)["correlation_length_m"])
@@ -231,19 +276,26 @@ def test_a_stored_scan_finds_its_axis_and_takes_whole_series(form):
     succeed(f"simulate e.yaml -o scan {form}")
     summary = succeed("reconstruct scan -o delta.tif --quantity delta --rows 4 --skip-frames 18:27")
     assert summary["axis_px"] == pytest.approx(79.5 + 2.4, abs=0.1)
-    assert phaseline.read("delta.tif")[0, 72:88, 35:45].mean() == pytest.approx(delta_of("PMMA", 25), rel=0.05)
+    assert phaseline.read("delta.tif")[0, 72:88, 35:45].mean() == pytest.approx(
+        delta_of("PMMA", 25), rel=0.05
+    )
     assert "whole series of 9 steps" in refused("reconstruct scan -o x.tif --skip-frames 20:29")
     assert "whole series of 9 steps" in refused("retrieve scan -o x.tif --frames 1:10")
     for _ in range(2):
         succeed("retrieve scan -o all/ --quantity all --frames 9:27 --overwrite")
-    assert sorted(path.name for path in Path("all/visibility").iterdir()) == ["visibility_00009.tif", "visibility_00018.tif"]
+    assert sorted(path.name for path in Path("all/visibility").iterdir()) == [
+        "visibility_00009.tif",
+        "visibility_00018.tif",
+    ]
     assert "the output must be a folder/" in refused("retrieve scan -o all.tif --quantity all")
     assert "give it the raw scan" in refused("reconstruct all/visibility -o x.tif --method none")
 
 
 @pytest.mark.parametrize("where", ["projections", "slices"])
 def test_validate_spends_the_dose_on_all_steps(where):
-    document = beamline("stepping") | {"validation": {"dose": "5 Gy", "in": where, "sweep": {"scan.stepping.steps": [5, 10]}}}
+    document = beamline("stepping") | {
+        "validation": {"dose": "5 Gy", "in": where, "sweep": {"scan.stepping.steps": [5, 10]}}
+    }
     document["scan"] |= {"projections": 100, "flats": 100} if where == "slices" else {}
     write_experiment("e.yaml", document)
     succeed("validate e.yaml -o out")

@@ -83,7 +83,13 @@ def test_work_waits_for_the_callers_stream_and_that_for_the_work(library):
 def test_a_series_of_steps_stays_on_the_gpu(library):
     reference = noise(6, 64, 80)
     sample = 0.8 * np.roll(reference, 1, axis=2)
-    keywords = {"method": "speckle", "flats": reference, "quantity": "all", "distance": "1 m", "pixel_size": "1 um"}
+    keywords = {
+        "method": "speckle",
+        "flats": reference,
+        "quantity": "all",
+        "distance": "1 m",
+        "pixel_size": "1 um",
+    }
     on_gpu = phaseline.retrieve(library.upload(sample), **keywords)
     for name, image in phaseline.retrieve(sample, device="cuda", **keywords).items():
         np.testing.assert_array_equal(library.download(on_gpu[name]), image)

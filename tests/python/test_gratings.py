@@ -28,7 +28,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::phaseline.PhaselineWarning")
 
 
 def simulate(document, **simulation):
-    return phaseline.simulate({**document, "simulation": document.get("simulation", {}) | simulation}, device=DEVICE)
+    return phaseline.simulate(
+        {**document, "simulation": document.get("simulation", {}) | simulation}, device=DEVICE
+    )
 
 
 def small_field(optics, stepping, source=None, distance="16 cm", sample=None, **detector):
@@ -43,8 +45,22 @@ def small_field(optics, stepping, source=None, distance="16 cm", sample=None, **
 
 G2_STEPS = {"optic": "G2", "steps": 3}
 MASKS = [
-    {"name": "M1", "shape": "mask", "period": "15.6 um", "aperture": "5 um", "thickness": "15 um", "position": {"z": "-1 cm"}},
-    {"name": "M2", "shape": "mask", "period": "32 um", "aperture": "12 um", "thickness": "15 um", "position": {"z": "40 cm"}},
+    {
+        "name": "M1",
+        "shape": "mask",
+        "period": "15.6 um",
+        "aperture": "5 um",
+        "thickness": "15 um",
+        "position": {"z": "-1 cm"},
+    },
+    {
+        "name": "M2",
+        "shape": "mask",
+        "period": "32 um",
+        "aperture": "12 um",
+        "thickness": "15 um",
+        "position": {"z": "40 cm"},
+    },
 ]
 LAYERS = {"fill": "PMMA", "substrate": {"material": "Si", "thickness": "300 um"}}
 SMALL_FIELDS = {
@@ -69,12 +85,17 @@ SMALL_FIELDS = {
         pixel_size="32 um",
     ),
     "a checkerboard": small_field(
-        [splitter(8, 0.5, 180, pattern="checkerboard"), grating("G2", 4, 16, pattern="mesh", position={"x": "1.5 um", "y": "2 um", "z": "16 cm"})],
+        [
+            splitter(8, 0.5, 180, pattern="checkerboard"),
+            grating("G2", 4, 16, pattern="mesh", position={"x": "1.5 um", "y": "2 um", "z": "16 cm"}),
+        ],
         G2_STEPS,
         sample=[{"shape": "sphere", "radius": "250 um", "material": "PMMA", "position": {"y": "90 um"}}],
         width=12,
     ),
-    "a grid": small_field([grating("G", 70, -1, pattern="pillars", thickness="8 um", **turned(20))], None, height=12),
+    "a grid": small_field(
+        [grating("G", 70, -1, pattern="pillars", thickness="8 um", **turned(20))], None, height=12
+    ),
 }
 
 
@@ -83,7 +104,9 @@ def test_the_orders_give_what_the_wave_does(name):
     orders, wave = (simulate(SMALL_FIELDS[name], gratings=model) for model in ("orders", "wave"))
     assert (orders.summary["grating_model"], wave.summary["grating_model"]) == ("orders", "wave")
     mean = wave.flats.mean()
-    flats, sample = (np.abs(a - b) / mean for a, b in ((orders.flats, wave.flats), (orders.projections, wave.projections)))
+    flats, sample = (
+        np.abs(a - b) / mean for a, b in ((orders.flats, wave.flats), (orders.projections, wave.projections))
+    )
     rim = np.abs(np.gradient(wave.refraction_x, axis=-1)).max((0, 1)) > 0.25
     rim = np.convolve(rim, np.ones(3), "same") > 0
     assert np.ptp(wave.flats) > 0.2 * mean
@@ -97,9 +120,13 @@ def test_a_source_grating_acts_as_a_source_of_slits_does_on_the_wave():
     source = {"energy": "25 keV", "distance": "40 cm"}
     optics = [splitter(4, 0.5), grating("G2", 8, 41)]
     document = small_field(optics, G2_STEPS, source, "41 cm", pixel_size="32 um", height=1)
-    wave = simulate(document | {"source": source | {"spot": {"file": "slits.tif", "pixel_size": "2 um"}}}, gratings="wave")
+    wave = simulate(
+        document | {"source": source | {"spot": {"file": "slits.tif", "pixel_size": "2 um"}}}, gratings="wave"
+    )
     wide = source | {"size": {"x": "24 um", "y": "2 um"}, "spot": "rectangle"}
-    orders = simulate(document | {"source": wide, "optics": [grating("G0", 8, -40, thickness="1 mm"), *optics]})
+    orders = simulate(
+        document | {"source": wide, "optics": [grating("G0", 8, -40, thickness="1 mm"), *optics]}
+    )
     assert np.ptp(wave.flats) > 0.3 * wave.flats.mean()
     np.testing.assert_allclose(2 * orders.flats, wave.flats, atol=0.003)
     np.testing.assert_allclose(2 * orders.projections[..., :14], wave.projections[..., :14], atol=0.003)
@@ -132,15 +159,23 @@ def test_a_source_grating_keeps_the_visibility_only_if_it_matches():
 
 def test_a_source_grating_may_lie_on_the_source():
     document = talbot_lau()
-    document["optics"] = [grating("G0", 6.1 * 160 / 95, -40), splitter(6.1, 25), grating("G2", 6.1 * 160 / 65, 120)]
+    document["optics"] = [
+        grating("G0", 6.1 * 160 / 95, -40),
+        splitter(6.1, 25),
+        grating("G2", 6.1 * 160 / 65, 120),
+    ]
     assert np.median(visibility_of(simulate(document).flats)) > 0.3
 
 
 def test_check_gives_the_distances_and_periods_of_the_textbook():
     wavelength = WAVELENGTH_UM_KEV / 25 * 1e-6
-    document = small_field([splitter(4, 0, 180), grating("G2", 2, 12.1)], {"optic": "G2", "steps": 5}, distance="12.1 cm")
+    document = small_field(
+        [splitter(4, 0, 180), grating("G2", 2, 12.1)], {"optic": "G2", "steps": 5}, distance="12.1 cm"
+    )
     found = phaseline.check(document)
-    np.testing.assert_allclose(found["talbot_distances_m"], np.array([1, 3, 5]) * 16e-12 / 8 / wavelength, rtol=1e-6)
+    np.testing.assert_allclose(
+        found["talbot_distances_m"], np.array([1, 3, 5]) * 16e-12 / 8 / wavelength, rtol=1e-6
+    )
     assert found["matching_period_m"] == pytest.approx(2e-6)
     assert found["sensitivity_rad_per_urad"] == pytest.approx(2 * np.pi * 0.121 / 2, rel=1e-6)
     assert found["visibility"] == pytest.approx(8 / np.pi**2, rel=0.02)
@@ -166,9 +201,13 @@ def test_check_foretells_the_noise_of_the_refraction():
 
 def test_steps_come_first_in_any_scan_and_stray_as_told():
     stepping = {"optic": "G2", "steps": 4, "error": "50 nm", "drift": "2 nm"}
-    write_experiment("e.yaml", talbot_lau(projections=30, flats=2, stepping=stepping) | {"sample": [rod(100)]})
+    write_experiment(
+        "e.yaml", talbot_lau(projections=30, flats=2, stepping=stepping) | {"sample": [rod(100)]}
+    )
     succeed("simulate e.yaml -o out --set detector.height=4")
-    angles, steps = (np.loadtxt(f"out/truth/{name}.csv", delimiter=",", skiprows=1)[:, 1] for name in ("angles", "steps"))
+    angles, steps = (
+        np.loadtxt(f"out/truth/{name}.csv", delimiter=",", skiprows=1)[:, 1] for name in ("angles", "steps")
+    )
     assert len(list(Path("out/flats").iterdir())) == 8
     np.testing.assert_allclose(angles, np.repeat(np.arange(30) * 6, 4), atol=1e-9)
     strayed = steps - np.arange(120) % 4 * 15.447 / 4 - 0.002 * (8 + np.arange(120))
@@ -185,7 +224,9 @@ def test_steps_come_first_in_any_scan_and_stray_as_told():
 
 def test_a_membrane_is_random_and_moves_whole():
     membrane = {"name": "M", "shape": "membrane", "grain_size": "8 um", "layers": 3, "material": "Al"}
-    document = small_field([membrane], {"optic": "M", "positions": ["0 um", {"x": "6 um", "y": "-4 um"}]}, distance="0 m")
+    document = small_field(
+        [membrane], {"optic": "M", "positions": ["0 um", {"x": "6 um", "y": "-4 um"}]}, distance="0 m"
+    )
     document["detector"] |= {"pixel_size": "2 um", "width": 256, "height": 256, "psf_fwhm": "0 px"}
     mu = phaseline.material("Al", energy="25 keV")["mu_per_m"] * 1e-6
     thickness = -np.log(simulate(document, supersampling=4).flats) / mu
@@ -199,7 +240,9 @@ def test_a_membrane_is_random_and_moves_whole():
 @pytest.mark.parametrize("model", ["wave", "orders"])
 @pytest.mark.parametrize("z_cm", [-2, 8])
 def test_a_microstructure_washes_out_a_grids_shadow(model, z_cm):
-    document = small_field([grating("G", 8, z_cm, thickness="10 um")], None, distance="30 cm", sample=[slab("powder", 1.5)])
+    document = small_field(
+        [grating("G", 8, z_cm, thickness="10 um")], None, distance="30 cm", sample=[slab("powder", 1.5)]
+    )
     document["detector"] |= {"pixel_size": "1 um", "width": 64}
     run = simulate(document | {"materials": {"powder": POWDER}}, gratings=model, padding="none")
     sample, flat = (np.abs(np.fft.rfft(stack[0, 0])) for stack in (run.projections, run.flats))
@@ -216,9 +259,13 @@ def test_the_truth_has_the_refraction_and_the_visibility():
     succeed("simulate e.yaml -o out --save refraction,visibility")
     run = simulate(document)
     for name in ("refraction-x", "refraction-y", "visibility"):
-        np.testing.assert_allclose(phaseline.read(f"out/{name}"), getattr(run, name.replace("-", "_")), atol=1e-3)
+        np.testing.assert_allclose(
+            phaseline.read(f"out/{name}"), getattr(run, name.replace("-", "_")), atol=1e-3
+        )
     delta = 0.95 * delta_of("water", 25) + 0.05 * delta_of("Al", 25)
-    np.testing.assert_allclose(run.refraction_x[0, 5, 32:128], rod_refraction(centres(96, 5), 300, delta), rtol=0.005, atol=2e-4)
+    np.testing.assert_allclose(
+        run.refraction_x[0, 5, 32:128], rod_refraction(centres(96, 5), 300, delta), rtol=0.005, atol=2e-4
+    )
     succeed("simulate e.yaml -o out --overwrite")
     assert not Path("out/visibility").exists()
 
@@ -229,7 +276,9 @@ def test_a_mask_before_the_sample_spares_it_the_dose():
     bare = {key: value for key, value in document.items() if key in ("source", "sample", "detector")}
     bars = np.exp(-60e-6 * phaseline.material("Au", energy="25 keV")["mu_per_m"])
     share = 2 / 4.9 + 2.9 / 4.9 * bars
-    assert phaseline.check(document)["mean_dose_gy"] == pytest.approx(5 * share * phaseline.check(bare)["mean_dose_gy"])
+    assert phaseline.check(document)["mean_dose_gy"] == pytest.approx(
+        5 * share * phaseline.check(bare)["mean_dose_gy"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,9 @@ def test_the_table_serves_as_a_spectrum_and_replaces_no_other_file():
     first = succeed("spectrum e.yaml -o lines.csv")
     again = phaseline.spectrum({"source": {"spectrum": "lines.csv"}})
     assert again["flux_per_s_mm2"] is None
-    assert [again[key] for key in ("mean_energy_kev", "hvl_al_mm")] == pytest.approx([first[key] for key in ("mean_energy_kev", "hvl_al_mm")])
+    assert [again[key] for key in ("mean_energy_kev", "hvl_al_mm")] == pytest.approx(
+        [first[key] for key in ("mean_energy_kev", "hvl_al_mm")]
+    )
     assert "--overwrite replaces it" in refused("spectrum e.yaml -o lines.csv")
     Path("mine.csv").write_text("1,2\n")
     assert "did not come from spectrum" in refused("spectrum e.yaml -o mine.csv --overwrite")
@@ -44,7 +46,9 @@ def test_the_table_serves_as_a_spectrum_and_replaces_no_other_file():
 
 def test_one_energy_has_the_half_value_layer_of_its_mu():
     mu = phaseline.material("Al", energy="30 keV")["mu_per_m"]
-    assert phaseline.spectrum({"source": {"energy": "30 keV"}})["hvl_al_mm"] == pytest.approx(1e3 * np.log(2) / mu)
+    assert phaseline.spectrum({"source": {"energy": "30 keV"}})["hvl_al_mm"] == pytest.approx(
+        1e3 * np.log(2) / mu
+    )
 
 
 def test_one_harmonic_of_an_undulator_holds_the_flux_of_its_line():
@@ -52,7 +56,9 @@ def test_one_harmonic_of_an_undulator_holds_the_flux_of_its_line():
     (harmonic,) = beam["harmonics"]
     assert beam["mean_energy_kev"] == pytest.approx(24.99, rel=1e-3)
     # The integral of sinc² is 1/(nN) of the energy.
-    assert beam["flux_per_s_mm2"] == pytest.approx(harmonic["flux_per_s_mrad2_0.1%bw"] / 50**2 * 1e3 / 333, rel=0.005)
+    assert beam["flux_per_s_mm2"] == pytest.approx(
+        harmonic["flux_per_s_mrad2_0.1%bw"] / 50**2 * 1e3 / 333, rel=0.005
+    )
 
 
 def test_a_tube_that_was_not_checked_says_so():
@@ -82,10 +88,19 @@ def panel(sample, **keys):
 
 
 def test_a_flat_panel_spreads_an_edge_with_exponential_tails():
-    edge = {"shape": "box", "size": {"x": "1 m", "y": "1 m", "z": "1 mm"}, "position": {"x": "50 cm"}, "material": "Pb"}
-    run = phaseline.simulate(panel([edge], photons=1e4, noise=False, psf_tail={"share": 0.3, "length": "1 mm"}), device=DEVICE)
+    edge = {
+        "shape": "box",
+        "size": {"x": "1 m", "y": "1 m", "z": "1 mm"},
+        "position": {"x": "50 cm"},
+        "material": "Pb",
+    }
+    run = phaseline.simulate(
+        panel([edge], photons=1e4, noise=False, psf_tail={"share": 0.3, "length": "1 mm"}), device=DEVICE
+    )
     behind = centres(128, 0.1)[68:110]
-    np.testing.assert_allclose((run.projections / run.flats)[0, 64, 68:110], 0.15 * np.exp(-behind), atol=3e-4)
+    np.testing.assert_allclose(
+        (run.projections / run.flats)[0, 64, 68:110], 0.15 * np.exp(-behind), atol=3e-4
+    )
 
 
 def test_a_flat_panels_tail_takes_its_share_of_the_noise():

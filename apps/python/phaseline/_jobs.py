@@ -66,7 +66,7 @@ class Simulation:
 
     @property
     def refraction_x(self) -> NDArray[Any]:
-        """How far the sample turns the rays along x, in µrad, at the energy that the optics' pattern shows."""
+        """How far the sample turns the rays along x, in µrad, at the pattern's effective energy."""
         return self._refraction(0)
 
     @property
