@@ -29,7 +29,7 @@ void time_speckle(const Setup& setup) {
                             .pixel_size = {units::um, units::um},
                             .quantity = Quantity::all,
                             .padding = Border::periodic,
-                            .pattern = {.knows_phase = false}};
+                            .pattern = {.knows_integral = false}};
   const SharedSource flats = std::make_shared<MemoryFrames>(reference);
   const RetrievalPlan plan(backend, retrieval, {Scan{flats, {{flats}}}});
   Retriever retriever(backend, plan, 1);

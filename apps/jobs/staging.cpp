@@ -62,6 +62,15 @@ Path root_for(const Path& target, bool is_folder) {
   return is_folder && fs::exists(target) && !has_job_record(beside) ? target / ".partial" : beside;
 }
 
+/// A folder that is there already, as when a lost file is made again, keeps its other entries.
+void move_into(const Path& from, const Path& to) {
+  for (const Path& entry : std::vector<Path>(fs::directory_iterator(from), {})) {
+    const Path target = to / entry.filename();
+    fs::is_directory(entry) && fs::is_directory(target) ? move_into(entry, target)
+                                                        : fs::rename(entry, target);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> record_of_unfinished(const Path& name) {
@@ -279,8 +288,7 @@ void Staging::commit() {
   }
   if (!fs::exists(folder_)) fs::rename(data(), folder_);
   if (!fs::exists(data())) return;
-  const std::vector<Path> entries(fs::directory_iterator(data()), {});
-  for (const Path& entry : entries) fs::rename(entry, folder_ / entry.filename());
+  move_into(data(), folder_);
 }
 
 bool Staging::complete(std::list<Staging>& outputs, const std::function<void()>& work,

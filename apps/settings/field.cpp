@@ -78,7 +78,10 @@ const std::string& Field::text() const {
 void Field::require_within(Bounds bounds, double value, std::string_view written) const {
   if ((bounds.excludes_low ? value > bounds.low : value >= bounds.low) && value <= bounds.high) return;
   if (bounds.low != 0 || std::isfinite(bounds.high))
-    fail("must be from ", bounds.low, " to ", bounds.high, ", not ", quote(written));
+    fail(bounds.excludes_low && value == bounds.low
+             ? concat("must be above ", bounds.low)
+             : concat("must be from ", bounds.low, " to ", bounds.high),
+         ", not ", quote(written));
   if (bounds.excludes_low) fail("must be positive, not ", quote(written));
   fail("must not be negative, as ", quote(written), " is");
 }

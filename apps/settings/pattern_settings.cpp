@@ -51,15 +51,22 @@ PatternDefaults pattern_of(Node document) {
   Pattern& pattern = defaults.pattern;
   defaults.energy = sensing.energy;
   pattern.mask_distance = sensing.mask_distance;
+  pattern.hardened_below = sensing.hardened_below;
   // One grating's own image moves as any pattern does, and may do so along both axes.
   if (!sensing.fringes || (pattern.steps == 1 && SortedOptics(experiment).gratings.size() == 1))
     return defaults;
   const auto [x, y] = sensing.fringes->sensitivity;
-  constexpr double most_aslant = 0.1;
   pattern.senses_y = std::abs(y) > std::abs(x);
-  if (std::min(std::abs(x), std::abs(y)) < most_aslant * std::hypot(x, y))
-    pattern.sensitivity = 1e-6 * (pattern.senses_y ? y : x);
+  pattern.slant = (pattern.senses_y ? -std::atan(x / y) : std::atan(x == 0 ? 0 : y / x)) * units::rad;
+  pattern.sensitivity = 1e-6 * std::copysign(std::hypot(x, y), pattern.senses_y ? y : x);
   pattern.positions = sensing.fringes->positions;
+  pattern.cross_positions = sensing.fringes->cross_positions;
+  // A quarter turn takes y to -x.
+  for (double& position : pattern.cross_positions) position *= pattern.senses_y ? -1 : 1;
+  // Steps along one axis alone leave the other curve standing.
+  const auto stands = [&](double position) { return std::abs(position - pattern.cross_positions[0]) < 0.01; };
+  if (std::ranges::all_of(pattern.cross_positions, stands)) pattern.cross_positions.clear();
+  if (sensing.fringes->is_mixed()) pattern.objection = mixed_curve;
   pattern.curve = sensing.fringes->curve;
   defaults.curve_gain = sensing.fringes->curve_gain;
   return defaults;
@@ -92,7 +99,7 @@ Options pattern_options(Retrieval& retrieval) {
   const Options of_curves{
       {"positions", pattern.positions, positions_type(),
        "Of the steps, in periods of the curve; by default even", stated},
-      {"periods", pattern.periods, number(positive), "Of the curve, that even steps span"}};
+      {"periods", pattern.periods, number(positive), "Of the curve, that even steps span; by default 1"}};
   const Options of_fringes{{"analyser_period", pattern.period, quantity<Length>(positive),
                             "Of the analyser, or of the detector's mask: 2um"},
                            {"sensitivity", pattern.sensitivity, number(),
@@ -101,14 +108,16 @@ Options pattern_options(Retrieval& retrieval) {
                             "Change the sign of the refraction, for steps the other way"},
                            {"senses", pattern.senses_y, one_of<bool>({{"x", false}, {"y", true}}),
                             "The axis across the bars", stated}};
-  const Option fit("fit_steps", pattern.fits_steps, boolean(),
-                   "Find the errors of the steps and of the flux");
+  const Options of_stepping{
+      {"cross_positions", pattern.cross_positions, positions_type(),
+       "Of a two-dimensional grating's steps, along its other axis", stated},
+      {"fit_steps", pattern.fits_steps, boolean(), "Find the errors of the steps and of the flux"}};
   const Option window("window", pattern.window_px, number({0.5, 100}), "The sigma of the window, in pixels");
   using enum Method;
   return for_some({stepping, speckle, edge_illumination, single_grid}, of_all) +
          for_some({stepping, edge_illumination}, of_curves) +
-         for_some({stepping, edge_illumination, single_grid}, of_fringes) + for_some({stepping}, {fit}) +
-         for_some({speckle, single_grid}, {window});
+         for_some({stepping, edge_illumination, single_grid}, of_fringes) +
+         for_some({stepping}, of_stepping) + for_some({speckle, single_grid}, {window});
 }
 
 void outline_pattern(const Field& root, RetrievalDefaults& defaults) {
@@ -134,8 +143,16 @@ void take_pattern_defaults(const PatternDefaults& known, const Field& settings, 
     pattern.steps = defaults.steps;
   if (!gives({"positions", "periods"}) && pattern.steps == defaults.steps)
     pattern.positions = defaults.positions;
+  if (!gives({"positions", "periods", "cross_positions"}) && retrieval.method == Method::stepping &&
+      pattern.steps == defaults.steps)
+    pattern.cross_positions = defaults.cross_positions;
+  if (!gives({"sensitivity"})) pattern.objection = defaults.objection;
   if (!gives({"mask_distance"})) pattern.mask_distance = defaults.mask_distance;
-  if (!gives({"senses"})) pattern.senses_y = defaults.senses_y;
+  if (!gives({"senses"})) {
+    pattern.senses_y = defaults.senses_y;
+    pattern.slant = defaults.slant;
+  }
+  if (!gives({"energy"})) pattern.hardened_below = defaults.hardened_below;
   if (!gives({"sensitivity", "analyser_period", "distance", "source_distance", "mask_distance"}))
     pattern.sensitivity = defaults.sensitivity;
   pattern.curve = defaults.curve;

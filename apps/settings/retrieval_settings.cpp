@@ -13,6 +13,7 @@
 #include "physics/retrieval/background.hpp"
 #include "physics/retrieval/hardening.hpp"
 #include "physics/retrieval/method.hpp"
+#include "physics/simulation/gratings/fringes.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -165,6 +166,7 @@ class RetrievalReader : GivenRetrieval {
   void settle_differential() {
     Pattern& pattern = retrieval.pattern;
     retrieval.hardening.clear();
+    if (settings_["spectrum"]) pattern.hardened_below = hardening_limit(spectrum, spectrum);
     const bool has_curve = retrieval.method == Method::stepping || pattern.period;
     std::optional<std::array<const char*, 2>> lacking;
     if (!result_.knows(Fact::pixel_size) && !has_curve) lacking = {"pixel size", "--pixel-size 6.5um"};
@@ -175,8 +177,10 @@ class RetrievalReader : GivenRetrieval {
     pattern.knows_refraction = !lacking;
     if (!lacking && !result_.knows(Fact::pixel_size)) lacking = {"pixel size", "--pixel-size 6.5um"};
     if (!lacking && result_.unused_source_distance) lacking = {"distance", "--distance 50cm"};
-    if (!lacking && !result_.knows(Fact::energy)) lacking = {"energy", "--energy 20keV or --spectrum FILE"};
-    pattern.knows_phase = !lacking;
+    pattern.knows_integral = !lacking;
+    pattern.knows_energy = result_.knows(Fact::energy) || dispensable_.contains(Fact::phase_scale);
+    if (!lacking && !pattern.knows_energy && retrieval.quantity == Quantity::phase)
+      missing("energy", "--energy 20keV or --spectrum FILE");
     if (!lacking && !retrieval.knows_thickness()) lacking = {"material", "--material PMMA, or --delta"};
 
     const Quantity sideways = pattern.senses_y ? Quantity::refraction_y : Quantity::refraction_x;
@@ -188,7 +192,8 @@ class RetrievalReader : GivenRetrieval {
     const Quantity quantity = *retrieval.quantity;
     const bool is_refraction = quantity == Quantity::refraction_x || quantity == Quantity::refraction_y;
     if ((is_refraction && !pattern.knows_refraction) ||
-        (quantity == Quantity::phase && !pattern.knows_phase) || (quantity == Quantity::thickness && lacking))
+        (quantity == Quantity::phase && !pattern.knows_integral) ||
+        (quantity == Quantity::thickness && lacking))
       missing(lacking->front(), lacking->back());
   }
 
@@ -296,7 +301,8 @@ class RetrievalReader : GivenRetrieval {
       retrieval.beta = *delta / *ratio;
     }
     if (!ratio && !(delta && retrieval.beta)) {
-      if (known.size() > 1 && dispensable_.empty())
+      if (known.size() > 1 &&
+          std::ranges::all_of(dispensable_, [](Fact fact) { return fact == Fact::phase_scale; }))
         throw InputError("the sample has several materials (", join(known, ", "),
                          "); choose one with retrieval.material, or with --material to retrieve");
       lacks(Fact::material, "material", "--material PMMA, or --delta and --beta, or --delta-beta");

@@ -11,8 +11,9 @@
 
 namespace phaseline::app {
 
-/// What a command may leave unknown.
-enum class Fact { energy, distance, pixel_size, material };
+/// What a command may leave unknown. The last is the energy where it only scales a differential method's
+/// phase.
+enum class Fact { energy, distance, pixel_size, material, phase_scale };
 
 /// What an experiment's optics tell a differential method.
 struct PatternDefaults {

@@ -42,6 +42,7 @@ class SteppingSection {
     std::vector<Lengths>& positions = stepping_.positions;
     for (const Field& place : section["positions"].items())
       positions.push_back(place.is_map() ? plane_vector(place) : along(place.quantity<Length>()));
+    if (grating != nullptr && grating->pattern != GratingPattern::lines) follow_first_step();
     if (!steps_) {
       if (positions.empty()) section.fail("needs steps or positions");
     } else if (grating != nullptr) {
@@ -60,6 +61,14 @@ class SteppingSection {
     const Point moved = point().read(place);
     if (moved.z.value() != 0) place["z"].fail("an optic is stepped across the beam only");
     return {moved.x, moved.y};
+  }
+
+  /// A two-dimensional grating may be stepped along either of its axes.
+  void follow_first_step() {
+    if (stepping_.positions.size() < 2) return;
+    const auto& [from, to] = std::tie(stepping_.positions[0], stepping_.positions[1]);
+    const PlaneVector step{to.x.value() - from.x.value(), to.y.value() - from.y.value()};
+    if (length_of(step) > 0) stepping_.direction = 1 / length_of(step) * step;
   }
 
   [[nodiscard]] Lengths along(Length distance) const {

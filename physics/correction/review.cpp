@@ -178,12 +178,20 @@ class Reviewer {
   void warn_of_flats(const std::vector<Exposures*>& all, double beam) {
     std::map<double, std::string> by_level;
     std::vector<std::string> saturated;
+    std::vector<std::string> unlit;
     for (const Exposures* series : all) {
       for (int i = 0; i < std::ssize(series->coarse); ++i) {
         const std::string name = name_of_frame(*series->frames, i, "flat");
         by_level.emplace(series->coarse[i].level(), name);
         if (series->coarse[i].is_saturated) saturated.push_back(name);
+        if (options_.flats_are_stepped && series->coarse[i].level() < beam / 1000) unlit.push_back(name);
       }
+    }
+    if (!unlit.empty()) {
+      warn(first_few(unlit, "; ") +
+           ": the flat has no light; unless masks shut it out at that step, or another series has the step, "
+           "the "
+           "results may be wrong");
     }
     if (!saturated.empty())
       warn(first_few(saturated, "; ") +

@@ -6,32 +6,33 @@ namespace phaseline {
 namespace {
 
 void advise_on_patterns(const std::vector<FrameReport>& reports, std::vector<std::string>& advice) {
+  const auto advise = [&](bool PatternReport::*flag, std::string_view before, std::string_view after) {
+    const auto is_set = [&](const FrameReport& one) { return one.pattern && *one.pattern.*flag; };
+    if (const auto count = std::ranges::count_if(reports, is_set))
+      advice.push_back(concat(before, " in ", counted(count, "result"), after));
+  };
+  advise(
+      &PatternReport::is_lost, "little of the reference's pattern is found",
+      ", so the refraction is unreliable: unless the sample scatters that strongly, check that both stacks "
+      "have the same positions in the same order");
+  advise(&PatternReport::is_stronger, "the pattern is stronger than in the flats",
+         ", so the visibility is too high: flats that drift between their repeats blur it, which a region of "
+         "empty beam makes up for");
   std::int64_t ambiguous = 0;
-  std::int64_t covered = 0;
-  std::int64_t lost = 0;
-  for (const FrameReport& report : reports) {
-    if (!report.pattern) continue;
-    ambiguous += report.pattern->ambiguous;
-    covered += report.pattern->covers_anchor ? 1 : 0;
-    lost += report.pattern->is_lost ? 1 : 0;
-  }
-  if (lost > 0) {
-    advice.push_back(
-        concat("little of the reference's pattern is found in ", counted(lost, "result"),
-               ", so the refraction is unreliable: unless the sample scatters that strongly, check that "
-               "both stacks have the same positions in the same order"));
-  }
+  for (const FrameReport& report : reports) ambiguous += report.pattern ? report.pattern->ambiguous : 0;
   if (ambiguous > 0) {
     advice.push_back(concat(
         "at ", counted(ambiguous, "pixel"),
         " the pattern jumps or fades, so its phase may be wrapped or its shift lost there, and what is "
-        "integrated across them is too small; a lower sensitivity or a bath around the sample helps"));
+        "integrated across them is wrong; a lower sensitivity or a bath around the sample helps"));
   }
-  if (covered > 0) {
-    advice.push_back(concat(
-        "the sample reaches the border in ", counted(covered, "result"),
-        ", where the integration takes the beam for empty; if one end is clear, name it as the anchor"));
-  }
+  advise(&PatternReport::has_sharp_edges, "the sample has rims that are finer than the grid",
+         "; by where they fall on it, what is integrated across them is up to half too small or too large");
+  advise(&PatternReport::is_hardened, "the sample hardens the beam",
+         ", so its refraction comes out too small, by over 10%; a filter on the source helps");
+  advise(&PatternReport::covers_anchor, "the sample reaches the border",
+         ", where the integration takes the beam for empty; if one end of the lines is clear, name it as the "
+         "anchor");
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ struct FitReport {
   [[nodiscard]] bool explains_holograms() const;
 };
 
-/// Of each step of a stack: how far its phase is off, in radians, and its flux. Their means are 0 and 1.
+/// Of each step of a stack: how far its phase is off, in radians, and its flux. Their means are 0 and 1,
+/// but for frames that lost much of their light.
 struct StepErrors {
   std::vector<double> phases;
   std::vector<double> flux;
@@ -41,6 +42,12 @@ struct PatternReport {
   bool covers_anchor = false;
   /// Over most of the frame, little of the reference's pattern is found.
   bool is_lost = false;
+  /// Over most of the frame, the pattern has more contrast than the reference's.
+  bool is_stronger = false;
+  /// Much of the frame lies behind enough of the sample to change the spectrum.
+  bool is_hardened = false;
+  /// Much of the refraction lies in edges that a grid does not resolve.
+  bool has_sharp_edges = false;
 };
 
 struct FrameReport {

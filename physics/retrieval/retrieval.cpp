@@ -25,8 +25,10 @@ void validate_geometry(const Retrieval& retrieval) {
   for (const Length& side : {retrieval.pixel_size.x, retrieval.pixel_size.y})
     require_positive(side.value(), "the pixel size", to_text(side));
   if (retrieval.geometries.empty()) throw InputError("a retrieval needs a distance");
-  require(retrieval.geometries.size() == 1 || definition_of(retrieval.method).is_holographic, "the method ",
-          name_of(retrieval.method), " takes one distance; for several, use ctf or nonlinear");
+  require(
+      retrieval.geometries.size() == 1 || definition_of(retrieval.method).is_holographic, "the method ",
+      name_of(retrieval.method), " takes one distance; ",
+      is_differential(retrieval.method) ? "retrieve each on its own" : "for several, use ctf or nonlinear");
   for (const Geometry& geometry : retrieval.geometries) {
     if (!(geometry.distance.value() >= 0))
       throw InputError("the distance must not be negative, as ", to_text(geometry.distance), " is");

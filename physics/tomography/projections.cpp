@@ -191,7 +191,7 @@ void Projections::note_levels(int first) {
       kernels::MeasureLevels{loaded_.from<const float>(), loaded_.extent(), measured.data<kernels::Levels>()},
       {count, 1});
   const Image on_host = download(*backend_, measured);
-  const double scale = output_scale(retrieval_);
+  const double scale = is_differential(retrieval_.method) ? 1 : output_scale(retrieval_);
   for (int plane = 0; plane < count; ++plane) {
     const auto [left, right, between] = on_host.data<kernels::Levels>()[plane];
     FrameLevels& mean = levels_[first + plane];

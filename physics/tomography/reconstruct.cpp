@@ -97,11 +97,18 @@ Reconstructor::Reconstructor(Backend& backend, Retrieval retrieval, Tomography t
   }
   settle_shifts(backend, retrieval_, scans, options);
   geometry_ = geometry_of(retrieval_, tomography_, scans[0].projections->format().extent);
-  projections_ = std::make_unique<Projections>(backend, retrieval_, std::move(scans), tomography_);
+  projections_ = std::make_unique<Projections>(backend, retrieval_, scans, tomography_);
   tomography_.rows = tomography_.rows.value_or(Rows{0, geometry_.detector.height});
   settle_axis(options);
   validate_slices(*tomography_.rows, *tomography_.axis_px, geometry_.detector);
   geometry_.axis = mirrored(*tomography_.axis_px);
+  if (Pattern& pattern = retrieval_.pattern; is_differential(retrieval_.method) && !pattern.senses_y &&
+                                             pattern.anchor == Anchor::both &&
+                                             geometry_.is_half_acquisition()) {
+    // The end that is near the axis lies in the sample.
+    pattern.anchor = 2 * *tomography_.axis_px > geometry_.detector.width ? Anchor::start : Anchor::end;
+    projections_ = std::make_unique<Projections>(backend, retrieval_, std::move(scans), tomography_);
+  }
   tomography_.size = tomography_.size.value_or(geometry_.field_of_view());
   require(*tomography_.size > 0, "the size must be positive, not ", *tomography_.size);
   if (!tomography_.remove_stripes) return;
@@ -146,8 +153,9 @@ double Reconstructor::slice_scale() const {
 void Reconstructor::review_levels(ReconstructionReport& report) const {
   const int group = definition_of(retrieval_.method).group(retrieval_);
   for (const int frame : report.retrieval.odd_frames.blank) report.lost_frames.insert(frame / group);
-  // Only an attenuation tells how much light there was.
-  if (is_differential(retrieval_.method) && retrieval_.quantity != Quantity::attenuation) return;
+  const bool is_integrated =
+      is_differential(retrieval_.method) && retrieval_.quantity != Quantity::attenuation;
+  if (retrieval_.quantity == Quantity::dark_field) return;
   const std::vector<FrameLevels>& levels = projections_->levels();
   std::vector<double> betweens(levels.size());
   std::ranges::transform(levels, betweens.begin(), &FrameLevels::between);
@@ -155,18 +163,21 @@ void Reconstructor::review_levels(ReconstructionReport& report) const {
   double left = 0;
   double right = 0;
   for (int frame = 0; frame < std::ssize(levels); ++frame) {
-    if (levels[frame].between > usual + std::numbers::ln10) {
+    // Only an attenuation tells how much light there was.
+    if (!is_integrated && levels[frame].between > usual + std::numbers::ln10) {
       report.lost_frames.insert(frame);
     } else {
       left += levels[frame].left / static_cast<double>(levels.size());
       right += levels[frame].right / static_cast<double>(levels.size());
     }
   }
-  double border = std::max(left, right);
-  if (geometry_.is_half_acquisition()) border = 2 * geometry_.axis > geometry_.detector.width ? left : right;
+  const double sign = is_integrated ? std::copysign(1, usual) : 1;
+  double border = std::max(sign * left, sign * right);
+  if (geometry_.is_half_acquisition())
+    border = sign * (2 * geometry_.axis > geometry_.detector.width ? left : right);
   // Less than this is the drift of any beam.
   constexpr double least = 0.01;
-  report.is_truncated = border > least && border > usual / 5;
+  report.is_truncated = border > least && border > sign * usual / 5;
 }
 
 ReconstructionReport Reconstructor::run(FrameSink& sink, const SliceStorage& storage,

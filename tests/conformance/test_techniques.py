@@ -109,7 +109,7 @@ def test_speckle_is_tracked_better_than_by_umpa():
     bump = np.s_[0, 25:75, 125:160]
     error = (phaseline.read("out/thickness") - phaseline.read(folder / "true_thickness.tif"))[bump]
     assert rms(error) < 0.03 * case["sample"]["gaussian_bump"]["height"]
-    assert "what is integrated across them is too small" in summary["warnings"][0]
+    assert "what is integrated across them is wrong" in summary["warnings"][0]
 
 
 def test_the_measured_rods_refract_and_scatter():

@@ -150,6 +150,98 @@ def test_lines_are_integrated_from_where_the_beam_is_empty():
     assert np.abs(found[:70]).max() < 1
 
 
+@pytest.mark.parametrize("sample", [rod(300, position={"x": "300 um"}), rod(600)], ids=["cut", "too wide"])
+def test_a_sample_that_hardly_absorbs_is_noticed_at_the_border(sample):
+    run = simulate(beamline("stepping", [sample], energy="25 keV"))
+    with pytest.warns(phaseline.PhaselineWarning, match="the sample reaches the border"):
+        retrieve(run)
+
+
+@pytest.mark.filterwarnings("ignore:.*may be wrapped")
+def test_a_soft_spectrum_is_noticed():
+    run = simulate(beamline("stepping", tube=TUBE["tube"]))
+    with pytest.warns(phaseline.PhaselineWarning, match="hardens the beam"):
+        retrieve(run, quantity="refraction-x")
+
+
+def crossed(places, degrees=0):
+    """A ball behind two-dimensional gratings, with steps that are given in periods of the analyser."""
+    document = beamline("stepping", [{"shape": "sphere", "radius": "150 um", "material": "PMMA"}])
+    document["detector"] |= {"width": 80, "height": 80}
+    for optic, pattern in zip(document["optics"], ("pillars", "mesh"), strict=True):
+        optic |= {"pattern": pattern, **turned(degrees)}
+    steps = [complex(*place) * 10 / 3 * np.exp(1j * np.radians(degrees)) for place in places]
+    positions = [{"x": f"{step.real} um", "y": f"{step.imag} um"} for step in steps]
+    document["scan"]["stepping"] = {"optic": "G2", "positions": positions}
+    return document
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 80])
+def test_a_raster_of_steps_gives_both_axes(degrees):
+    run = simulate(crossed([(i / 5, j / 5) for j in range(5) for i in range(5)], degrees))
+    found = retrieve(run, quantity="all")
+    x, y = np.meshgrid(centres(80, 5), centres(80, 5))
+    inner = np.hypot(x, y) < 110
+    for name, place in {"refraction-x": x, "refraction-y": y}.items():
+        expected = 2e6 * delta_of("PMMA", 25) * place[inner] / np.sqrt(150**2 - (x**2 + y**2)[inner])
+        assert relative_error(found[name][0][inner], expected) < 0.02, name
+    assert found["thickness"][0, 40, 40] == pytest.approx(300, rel=0.07)
+
+
+def test_crossed_gratings_may_be_stepped_along_y_alone():
+    document = crossed([(0, j / 9) for j in range(9)])
+    assert any("raster" in line for line in phaseline.check(document)["advice"])
+    found = retrieve(simulate(document), quantity="refraction-y")[0, 20:60, 40]
+    assert relative_error(found, rod_refraction(centres(40, 5), 150, delta_of("PMMA", 25))) < 0.02
+
+
+@pytest.mark.filterwarnings("ignore:these pixels show the fringes")
+def test_a_curve_with_no_one_sensitivity_is_refused():
+    resolved = beamline("stepping")
+    resolved["detector"] |= {"pixel_size": "0.8 um", "height": 4}
+    for document in (resolved, crossed([(i / 5, i / 5) for i in range(5)])):
+        assert any("mixes waves" in line for line in phaseline.check(document)["advice"])
+        with pytest.raises(phaseline.InputError, match="mixes waves"):
+            retrieve(simulate(document))
+
+
+def test_oblique_bars_give_no_refraction_along_an_axis():
+    document = beamline("stepping")
+    document["optics"] = [optic | turned(20) for optic in document["optics"]]
+    run = simulate(document)
+    with pytest.raises(phaseline.InputError, match="from both x and y"):
+        retrieve(run, quantity="refraction-x", analyser_period="3.3 um")
+    with pytest.warns(phaseline.PhaselineWarning, match="no refraction among the results"):
+        retrieve(run, quantity="all")
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"), [({}, "taken to be even"), ({"positions": [-1.4, -0.9, 0, 0.9, 1.4]}, "lengths")]
+)
+def test_edge_illumination_doubts_its_positions(keywords, words):
+    run = simulate(beamline("edge-illumination"))
+    with pytest.warns(phaseline.PhaselineWarning, match=words):
+        retrieve(run.projections, flats=run.flats, method="edge-illumination", **keywords)
+
+
+def honeycomb(shift_x, shift_y):
+    y, x = np.mgrid[:128, :128]
+    at = (x - shift_x + 1j * (y - shift_y)) * 2 * np.pi / 6
+    return 1000 + sum(200 * np.cos((at * np.exp(1j * (0.2 + k * np.pi / 3))).real) for k in range(3))
+
+
+@pytest.mark.filterwarnings("error::phaseline.PhaselineWarning")
+def test_a_grid_warns_of_rims_and_not_of_a_smooth_sample():
+    x, y = np.meshgrid(centres(128, 1), centres(128, 1))
+    blob = 20 * np.exp(-(x**2 + y**2) / 500)
+    geometry = {"distance": "1 m", "pixel_size": "1 um", "delta": 1e-6}
+    frame = honeycomb(x * blob / 250, y * blob / 250)
+    found = retrieve(frame, flats=honeycomb(0, 0), method="single-grid", **geometry)
+    assert relative_error(found.squeeze(), blob) < 0.08
+    with pytest.warns(phaseline.PhaselineWarning, match="rims that are finer than the grid"):
+        retrieve(simulate(beamline("single-grid")))
+
+
 def test_an_empty_region_takes_out_the_drift_of_the_optics():
     document = beamline("stepping")
     document["scan"]["stepping"]["drift"] = "10 nm"
@@ -161,11 +253,11 @@ def test_an_empty_region_takes_out_the_drift_of_the_optics():
     assert np.abs(levelled).max() < 1e-3
 
 
-def speckles(shift, positions=6, size=96):
+def speckles(shift, positions=6, size=96, coarseness=40):
     """Band-limited, so that any shift of it is exact."""
     fy, fx = np.meshgrid(*[np.fft.fftfreq(size)] * 2, indexing="ij")
     spectra = np.fft.fft2(np.random.default_rng(3).normal(size=(positions, size, size))) * np.exp(
-        -40 * (fx**2 + fy**2)
+        -coarseness * (fx**2 + fy**2)
     )
     return (
         1000 + 1500 * np.fft.ifft2(spectra * np.exp(-2j * np.pi * (fx * shift[0] + fy * shift[1]))).real
@@ -193,6 +285,28 @@ def test_speckle_gives_shift_transmission_and_visibility(shift, precision):
         "visibility": 0.7,
     }.items():
         assert np.sqrt(np.mean((inner[name] - expected) ** 2)) < 0.01, name
+
+
+def test_the_window_grows_with_the_speckle():
+    noise = np.random.default_rng(0).normal(size=(2, 1, 192, 192)) / 2
+    sample, flats = noise + [speckles(shift, 1, 192, 700) for shift in ((0.5, 0), (0, 0))]
+    found = retrieve(sample, flats=flats, method="speckle", distance="1 m", pixel_size="1 um")
+    assert np.sqrt(np.mean((found[0, 24:-24, 24:-24] - 0.5) ** 2)) < 0.05
+
+
+@pytest.mark.filterwarnings("ignore:little of the")
+def test_speckle_that_has_moved_too_far_is_noticed():
+    with pytest.warns(phaseline.PhaselineWarning, match="shift lost"):
+        retrieve(
+            speckles((9, 0)), flats=speckles((0, 0)), method="speckle", distance="1 m", pixel_size="1 um"
+        )
+
+
+def test_a_surface_needs_a_clear_border():
+    document = beamline("single-grid", [{"shape": "sphere", "radius": "500 um", "material": "PMMA"}])
+    document["detector"] |= {"width": 96, "height": 96}
+    with pytest.warns(phaseline.PhaselineWarning, match="the sample reaches the border"):
+        retrieve(simulate(document))
 
 
 def test_speckle_in_another_order_is_noticed():
@@ -268,6 +382,35 @@ def test_a_scan_gives_slices_of_mu_delta_and_scattering(technique):
         assert powder["scattering"] == pytest.approx(expected, rel=0.1)
 
 
+@pytest.mark.filterwarnings("ignore:too few angles")
+@pytest.mark.parametrize("offset", [-250, 250])
+def test_a_half_acquisition_is_integrated_from_its_clear_side(offset):
+    document = beamline("stepping")
+    document["detector"]["height"] = 4
+    document["scan"] |= {"projections": 120, "range": "360 deg", "axis_offset": f"{offset} um"}
+    run = simulate(document)
+    keywords = {"method": "stepping", "flats": run.flats, "angles": "360 deg", "pixel_size": "5 um"}
+    # Delta needs no energy.
+    keywords["sensitivity"] = retrieve(run, output="a.tif", quantity="visibility")["sensitivity_rad_per_urad"]
+    found = phaseline.reconstruct(
+        run.projections, quantity="delta", rows="2", axis=79.5 + offset / 5, device=DEVICE, **keywords
+    )[0]
+    middle = len(found) // 2
+    inner = found[middle - 30 : middle + 30, middle - 30 : middle + 30]
+    assert relative_error(inner, delta_of("PMMA", 25)) < 0.03
+
+
+def test_a_region_within_the_sample_is_noticed():
+    with pytest.warns(phaseline.PhaselineWarning, match="wider than"):
+        phaseline.reconstruct(
+            simulate(scan_of("stepping") | {"sample": [rod(300)]}),
+            quantity="delta",
+            region="50,0,60,8",
+            axis=29.5,
+            device=DEVICE,
+        )
+
+
 @pytest.mark.parametrize("form", ["", "--format nxtomo"])
 def test_a_stored_scan_finds_its_axis_and_takes_whole_series(form):
     document = scan_of("stepping")
@@ -287,6 +430,12 @@ def test_a_stored_scan_finds_its_axis_and_takes_whole_series(form):
         "visibility_00009.tif",
         "visibility_00018.tif",
     ]
+    lost = Path("all/visibility/visibility_00018.tif")
+    before = phaseline.read(lost)
+    lost.unlink()
+    succeed("retrieve scan -o all/ --quantity all --frames 9:27 --resume")
+    np.testing.assert_array_equal(phaseline.read(lost), before)
+    assert len(list(Path("all/visibility").iterdir())) == 2
     assert "the output must be a folder/" in refused("retrieve scan -o all.tif --quantity all")
     assert "give it the raw scan" in refused("reconstruct all/visibility -o x.tif --method none")
 
@@ -318,6 +467,7 @@ def test_validate_spends_the_dose_on_all_steps(where):
         ({"method": "stepping", "quantity": "refraction-y", "sensitivity": 1}, "along x only"),
         ({"method": "stepping", "quantity": "phase", "sensitivity": 1, "pixel_size": "1 um"}, "--energy"),
         ({"method": "stepping", "window": 2}, "no effect without the method speckle"),
+        ({"method": "stepping", "cross_positions": [k / 8 for k in range(8)]}, "two axes apart"),
         ({"method": "speckle"}, "--distance"),
         ({"method": "speckle", "quantity": "differential-phase"}, "ask for refraction-x"),
         ({"method": "single-grid", "flats": np.random.default_rng(1).poisson(99, (64, 64))}, "no grid"),

@@ -34,6 +34,7 @@ PreparedScan::PreparedScan(RetrievalRequest request, const Node& arguments, Job&
     if (!section["tilt"] && experiment["scan"]["tilt"]) section.node().put(experiment["scan"]["tilt"].node());
     experiment["retrieval"]["quantity"].set(name_of(projected(read_slice_quantity(section))));
   };
+  request.dispensable.insert(Fact::phase_scale);  // It cancels in delta.
   job.timed("open inputs", [&] { data_ = gather(request, job.overrides, job.precision, job.threads); });
   require_raw_scan(data_);
   const Retrieval& retrieval = data_.settings.retrieval;

@@ -14,10 +14,10 @@ double rms_about(const std::vector<double>& values, double mean) {
 void describe_steps(Summary& summary, const PatternReport& report, bool was_asked_to_fit) {
   summary["steps_fitted"] = report.steps.has_value();
   if (!report.steps) {
-    return summary.line("steps", "taken as exact",
-                        was_asked_to_fit
-                            ? "; finding their errors takes four of them, and a moire fringe across the field"
-                            : "");
+    return summary.line(
+        "steps", "taken as exact",
+        was_asked_to_fit ? "; finding their errors takes line gratings, and a moire fringe across the field"
+                         : "");
   }
   const auto errors = [](const StepErrors& own) {
     return concat(format_number(rms_about(own.phases, 0), 2), " rad and ",
@@ -45,6 +45,7 @@ void describe_pattern_method(Summary& summary, const RetrievalData& data) {
   Words names;
   for (const NamedOutput& output : data.outputs()) names.push_back(output.name);
   summary.add({{"method", name_of(retrieval.method)}, {"steps", pattern.steps}, {"quantities", names}});
+  if (pattern.sensitivity) summary["sensitivity_rad_per_urad"] = *pattern.sensitivity;
   if (names.size() > 1) summary.line("quantities", join(names, ", "));
   if (!data.settings.knows(Fact::energy)) return;
   summary.line("beam", "refraction as at ", to_text(retrieval.energy, 5),

@@ -76,11 +76,12 @@ class Tune final : public Command {
     const RetrievalData data = gather(request_, job.overrides, job.precision, job.threads);
     const RetrievalMethod& method = definition_of(data.settings.retrieval.method);
     require(data.scans.size() <= 1, "tune takes one distance at a time, not ", data.scans.size());
-    require(!method.takes_host && method.retrieves_phase, "tune cannot estimate for the method ", method.name,
-            "; leave the method out");
+
     require(!is_differential(data.settings.retrieval.method),
             "tune estimates delta/beta or a distance for propagation, and the method ",
             name_of(data.settings.retrieval.method), " needs neither");
+    require(!method.takes_host && method.retrieves_phase, "tune cannot estimate for the method ", method.name,
+            "; leave the method out");
     require_one_for_one(data.settings.retrieval, "tune");
     for (const Words& messages : {data.warnings, data.notes_on_levels()}) job.warn(messages);
 

@@ -56,8 +56,8 @@ BiasCause cause_of_bias(const Study& study, int point, const Outcome& outcome) {
   }
   if (is_differential(retrieval.method)) {
     return {
-        "pixels miss part of the refraction at rims, where it has no bound, and integration carries that "
-        "inwards",
+        "the pattern does not resolve the refraction at rims, where it has no bound, and integration carries "
+        "the error inwards",
         "a bath around the sample softens its rims"};
   }
   const bool is_chosen =

@@ -99,11 +99,12 @@ std::vector<Carrier> find_carriers(const Image& frame) {
       "the flats show no grid with a period of 2 to 64 pixels; for a random pattern, use the method speckle");
   require(std::max(std::abs(first[0]), std::abs(first[1])) < 0.4,
           "the grid's period is under 2.5 pixels, which a single exposure does not resolve");
-  const auto is_square = [&along = first](Carrier other) {
+  // At 90°, or at the 60° of a honeycomb, but not at the 45° of a square grid's diagonal.
+  const auto is_across = [&along = first](Carrier other) {
     return std::abs(other[0] * along[0] + other[1] * along[1]) <
-           0.3 * std::hypot(other[0], other[1]) * std::hypot(along[0], along[1]);
+           0.6 * std::hypot(other[0], other[1]) * std::hypot(along[0], along[1]);
   };
-  const auto [second, its_power] = spectrum.peak(is_square);
+  const auto [second, its_power] = spectrum.peak(is_across);
   if (its_power < 0.02 * power) return {first};
   return std::abs(first[0] * second[1]) >= std::abs(first[1] * second[0]) ? std::vector{first, second}
                                                                           : std::vector{second, first};

@@ -49,22 +49,33 @@ struct FitSinusoid {
   }
 };
 
+/// Each has three frames for each curve.
 template <class Real>
 struct CompareSinusoids {
   Pixels<Real> signals;
   Pixels<const Real> sample;
   Pixels<const Real> reference;
+  int curves;
+  /// A reference with a lesser mean or visibility has no pattern, as behind slits or beside the gratings.
+  Real least_mean;
+  Real least_visibility;
 
   PHASELINE_HD void operator()(int x, int y, int /*frame*/) const {
-    const Complex<Real> own{sample(x, y, 1), -sample(x, y, 2)};
-    const Complex<Real> other{reference(x, y, 1), -reference(x, y, 2)};
-    const Complex<Real> turn = own * conjugate(other);
     const Real transmission = ratio_or_zero(sample(x, y, 0), reference(x, y, 0));
     signals(x, y, Signal::transmission) = signals(x, y, Signal::intensity) = transmission;
-    signals(x, y, Signal::visibility) =
-        ratio_or_zero(std::sqrt(norm(own)), std::sqrt(norm(other)) * transmission);
-    signals(x, y, Signal::first) = std::atan2(turn.im, turn.re);
-    signals(x, y, Signal::second) = 0;
+    signals(x, y, Signal::first) = signals(x, y, Signal::second) = signals(x, y, Signal::visibility) = 0;
+    const Real mean = reference(x, y, 0);
+    if (mean < least_mean || std::hypot(reference(x, y, 1), reference(x, y, 2)) < least_visibility * mean)
+      return;
+    Real visibility = 0;
+    for (int i = 0; i < curves; ++i) {
+      const Complex<Real> own{sample(x, y, 3 * i + 1), -sample(x, y, 3 * i + 2)};
+      const Complex<Real> other{reference(x, y, 3 * i + 1), -reference(x, y, 3 * i + 2)};
+      const Complex<Real> turn = own * conjugate(other);
+      signals(x, y, Signal::first + i) = std::atan2(turn.im, turn.re);
+      visibility += ratio_or_zero(std::sqrt(norm(own)), std::sqrt(norm(other)) * transmission);
+    }
+    signals(x, y, Signal::visibility) = visibility / static_cast<Real>(curves);
   }
 };
 

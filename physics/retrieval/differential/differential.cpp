@@ -4,6 +4,7 @@
 
 #include "core/decimation.hpp"
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "physics/retrieval/differential/integration.hpp"
 #include "physics/retrieval/differential/signal_kernels.hpp"
 
@@ -30,12 +31,14 @@ std::string objection_to(Quantity quantity, const Retrieval& retrieval) {
   if (quantity == Quantity::differential_phase && !response.wraps)
     return "it measures shifts; ask for refraction-x";
   if (!needs_refraction(quantity)) return "";
+  if (!pattern.objection.empty()) return pattern.objection;
   if (!pattern.knows_refraction) return "the geometry is not known";
   if (!response.senses(0) && !response.senses(1))
-    return "the pattern's sensitivity is not known, or is along neither x nor y";
+    return "the bars are over 6 deg from both x and y, or their period is not known";
   if (quantity == Quantity::refraction_x && !response.senses(0)) return "the pattern senses along y only";
   if (quantity == Quantity::refraction_y && !response.senses(1)) return "the pattern senses along x only";
-  if (is_integral(quantity) && !pattern.knows_phase) return "the energy or the pixel size is not known";
+  if (is_integral(quantity) && !pattern.knows_integral) return "the pixel size is not known";
+  if (quantity == Quantity::phase && !pattern.knows_energy) return "the energy is not known";
   return quantity == Quantity::thickness && !retrieval.knows_thickness()
              ? "the material, or its delta, is not known"
              : "";
@@ -80,27 +83,45 @@ class DifferentialSolver final : public Solver {
     meter_->measure(in.frames,
                     static_cast<int>(std::ranges::min_element(references, {}, distance) - references.begin()),
                     signals_, found);
-    const Backend::QueuedSum visibility =
-        queue_->queue_sum<kernels::SumFrame>(signals_.extent(), signals_.frame(Signal::visibility), Offset{});
+    const Backend::QueuedSum survey = queue_->queue_sum<kernels::SurveySignals>(
+        signals_.extent(), signals_, retrieval_.pattern.hardened_below);
     if (const auto region = retrieval_.corrections.empty_beam) level(*region);
     // The differential phase is given as it was measured, and so before it is unwrapped.
     write(out, false);
     if (!refraction_.empty()) {
       if (response_.wraps) unwrap(found);
-      if (!response_.wraps && integrator_)
-        found.ambiguous = std::lround(queue_->sum<kernels::CountTorn>(signals_.extent(), signals_)[0]);
+
       queue_->launch<kernels::ToRefraction>(refraction_, signals_, response_.to_refraction,
                                             pull_of_blur(retrieval_, response_));
-      if (integrator_) integral_ = integrator_->run(refraction_, signals_.frame(Signal::transmission), found);
+      if (integrator_) integral_ = integrator_->run(refraction_, signals_, found);
       write(out, true);
     }
-    found.is_lost = visibility()[0] < 0.3 * static_cast<double>(signals_.extent().area());
+    judge(survey(), found);
     report({.frame = in.first / retrieval_.pattern.steps, .pattern = std::move(found)});
   }
 
   [[nodiscard]] kernels::Tally tally() const override { return tally_.read(); }
 
  private:
+  void judge(const kernels::Sums& sums, PatternReport& found) const {
+    using kernels::Survey;
+    const double pixels = sums[Survey::pixels];
+    found.is_lost = !(sums[Survey::visibility] > 0.3 * pixels);
+    found.is_stronger = sums[Survey::stronger] > 0.75 * pixels && !retrieval_.corrections.empty_beam;
+    found.has_sharp_edges = found.has_sharp_edges && integrator_;
+    if (refraction_.empty()) return;
+    found.is_hardened = sums[Survey::hardened] > 0.1 * pixels;
+    // A rim's few pixels matter only to what is integrated across them.
+    if (!response_.wraps && (integrator_ || sums[Survey::torn] > 0.05 * pixels))
+      found.ambiguous = std::lround(sums[Survey::torn]);
+  }
+
+  /// Zero unless most pixels are near it.
+  [[nodiscard]] double usual_phase(int frame) const {
+    const kernels::Sums sums = queue_->sum<kernels::SumPhase>(signals_.extent(), signals_, frame);
+    return std::hypot(sums[0], sums[1]) > 0.5 * sums[2] ? std::atan2(sums[1], sums[0]) : 0;
+  }
+
   void level(Region region) {
     const kernels::Sums sums =
         queue_->sum<kernels::SumSignals>(region.extent, signals_, region.origin, response_.wraps);
@@ -119,9 +140,9 @@ class DifferentialSolver final : public Solver {
       if (along_x + along_y == 0) continue;
       const int lines = along_y > along_x ? signals_.width() : signals_.height();
       with_real(retrieval_.precision, [&]<class Real>(Real) {
-        queue_->launch(
-            kernels::UnwrapLines<Real>{counts_, signals_, Signal::first + which, along_y > along_x},
-            {lines, 1});
+        queue_->launch(kernels::UnwrapLines<Real>{counts_, signals_, Signal::first + which, along_y > along_x,
+                                                  static_cast<Real>(usual_phase(Signal::first + which))},
+                       {lines, 1});
       });
       const std::vector<double> counts = to_doubles(download(*queue_, counts_));
       const auto total = [&](int first) {
@@ -215,6 +236,28 @@ void check_differential(const Retrieval& retrieval, Extent frame) {
   }
 }
 
+RetrievalMethod::Advice advise_differential(const Retrieval& retrieval) {
+  const Pattern& pattern = retrieval.pattern;
+  RetrievalMethod::Advice advice;
+  const std::string objection = objection_to(Quantity::refraction_x, retrieval);
+  if (retrieval.quantity == Quantity::all && pattern.knows_refraction && !objection.empty() &&
+      !objection_to(Quantity::refraction_y, retrieval).empty())
+    advice.push_back("there is no refraction among the results: " + objection);
+  if (retrieval.method != Method::edge_illumination) return advice;
+  if (pattern.positions.empty() && !pattern.periods) {
+    advice.emplace_back(
+        "the steps are taken to be even over one period of the mask, and the refraction is wrong if they are "
+        "not; give their positions, or the periods that they span");
+  } else if (!pattern.positions.empty()) {
+    const auto [least, greatest] = std::ranges::minmax(pattern.positions);
+    if (greatest - least > 2.01) {
+      advice.push_back(concat("the positions span ", format_number(greatest - least, 3),
+                              " periods of the mask; if they are lengths, divide them by its period"));
+    }
+  }
+  return advice;
+}
+
 double no_margin(const Retrieval& /*retrieval*/, Length /*pixel*/) { return 0; }
 
 }  // namespace
@@ -240,15 +283,24 @@ std::array<double, 2> refraction_per_pixel(const Retrieval& retrieval) {
 PatternResponse response_of_curve(const Retrieval& retrieval, std::optional<Length> period, double sign) {
   const Pattern& pattern = retrieval.pattern;
   const int axis = pattern.senses_y ? 1 : 0;
-  PatternResponse response{.wraps = true};
+  double urad = 0;
   if (pattern.sensitivity) {
-    response.to_refraction[axis][0] = 1 / *pattern.sensitivity;
+    urad = 1 / *pattern.sensitivity;
   } else if (period) {
     const double period_px = in(*period, axis == 0 ? retrieval.pixel_size.x : retrieval.pixel_size.y);
-    response.to_refraction[axis][0] =
-        sign * period_px / (2 * kernels::pi) * refraction_per_pixel(retrieval)[axis];
+    urad = sign * period_px / (2 * kernels::pi) * refraction_per_pixel(retrieval)[axis];
   }
-  if (pattern.is_reversed) response.to_refraction[axis][0] *= -1;
+  if (pattern.is_reversed) urad *= -1;
+  PatternResponse response{.wraps = true};
+  if (pattern.cross_positions.empty()) {
+    if (std::abs(pattern.slant.value()) < most_slant) response.to_refraction[axis][0] = urad;
+    return response;
+  }
+  const double along = urad * std::cos(pattern.slant.value());
+  const double across = urad * std::sin(pattern.slant.value());
+  response.to_refraction[0][axis] = response.to_refraction[1][1 - axis] = along;
+  response.to_refraction[1][axis] = across;
+  response.to_refraction[0][1 - axis] = -across;
   return response;
 }
 
@@ -268,7 +320,7 @@ RetrievalMethod differential_method(std::string name, const DifferentialMethod& 
   return {.name = std::move(name),
           .reach = no_margin,
           .prepare = prepare_differential,
-          .advice = no_advice,
+          .advice = advise_differential,
           .check = check_differential,
           .bytes = bytes,
           .group = [](const Retrieval& retrieval) { return std::max(retrieval.pattern.steps, 1); },

@@ -39,6 +39,9 @@ struct DifferentialMethod {
   bool resolves_pattern = false;
 };
 
+/// In radians. Bars that are turned by less count as lying along an axis.
+constexpr double most_slant = 0.1;
+
 /// `method` must outlive the result.
 RetrievalMethod differential_method(std::string name, const DifferentialMethod& method);
 

@@ -48,7 +48,29 @@ struct CompareHarmonics {
   }
 };
 
-using GridKernels = InBothPrecisions<Demodulate, CompareHarmonics>;
+/// Of the harmonics' phases: the squares of their second differences over a lag, and of their first
+/// differences over eight lags.
+template <class Real>
+struct SumCurvature {
+  static constexpr int terms = 2;
+  Pixels<const Real> signals;
+  int lag;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    for (int frame = Signal::first; frame <= Signal::second; ++frame) {
+      const auto rise = [&](int dx, int dy) {
+        return wrapped(signals(clamp(x + dx, 0, signals.extent.width - 1),
+                               clamp(y + dy, 0, signals.extent.height - 1), frame) -
+                       signals(x, y, frame));
+      };
+      const Real curvature = rise(lag, 0) + rise(-lag, 0) + rise(0, lag) + rise(0, -lag);
+      sums[0] += curvature * curvature;
+      sums[1] += rise(8 * lag, 0) * rise(8 * lag, 0) + rise(0, 8 * lag) * rise(0, 8 * lag);
+    }
+  }
+};
+
+using GridKernels = InBothPrecisions<Demodulate, CompareHarmonics, SumCurvature>;
 GridKernels family_of(GridKernels);
 
 }  // namespace phaseline::kernels

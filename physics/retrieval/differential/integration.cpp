@@ -10,6 +10,8 @@
 namespace phaseline {
 namespace {
 
+using kernels::LineEnds;
+
 /// Mirrored frames solve Poisson's equation with Neumann's border: Ghiglia and Romero, JOSA A 11, 107 (1994).
 std::unique_ptr<FourierFilter> inverse_laplacian(Backend& queue, Extent frame, std::array<double, 2> pixel_um,
                                                  Precision precision) {
@@ -48,6 +50,29 @@ Eigen::ArrayXd brightest_of(const Eigen::ArrayXd& light) {
   return (smooth >= sorted[sorted.size() * 9 / 10] - std::max(3 * noise, 1e-3)).cast<double>();
 }
 
+/// Whether the sample dims or refracts where the lines are anchored. It has a column for each of LineEnds.
+bool are_covered(const Eigen::ArrayXXd& ends, Anchor anchor) {
+  // Chosen: the two ends of the empty beam agree better than this, and its flux drifts less than that.
+  constexpr double difference = 0.03;
+  constexpr double drift = 0.1;
+  const Eigen::Index count = std::min<Eigen::Index>(16, ends.rows());
+  const Eigen::ArrayXd whole = ends.colwise().mean();
+  // Fewer lines than this do not tell their noise.
+  const double noise = ends.rows() >= 8 ? whole.segment<2>(LineEnds::scatter).minCoeff() : HUGE_VAL;
+  const double least_refraction = std::max(4 * noise, 0.5 * ends.col(LineEnds::peak).maxCoeff());
+  for (Eigen::Index first = 0; first + count <= ends.rows(); first += count) {
+    const Eigen::ArrayXd block = ends.middleRows(first, count).colwise().mean();
+    const double brightest = block.segment<2>(LineEnds::transmission).maxCoeff();
+    for (const int side : {0, 1}) {
+      if (anchor == (side == 0 ? Anchor::end : Anchor::start)) continue;
+      if (block[LineEnds::transmission + side] < std::max(brightest - difference, 1 - drift) ||
+          std::abs(block[LineEnds::refraction + side]) > least_refraction)
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Integrator::Integrator(Backend& queue, const Retrieval& retrieval, const PatternResponse& response,
@@ -60,44 +85,34 @@ Integrator::Integrator(Backend& queue, const Retrieval& retrieval, const Pattern
       along_columns_(!response.senses(0)),
       tally_(queue),
       integral_(queue.allocate(frame, real_type(retrieval.precision), 1)) {
-  int edge_pixels = along_columns_ ? frame.width : frame.height;
+  line_ends_ = queue.allocate({std::max(frame.width, frame.height), 1}, integral_.type(), LineEnds::count);
   if (response.senses(0) && response.senses(1) && !retrieval.pattern.integrates_rows &&
       anchor_ == Anchor::both) {
     inverse_laplacian_ = inverse_laplacian(queue, frame, pixel_um_, retrieval.precision);
     divergence_ = queue.allocate(frame, integral_.type(), 1);
-    edge_pixels = 2 * (frame.width + frame.height);
+    border_ = queue.allocate({2 * (frame.width + frame.height), 1}, integral_.type(), 2);
   }
-  edges_ = queue.allocate({edge_pixels, 1}, integral_.type(), 2);
 }
 
-void Integrator::integrate_lines(const Image& refraction, const Image& transmission, PatternReport& report) {
-  const int axis = along_columns_ ? 1 : 0;
+bool Integrator::integrate_lines(const Image& refraction, const Image& signals, bool along_columns) {
+  const int axis = along_columns ? 1 : 0;
+  const int lines = along_columns ? integral_.width() : integral_.height();
   with_real(precision_for(integral_.type()), [&]<class Real>(Real) {
-    queue_->launch(kernels::IntegrateLines<Real>{edges_, integral_, refraction.frame(axis), transmission,
-                                                 along_columns_, static_cast<Real>(pixel_um_[axis]),
+    queue_->launch(kernels::IntegrateLines<Real>{line_ends_, integral_, refraction.frame(axis), signals,
+                                                 along_columns, static_cast<Real>(pixel_um_[axis]),
                                                  anchor_ != Anchor::end, anchor_ != Anchor::start},
-                   edges_.extent());
+                   {lines, 1});
   });
-  // Chosen: the two ends of the empty beam agree better than this, and its flux drifts less than that.
-  constexpr double difference = 0.03;
-  constexpr double drift = 0.1;
-  constexpr int block = 16;
-  const std::vector<double> values = to_doubles(download(*queue_, edges_));
-  const Eigen::Map<const Eigen::ArrayX2d> ends(values.data(), edges_.width(), 2);
-  const int count = std::min(block, edges_.width());
-  for (int first = 0; first + count <= edges_.width(); first += count) {
-    const Eigen::Array2d light = ends.middleRows(first, count).colwise().mean();
-    const double darkest =
-        anchor_ == Anchor::both ? light.minCoeff() : light[anchor_ == Anchor::start ? 0 : 1];
-    if (darkest < light.maxCoeff() - difference || darkest < 1 - drift) report.covers_anchor = true;
-  }
+  const std::vector<double> values = to_doubles(download(*queue_, line_ends_));
+  return are_covered(Eigen::ArrayXXd::Map(values.data(), line_ends_.width(), LineEnds::count).topRows(lines),
+                     anchor_);
 }
 
 /// A drift of the optics tilts the surface, so a plane is taken out, by least absolute deviations.
 void Integrator::level_on_border(const Image& transmission) {
-  queue_->launch<kernels::TakeBorder>(edges_, integral_, transmission);
-  const std::vector<double> values = to_doubles(download(*queue_, edges_));
-  const Eigen::Map<const Eigen::ArrayX2d> border(values.data(), edges_.width(), 2);
+  queue_->launch<kernels::TakeBorder>(border_, integral_, transmission);
+  const std::vector<double> values = to_doubles(download(*queue_, border_));
+  const Eigen::Map<const Eigen::ArrayX2d> border(values.data(), border_.width(), 2);
   Eigen::MatrixX3d places(border.rows(), 3);
   for (int i = 0; i < places.rows(); ++i) {
     const Offset at = kernels::on_border(i, integral_.extent());
@@ -116,15 +131,18 @@ void Integrator::level_on_border(const Image& transmission) {
   queue_->launch<kernels::SubtractPlane>(integral_, plane[0], plane[1], plane[2]);
 }
 
-const Image& Integrator::run(const Image& refraction, const Image& transmission, PatternReport& report) {
+const Image& Integrator::run(const Image& refraction, const Image& signals, PatternReport& report) {
   if (!inverse_laplacian_) {
-    integrate_lines(refraction, transmission, report);
+    report.covers_anchor = integrate_lines(refraction, signals, along_columns_);
     return integral_;
   }
+  // Two clear sides are enough to find the zero, as beside a rod.
+  report.covers_anchor = !empty_beam_ && integrate_lines(refraction, signals, true) &&
+                         integrate_lines(refraction, signals, false);
   queue_->launch<kernels::Divergence>(divergence_, refraction, pixel_um_[1] / pixel_um_[0]);
   inverse_laplacian_->run(divergence_, {}, integral_, tally_);
   if (!empty_beam_) {
-    level_on_border(transmission);
+    level_on_border(signals.frame(kernels::Signal::transmission));
     return integral_;
   }
   const double sum = queue_->sum<kernels::SumFrame>(empty_beam_->extent, integral_, empty_beam_->origin)[0];

@@ -14,10 +14,11 @@ class Integrator {
 
   /// `refraction` has a frame for x and for y, in µrad. The result is in µrad µm, and lasts until the next
   /// call.
-  const Image& run(const Image& refraction, const Image& transmission, PatternReport& report);
+  const Image& run(const Image& refraction, const Image& signals, PatternReport& report);
 
  private:
-  void integrate_lines(const Image& refraction, const Image& transmission, PatternReport& report);
+  /// Returns whether the sample covers an anchor.
+  bool integrate_lines(const Image& refraction, const Image& signals, bool along_columns);
   void level_on_border(const Image& transmission);
 
   Backend* queue_;
@@ -30,7 +31,8 @@ class Integrator {
   DeviceTally tally_;
   Image integral_;
   Image divergence_;
-  Image edges_;
+  Image line_ends_;
+  Image border_;
 };
 
 }  // namespace phaseline

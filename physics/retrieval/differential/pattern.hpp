@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 
 #include "core/image.hpp"
 #include "core/units.hpp"
@@ -23,9 +24,12 @@ enum class Anchor { both, start, end };
 struct Pattern {
   /// The frames that make one result. Zero takes as many as the first series of flats has.
   int steps = 0;
-  /// Of each step, in periods of the curve. By default they are even, over `periods`.
+  /// Of each step, in periods of the curve. By default they are even, over `periods` or one.
   std::vector<double> positions = {};
-  double periods = 1;
+  std::optional<double> periods = {};
+  /// Of a two-dimensional grating: the same for the curve along its other axis, whose sensitivity is the
+  /// same.
+  std::vector<double> cross_positions = {};
   /// Whether the errors of the steps and of the flux are found from the frames.
   bool fits_steps = true;
 
@@ -40,6 +44,12 @@ struct Pattern {
   bool is_reversed = false;
   /// True if the bars lie along x, and so sense along y.
   bool senses_y = false;
+  /// By how much the gratings are turned from there, from x towards y.
+  Angle slant = {};
+  /// Why it shows no refraction, if its experiment tells of a reason.
+  std::string objection = {};
+  /// Behind a sample that transmits less, the spectrum is so much harder that the refraction is 10% short.
+  double hardened_below = 0;
 
   /// The standard deviation of the window of speckle or of a grid, in pixels.
   std::optional<double> window_px = {};
@@ -50,9 +60,10 @@ struct Pattern {
   Anchor anchor = Anchor::both;
   /// True integrates each row on its own even if there is refraction along y too, as slices need.
   bool integrates_rows = false;
-  /// False leaves out of Quantity::all what needs the geometry, or the energy and the pixel size too.
+  /// False leaves out of Quantity::all what needs the geometry; the pixel size too; or the energy.
   bool knows_refraction = true;
-  bool knows_phase = true;
+  bool knows_integral = true;
+  bool knows_energy = true;
 
   /// Found by settle_pattern(): the one or two frequencies of a grid, in cycles a pixel.
   std::vector<std::array<double, 2>> carriers = {};
@@ -60,7 +71,7 @@ struct Pattern {
   std::vector<Reference> references = {};
 
   [[nodiscard]] double position_of(int step) const {
-    return positions.empty() ? periods * step / steps : positions[step];
+    return positions.empty() ? periods.value_or(1) * step / steps : positions[step];
   }
 };
 

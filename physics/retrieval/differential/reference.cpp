@@ -1,6 +1,7 @@
 #include "physics/retrieval/differential/reference.hpp"
 
 #include "core/error.hpp"
+#include "physics/correction/screening.hpp"
 #include "physics/retrieval/differential/carriers.hpp"
 #include "physics/retrieval/method.hpp"
 
@@ -13,13 +14,26 @@ SharedSource all_flats(const Scan& scan) {
   return concatenate(series);
 }
 
+/// Without those that have under half the light of the brightest, as when a shutter failed.
+SharedSource well_lit(const SharedSource& repeats, int threads) {
+  if (repeats->frames() < 2) return repeats;
+  const std::vector<CoarseFrame> coarse = coarse_frames(*repeats, threads);
+  const double brightest = std::ranges::max(coarse, {}, &CoarseFrame::level).level();
+  std::vector<int> kept;
+  for (int i = 0; i < repeats->frames(); ++i) {
+    if (brightest <= 0 || !(coarse[i].level() < brightest / 2)) kept.push_back(i);
+  }
+  return select_frames(repeats, kept);
+}
+
 /// The average of each step over the repeats of a series.
 Image average_steps(const SharedSource& flats, int steps, Average average, int threads) {
   Image stack(flats->format().extent, PixelType::float64, steps);
   for (int step = 0; step < steps; ++step) {
     std::vector<int> repeats;
     for (int frame = step; frame < flats->frames(); frame += steps) repeats.push_back(frame);
-    MemoryFrames(stack).write(step, average_frames(*select_frames(flats, repeats), average, threads));
+    MemoryFrames(stack).write(
+        step, average_frames(*well_lit(select_frames(flats, repeats), threads), average, threads));
   }
   return stack;
 }

@@ -38,17 +38,48 @@ struct SumFrame {
   }
 };
 
-/// The pixels where a pattern has both moved by over a pixel and faded, as it does at a rim that bends rays
-/// too far.
+/// What tells whether the signals can be trusted, over the pixels that have a pattern.
+struct Survey {
+  static constexpr int pixels = 0;
+  static constexpr int visibility = 1;
+  /// Counts: where the pattern is stronger than the reference's; where the sample has hardened the beam; and
+  /// where the pattern has both moved by over a pixel and faded, as at a rim that bends rays too far.
+  static constexpr int stronger = 2;
+  static constexpr int hardened = 3;
+  static constexpr int torn = 4;
+};
+
 template <class Real>
-struct CountTorn {
-  static constexpr int terms = 1;
+struct SurveySignals {
+  static constexpr int terms = 5;
   Pixels<const Real> signals;
+  Real hardened_below;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const Real visibility = signals(x, y, Signal::visibility);
+    if (visibility == 0) return;
     const bool has_moved =
         std::abs(signals(x, y, Signal::first)) > 1 || std::abs(signals(x, y, Signal::second)) > 1;
-    if (has_moved && signals(x, y, Signal::visibility) < static_cast<Real>(0.6)) ++sums[0];
+    sums[Survey::pixels] += 1;
+    sums[Survey::visibility] += visibility;
+    sums[Survey::stronger] += visibility > static_cast<Real>(1.04) ? 1 : 0;
+    sums[Survey::hardened] += signals(x, y, Signal::transmission) < hardened_below ? 1 : 0;
+    sums[Survey::torn] += has_moved && visibility < static_cast<Real>(0.6) ? 1 : 0;
+  }
+};
+
+/// The cosine and the sine of a phase, and the count of the pixels that have one.
+template <class Real>
+struct SumPhase {
+  static constexpr int terms = 3;
+  Pixels<const Real> signals;
+  int frame;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    if (signals(x, y, Signal::visibility) == 0) return;
+    sums[0] += std::cos(signals(x, y, frame));
+    sums[1] += std::sin(signals(x, y, frame));
+    sums[2] += 1;
   }
 };
 
@@ -71,7 +102,7 @@ struct LevelSignals {
 };
 
 /// Unwraps each line in pieces, which end where the phase jumps or the fringes fade, as they do at a rim. A
-/// piece at an end of the line keeps its value there, and any other has its mean within ±π.
+/// piece at an end of the line keeps its value there, and any other has its mean within ±π of the level.
 template <class Real>
 struct UnwrapLines {
   static constexpr Real steepest = static_cast<Real>(pi / 2);
@@ -83,12 +114,15 @@ struct UnwrapLines {
   Pixels<Real> signals;
   int frame;
   bool along_columns;
+  /// The usual phase, which a drift of the optics moves from zero. Pixels with no pattern are given it.
+  Real level;
 
   PHASELINE_HD void operator()(int index, int /*y*/, int /*frame*/) const {
     const PixelLine<Real> phase(signals, frame, along_columns, index);
     const PixelLine<Real> visibility(signals, Signal::visibility, along_columns, index);
     int unwrapped = 0;
     int doubtful = 0;
+    for (int i = 0; i < phase.size; ++i) phase[i] = visibility[i] == 0 ? 0 : wrapped(phase[i] - level);
     for (int begin = 0, end = 1; begin < phase.size; begin = end++) {
       for (; end < phase.size; ++end) {
         const Real step = wrapped(phase[end] - phase[end - 1]);
@@ -106,6 +140,7 @@ struct UnwrapLines {
         if (std::abs(phase[i]) > turn / 2) ++unwrapped;
       }
     }
+    for (int i = 0; i < phase.size; ++i) phase[i] += level;
     counts(index, 0, 0) = static_cast<Real>(unwrapped);
     counts(index, 0, 1) = static_cast<Real>(doubtful);
   }
@@ -159,8 +194,8 @@ struct TakeSignal {
   }
 };
 
-using SignalKernels =
-    InBothPrecisions<SumSignals, SumFrame, CountTorn, LevelSignals, UnwrapLines, ToRefraction, TakeSignal>;
+using SignalKernels = InBothPrecisions<SumSignals, SumFrame, SurveySignals, SumPhase, LevelSignals,
+                                       UnwrapLines, ToRefraction, TakeSignal>;
 SignalKernels family_of(SignalKernels);
 
 }  // namespace phaseline::kernels

@@ -10,6 +10,7 @@ namespace phaseline::kernels {
 /// The frames that a method measures.
 struct Signal {
   static constexpr int transmission = 0;
+  /// Zero where there is no pattern to compare.
   static constexpr int visibility = 1;
   /// Displacements, in the method's own unit.
   static constexpr int first = 2;

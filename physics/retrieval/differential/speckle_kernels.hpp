@@ -27,6 +27,25 @@ struct Tracked {
   static constexpr int count = 4;
 };
 
+/// The squares of a frame's slope, and of its differences over a distance at which speckle is unrelated.
+template <class Real>
+struct SumDifferences {
+  static constexpr int terms = 2;
+  static constexpr int far = 24;
+  Pixels<const Real> frame;
+
+  PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
+    const auto rise = [&](int dx, int dy) {
+      return frame(clamp(x + dx, 0, frame.extent.width - 1), clamp(y + dy, 0, frame.extent.height - 1)) -
+             frame(x, y);
+    };
+    const Real along_x = (rise(1, 0) - rise(-1, 0)) / 2;
+    const Real along_y = (rise(0, 1) - rise(0, -1)) / 2;
+    sums[0] += along_x * along_x + along_y * along_y;
+    sums[1] += rise(far, 0) * rise(far, 0) + rise(0, far) * rise(0, far);
+  }
+};
+
 template <class Real>
 struct Interleave {
   Pixels<Positions<Real>> out;
@@ -220,7 +239,7 @@ struct UndoFocusing {
 };
 
 using SpeckleKernels =
-    InBothPrecisions<Interleave, LineariseSpeckle, SolveSpeckle, CarryToSample, UndoFocusing>;
+    InBothPrecisions<SumDifferences, Interleave, LineariseSpeckle, SolveSpeckle, CarryToSample, UndoFocusing>;
 SpeckleKernels family_of(SpeckleKernels);
 
 }  // namespace phaseline::kernels

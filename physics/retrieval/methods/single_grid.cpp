@@ -7,6 +7,13 @@
 namespace phaseline {
 namespace {
 
+/// Its standard deviation in pixels. The default leaves a thousandth of the neighbouring harmonics.
+double window_of(const Pattern& pattern) {
+  double lowest = 1;
+  for (const auto& [x, y] : pattern.carriers) lowest = std::min(lowest, std::hypot(x, y));
+  return pattern.window_px.value_or(0.6 / lowest);
+}
+
 /// Gives the local mean of an image, and then two frames for each carrier.
 class Demodulator {
  public:
@@ -32,10 +39,7 @@ class Demodulator {
  private:
   static Decimator window(Backend& queue, const Pattern& pattern, Extent frame, Precision precision,
                           Border border) {
-    double lowest = 1;
-    for (const auto& [x, y] : pattern.carriers) lowest = std::min(lowest, std::hypot(x, y));
-    // This leaves a thousandth of the neighbouring harmonics.
-    const double sigma = pattern.window_px.value_or(0.6 / lowest);
+    const double sigma = window_of(pattern);
     return {queue,
             {.input = frame,
              .output = frame,
@@ -56,18 +60,22 @@ class GridMeter final : public PatternMeter {
  public:
   GridMeter(Backend& queue, const Pattern& pattern, std::vector<Image> references)
       : queue_(&queue),
+        lag_(static_cast<int>(std::ceil(window_of(pattern)))),
         references_(std::move(references)),
         demodulator_(queue, pattern, references_[0].extent(), precision_for(references_[0].type())),
         harmonics_(demodulator_.allocate_like(references_[0])) {}
 
-  void measure(const Image& frames, int reference, const Image& signals, PatternReport& /*report*/) override {
+  void measure(const Image& frames, int reference, const Image& signals, PatternReport& report) override {
     demodulator_.run(frames, harmonics_);
     queue_->launch<kernels::CompareHarmonics>(signals.frame(0), harmonics_, references_[reference],
                                               demodulator_.carriers());
+    const kernels::Sums sums = queue_->sum<kernels::SumCurvature>(signals.extent(), signals, lag_);
+    report.has_sharp_edges = sums[0] > 0.02 * sums[1];
   }
 
  private:
   Backend* queue_;
+  int lag_;
   std::vector<Image> references_;
   Demodulator demodulator_;
   Image harmonics_;
@@ -101,8 +109,7 @@ PatternResponse grid_response(const Retrieval& retrieval) {
     return {{{{x * d / determinant, -x * b / determinant}, {-y * c / determinant, y * a / determinant}}},
             true};
   }
-  constexpr double most_aslant = 0.1;
-  return {{{{std::abs(b) < most_aslant * a ? x / a : 0, 0}, {std::abs(a) < most_aslant * b ? y / b : 0, 0}}},
+  return {{{{std::abs(b) < most_slant * a ? x / a : 0, 0}, {std::abs(a) < most_slant * b ? y / b : 0, 0}}},
           true};
 }
 

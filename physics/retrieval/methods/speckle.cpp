@@ -145,6 +145,12 @@ class SpeckleMeter final : public PatternMeter {
   std::vector<Level> levels_;
 };
 
+/// In pixels: the speckle's contrast over its slope, as RMS values.
+double speckle_size(Backend& backend, const Image& frame) {
+  const kernels::Sums sums = backend.sum<kernels::SumDifferences>(frame.extent(), frame);
+  return sums[0] > 0 ? std::sqrt(sums[1] / 2 / sums[0]) : 0;
+}
+
 DifferentialMethod::MeterMaker prepare_speckle(Backend& backend, const Retrieval& retrieval) {
   const Pattern& pattern = retrieval.pattern;
   SplinedReferences references;
@@ -159,8 +165,10 @@ DifferentialMethod::MeterMaker prepare_speckle(Backend& backend, const Retrieval
       levels.push_back(spline_reference(backend, frames));
     }
   }
-  // Few positions need a wider window to fix the four unknowns.
-  const double window = pattern.window_px.value_or(std::max(1.5, 3 / std::sqrt(pattern.steps)));
+  // To fix the four unknowns, the window must hold enough grains over all positions.
+  const double size = speckle_size(backend, pattern.references[0].frames.frame(0));
+  const double window =
+      pattern.window_px.value_or(std::max(1.5, std::max(3.0, 1.5 * size) / std::sqrt(pattern.steps)));
   const double reach = pattern.knows_refraction ? 1e-6 * refraction_per_pixel(retrieval)[0] *
                                                       in(retrieval.geometries[0].effective_distance(),
                                                          retrieval.sample_pixel_size().x)

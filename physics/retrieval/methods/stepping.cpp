@@ -8,6 +8,8 @@
 namespace phaseline {
 namespace {
 
+Steps crosswise(const Steps& steps) { return {steps.cross, steps.flux, steps.phases}; }
+
 /// Takes a stack's cells for the fit of its steps, and its pixels' sinusoids.
 class StackFitter {
  public:
@@ -28,6 +30,12 @@ class StackFitter {
   }
 
   void fit(const Image& frames, const Steps& steps, const Image& fitted) {
+    fit_curve(frames, steps, fitted.slice(0, 3));
+    if (steps.cross.size() > 0) fit_curve(frames, crosswise(steps), fitted.slice(3, 3));
+  }
+
+ private:
+  void fit_curve(const Image& frames, const Steps& steps, const Image& fitted) {
     const Eigen::Matrix3Xd inverse = steps.inverse();
     const Precision precision = precision_for(fitted.type());
     const Image table =
@@ -40,7 +48,6 @@ class StackFitter {
     });
   }
 
- private:
   Backend* queue_;
   Extent cell_;
   Image cells_;
@@ -48,10 +55,13 @@ class StackFitter {
 };
 
 struct SteppedReference {
+  /// Three frames for each curve.
   Image sinusoids;
   /// Absent if the errors are not fitted, and then neither are the sample's.
   std::optional<StepErrors> errors = {};
   Eigen::ArrayXd log_visibility = {};
+  double usual_mean = 0;
+  double usual_visibility = 0;
 };
 
 class SteppingMeter final : public PatternMeter {
@@ -60,7 +70,8 @@ class SteppingMeter final : public PatternMeter {
       : queue_(&queue),
         nominal_(std::move(nominal)),
         references_(std::move(references)),
-        sinusoids_(queue.allocate(references_[0].sinusoids.extent(), references_[0].sinusoids.type(), 3)),
+        sinusoids_(queue.allocate(references_[0].sinusoids.extent(), references_[0].sinusoids.type(),
+                                  references_[0].sinusoids.frames())),
         fitter_(queue, sinusoids_.extent(), sinusoids_.type(), static_cast<int>(nominal_.phases.size())) {}
 
   void measure(const Image& frames, int index, const Image& signals, PatternReport& report) override {
@@ -72,7 +83,9 @@ class SteppingMeter final : public PatternMeter {
       report.reference_steps = reference.errors;
     }
     fitter_.fit(frames, steps, sinusoids_);
-    queue_->launch<kernels::CompareSinusoids>(signals.frame(0), sinusoids_, reference.sinusoids);
+    queue_->launch<kernels::CompareSinusoids>(signals.frame(0), sinusoids_, reference.sinusoids,
+                                              sinusoids_.frames() / 3, reference.usual_mean / 100,
+                                              reference.usual_visibility / 10);
   }
 
  private:
@@ -83,28 +96,48 @@ class SteppingMeter final : public PatternMeter {
   StackFitter fitter_;
 };
 
+Steps nominal_steps(const Pattern& pattern) {
+  Steps steps{Eigen::ArrayXd(pattern.steps), Eigen::ArrayXd::Ones(pattern.steps)};
+  for (int step = 0; step < pattern.steps; ++step)
+    steps.phases[step] = 2 * kernels::pi * pattern.position_of(step);
+  require(steps.fix_curve(), "the steps do not show three different places of the stepping curve");
+  if (pattern.cross_positions.empty()) return steps;
+  require(std::ssize(pattern.cross_positions) == pattern.steps, "there are ",
+          counted(std::ssize(pattern.cross_positions), "cross position"), " for ",
+          counted(pattern.steps, "step"));
+  steps.cross = 2 * kernels::pi * Eigen::ArrayXd::Map(pattern.cross_positions.data(), pattern.steps);
+  require(steps.fix_curve() && crosswise(steps).fix_curve(),
+          "the steps do not tell the grating's two axes apart; a raster of at least 3 x 3 does");
+  return steps;
+}
+
 DifferentialMethod::MeterMaker prepare_stepping(Backend& backend, const Retrieval& retrieval) {
   const Pattern& pattern = retrieval.pattern;
-  Steps nominal{Eigen::ArrayXd(pattern.steps), Eigen::ArrayXd::Ones(pattern.steps)};
-  for (int step = 0; step < pattern.steps; ++step)
-    nominal.phases[step] = 2 * kernels::pi * pattern.position_of(step);
+  const Steps nominal = nominal_steps(pattern);
+  const bool is_crossed = !pattern.cross_positions.empty();
   const Image& first = pattern.references[0].frames;
   StackFitter fitter(backend, first.extent(), first.type(), pattern.steps);
   std::vector<SteppedReference> references;
   for (const Reference& stack : pattern.references) {
     const Curves curves = fitter.curves_of(stack.frames);
-    // A curve's second harmonic is never as strong as its first, which would give 0.4 with eight steps.
-    require(curves.misfit(nominal) < 0.6 && curves.log_visibility(nominal).maxCoeff() > std::log(0.0101),
-            "the flats show no stepping curve over these ", pattern.steps,
-            " steps; check how many steps there are, over how many periods, and that the gratings match");
-    SteppedReference& reference =
-        references.emplace_back(SteppedReference{backend.allocate(first.extent(), first.type(), 3)});
+    SteppedReference& reference = references.emplace_back(
+        SteppedReference{backend.allocate(first.extent(), first.type(), is_crossed ? 6 : 3)});
     Steps steps = nominal;
-    if (pattern.fits_steps && curves.has_fringes(nominal)) {
+    if (pattern.fits_steps && !is_crossed && curves.has_fringes(nominal)) {
       steps = fit_steps(curves, nominal, Eigen::ArrayXd::Zero(curves.values.rows()));
       reference.errors = steps.errors_against(nominal);
-      reference.log_visibility = curves.log_visibility(steps);
     }
+    const Sinusoids cells(curves.values, steps);
+    reference.log_visibility = cells.visibility.log();
+    reference.usual_mean = cells.mean.mean();
+    reference.usual_visibility = cells.size.sum() / cells.mean.sum();
+    // A curve's second harmonic is never as strong as its first, which would give 0.4 with eight steps.
+    require(
+        curves.misfit({nominal.phases, steps.flux, nominal.cross}) < 0.6 &&
+            cells.visibility.maxCoeff() > Sinusoids::faintest,
+        "the flats show no stepping curve over these ", pattern.steps,
+        " steps; check the steps, which are as many as the flats unless given, the periods that they span, "
+        "and that the gratings match");
     fitter.fit(stack.frames, steps, reference.sinusoids);
   }
   return [nominal, references](Backend& queue) {

@@ -6,6 +6,9 @@
 namespace phaseline {
 namespace {
 
+/// Of a stepping curve.
+constexpr int harmonics = 24;
+
 /// δ falls as 1/E², so that is what is averaged. The weights may have either sign.
 Energy refracting_energy(const Spectrum& weights, Energy otherwise) {
   double sum = 0;
@@ -44,12 +47,15 @@ double advance_of(const OrderTerm& term, const Orders& orders, const ScanPlan& s
   return std::abs(x) >= std::abs(y) ? x : y;
 }
 
+std::span<const OrderTerm> strongest_terms(const Orders& orders) {
+  constexpr std::size_t candidates = 32;
+  return std::span(orders.terms()).first(std::min(orders.terms().size(), candidates));
+}
+
 /// The strongest, turned so that its phase advances.
 std::optional<OrderTerm> principal_term(const Orders& orders, const ScanPlan& scan,
                                         const Spectrum& spectrum) {
-  constexpr std::size_t candidates = 32;
-  const std::span<const OrderTerm> terms =
-      std::span(orders.terms()).first(std::min(orders.terms().size(), candidates));
+  const std::span<const OrderTerm> terms = strongest_terms(orders);
   const std::vector<std::complex<double>> sums = summed_amplitudes(orders, terms, spectrum);
   std::optional<OrderTerm> best;
   double greatest = 1e-4 * sums[0].real();
@@ -92,8 +98,57 @@ Spectrum weights_in_curve(const Orders& orders, std::span<const OrderTerm> multi
   return weights;
 }
 
+/// Where each step lies on a term's curve, in its periods.
+std::vector<double> positions_on(const OrderTerm& term, const ScanPlan& scan) {
+  std::vector<double> positions;
+  for (int step = 0; scan.stepping && step < scan.steps(); ++step) {
+    const Lengths position = scan.stepping->positions[step];
+    positions.push_back(-dot_of(term.stepping, {position.x.value(), position.y.value()}));
+  }
+  return positions;
+}
+
+/// Whether the steps take two terms through the same places.
+bool move_alike(const std::vector<double>& first, const std::vector<double>& second) {
+  for (std::size_t step = 1; step < first.size(); ++step) {
+    if (std::abs(std::remainder(first[step] - first[0] - second[step] + second[0], 1)) > 0.01) return false;
+  }
+  return true;
+}
+
+bool is_harmonic(const OrderTerm& term, const OrderTerm& principal, const Orders& orders) {
+  for (int m = -harmonics; m <= harmonics; ++m) {
+    if (multiple_of(orders, principal, m).orders == term.orders) return true;
+  }
+  return false;
+}
+
+/// Finds the other waves of a stepping curve: that along a second axis, and those that are mistaken for it.
+void sense_other_waves(const Orders& orders, const OrderTerm& principal, const ScanPlan& scan,
+                       const Spectrum& spectrum, Fringes& fringes) {
+  const double own = std::abs(summed_amplitudes(orders, {&principal, 1}, spectrum)[0]);
+  const PlaneVector lever = orders.lever(principal, 0);
+  const std::span<const OrderTerm> terms = strongest_terms(orders);
+  const std::vector<std::complex<double>> sums = summed_amplitudes(orders, terms, spectrum);
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    const double share = std::abs(sums[i]) / own;
+    if (is_harmonic(terms[i], principal, orders)) continue;
+    for (const int sign : {1, -1}) {
+      const OrderTerm term = multiple_of(orders, terms[i], sign);
+      const std::vector<double> positions = positions_on(term, scan);
+      // Its lever, in units of the curve's. Those that differ only across it come in pairs, which cancel.
+      const double along = dot_of(orders.lever(term, 0), lever) / dot_of(lever, lever);
+      const double across = dot_of(orders.lever(term, 0), {-lever[1], lever[0]}) / dot_of(lever, lever);
+      if (!(std::abs(along - 1) < 0.2) && move_alike(positions, fringes.positions)) {
+        fringes.stray = std::max(fringes.stray, share);
+      } else if (share > 0.3 && fringes.cross_positions.empty() && std::hypot(along, across - 1) < 0.2) {
+        fringes.cross_positions = positions;
+      }
+    }
+  }
+}
+
 void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensing& sensing) {
-  constexpr int harmonics = 24;
   const Orders orders(experiment);
   const std::optional<OrderTerm> principal = principal_term(orders, experiment.scan, spectrum);
   if (!principal) return;
@@ -109,10 +164,8 @@ void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensi
                   .curve = {1}};
   for (int m = 1; m <= harmonics; ++m)
     fringes.curve.push_back(2 * (sums[m] * std::polar(1.0, -m * std::arg(sums[1]))).real() / mean);
-  for (int step = 0; experiment.scan.stepping && step < experiment.scan.steps(); ++step) {
-    const Lengths position = experiment.scan.stepping->positions[step];
-    fringes.positions.push_back(-dot_of(principal->stepping, {position.x.value(), position.y.value()}));
-  }
+  fringes.positions = positions_on(*principal, experiment.scan);
+  if (experiment.scan.steps() > 1) sense_other_waves(orders, *principal, experiment.scan, spectrum, fringes);
 
   Spectrum weights = spectrum;
   for (Line& line : weights)
@@ -120,6 +173,7 @@ void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensi
         (orders.amplitudes({&*principal, 1}, line.energy)[0] * orders.detector_response(*principal) / sums[1])
             .real();
   sensing.energy = refracting_energy(weights, sensing.energy);
+  sensing.hardened_below = hardening_limit(spectrum, weights);
   sensing.correlation_length = wavelength_of(sensing.energy) * length_of(lever);
   const Energy of_curve =
       refracting_energy(weights_in_curve(orders, multiples, spectrum, fringes.positions), sensing.energy);
@@ -128,6 +182,22 @@ void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensi
 }
 
 }  // namespace
+
+double hardening_limit(const Spectrum& detected, const Spectrum& weights) {
+  if (weights.size() < 2) return 0;
+  const Material water = Material::named("water");
+  const Energy mean = mean_energy(detected);
+  const auto behind = [&](Spectrum lines, Length thickness) {
+    for (Line& line : lines) line.photons *= Absorber{water, thickness}.transmission(line.energy);
+    return lines;
+  };
+  const Energy empty = refracting_energy(weights, mean);
+  for (Length thickness = units::um; thickness < units::m; thickness = 1.2 * thickness) {
+    if (std::pow(in(empty, refracting_energy(behind(weights, thickness), mean)), 2) < 0.9)
+      return total_photons(behind(detected, thickness)) / total_photons(detected);
+  }
+  return 0;
+}
 
 const Body* membrane_of(const Experiment& experiment) {
   const auto found = std::ranges::find_if(
@@ -157,6 +227,7 @@ Sensing sensing_of(const Experiment& experiment) {
                        attenuation_coefficient(constants.beta, line.energy).value());
     }
     sensing.energy = refracting_energy(weights, sensing.energy);
+    sensing.hardened_below = hardening_limit(spectrum, weights);
   }
   sensing.mask_distance = std::max(z, Length{});
   const Length lever =

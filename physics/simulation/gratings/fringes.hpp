@@ -17,6 +17,14 @@ struct Fringes {
   /// A stepping curve is Σ curve[m] cos m(2π position + phase), with the positions in its own periods.
   std::vector<double> positions = {};
   std::vector<double> curve = {};
+  /// Of two-dimensional gratings: the positions on the curve whose sensitivity is turned by 90°, from x
+  /// towards y. Otherwise empty.
+  std::vector<double> cross_positions = {};
+  /// The strongest wave that the steps cannot tell from the curve, but which answers otherwise to refraction,
+  /// over the curve's own.
+  double stray = 0;
+
+  [[nodiscard]] bool is_mixed() const { return stray > 0.3; }
   /// The shift that a fit of that whole curve finds, over that of its first harmonic. In a spectrum they
   /// differ, since each harmonic favours other energies.
   double curve_gain = 1;
@@ -30,11 +38,21 @@ struct Sensing {
   Length correlation_length;
   /// Of the one plane that makes the pattern, if it lies behind the sample.
   Length mask_distance = {};
+  /// The transmission of water behind which the δ that the pattern shows is 10% less; zero if it never is.
+  double hardened_below = 0;
   /// Absent without gratings, or if they leave none.
   std::optional<Fringes> fringes = {};
 };
 
 Sensing sensing_of(const Experiment& experiment);
+
+/// What to tell the user if Fringes::is_mixed().
+constexpr const char* mixed_curve =
+    "the stepping curve mixes waves that answer differently to refraction: the pixels must not resolve the "
+    "analyser's bars, and a two-dimensional grating is stepped in a raster";
+
+/// As Sensing::hardened_below, from the detector's signal in each line and its weight in the pattern.
+double hardening_limit(const Spectrum& detected, const Spectrum& weights);
 
 /// The first of the optics that is one; or null.
 const Body* membrane_of(const Experiment& experiment);

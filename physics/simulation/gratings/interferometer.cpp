@@ -8,6 +8,15 @@
 namespace phaseline {
 namespace {
 
+int distinct_places(const std::vector<double>& positions) {
+  std::vector<double> distinct;
+  for (const double position : positions) {
+    const auto is_same = [&](double other) { return std::abs(std::remainder(position - other, 1)) < 1e-3; };
+    if (std::ranges::none_of(distinct, is_same)) distinct.push_back(position);
+  }
+  return static_cast<int>(distinct.size());
+}
+
 class GratingReviewer {
  public:
   explicit GratingReviewer(const Experiment& experiment) : experiment_(&experiment), orders_(experiment) {
@@ -48,7 +57,7 @@ class GratingReviewer {
                                   : "the fringes have almost no visibility: check the gratings' thickness, "
                                     "their direction and the spectrum");
     }
-    if (fringes) check_steps(fringes->positions);
+    if (fringes) check_steps(*fringes);
     return std::move(review_);
   }
 
@@ -122,7 +131,7 @@ class GratingReviewer {
 
   void match_pixels();
   void check_shadowing(const RegularGrating& grating);
-  void check_steps(const std::vector<double>& positions);
+  void check_steps(const Fringes& fringes);
 
   const Experiment* experiment_;
   Orders orders_;
@@ -161,14 +170,17 @@ void GratingReviewer::check_shadowing(const RegularGrating& grating) {
          " of a gap; it is simulated as thin, which holds only if it is bent towards the source");
 }
 
-void GratingReviewer::check_steps(const std::vector<double>& positions) {
-  std::vector<double> distinct;
-  for (const double position : positions) {
-    const auto is_same = [&](double other) { return std::abs(std::remainder(position - other, 1)) < 1e-3; };
-    if (std::ranges::none_of(distinct, is_same)) distinct.push_back(position);
+void GratingReviewer::check_steps(const Fringes& fringes) {
+  if (fringes.is_mixed()) return advise(mixed_curve);
+  if (!fringes.cross_positions.empty()) {
+    if (std::min(distinct_places(fringes.positions), distinct_places(fringes.cross_positions)) >= 3) return;
+    return advise(
+        "two-dimensional gratings turn refraction across the steps into a false transmission: give positions "
+        "in a raster of at least 3 x 3");
   }
-  if (distinct.size() == positions.size()) return;
-  advise("the ", positions.size(), " steps show only ", counted(std::ssize(distinct), "place"),
+  const int places = distinct_places(fringes.positions);
+  if (places == std::ssize(fringes.positions)) return;
+  advise("the ", fringes.positions.size(), " steps show only ", counted(places, "place"),
          " of the stepping curve, whose period may be half that of the stepped grating: take an odd number");
 }
 
