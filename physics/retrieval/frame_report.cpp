@@ -26,8 +26,10 @@ void advise_on_patterns(const std::vector<FrameReport>& reports, std::vector<std
         " the pattern jumps or fades, so its phase may be wrapped or its shift lost there, and what is "
         "integrated across them is wrong; a lower sensitivity or a bath around the sample helps"));
   }
-  advise(&PatternReport::has_sharp_edges, "the sample has rims that are finer than the grid",
-         "; by where they fall on it, what is integrated across them is up to half too small or too large");
+  advise(&PatternReport::has_sharp_edges,
+         "the refraction is mostly noise, or rims that are finer than the grid,",
+         "; by where a rim falls on the grid, what is integrated across it is up to half too small or too "
+         "large");
   advise(&PatternReport::is_hardened, "the sample hardens the beam",
          ", so its refraction comes out too small, by over 10%; a filter on the source helps");
   advise(&PatternReport::covers_anchor, "the sample reaches the border",
