@@ -77,7 +77,7 @@ class Simulation:
     @property
     def visibility(self) -> NDArray[Any]:
         """The share of that pattern's visibility that the sample's microstructure leaves."""
-        return np.exp(-self._projected("dark_field"))
+        return np.asarray(np.exp(-self._projected("dark_field")))
 
     def _refraction(self, axis: int) -> NDArray[Any]:
         path = self._projected("refraction")

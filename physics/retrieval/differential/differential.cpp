@@ -226,7 +226,7 @@ void check_differential(const Retrieval& retrieval, Extent frame) {
           pattern.open_beam.extent(), ", but the frames are ", frame);
   require(retrieval.corrections.flat_components == 0, "the flats of the method ", name,
           " are its reference, and have no components to fit");
-  require(pattern.sensitivity != 0, "the sensitivity must not be zero");
+  require(pattern.sensitivity != 0 || !pattern.objection.empty(), "the sensitivity must not be zero");
   require(!pattern.knows_refraction || pattern.sensitivity ||
               pattern.mask_distance < retrieval.geometries[0].distance,
           "the pattern shows no refraction unless the detector lies behind the sample and the mask");

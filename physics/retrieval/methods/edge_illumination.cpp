@@ -65,6 +65,7 @@ CurveShape fit_gaussian(Backend& backend, const Image& reference, const Pattern&
 /// Whether the steps reach the curve's dark part too, and so tell what is scattered there.
 bool covers_period(const Pattern& pattern) {
   std::vector<double> places;
+  places.reserve(pattern.steps + 1);
   for (int step = 0; step < pattern.steps; ++step)
     places.push_back(pattern.position_of(step) - std::floor(pattern.position_of(step)));
   std::ranges::sort(places);
@@ -121,9 +122,9 @@ DifferentialMethod::MeterMaker prepare_illumination(Backend& backend, const Retr
                                            : CurveShape{pattern.curve};
   while (shape.series.size() > 2 && std::abs(shape.series.back()) < 1e-3 * shape.series[1])
     shape.series.pop_back();
-  std::vector<std::complex<double>> places;
+  std::vector<std::complex<double>> places(pattern.steps);
   for (int step = 0; step < pattern.steps; ++step)
-    places.push_back(std::polar(1.0, 2 * kernels::pi * pattern.position_of(step)));
+    places[step] = std::polar(1.0, 2 * kernels::pi * pattern.position_of(step));
   const IlluminationModel model{
       upload_factors(backend, places, retrieval.precision),
       upload(backend,

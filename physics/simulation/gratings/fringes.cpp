@@ -6,8 +6,7 @@
 namespace phaseline {
 namespace {
 
-/// Of a stepping curve.
-constexpr int harmonics = 24;
+constexpr int curve_harmonics = 24;
 
 /// δ falls as 1/E², so that is what is averaged. The weights may have either sign.
 Energy refracting_energy(const Spectrum& weights, Energy otherwise) {
@@ -117,7 +116,7 @@ bool move_alike(const std::vector<double>& first, const std::vector<double>& sec
 }
 
 bool is_harmonic(const OrderTerm& term, const OrderTerm& principal, const Orders& orders) {
-  for (int m = -harmonics; m <= harmonics; ++m) {
+  for (int m = -curve_harmonics; m <= curve_harmonics; ++m) {
     if (multiple_of(orders, principal, m).orders == term.orders) return true;
   }
   return false;
@@ -153,7 +152,7 @@ void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensi
   const std::optional<OrderTerm> principal = principal_term(orders, experiment.scan, spectrum);
   if (!principal) return;
   std::vector<OrderTerm> multiples;
-  for (int m = 0; m <= harmonics; ++m) multiples.push_back(multiple_of(orders, *principal, m));
+  for (int m = 0; m <= curve_harmonics; ++m) multiples.push_back(multiple_of(orders, *principal, m));
   const std::vector<std::complex<double>> sums = summed_amplitudes(orders, multiples, spectrum);
   const double mean = sums[0].real();
   const PlaneVector lever = orders.lever(*principal, 0);
@@ -162,7 +161,7 @@ void sense_fringes(const Experiment& experiment, const Spectrum& spectrum, Sensi
                   .sensitivity = -2 * kernels::pi * lever,
                   .frequency = orders.cycles_per_pixel(*principal),
                   .curve = {1}};
-  for (int m = 1; m <= harmonics; ++m)
+  for (int m = 1; m <= curve_harmonics; ++m)
     fringes.curve.push_back(2 * (sums[m] * std::polar(1.0, -m * std::arg(sums[1]))).real() / mean);
   fringes.positions = positions_on(*principal, experiment.scan);
   if (experiment.scan.steps() > 1) sense_other_waves(orders, *principal, experiment.scan, spectrum, fringes);
