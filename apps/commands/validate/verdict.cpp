@@ -234,7 +234,7 @@ class Judge {
     const bool is_timed = std::isfinite(best_->exposure_s);
     summary().line("exposure", format_number(best_->photons, 4), " photons a pixel, which ",
                    is_timed ? "takes " : "would take ", format_number(is_timed ? best_->exposure_s : 1, 3),
-                   "  s a frame at a flux of ",
+                   " s a frame at a flux of ",
                    format_number(is_timed ? best_->flux_per_s_mm2 : best_->fluence_per_mm2, 3),
                    " photons/s/mm²");
   }
