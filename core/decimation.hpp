@@ -11,6 +11,9 @@ enum class Reduction { mean, sum };
 /// A Gaussian's full width at half maximum, in units of its σ.
 inline constexpr double fwhm_per_sigma = 2.3548200450309493;
 
+/// sin(πx)/(πx): what a box leaves of a wave with x cycles across it.
+inline double sinc(double x) { return x == 0 ? 1 : std::sin(kernels::pi * x) / (kernels::pi * x); }
+
 /// Output pixel i covers the `factor` input pixels from offset + i · factor.
 struct DecimationAxis {
   int factor = 1;

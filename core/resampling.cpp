@@ -1,11 +1,10 @@
 #include "core/resampling.hpp"
 
+#include "core/decimation.hpp"
 #include "core/resampling_kernels.hpp"
 
 namespace phaseline {
 namespace {
-
-double sinc(double x) { return x == 0 ? 1 : std::sin(kernels::pi * x) / (kernels::pi * x); }
 
 /// The inverse transform, up to Nyquist's frequency, of a blur and of a pixel's width over a sample's own.
 class DetectorResponse {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/decimation.hpp"
 #include "core/error.hpp"
 #include "physics/sources/electron.hpp"
 
@@ -56,9 +57,8 @@ Spectrum Undulator::spectrum(Length distance) const {
   for (const int n : harmonics()) {
     const double peak = angular_flux(n) * 1e3 / std::pow(distance.value(), 2);
     for (int i = 1 - lobes * lines_per_lobe; i < lobes * lines_per_lobe; ++i) {
-      const double u = std::numbers::pi * i / lines_per_lobe;
       const Energy energy = energy_of_harmonic(n) + static_cast<double>(i) * step;
-      lines.push_back({energy, peak * in(step, energy) * (i == 0 ? 1 : std::pow(std::sin(u) / u, 2))});
+      lines.push_back({energy, peak * in(step, energy) * std::pow(sinc(1.0 * i / lines_per_lobe), 2)});
     }
   }
   require(!lines.empty(), "the undulator has no harmonic between 0.2 and 500 keV; its fundamental is at ",

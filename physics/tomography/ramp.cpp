@@ -1,12 +1,10 @@
 #include "physics/tomography/ramp.hpp"
 
+#include "core/decimation.hpp"
 #include "physics/tomography/ramp_kernels.hpp"
 
 namespace phaseline {
 namespace {
-
-/// sin(πx)/(πx)
-double sinc(double x) { return x == 0 ? 1 : std::sin(kernels::pi * x) / (kernels::pi * x); }
 
 double window(RampFilter filter, double frequency) {
   switch (filter) {

@@ -1,5 +1,6 @@
 #include "physics/simulation/gratings/gratings.hpp"
 
+#include "core/decimation.hpp"
 #include "core/error.hpp"
 #include "physics/bodies/parts.hpp"
 #include "physics/simulation/planes.hpp"
@@ -8,10 +9,7 @@ namespace phaseline {
 namespace {
 
 /// The Fourier coefficient of a bar of that width at the origin, with a period of 1.
-double bar_coefficient(double width, int n) {
-  if (width <= 0) return 0;
-  return n == 0 ? width : std::sin(kernels::pi * n * width) / (kernels::pi * n);
-}
+double bar_coefficient(double width, int n) { return width > 0 ? width * sinc(n * width) : 0; }
 
 /// The coefficients of where x + shear/2 and x - shear/2 each lie in a gap (0) or in a bar (1).
 using Overlaps = std::array<std::array<std::complex<double>, 2>, 2>;

@@ -21,7 +21,7 @@ double mean_over_sample(PlaneVector frequency, Lengths step) {
   double mean = 1;
   for (const double cycles : {frequency[0] * step.x.value(), frequency[1] * step.y.value()}) {
     if (std::abs(cycles) >= 0.5) return 0;
-    if (cycles != 0) mean *= std::sin(kernels::pi * cycles) / (kernels::pi * cycles);
+    mean *= sinc(cycles);
   }
   return mean;
 }

@@ -13,10 +13,6 @@ constexpr double faintest_term = 1e-4;
 /// In cycles a pixel. Finer fringes than these are taken to average out.
 constexpr double finest_fringes = 1.5;
 
-double sinc_of_cycles(double cycles) {
-  return cycles == 0 ? 1 : std::sin(kernels::pi * cycles) / (kernels::pi * cycles);
-}
-
 /// The coefficient of order n of a pattern with a few edges is at most about this.
 double bound_of(int n) { return n == 0 ? 1 : std::min(1.0, 2.0 / std::abs(n)); }
 
@@ -96,7 +92,7 @@ std::complex<double> Orders::coherence_at(PlaneVector lever) const {
       factor *= step;
     }
   }
-  return sum / total * sinc_of_cycles(cycles[0]) * sinc_of_cycles(cycles[1]);
+  return sum / total * sinc(cycles[0]) * sinc(cycles[1]);
 }
 
 std::vector<std::complex<double>> Orders::amplitudes(std::span<const OrderTerm> terms, Energy energy) const {
@@ -121,7 +117,7 @@ PlaneVector Orders::cycles_per_pixel(const OrderTerm& term) const {
 
 double Orders::detector_response(const OrderTerm& term) const {
   const auto [x, y] = cycles_per_pixel(term);
-  return greatest_response(term.frequency) * sinc_of_cycles(x) * sinc_of_cycles(y);
+  return greatest_response(term.frequency) * sinc(x) * sinc(y);
 }
 
 /// Without the pixel's own, whose zeros do not hold where the sample varies within it.
