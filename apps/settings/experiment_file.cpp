@@ -291,7 +291,11 @@ std::vector<SimulationPlan> make_plans(ExperimentFile& file, std::size_t memory)
   if (plans.size() == 1) return plans;
   Numerics& numerics = file.experiment.numerics;
   numerics.gratings = plans[0].experiment.numerics.gratings;
-  for (const SimulationPlan& plan : plan_all()) {
+  const auto has_other_model = [&](const SimulationPlan& plan) {
+    return plan.experiment.numerics.gratings != numerics.gratings;
+  };
+  if (std::ranges::any_of(plans, has_other_model)) plans = plan_all();
+  for (const SimulationPlan& plan : plans) {
     const Extent per_pixel = plan.sampling.per_pixel;
     numerics.supersampling = std::max(numerics.supersampling.value_or(1), per_pixel.width);
     numerics.supersampling_y = std::max(numerics.supersampling_y.value_or(1), per_pixel.height);

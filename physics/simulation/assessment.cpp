@@ -110,13 +110,14 @@ void advise_on_sample(const Sampling& sampling, Assessment& found) {
 void advise_on_counts(const Experiment& experiment, const Beam& beam, Assessment& found) {
   // Chosen: the bright fringe of an edge is often a quarter above the empty beam.
   constexpr double safe_share = 0.8;
+  if (!experiment.counts()) return;
   const kernels::Readout readout = experiment.detector.readout(experiment.counts());
   const double range = (readout.largest - readout.offset) / readout.gain;
   const std::optional<Fringes> fringes = sensing_of(experiment).fringes;
   const double brightest = fringes ? fringes->transmission * (1 + fringes->visibility) : 1;
   const double share =
       brightest * beam.quanta() / std::max(std::min(readout.full_well, range) - readout.dark_quanta, 0.0);
-  if (!experiment.counts() || share <= safe_share) return;
+  if (share <= safe_share) return;
   found.is_saturated = share >= 1;
   const bool well_is_less = readout.full_well < range;
   found.advice.push_back(concat(

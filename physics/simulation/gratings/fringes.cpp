@@ -28,10 +28,13 @@ std::vector<std::complex<double>> summed_amplitudes(const Orders& orders, std::s
   return sums;
 }
 
+std::vector<Order> scaled_orders(std::vector<Order> orders, int factor) {
+  for (Order& order : orders) order = {factor * order[0], factor * order[1]};
+  return orders;
+}
+
 OrderTerm multiple_of(const Orders& orders, const OrderTerm& term, int factor) {
-  std::vector<Order> multiples = term.orders;
-  for (Order& order : multiples) order = {factor * order[0], factor * order[1]};
-  return orders.term_of(multiples);
+  return orders.term_of(scaled_orders(term.orders, factor));
 }
 
 /// How far a term's phase moves through the steps, or along the axis where it changes faster. Zero for one
@@ -115,9 +118,9 @@ bool move_alike(const std::vector<double>& first, const std::vector<double>& sec
   return true;
 }
 
-bool is_harmonic(const OrderTerm& term, const OrderTerm& principal, const Orders& orders) {
+bool is_harmonic(const OrderTerm& term, const OrderTerm& principal) {
   for (int m = -curve_harmonics; m <= curve_harmonics; ++m) {
-    if (multiple_of(orders, principal, m).orders == term.orders) return true;
+    if (scaled_orders(principal.orders, m) == term.orders) return true;
   }
   return false;
 }
@@ -131,7 +134,7 @@ void sense_other_waves(const Orders& orders, const OrderTerm& principal, const S
   const std::vector<std::complex<double>> sums = summed_amplitudes(orders, terms, spectrum);
   for (std::size_t i = 1; i < terms.size(); ++i) {
     const double share = std::abs(sums[i]) / own;
-    if (is_harmonic(terms[i], principal, orders)) continue;
+    if (is_harmonic(terms[i], principal)) continue;
     for (const int sign : {1, -1}) {
       const OrderTerm term = multiple_of(orders, terms[i], sign);
       const std::vector<double> positions = positions_on(term, scan);
@@ -186,8 +189,12 @@ double hardening_limit(const Spectrum& detected, const Spectrum& weights) {
   if (weights.size() < 2) return 0;
   const Material water = Material::named("water");
   const Energy mean = mean_energy(detected);
+  std::vector<InverseLength> mu(weights.size());
+  std::ranges::transform(weights, mu.begin(), [&](const Line& line) {
+    return attenuation_coefficient(water.at(line.energy).beta, line.energy);
+  });
   const auto behind = [&](Spectrum lines, Length thickness) {
-    for (Line& line : lines) line.photons *= Absorber{water, thickness}.transmission(line.energy);
+    for (std::size_t i = 0; i < lines.size(); ++i) lines[i].photons *= std::exp(-(mu[i] * thickness).value());
     return lines;
   };
   const Energy empty = refracting_energy(weights, mean);
