@@ -190,8 +190,7 @@ class Reviewer {
     if (!unlit.empty()) {
       warn(first_few(unlit, "; ") +
            ": the flat has no light; unless masks shut it out at that step, or another series has the step, "
-           "the "
-           "results may be wrong");
+           "the results may be wrong");
     }
     if (!saturated.empty())
       warn(first_few(saturated, "; ") +

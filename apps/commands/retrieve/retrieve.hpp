@@ -12,9 +12,9 @@ io::Description description_of(const RetrievalData& data, Extent padded, const N
 void describe_scan(Summary& summary, const RetrievalData& data);
 void describe_method(Summary& summary, const RetrievalData& data, Extent padded);
 void describe_pixels(Summary& summary, const kernels::Tally& tally);
-/// The flats' components, the shifts and the fits, of the frames that this process has made.
 void describe_pattern_method(Summary& summary, const RetrievalData& data);
 void describe_patterns(Summary& summary, const RetrievalData& data, const std::vector<FrameReport>& frames);
+/// The flats' components, the shifts and the fits, of the frames that this process has made.
 void describe_findings(Summary& summary, const RetrievalData& data, const RetrievalReport& report);
 /// The method, the pixels and the range.
 void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padded,
