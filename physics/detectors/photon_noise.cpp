@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/decimation.hpp"
 #include "physics/detectors/detection_kernels.hpp"
 
 namespace phaseline {
@@ -15,7 +16,7 @@ double noise_power(double sigma, double f) {
   double power = 0;
   for (int k = -aliases; k <= aliases; ++k) {
     const double angle = pi * (f + k);
-    power += std::exp(-4 * std::pow(sigma * angle, 2)) * std::pow(std::sin(angle) / angle, 2);
+    power += std::exp(-4 * std::pow(sigma * angle, 2)) * std::pow(sinc(f + k), 2);
   }
   return power;
 }

@@ -85,8 +85,7 @@ Probes probes_for(const Experiment& experiment, const Probes& more) {
       for (int step = 1; step <= probe_frequencies; ++step) {
         const double cycles = step / (2.0 * probe_frequencies);
         const double f = cycles / pixel;
-        const double passed =
-            std::exp(-2 * std::pow(pi * sigma * f, 2)) * std::sin(pi * cycles) / (pi * cycles);
+        const double passed = std::exp(-2 * std::pow(pi * sigma * f, 2)) * sinc(cycles);
         // An edge has less of each frequency the higher that is, counted from the first fringe.
         const double chi = pi * (wavelength_of(energy) * path).value() * f * f;
         values.push_back(ripple_gain * passed * phase * std::sin(chi) /
