@@ -59,9 +59,7 @@ struct SumCurvature {
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
     for (int frame = Signal::first; frame <= Signal::second; ++frame) {
       const auto rise = [&](int dx, int dy) {
-        return wrapped(signals(clamp(x + dx, 0, signals.extent.width - 1),
-                               clamp(y + dy, 0, signals.extent.height - 1), frame) -
-                       signals(x, y, frame));
+        return wrapped(nearest_pixel(signals, x + dx, y + dy, frame) - signals(x, y, frame));
       };
       const Real curvature = rise(lag, 0) + rise(-lag, 0) + rise(0, lag) + rise(0, -lag);
       sums[0] += curvature * curvature;

@@ -34,6 +34,12 @@ struct PixelLine {
   int size;
 };
 
+/// The pixel there, or beyond the frame the nearest on its edge.
+template <class Real>
+PHASELINE_HD Real nearest_pixel(Pixels<const Real> image, int x, int y, int frame = 0) {
+  return image(clamp(x, 0, image.extent.width - 1), clamp(y, 0, image.extent.height - 1), frame);
+}
+
 /// From -π to π.
 template <class Real>
 PHASELINE_HD Real wrapped(Real phase) {

@@ -35,10 +35,7 @@ struct SumDifferences {
   Pixels<const Real> frame;
 
   PHASELINE_HD void operator()(int x, int y, Sums& sums) const {
-    const auto rise = [&](int dx, int dy) {
-      return frame(clamp(x + dx, 0, frame.extent.width - 1), clamp(y + dy, 0, frame.extent.height - 1)) -
-             frame(x, y);
-    };
+    const auto rise = [&](int dx, int dy) { return nearest_pixel(frame, x + dx, y + dy) - frame(x, y); };
     const Real along_x = (rise(1, 0) - rise(-1, 0)) / 2;
     const Real along_y = (rise(0, 1) - rise(0, -1)) / 2;
     sums[0] += along_x * along_x + along_y * along_y;
