@@ -72,8 +72,7 @@ class DifferentialSolver final : public Solver {
     if (std::ranges::none_of(quantities_, needs_refraction)) return;
     refraction_ = queue.allocate(grid.frame, signals_.type(), 2);
     counts_ = queue.allocate({std::max(grid.frame.width, grid.frame.height), 1}, signals_.type(), 2);
-    if (std::ranges::any_of(quantities_, is_integral))
-      integrator_.emplace(queue, retrieval, response_, grid.frame);
+    if (integrates(retrieval)) integrator_.emplace(queue, retrieval, response_, grid.frame);
   }
 
   void run(const Corrected& in, const Image& out) override {
@@ -108,7 +107,6 @@ class DifferentialSolver final : public Solver {
     const double pixels = sums[Survey::pixels];
     found.is_lost = !(sums[Survey::visibility] > 0.3 * pixels);
     found.is_stronger = sums[Survey::stronger] > 0.75 * pixels && !retrieval_.corrections.empty_beam;
-    found.has_sharp_edges = found.has_sharp_edges && integrator_;
     if (refraction_.empty()) return;
     found.is_hardened = sums[Survey::hardened] > 0.1 * pixels;
     // A rim's few pixels matter only to what is integrated across them.
@@ -302,6 +300,10 @@ PatternResponse response_of_curve(const Retrieval& retrieval, std::optional<Leng
   response.to_refraction[1][axis] = across;
   response.to_refraction[0][1 - axis] = -across;
   return response;
+}
+
+bool integrates(const Retrieval& retrieval) {
+  return std::ranges::any_of(quantities_of(retrieval), is_integral);
 }
 
 RetrievalMethod differential_method(std::string name, const DifferentialMethod& method) {

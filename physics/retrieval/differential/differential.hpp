@@ -51,5 +51,7 @@ std::array<double, 2> refraction_per_pixel(const Retrieval& retrieval);
 PatternResponse response_of_curve(const Retrieval& retrieval, std::optional<Length> period, double sign);
 /// What Quantity::all stands for.
 std::vector<Quantity> quantities_of(const Retrieval& retrieval);
+/// Whether the phase or the thickness is among them.
+bool integrates(const Retrieval& retrieval);
 
 }  // namespace phaseline

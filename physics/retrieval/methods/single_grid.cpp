@@ -58,8 +58,9 @@ class Demodulator {
 
 class GridMeter final : public PatternMeter {
  public:
-  GridMeter(Backend& queue, const Pattern& pattern, std::vector<Image> references)
+  GridMeter(Backend& queue, const Pattern& pattern, std::vector<Image> references, bool seeks_rims)
       : queue_(&queue),
+        seeks_rims_(seeks_rims),
         lag_(static_cast<int>(std::ceil(window_of(pattern)))),
         references_(std::move(references)),
         demodulator_(queue, pattern, references_[0].extent(), precision_for(references_[0].type())),
@@ -69,12 +70,15 @@ class GridMeter final : public PatternMeter {
     demodulator_.run(frames, harmonics_);
     queue_->launch<kernels::CompareHarmonics>(signals.frame(0), harmonics_, references_[reference],
                                               demodulator_.carriers());
+    if (!seeks_rims_) return;
     const kernels::Sums sums = queue_->sum<kernels::SumCurvature>(signals.extent(), signals, lag_);
     report.has_sharp_edges = sums[0] > 0.02 * sums[1];
   }
 
  private:
   Backend* queue_;
+  /// They matter only to what is integrated across them.
+  bool seeks_rims_;
   int lag_;
   std::vector<Image> references_;
   Demodulator demodulator_;
@@ -88,8 +92,8 @@ DifferentialMethod::MeterMaker prepare_grid(Backend& backend, const Retrieval& r
   for (const Reference& reference : std::exchange(pattern.references, {}))
     demodulator.run(reference.frames, references.emplace_back(demodulator.allocate_like(reference.frames)));
   backend.wait();
-  return [pattern, references](Backend& queue) {
-    return std::make_unique<GridMeter>(queue, pattern, references);
+  return [pattern, references, seeks_rims = integrates(retrieval)](Backend& queue) {
+    return std::make_unique<GridMeter>(queue, pattern, references, seeks_rims);
   };
 }
 
