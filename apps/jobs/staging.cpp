@@ -66,8 +66,11 @@ Path root_for(const Path& target, bool is_folder) {
 void move_into(const Path& from, const Path& to) {
   for (const Path& entry : std::vector<Path>(fs::directory_iterator(from), {})) {
     const Path target = to / entry.filename();
-    fs::is_directory(entry) && fs::is_directory(target) ? move_into(entry, target)
-                                                        : fs::rename(entry, target);
+    if (fs::is_directory(entry) && fs::is_directory(target)) {
+      move_into(entry, target);
+    } else {
+      fs::rename(entry, target);
+    }
   }
 }
 

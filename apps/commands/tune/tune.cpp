@@ -76,7 +76,6 @@ class Tune final : public Command {
     const RetrievalData data = gather(request_, job.overrides, job.precision, job.threads);
     const RetrievalMethod& method = definition_of(data.settings.retrieval.method);
     require(data.scans.size() <= 1, "tune takes one distance at a time, not ", data.scans.size());
-
     require(!is_differential(data.settings.retrieval.method),
             "tune estimates delta/beta or a distance for propagation, and the method ",
             name_of(data.settings.retrieval.method), " needs neither");

@@ -89,7 +89,6 @@ class DifferentialSolver final : public Solver {
     write(out, false);
     if (!refraction_.empty()) {
       if (response_.wraps) unwrap(found);
-
       queue_->launch<kernels::ToRefraction>(refraction_, signals_, response_.to_refraction,
                                             pull_of_blur(retrieval_, response_));
       if (integrator_) integral_ = integrator_->run(refraction_, signals_, found);

@@ -23,11 +23,11 @@ struct Fringes {
   /// The strongest wave that the steps cannot tell from the curve, but which answers otherwise to refraction,
   /// over the curve's own.
   double stray = 0;
-
-  [[nodiscard]] bool is_mixed() const { return stray > 0.3; }
   /// The shift that a fit of that whole curve finds, over that of its first harmonic. In a spectrum they
   /// differ, since each harmonic favours other energies.
   double curve_gain = 1;
+
+  [[nodiscard]] bool is_mixed() const { return stray > 0.3; }
 };
 
 struct Sensing {
