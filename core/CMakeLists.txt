@@ -15,7 +15,7 @@ phaseline_folder(core/fourier)
 phaseline_folder(core/filters)
 phaseline_folder(core/cpu LIBRARIES PkgConfig::FFTW
                  APART fused_diffraction.cpp fused_filter.cpp fused_formation.cpp line_transform.cpp)
-# The macros of NIfTI's and GLib's headers must not reach the other sources.
+# The macros of GLib's headers must not reach the other sources.
 phaseline_folder(core/io LIBRARIES TIFF::TIFF PNG::PNG ZLIB::ZLIB HDF5::HDF5 PkgConfig::CODECS PkgConfig::GSF
-                 ${UNISTRING_LIBRARY} APART nifti.cpp zeiss.cpp)
+                 ${UNISTRING_LIBRARY} APART zeiss.cpp)
 target_compile_options(phaseline_core_cpu PRIVATE ${PHASELINE_CPU_KERNEL_OPTIONS})
