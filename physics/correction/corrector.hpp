@@ -48,7 +48,8 @@ struct Corrected {
   std::vector<RawFrames> apart = {};
 
   [[nodiscard]] std::vector<RawFrames> stacks() const {
-    return apart.empty() ? std::vector<RawFrames>{{frames, calibration}} : apart;
+    if (!apart.empty()) return apart;
+    return {RawFrames{frames, calibration}};
   }
 };
 

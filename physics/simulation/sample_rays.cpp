@@ -87,7 +87,7 @@ std::array<bool, 2> sides_crossed(const Experiment& experiment) {
     const Eigen::VectorXd thickness = caster.cast(grid, projection) * is_solid;
     columns += thickness.reshaped(grid.extent.width, grid.extent.height).rowwise().sum();
   }
-  return {columns(0) > 0, columns(Eigen::last) > 0};
+  return {columns(0) > 0, columns(columns.size() - 1) > 0};
 }
 
 std::optional<double> mean_dose_per_photon(const Experiment& experiment) {

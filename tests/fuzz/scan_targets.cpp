@@ -1,8 +1,9 @@
 // The readers of scans, volumes and packed chunks.
 #include <gsf/gsf.h>
-#include <nifti/nifti1.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#include <cstring>
 
 #include "apps/scans/folder_scan.hpp"
 #include "core/io/arrays.hpp"
@@ -27,15 +28,18 @@ std::string deflated(const std::string& bytes) {
 }
 
 std::string small_nifti() {
-  nifti_1_header header{.sizeof_hdr = sizeof header,
-                        .dim = {3, 2, 2, 2},
-                        .datatype = DT_UINT8,
-                        .pixdim = {1, 1, 1, 1},
-                        .vox_offset = 352,
-                        .scl_slope = 2,
-                        .xyzt_units = NIFTI_UNITS_MM,
-                        .magic = "n+1"};
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + "....abcdefgh";
+  std::string header(352, '\0');
+  const auto put = [&header](std::size_t offset, auto value) {
+    std::memcpy(&header[offset], &value, sizeof value);
+  };
+  put(0, 348);                                       // sizeof_hdr
+  put(40, std::array<std::int16_t, 4>{3, 2, 2, 2});  // dim
+  put(70, std::int16_t{2});                          // datatype: uint8
+  put(76, std::array{1.0F, 1.0F, 1.0F, 1.0F});       // pixdim
+  put(108, std::array{352.0F, 2.0F});                // vox_offset and scl_slope
+  put(123, std::uint8_t{2});                         // xyzt_units: mm
+  put(344, std::to_array("n+1"));
+  return header + "abcdefgh";
 }
 
 std::string small_txrm() {

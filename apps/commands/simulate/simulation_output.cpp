@@ -82,7 +82,8 @@ void turn_into_volume(const Image& slice, Energy energy) {
       for (int y = 0; y < part.height() / 2; ++y)
         std::swap_ranges(part.row<Real>(y), part.row<Real>(y + 1), part.row<Real>(part.height() - 1 - y));
     }
-    for (Real& value : slice.frame(1).pixels<Real>()) value *= mu_per_beta;
+    const Image beta = slice.frame(1);
+    for (Real& value : beta.pixels<Real>()) value *= mu_per_beta;
   });
 }
 

@@ -111,9 +111,16 @@ class ChunkedArray final : public Array {
       from_file(file, place.address)(0, place.bytes, buffer.data());
     } else {
       const auto held = lock();
-      if (H5Dread_chunk(dataset().open(), H5P_DEFAULT, chunk.start.end() - dataset().rank,
-                        &place.skipped_filters, buffer.data()) < 0)
-        throw InputError(last_error());
+      const hsize_t* start = chunk.start.end() - dataset().rank;
+#if H5_VERSION_GE(2, 0, 0)
+      std::size_t room = buffer.size();
+      const herr_t status =
+          H5Dread_chunk2(dataset().open(), H5P_DEFAULT, start, &place.skipped_filters, buffer.data(), &room);
+#else
+      const herr_t status =
+          H5Dread_chunk(dataset().open(), H5P_DEFAULT, start, &place.skipped_filters, buffer.data());
+#endif
+      if (status < 0) throw InputError(last_error());
     }
     filters_.undo(Packed(buffer).first(place.bytes), place.skipped_filters, out, wanted);
   }

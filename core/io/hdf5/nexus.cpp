@@ -24,16 +24,17 @@ void read_geometry(ScanReader& scan, const std::string& entry, const std::string
   // Newer files give the geometry at the sample too, without the optics' and the cone's magnification.
   found.pixel_size = scan.pixel_size(entry, {"sample/x_pixel_size"}, {"sample/y_pixel_size"});
   // The source lies upstream, so NeXus writes its distance as negative.
-  auto source = scan.quantity<Length>(entry, {"instrument/source/distance"});
-  if (source) source = std::abs(source->value()) * units::m;
-  if (source && source->value() == 0) source.reset();
+  const Length source =
+      std::abs(scan.quantity<Length>(entry, {"instrument/source/distance"}).value_or(Length{}).value()) *
+      units::m;
+  const bool has_source = source.value() != 0;
   if (!found.pixel_size) {
     found.pixel_size = scan.pixel_size(detector, {"x_pixel_size"}, {"y_pixel_size"});
-    found.source_distance = source;
+    if (has_source) found.source_distance = source;
   } else if (const auto effective = scan.quantity<Length>(entry, {"sample/propagation_distance"})) {
     found.distance = effective;
-  } else if (source && found.distance) {
-    found.distance = *found.distance * *source / (*found.distance + *source);
+  } else if (has_source && found.distance) {
+    found.distance = *found.distance * source / (*found.distance + source);
   }
 }
 

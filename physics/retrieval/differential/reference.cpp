@@ -98,8 +98,9 @@ FlatField take_references(Backend& backend, const Scan& scan, Retrieval& retriev
                                 .needs = {.whole_frames = true},
                                 .group = pattern.steps});
   pattern.references.clear();
-  for (const FlatSeries& series :
-       corrections.interpolate_flats ? scan.flats : std::vector{FlatSeries{all_flats(scan)}}) {
+  std::vector<FlatSeries> sets = scan.flats;
+  if (!corrections.interpolate_flats) sets = {FlatSeries{all_flats(scan)}};
+  for (const FlatSeries& series : sets) {
     const Image counts =
         upload(backend, average_steps(series.frames, pattern.steps, corrections.average, threads));
     const Image corrected = corrector.run({counts}, 0).frames;

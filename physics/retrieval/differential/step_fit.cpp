@@ -122,7 +122,7 @@ class StepFitter {
     Eigen::MatrixX3d by_curve(power.size(), 3);
     by_curve << -1 / cells.mean, cells.amplitude.real() / power, -cells.amplitude.imag() / power;
     const Eigen::MatrixXd change = (by_curve * steps_.inverse()).replicate(1, 2).cwiseProduct(slopes.steps);
-    const Eigen::MatrixXd rates = change(here_, Eigen::all) - change(there_, Eigen::all);
+    const Eigen::MatrixXd rates = change(here_, Eigen::indexing::all) - change(there_, Eigen::indexing::all);
     const Eigen::ArrayXd logarithm = cells.visibility.log() - *baseline_;
     const Eigen::ArrayXd roughness = logarithm(here_) - logarithm(there_);
     // Cauchy's weights pass over the edges of a sample, and the faint cells count for less, being noisier.
