@@ -4,12 +4,46 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${PHASELINE_BUILD_DIR:-$root/build}
 
+may_use_apt() {
+  command -v apt-get >/dev/null && { ((EUID == 0)) || [[ " $(id -nG) " == *" sudo "* ]] || sudo -n true 2>/dev/null; }
+}
+
+# Where tools and libraries come from: apt, conda, or system for those that are already there.
+if [[ -n ${PHASELINE_PACKAGES:-} ]]; then
+  packages=$PHASELINE_PACKAGES
+elif may_use_apt; then
+  packages=apt
+else
+  packages=conda
+fi
+
+# Makes the conda environment of a file in $build/conda, unless it is there already, and activates it.
+use_conda_environment() {
+  local file=$1 prefix=$build/conda create activate
+  if command -v micromamba >/dev/null; then
+    create=(micromamba create --yes --quiet)
+    activate=(micromamba shell activate --shell bash --prefix)
+  elif command -v conda >/dev/null; then
+    create=(conda env create --yes --quiet)
+    activate=(conda shell.posix activate)
+  else
+    echo "Without apt and root, this needs micromamba or conda on the PATH. Try 'module load miniforge', or install" \
+      "micromamba in your home folder. If you have all the libraries, set PHASELINE_PACKAGES=system." >&2
+    exit 1
+  fi
+  if ! cmp --silent "$file" "$prefix/environment.yml"; then
+    echo "Installing the packages of $file from conda-forge into $prefix"
+    "${create[@]}" --prefix "$prefix" --file "$file" >/dev/null
+    cp "$file" "$prefix/environment.yml"
+  fi
+  set +u # The packages' own scripts read variables that are not set.
+  eval "$("${activate[@]}" "$prefix")" >/dev/null
+  set -u
+}
+
 # Installs those of the named Debian or Ubuntu packages that are missing, and says so first.
 install_packages() {
-  if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian or Ubuntu, so make sure that you have the equivalents of: $*"
-    return
-  fi
+  [[ $packages == apt ]] || return 0
   local package missing=() sudo=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
@@ -22,10 +56,11 @@ install_packages() {
 }
 
 install_build_packages() {
+  [[ $packages != conda ]] || use_conda_environment "$root/environment.yml"
   install_packages g++ cmake ninja-build pkg-config catch2 libboost-dev libcli11-dev libeigen3-dev libfftw3-dev \
     libhdf5-dev libpng-dev libtiff-dev libunistring-dev libxrl-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev \
     libopenmpi-dev libdlpack-dev pybind11-dev python3-dev \
-    libblosc-dev libdeflate-dev libgsf-1-dev liblz4-dev liblzf-dev libnifti2-dev libzstd-dev
+    libblosc-dev libdeflate-dev libgsf-1-dev liblz4-dev liblzf-dev libzstd-dev
 }
 
 # The architectures of this machine's GPUs; with none, the oldest, whose PTX runs on all.
@@ -63,7 +98,7 @@ install_test_packages() {
   install_packages ffmpeg libgsf-bin openmpi-bin procps
   install_packages chromium || echo "There is no chromium, so the tests of the reports in a browser will be skipped."
   use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu tifffile h5py \
-    hdf5plugin nibabel pynrrd tomoscan playwright
+    hdf5plugin nibabel pynrrd tomoscan playwright torch dask matplotlib nbclient ipykernel mypy
 }
 
 # As build_targets, with the Python module for the environment of use_python_packages.
