@@ -15,9 +15,8 @@ using app::Option;
 std::string help_of(const Option& row) {
   std::string help = row.help;
   if (row.form.kind == Form::Kind::word) help += ": " + alternatives(row.form.words);
-  const std::string value = row.show ? row.show() : "";
-  const bool is_plain = row.form.kind != Form::Kind::boolean && row.form.kind != Form::Kind::either;
-  if (is_plain && !value.empty() && split(value, ' ')[0] != "0") help += concat(" (default ", value, ")");
+  const std::string usual = app::key_of(row).usual;
+  if (row.form.kind != Form::Kind::boolean && !usual.empty()) help += concat(" (default ", usual, ")");
   return help;
 }
 
@@ -26,9 +25,8 @@ class Flags {
  public:
   void add(CLI::App& command, const Option& row, const std::string& group) {
     const bool is_switch = row.form.kind == Form::Kind::boolean;
-    const bool turns_off = is_switch && row.show() == "true";
-    const std::string flag =
-        row.flag.empty() ? concat(turns_off ? "--no-" : "--", replace_all(row.name, "_", "-")) : row.flag;
+    const bool turns_off = app::turns_off(row);
+    const std::string flag = app::flag_of(row);
     const bool is_positional = !flag.starts_with('-');
     const bool repeats = app::alternatives_of(row.form)[0].kind == Form::Kind::list;
     const auto store = [this, key = row.name, flag, repeats](const std::string& text) {

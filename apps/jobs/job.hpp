@@ -24,6 +24,8 @@ struct JobOptions {
   Team team;
   /// True if "-" stands for standard input or output.
   bool has_streams = false;
+  /// True if the caller shows a command's report itself, and so needs it among the details.
+  bool shows_report = false;
 
   /// Every command takes these.
   Options options();

@@ -13,6 +13,16 @@ std::string Summary::to_lines() const {
   return result;
 }
 
+Json to_json(const io::Description& description) {
+  const auto& pixel = description.acquisition.pixel_size;
+  const auto& slices = description.acquisition.slice_spacing;
+  Json spacing{nullptr, nullptr, nullptr};
+  if (slices) spacing[0] = in(*slices, units::um);
+  if (pixel) spacing[1] = in(pixel->y, units::um);
+  if (pixel) spacing[2] = in(pixel->x, units::um);
+  return {{"quantity", description.quantity}, {"unit", description.unit}, {"spacing_um", spacing}};
+}
+
 Json tidy(Json value) {
   if (value.is_string()) return io::normalise_text(value);  // A file's name may be in any encoding.
   if (value.is_number_float()) {

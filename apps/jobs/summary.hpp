@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/image.hpp"
+#include "core/io/metadata.hpp"
 #include "core/text.hpp"
 
 namespace phaseline::app {
@@ -27,6 +28,9 @@ struct Summary {
   Json details = Json::object();
   std::vector<std::pair<std::string, Image>> images;
 };
+
+/// What the values of an image are, and how far apart, for a caller that gets it in memory.
+Json to_json(const io::Description& description);
 
 /// With whole numbers as integers, null for what is not finite, and all text in UTF-8.
 Json tidy(Json value);

@@ -1,5 +1,6 @@
 #include "apps/scans/references.hpp"
 
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/retrieval_settings.hpp"
 #include "core/io/table.hpp"
 
@@ -18,6 +19,11 @@ References open_references(const Field& field, std::size_t distance, std::size_t
   if (const auto level = constant_in(entries[0]); level && entries.size() == 1) {
     if (!wants_darks && *level <= 0) entries[0].fail("a constant flat must be positive, not ", *level);
     return {constant_frame(*level), {{key, "constant " + format_exact(*level)}}};
+  }
+  if (std::ranges::all_of(entries, &Field::is_array)) {
+    std::vector<SharedSource> arrays;
+    for (const Field& entry : entries) arrays.push_back(open_grey_frames(entry).stored);
+    return {entries[0].explain([&] { return concatenate(arrays); }), {{key, "array"}}};
   }
   Words names;
   std::string datasets;

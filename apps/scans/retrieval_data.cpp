@@ -155,7 +155,7 @@ RetrievalDefaults defaults_from(const ExperimentOutline& outline, const std::vec
 Node load_experiment(const RetrievalRequest& request, const std::vector<Node>& overrides) {
   const Path own = request.inputs.empty() ? Path() : experiment_of(expand_distances(request.inputs[0])[0]);
   Node root = own.empty() ? Node{.origin = {Origin::Kind::assignment, "--set"}} : load_yaml(own);
-  if (!request.simulated.empty()) root = request.simulated.load();
+  if (!request.simulated.empty()) root = request.simulated[0];
   if (!request.config.empty()) {
     Node config = request.config.load();
     check_top_level(Field(config));
@@ -168,18 +168,39 @@ Node load_experiment(const RetrievalRequest& request, const std::vector<Node>& o
   return root;
 }
 
-/// Arrays that a caller lends: {scans: [{projections, flats, darks}, ...], experiment}.
-void read_lent_scans(const Field& lent, RetrievalRequest& request) {
-  const auto frames = [](const Field& field) {
-    return field ? std::make_shared<MemoryFrames>(field.node().array) : nullptr;
-  };
-  for (const Field& arrays : lent["scans"].entries()) {
-    Scan& scan =
-        request.in_memory.emplace_back(Scan{frames(arrays["projections"]), {}, frames(arrays["darks"])});
-    if (arrays["flats"]) scan.flats = {{frames(arrays["flats"]), 0}};
+/// Simulations each know their own geometry. All else is taken from the first, so they must agree in it.
+void take_own_geometries(RetrievalDefaults& defaults, const std::vector<Input>& inputs,
+                         std::vector<Node> experiments) {
+  for (const Input& input : inputs) {
+    if (input.experiment.empty()) break;
+    experiments.push_back(load_yaml(input.experiment));
   }
-  if (lent["experiment"])
-    request.simulated.root = parse_yaml(lent["experiment"].text(), {.name = "experiment"});
+  const auto pixel_of = [](const RetrievalDefaults& one) {
+    return lengths(positive).show(one.pixel_size.value_or(Lengths{}));
+  };
+  std::vector<RetrievalDefaults> each;
+  for (std::size_t i = 0; i < experiments.size(); ++i) {
+    const RetrievalDefaults& own =
+        each.emplace_back(defaults_from(read_outline(Field(experiments[i])), {inputs[i]}));
+    defaults.inputs[i] = own.inputs[0];
+    const Energy energy = mean_energy(own.spectrum);
+    const Energy first = mean_energy(each[0].spectrum);
+    require(std::abs(in(energy, first) - 1) < 1e-3, "the simulations are at ", to_text(first, 4), " and at ",
+            to_text(energy, 4), ", but the distances of one retrieval share their energy");
+    require(pixel_of(own) == pixel_of(each[0]),
+            "the simulations differ in their pixel size, which the distances of one retrieval share");
+  }
+}
+
+/// What a caller lends: {scans: [{projections, flats, darks}, ...], experiments: [...]}.
+void read_lent_scans(const Field& lent, RetrievalRequest& request) {
+  for (const Field& arrays : lent["scans"].entries()) {
+    Scan& scan = request.in_memory.emplace_back(
+        Scan{arrays["projections"].node().array, {}, arrays["darks"].node().array});
+    if (arrays["flats"]) scan.flats = {{arrays["flats"].node().array, 0}};
+  }
+  for (const Field& experiment : lent["experiments"].entries())
+    request.simulated.push_back(experiment.node().from({.name = "experiment"}));
 }
 
 }  // namespace
@@ -335,12 +356,7 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
 
   RetrievalDefaults defaults = defaults_from(outline, inputs);
   defaults.dispensable = request.dispensable;
-  // Simulations each know their own geometry.
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (distances_in_file == inputs.size() || inputs[i].experiment.empty()) break;
-    Node other = load_yaml(inputs[i].experiment);
-    defaults.inputs[i] = defaults_from(read_outline(Field(other)), {inputs[i]}).inputs[0];
-  }
+  if (distances_in_file != inputs.size()) take_own_geometries(defaults, inputs, request.simulated);
   data.settings = read_retrieval(settings, defaults);
   data.settings.retrieval.precision = precision;
 

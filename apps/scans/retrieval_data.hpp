@@ -20,8 +20,8 @@ struct RetrievalRequest {
   InputForm form;
   /// In place of `inputs`: one for each distance.
   std::vector<Scan> in_memory;
-  /// In place of the experiment.yaml of a simulated folder.
-  DocumentSource simulated;
+  /// In place of the experiment.yaml of simulated folders: one for all distances, or one for each.
+  std::vector<Node> simulated;
   /// An experiment file; may be empty.
   DocumentSource config;
   /// The settings that were given as flags or keywords.

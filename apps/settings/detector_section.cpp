@@ -1,6 +1,6 @@
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
-#include "core/io/table.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -9,9 +9,9 @@ namespace {
 class Curve {
  public:
   explicit Curve(const Field& field) {
-    const Path path = field.input_file();
+    const io::Table table = read_table(field);
+    note_file(field);
     field.explain([&] {
-      const io::Table table = io::read_table(path);
       const std::vector<double> x = table.column(0);
       const std::vector<double> y = table.column(1);
       for (std::size_t i = 0; i < x.size(); ++i) points_.emplace_back(x[i], y[i]);
@@ -174,7 +174,7 @@ class DetectorSection {
   }
 
   [[nodiscard]] double read_efficiency(const Field& field) const {
-    if (to_number(field.text())) {
+    if (to_number(field.file_name())) {
       if (emission_) emission_->fail("has no effect unless camera.quantum_efficiency is a table");
       return field.number({1e-6, 1});
     }

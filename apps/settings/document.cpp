@@ -152,7 +152,7 @@ void check_brackets(const std::string& text, const std::string& name) {
 
 void emit(YAML::Emitter& out, const Node& node, int depth) {
   if (node.kind == Node::Kind::null) return void(out << YAML::Null);
-  if (node.kind == Node::Kind::scalar) return void(out << node.text);
+  if (node.kind == Node::Kind::scalar || node.kind == Node::Kind::array) return void(out << node.text);
   const bool map = node.kind == Node::Kind::map;
   const bool flat = std::ranges::all_of(node.children, [](const Node& child) {
     return child.kind == Node::Kind::scalar || !child.has_value();
@@ -170,7 +170,7 @@ void emit(YAML::Emitter& out, const Node& node, int depth) {
 }  // namespace
 
 std::string Origin::to_text() const {
-  // Python's errors are the commands' own.
+  // All messages speak of flags, which Python turns into its keywords.
   if (kind == Kind::keyword) return "--" + replace_all(name, "_", "-");
   return kind == Kind::document && position > 0 ? concat(name, ":", position) : name;
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/image.hpp"
+#include "core/frames.hpp"
 
 namespace phaseline::app {
 
@@ -43,8 +43,8 @@ struct Node {
   /// Its key, in a map.
   std::string key;
   std::string text;
-  /// Pixels that a caller lends in place of a file's name.
-  Image array;
+  /// What a caller lends in place of a file. The text is then its name.
+  SharedSource array;
   /// A list, so that references to children outlive additions.
   std::list<Node> children;
   Origin origin;

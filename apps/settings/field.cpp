@@ -70,7 +70,7 @@ Words Field::parts(char separator) const {
 
 const std::string& Field::text() const {
   if (!*this) fail("is missing");
-  if (is_array()) fail("give a file, not an array");
+  if (is_array()) fail("cannot be an array");
   if (node_->kind != Node::Kind::scalar) fail("expected a single value");
   return node_->text;
 }

@@ -53,6 +53,8 @@ class Field {
   [[nodiscard]] Words parts(char separator = ',') const;
 
   [[nodiscard]] const std::string& text() const;
+  /// For messages: that of the file, or of the array in its place.
+  [[nodiscard]] const std::string& file_name() const { return is_array() ? node_->text : text(); }
   [[nodiscard]] double number(Bounds bounds = any_value) const;
   [[nodiscard]] int integer(int low, int high) const;
   [[nodiscard]] bool boolean() const;

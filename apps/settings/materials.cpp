@@ -1,3 +1,4 @@
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/sections.hpp"
 
 #include "apps/settings/tables.hpp"
@@ -148,7 +149,7 @@ Option material_definitions() {
   const auto check = [](const Field& section) {
     for (const Field& definition : definitions_in(section)) {
       define(definition, {});
-      if (definition.is_map() && definition["table"]) definition["table"].input_file();
+      if (definition.is_map() && definition["table"]) note_file(definition["table"]);
     }
   };
   return {"materials", dictionary_form(material_form()), check, "Names for materials"};

@@ -140,8 +140,24 @@ void read_arguments(Node& arguments, const Options& rows) {
   }
 }
 
+bool turns_off(const Option& row) { return row.form.kind == Form::Kind::boolean && row.show() == "true"; }
+
+std::string flag_of(const Option& row) {
+  return row.flag.empty() ? concat(turns_off(row) ? "--no-" : "--", replace_all(row.name, "_", "-"))
+                          : row.flag;
+}
+
+Key key_of(const Option& row) {
+  const std::string value = row.show ? row.show() : "";
+  const bool is_plain = row.form.kind != Form::Kind::either || row.presence == Presence::stated;
+  const bool is_required = row.presence == Presence::required;
+  const bool says_something = is_plain && !is_required && value != "false" && split(value, ' ')[0] != "0";
+  return {row.name, row.form, row.help, says_something ? value : "", is_required && !row.applies};
+}
+
 Form map_form(const Options& rows) {
-  std::vector<Key> keys(rows.begin(), rows.end());
+  std::vector<Key> keys(rows.size());
+  std::ranges::transform(rows, keys.begin(), key_of);
   return {.kind = Form::Kind::map, .keys = [keys] { return keys; }};
 }
 

@@ -34,6 +34,9 @@ struct Key {
   std::string name;
   Form form;
   std::string help;
+  /// Its default, where that says something. These two are set in the keys of a map.
+  std::string usual = {};
+  bool is_required = false;
 };
 
 template <class T>
@@ -118,6 +121,12 @@ void read_options(const Field& section, const Options& rows);
 /// For flags and keywords: it reads those that are given, and leaves the keys of other tables alone.
 void read_arguments(Node& arguments, const Options& rows);
 
+/// True for a switch that is on by default, whose flag is --no-KEY.
+bool turns_off(const Option& row);
+/// "--pixel-size", or the row's own spelling.
+std::string flag_of(const Option& row);
+/// The row as those who describe it see it.
+Key key_of(const Option& row);
 Form map_form(const Options& rows);
 Form list_form(Form entry);
 Form dictionary_form(Form entry);

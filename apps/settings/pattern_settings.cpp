@@ -1,5 +1,6 @@
 #include "apps/settings/pattern_settings.hpp"
 
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/retrieval_table.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"

@@ -403,7 +403,7 @@ void anchor(const Field& field, const Form& form) {
   };
   if (!admits(Form::Kind::path)) return;
   for (const Field& entry : (field.is_map() ? field["file"] : field).entries()) {
-    if (admits(Form::Kind::word) && entry.is("auto")) continue;
+    if (entry.is_array() || (admits(Form::Kind::word) && entry.is("auto"))) continue;
     if (!constant_in(entry) && (!admits(Form::Kind::text) || !is_quantity(entry))) entry.path();
   }
 }
@@ -447,6 +447,7 @@ void anchor_retrieval_paths(const Field& settings) {
 }
 
 std::optional<double> constant_in(const Field& field) {
+  if (field.is_array()) return std::nullopt;
   return io::is_present(field.node().origin.folder / field.text()) ? std::nullopt : to_number(field.text());
 }
 
@@ -458,7 +459,7 @@ std::optional<Path> angle_file_in(const Field& field) {
 }
 
 bool is_quantity(const Field& field) {
-  std::string_view written = field.text();
+  std::string_view written = field.file_name();
   return consume_number(written) && written.find_first_of("./") == std::string_view::npos;
 }
 

@@ -1,11 +1,11 @@
 #include "apps/settings/retrieval_table.hpp"
 
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/pattern_settings.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
 #include "apps/settings/tomography_settings.hpp"
 #include "apps/settings/types.hpp"
-#include "core/io/stack.hpp"
 #include "physics/retrieval/method.hpp"
 
 namespace phaseline::app {
@@ -288,14 +288,6 @@ Options scan_options() {
 }
 
 }  // namespace
-
-Image read_grey_frame(const Field& field) {
-  const Path path = field.path();
-  const io::GreyFrame grey = field.explain([&] { return io::read_grey_frame(path.string()); });
-  field.reading().files.push_back(grey.file);
-  std::ranges::copy(grey.linked_files, std::back_inserter(field.reading().files));
-  return grey.frame;
-}
 
 Options for_methods(const Retrieval& retrieval, const std::function<bool(const RetrievalMethod&)>& takes,
                     Options rows) {

@@ -27,8 +27,6 @@ struct GivenRetrieval {
 /// `rows`, for the methods that `takes`.
 Options for_methods(const Retrieval& retrieval, const std::function<bool(const RetrievalMethod&)>& takes,
                     Options rows);
-/// The one frame of the file that a key names, which is noted among those that were read.
-Image read_grey_frame(const Field& field);
 
 /// An output records each row that is stated, and each other that is given and changes its member. The order
 /// of the rows is that of the record, by which --resume knows its job: released rows keep theirs.

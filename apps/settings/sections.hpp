@@ -57,9 +57,6 @@ std::unique_ptr<ShapeReader> make_voxel_reader();
 std::unique_ptr<ShapeReader> make_grating_reader();
 std::unique_ptr<ShapeReader> make_mask_reader();
 
-/// Opens the frames that a key names, and notes their files among those that were read.
-io::Recording open_grey_frames(const Field& name);
-
 /// One for each alternative of Shape, and the mask.
 const std::vector<ShapeKind>& shape_kinds();
 

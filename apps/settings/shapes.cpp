@@ -1,10 +1,9 @@
 // A shape with parameters() is read from those. The others come from files or are built, and are read here.
 #include <cmath>
 
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/types.hpp"
-#include "core/io/mesh.hpp"
-#include "core/io/stack.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -51,7 +50,8 @@ struct Reader<ThicknessMap> final : OnePieceReader {
     }
     const double least = std::ranges::min(values);
     Words& notes = body.reading().notes;
-    if (least < 0) notes.push_back(concat(file->text(), " has negative thicknesses, down to ", least, " um"));
+    if (least < 0)
+      notes.push_back(concat(file->file_name(), " has negative thicknesses, down to ", least, " um"));
     return ThicknessMap{Image::from(values, frame), pixel};
   }
 };
@@ -69,16 +69,16 @@ struct Reader<Mesh> final : OnePieceReader {
   }
 
   Shape shape_of(const Field& body) override {
-    const Path path = file->input_file();
-    TriangleMesh surface = file->explain([&] { return io::read_mesh(path); });
+    TriangleMesh surface = read_mesh(*file);
+    note_file(*file);
     try {
       Mesh mesh(std::move(surface), coordinate_unit * scale);
       if (mesh.triangles_turned() > 0)
         body.reading().notes.push_back(concat("the winding of ", counted(mesh.triangles_turned(), "triangle"),
-                                              " in ", path, " was repaired"));
+                                              " in ", file->file_name(), " was repaired"));
       return mesh;
     } catch (const InputError& error) {
-      file->fail(path, ": ", error.what());
+      file->fail(file->file_name(), ": ", error.what());
     }
   }
 };
@@ -182,17 +182,6 @@ std::vector<ShapeKind> kinds_of(const std::variant<Described...>* /*tag*/) {
 }
 
 }  // namespace
-
-io::Recording open_grey_frames(const Field& name) {
-  const Path path = name.path();
-  const io::Stack input = name.explain([&] { return io::open_stack({path.string()}); });
-  const FrameFormat format = input.recording.stored->format();
-  if (format.channels != 1 || is_complex(format.type))
-    name.fail(path, " is ", format, ", but must hold grey values");
-  std::ranges::copy(input.files, std::back_inserter(name.reading().files));
-  std::ranges::copy(input.recording.linked_files, std::back_inserter(name.reading().files));
-  return input.recording;
-}
 
 const std::vector<ShapeKind>& shape_kinds() {
   static const std::vector<ShapeKind> kinds = kinds_of(static_cast<const Shape*>(nullptr));

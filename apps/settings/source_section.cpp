@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/sections.hpp"
 #include "apps/settings/tables.hpp"
 #include "apps/settings/types.hpp"

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/types.hpp"
 #include "core/io/stack.hpp"
 #include "core/io/table.hpp"
@@ -61,8 +62,10 @@ Options sigma_options(Member& x, Member& y) {
           {"sigma-y", y, number(), ""}};
 }
 
+Image in_doubles(const Image& frame) { return Image::from(to_doubles(frame), frame.extent()); }
+
 Image read_kernel(const Field& field) {
-  if (field.is_array()) return Image::from(to_doubles(field.node().array), field.node().array.extent());
+  if (field.is_array()) return in_doubles(read_grey_frame(field));
   const std::map<std::string, std::string> aliases{
       {"blur", "binomial"}, {"edge", "diagonal-edge"}, {"sobel", "sobel-x"}};
   const std::string& written = field.text();
@@ -75,13 +78,10 @@ Image read_kernel(const Field& field) {
 }
 
 Image read_widths(const Field& field) {
-  Image frame = field.node().array;
-  if (!field.is_array()) {
-    const io::GreyFrame grey = field.explain([&, name = field.text()] { return io::read_grey_frame(name); });
-    field.reading().files.push_back(grey.file);
-    frame = grey.frame;
-  }
-  return Image::from(to_doubles(frame), frame.extent());
+  if (field.is_array()) return in_doubles(read_grey_frame(field));
+  const io::GreyFrame grey = field.explain([&, name = field.text()] { return io::read_grey_frame(name); });
+  field.reading().files.push_back(grey.file);
+  return in_doubles(grey.frame);
 }
 
 Options options_of(steps::Gaussian& step) {
@@ -249,7 +249,7 @@ std::string spelling_of(const Node& step) {
   if (step.kind == Node::Kind::scalar) return step.text;
   Words keys;
   for (Node key : step.children)
-    keys.push_back(key.key + "=" + (key.array.empty() ? join(Field(key).parts('x'), "x") : ""));
+    keys.push_back(key.key + "=" + (key.array ? "" : join(Field(key).parts('x'), "x")));
   return concat(step.key, ":", join(keys, ","));
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "apps/settings/named_data.hpp"
 #include "apps/settings/types.hpp"
-#include "core/io/table.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -112,22 +112,16 @@ double photons_in(Weights weights, double value, Energy energy, double width_kev
   return value;
 }
 
-io::Table open_table(const Field& file) {
-  const Path path = file.path();
-  return file.explain([&] { return io::read_table(path); });
-}
-
 /// One column of weights, whose energies go up in even steps from the first step.
 io::Table open_column(const Field& file, const Field& settings) {
-  const Path path = file.path();
   const double step = in(settings["energy_step"].quantity<Energy>(positive), units::keV);
   const double first = settings["first_energy"]
                            ? in(settings["first_energy"].quantity<Energy>(not_negative), units::keV)
                            : step;
   if (settings["energy_unit"] && !settings["energy_unit"].is("kev"))
     settings["energy_unit"].fail("has no effect with energy_step");
-  io::Table table{.name = path, .header = "energy (kev)\n"};
-  for (const double weight : file.explain([&] { return io::read_list(path); })) {
+  io::Table table{.name = file.file_name(), .header = "energy (kev)\n"};
+  for (const double weight : read_list(file)) {
     table.rows.push_back({first + step * static_cast<double>(table.rows.size()), weight});
     table.lines.push_back(static_cast<int>(table.rows.size()));
   }
@@ -139,7 +133,7 @@ io::Table open_spectrum(const Field& file, const Field& settings) {
   if (settings["first_energy"]) settings["first_energy"].fail("has no effect without energy_step");
   io::Table table;
   try {
-    table = open_table(file);
+    table = read_table(file);
   } catch (const InputError& error) {
     const bool has_one_column = std::string_view(error.what()).ends_with("two or more numbers");
     throw InputError(error.what(), has_one_column ? "; for one column of weights, set energy_step" : "");
@@ -157,7 +151,7 @@ io::Table open_spectrum(const Field& file, const Field& settings) {
 
 Spectrum read_spectrum(const Field& file, const Field& settings) {
   io::Table table = open_spectrum(file, settings);
-  file.input_file();  // Noted by its absolute path, which opening it has left there.
+  note_file(file);  // Noted by its absolute path, which opening it has left there.
   constexpr std::string_view advice =
       ", and weights too unless each row is a number of photons (per_kev, per_0.1%bw or power)";
   const std::vector<Energy> energies = read_energies(table, file, settings, advice);
@@ -205,9 +199,10 @@ Type<Spectrum> spectrum_file() {
   const Options keys = Options{file} + spectrum_layout_options();
   const auto read = [keys](const Field& field) {
     if (!field.is_map()) {
-      const std::string& name = field.text();
-      field.node().kind = Node::Kind::null;
-      field["file"].set(name);
+      Node name = field.node();
+      name.key = "file";
+      field.clear();
+      field.node().put(std::move(name));
     }
     check_keys(field, keys);
     return read_spectrum(field["file"], field);
@@ -216,7 +211,7 @@ Type<Spectrum> spectrum_file() {
 }
 
 Material read_material_table(const Field& file, const Field& settings) {
-  io::Table table = open_table(file);
+  io::Table table = read_table(file);
   const std::vector<Energy> energies = read_energies(table, file, settings, "");
   return file.explain([&] {
     const int energy_at = energy_column(table);

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "apps/settings/sections.hpp"
+#include "apps/settings/named_data.hpp"
+#include "core/backend.hpp"
 
 namespace phaseline::app {
 namespace {
@@ -44,7 +45,7 @@ Image VolumeFile::read() const {
   const bool along_beam = layout_ == VolumeLayout::along_beam;
   const std::size_t bytes = Image::bytes_for({width, rows}, PixelType::float32, frames);
   if (bytes > available_host_bytes())
-    throw MemoryError(name_.text(), " needs ", format_bytes(bytes), " of memory");
+    throw MemoryError(name_.file_name(), " needs ", format_bytes(bytes), " of memory");
   Image volume({width, along_beam ? rows : frames}, PixelType::float32, along_beam ? frames : rows);
   for (int frame = 0; frame < frames; ++frame) {
     const std::vector<double> values = values_in(recording_, frame);

@@ -92,7 +92,7 @@ class VoxelReader final : public ShapeReader {
     if (!voxel_size_) body["voxel_size"].fail("is missing, and the file does not say");
     Image volume = file.read();
     if (sum_of(volume) < 0) {
-      body.reading().notes.push_back(name.text() +
+      body.reading().notes.push_back(name.file_name() +
                                      " is negative on the whole, which no matter is; "
                                      "check its sign, and that it is not in Hounsfield units");
     }
@@ -117,7 +117,7 @@ class VoxelReader final : public ShapeReader {
     });
     if (is_one_material) {
       if (const auto levels = std::count(unnamed.begin(), unnamed.end(), true); levels > 16 && !values_) {
-        body.reading().notes.push_back(concat(body["file"].text(), " has ", levels,
+        body.reading().notes.push_back(concat(body["file"].file_name(), " has ", levels,
                                               " levels above 0, and all count as solid; ",
                                               "for a graded density add 'values: fraction' and a scale"));
       }
@@ -151,7 +151,7 @@ class VoxelReader final : public ShapeReader {
     }
     multiply(volume, factor);
     if (const float most = std::ranges::max(volume.pixels<float>()); most > 3) {
-      body.reading().notes.push_back(concat(body["file"].text(), " holds up to ", format_number(most, 3),
+      body.reading().notes.push_back(concat(body["file"].file_name(), " holds up to ", format_number(most, 3),
                                             " times the density of ", name.text(),
                                             "; if that is not meant, give it a scale"));
     }
@@ -194,7 +194,7 @@ class VoxelReader final : public ShapeReader {
       body[absorbing].fail("has not as many voxels as the stack of delta");
     const double all_delta = std::abs(sum_of(deltas));
     if (all_delta > 0 && beta * std::abs(sum_of(betas)) > all_delta)
-      body.reading().notes.push_back("beta exceeds delta in " + body["delta"].text() +
+      body.reading().notes.push_back("beta exceeds delta in " + body["delta"].file_name() +
                                      "; are the stacks swapped?");
     return {normalised(body["delta"], deltas, {1, 0}, "delta of " + name),
             normalised(body[absorbing], betas, {0, beta}, "beta of " + name)};

@@ -34,11 +34,14 @@ Words files_to_filter(const FilterRequest& request, const Job& job) {
   return names;
 }
 
+io::SeparateStacks open_inputs(const FilterRequest& request, const Job& job) {
+  if (request.array) return {{io::recording_of("memory", request.array, "array")}, {"array"}, {}};
+  return io::open_separately(files_to_filter(request, job), {.raw = read_raw_format(request.form.raw)});
+}
+
 /// The frames of all inputs, numbered through.
 struct Frames {
-  Frames(const FilterRequest& request, const Job& job)
-      : input(
-            io::open_separately(files_to_filter(request, job), {.raw = read_raw_format(request.form.raw)})) {
+  Frames(const FilterRequest& request, const Job& job) : input(open_inputs(request, job)) {
     job.warn(input.notes);
     for (const std::string& name : request.inputs) {
       if (!experiment_of(name).empty() && std::filesystem::exists(Path(name) / "flats"))
@@ -309,8 +312,13 @@ class Filter final : public Command {
       request_.dtype_name = name.text();
       if (!name.text().empty()) request_.dtype = real_pixel_type().read(name);
     };
+    Option inputs = inputs_option(request_.inputs, optional);
+    inputs.read = [this, names = inputs.read](const Field& field) {
+      request_.array = field.node().array;
+      if (!field.is_array()) names(field);
+    };
     const Options own{
-        inputs_option(request_.inputs, optional),
+        inputs,
         output_option(output_, "OUTPUT", "x.tif, a folder/, x.nx, x.h5, x.png, or - for raw frames",
                       optional),
         Option("steps", steps_, step_list, "The next step: gaussian:sigma=1.5,size=9").spelt("--step"),

@@ -13,6 +13,8 @@ struct FilterRequest {
   };
 
   Words inputs;
+  /// Lent in their place.
+  SharedSource array;
   InputForm form;
   /// Each starts from the input.
   std::vector<Branch> branches;

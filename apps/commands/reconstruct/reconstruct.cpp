@@ -38,8 +38,6 @@ class Reconstruct final : public Command {
               "raw slices come from one process, and take neither --format nor --resume");
       require_piped_output();
     } else if (output_) {
-      require(!job.resume || request_.in_memory.empty(),
-              "resume cannot tell whether an array has changed; it needs files");
       form_ = form_of(*output_, format_);
     }
     job.wake_device();
@@ -137,6 +135,9 @@ class Reconstruct final : public Command {
     // A GPU fills memory that is not pinned far sooner through the writer's threads than directly.
     CallingSink sink([&](int index, const Image& slice) { MemoryFrames(slices).write(index, slice); });
     Summary summary{.images = {{"slices", slices}}};
+    io::Description description = scan.description();
+    if (format.type != PixelType::float32) description.unit = "levels";
+    summary.details["slices"] = to_json(description);
     scan.describe(summary, scan.run(sink, job.run), job);
     return summary;
   }

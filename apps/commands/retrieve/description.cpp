@@ -102,6 +102,13 @@ io::Description description_of(const RetrievalData& data, Extent padded, const N
   return description;
 }
 
+Json describe_outputs(const RetrievalData& data) {
+  Json outputs = Json::array();
+  for (const NamedOutput& output : data.outputs())
+    outputs.push_back(to_json(description_of(data, {}, output)));
+  return outputs;
+}
+
 void describe_retrieval(Summary& summary, const RetrievalData& data, Extent padded,
                         const kernels::Tally& tally) {
   describe_method(summary, data, padded);

@@ -72,8 +72,6 @@ class Retrieve final : public Command {
       require(format_.empty(), "--format has no effect on live frames");
       return retrieve_live(request_, *output_, live_, job);
     }
-    if (output_ && job.resume && !request_.in_memory.empty())
-      throw InputError("resume cannot tell whether an array has changed; it needs files");
     if (output_) form_ = form_of(*output_, format_);
     if (output_ && job.resume) request_.begun_with = record_of_unfinished(*output_);
     job.wake_device();
@@ -82,10 +80,11 @@ class Retrieve final : public Command {
   }
 
  private:
-  /// Of files, only the rows that a region needs are read. Shifts that are to be smoothed are found first.
+  /// Only the rows that a region needs are read. Shifts that are to be smoothed are found first.
   [[nodiscard]] RetrievalData prepared_data(Job& job) const {
     RetrievalData band{.settings = data_.settings, .scans = data_.scans};
-    if (request_.in_memory.empty()) narrow_to_band(band.settings.retrieval, band.scans);
+    if (data_.scans[0].projections->in_memory(0, 1).empty())
+      narrow_to_band(band.settings.retrieval, band.scans);
     settle_shifts(job.backend(), band.settings.retrieval, band.scans, job.run);
     return band;
   }
@@ -216,7 +215,7 @@ class Retrieve final : public Command {
     job.warn(advice_on(report.frames));
     job.warn(advice_on(report.odd_frames, *data_.scans[0].projections));
     Summary summary{.images = {{"outputs", images}}};
-    for (const NamedOutput& output : plan.outputs) summary.details["outputs"].push_back(output.name);
+    summary.details["outputs"] = describe_outputs(data_);
     summary.details["group"] = plan.group;
     return summary;
   }

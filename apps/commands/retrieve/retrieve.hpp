@@ -8,6 +8,8 @@ namespace phaseline::app {
 
 /// What an output of this retrieval records about itself.
 io::Description description_of(const RetrievalData& data, Extent padded, const NamedOutput& output);
+/// The same of each output, for a caller that gets them in memory.
+Json describe_outputs(const RetrievalData& data);
 
 void describe_scan(Summary& summary, const RetrievalData& data);
 void describe_method(Summary& summary, const RetrievalData& data, Extent padded);

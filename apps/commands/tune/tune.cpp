@@ -99,18 +99,24 @@ class Tune final : public Command {
     Summary summary = tuning.report.verdict;
     summary["frames_used"] = frames.numbers;
     job.describe_device(summary);
-    if (output_.value_or("").empty()) return summary;
+    const auto draw_report = [&](const std::string& signature) {
+      tuning.report.title =
+          "Tuning on " + (request_.inputs.empty() ? "an array" : io::last_name(request_.inputs[0]));
+      (!seeks_distance_ && can_be_sliced(data) ? draw_slices : draw_frames)(job, data, first, tuning);
+      return tuning.report.to_html(signature);
+    };
+    if (output_.value_or("").empty()) {
+      if (job.shows_report) summary.details["report"] = draw_report("");
+      return summary;
+    }
 
     io::Parameters record = data.record({});
     record.emplace_back("tune", concat(estimates().show(seeks_distance_), " ", series_,
                                        length_ ? to_text(*length_, 12) : ""));
     const Staging& staging =
         job.stage(folder_of(*output_, {"report.html", "results.csv", "best.yaml"}, data.files), record, 1);
-    const std::string name = request_.inputs.empty() ? "an array" : io::last_name(request_.inputs[0]);
     job.complete([&](const RunOptions& /*run*/) {
-      tuning.report.title = "Tuning on " + name;
-      (!seeks_distance_ && can_be_sliced(data) ? draw_slices : draw_frames)(job, data, first, tuning);
-      io::write_file(staging.data() / "report.html", tuning.report.to_html(staging.signature()));
+      io::write_file(staging.data() / "report.html", draw_report(staging.signature()));
       io::write_file(staging.data() / "results.csv", tuning.report.to_csv());
       if (tuning.estimate.has_value())
         io::write_file(staging.data() / "best.yaml",

@@ -160,10 +160,20 @@ class Validate final : public Command {
   }
 
   void into_memory(Job& job, Study& study) {
-    outcomes_ = explore(study, [&](int point) { return run_point(job, study, point); });
+    outcomes_ = explore(study, [&](int point) {
+      job.observer().progress(made_, study.most_points());
+      return run_point(job, study, point);
+    });
     // As for a folder, so that the summary, which counts the simulations, is the same with or without one.
     study.images_at(job.backend(), best_of(study.validation(), outcomes_));
     reach_verdict(job, study);
+    if (job.shows_report) report_ = report_on(study, "");
+  }
+
+  [[nodiscard]] std::string report_on(const Study& study, const std::string& signature) const {
+    const std::string name =
+        experiment_.path.empty() ? "an experiment" : experiment_.path.filename().string();
+    return make_report(name, study.validation(), outcomes_, *verdict_).to_html(signature);
   }
 
   [[nodiscard]] Destination destination_for(const Study& study, const Team& team) const {
@@ -204,12 +214,8 @@ class Validate final : public Command {
       outcomes_ = explore(study, noted);
       write_best(study, job.backend(), best_of(study.validation(), outcomes_), staging.data());
       reach_verdict(job, study);
-      const std::string name =
-          experiment_.path.empty() ? "an experiment" : experiment_.path.filename().string();
       io::write_file(staging.data() / "results.csv", to_csv(study.validation(), outcomes_));
-      io::write_file(
-          staging.data() / "report.html",
-          make_report(name, study.validation(), outcomes_, *verdict_).to_html(staging.signature()));
+      io::write_file(staging.data() / "report.html", report_on(study, staging.signature()));
     };
     job.complete(work, [&] { job.timed("report", finish); });
     if (verdict_ || !job.is_complete() || job.team.follows()) return;
@@ -234,6 +240,7 @@ class Validate final : public Command {
           concat("the best RMS error, ", error, " um, is above the limit of ", *max_rmse_um_, " um");
     summary["passed"] = summary.failure.empty();
     summary.details["results"] = to_rows(validation, outcomes_);
+    summary.details["report"] = report_;
     return summary;
   }
 
@@ -249,6 +256,8 @@ class Validate final : public Command {
   std::vector<Outcome> outcomes_;
   std::optional<Verdict> verdict_;
   int made_ = 0;
+  /// For a caller that shows it, and has named no folder.
+  std::string report_;
 };
 
 }  // namespace
