@@ -1,12 +1,19 @@
 # What a wheel holds; or else the shared library, what `cmake --install` copies, and the Debian package.
 
 if(SKBUILD)
-  install(TARGETS phaseline_python DESTINATION phaseline)
-  install(FILES "${PROJECT_BINARY_DIR}/python/phaseline/_keywords.py" DESTINATION phaseline)
-  install(TARGETS phaseline DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  # The program lies in the package too, so that its libraries are found wherever pip puts that. NVIDIA's wheels
+  # have cuFFT in one of these folders, for CUDA 13 and 12.
+  set_property(TARGET phaseline_module APPEND PROPERTY INSTALL_RPATH $ORIGIN/../nvidia/cu13/lib $ORIGIN/../nvidia/cufft/lib)
+  set_property(TARGET phaseline APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../nvidia/cu13/lib $ORIGIN/../../nvidia/cufft/lib)
+  install(TARGETS phaseline_module DESTINATION phaseline)
+  install(FILES "${PROJECT_BINARY_DIR}/python/phaseline/_keywords.py" "${PROJECT_BINARY_DIR}/python/phaseline/_settings.py"
+          DESTINATION phaseline)
+  install(TARGETS phaseline DESTINATION phaseline/bin)
+  install(FILES apps/python/_phaseline_command.py DESTINATION .)
   install(DIRECTORY configs DESTINATION "${SKBUILD_DATA_DIR}/share/phaseline")
+  install(FILES scripts/slurm.sh DESTINATION "${SKBUILD_DATA_DIR}/share/phaseline")
   if(TARGET phaseline_mpi)
-    install(TARGETS phaseline_mpi DESTINATION "${SKBUILD_DATA_DIR}/lib/phaseline")
+    install(TARGETS phaseline_mpi DESTINATION phaseline/lib/phaseline)
   endif()
   return()
 endif()

@@ -1,8 +1,12 @@
-#include "apps/python/calls.hpp"
+#include "apps/python/arrays.hpp"
 
 #include <dlpack/dlpack.h>
+#include <pybind11/stl.h>
 
+#include <cstring>
 #include <map>
+
+#include "core/error.hpp"
 
 namespace phaseline::python {
 namespace {
@@ -25,27 +29,38 @@ std::string spelling_of(DLDataType type) {
   return concat(kinds.contains(type.code) ? kinds.at(type.code) : "type", int{type.bits});
 }
 
-template <class Size>
-Image view(void* pixels, Memory memory, const Size* shape, std::int64_t dimensions, PixelType type) {
-  const auto fits = [](Size size) { return size > 0 && size <= std::numeric_limits<int>::max(); };
-  require(dimensions == 3 && std::all_of(shape, shape + 3, fits), "expected frames with at least one pixel");
+/// Frames, rows and columns.
+using Shape = std::array<int, 3>;
+
+Image view(void* pixels, Memory memory, Shape shape, PixelType type) {
   const std::shared_ptr<void> borrowed(pixels, [](void* /*pixels*/) {});
-  const Extent extent{static_cast<int>(shape[2]), static_cast<int>(shape[1])};
-  return {borrowed, memory, extent, type, static_cast<int>(shape[0])};
+  return {borrowed, memory, {shape[2], shape[1]}, type, shape[0]};
 }
 
 }  // namespace
 
 Image borrow(py::handle array) {
-  if (PyCapsule_IsValid(array.ptr(), "dltensor") == 0) {
-    const py::buffer_info buffer = array.cast<py::buffer>().request();
-    return view(buffer.ptr, Memory::host, buffer.shape.data(), buffer.ndim,
+  if (!py::isinstance<py::tuple>(array)) {
+    return view(array.cast<py::buffer>().request().ptr, Memory::host, array.attr("shape").cast<Shape>(),
                 type_named(py::str(array.attr("dtype"))));
   }
-  const DLTensor& tensor =
-      static_cast<DLManagedTensor*>(PyCapsule_GetPointer(array.ptr(), "dltensor"))->dl_tensor;
-  return view(static_cast<char*>(tensor.data) + tensor.byte_offset, Memory::device, tensor.shape, tensor.ndim,
+  const auto [capsule, shape] = array.cast<std::pair<py::capsule, Shape>>();
+  const DLTensor& tensor = capsule.get_pointer<DLManagedTensor>()->dl_tensor;
+  return view(static_cast<char*>(tensor.data) + tensor.byte_offset, Memory::device, shape,
               type_named(spelling_of(tensor.dtype)));
+}
+
+SharedSource frames_of(py::handle lent) {
+  if (!lent.attr("stack").is_none()) return std::make_shared<MemoryFrames>(borrow(lent.attr("stack")));
+  const auto [frames, height, width] = lent.attr("shape").cast<Shape>();
+  const FrameFormat format{{width, height}, type_named(py::str(lent.attr("dtype")))};
+  return make_row_source(frames, format, [lent](int index, int first_row, const Image& rows) {
+    const py::gil_scoped_acquire held;
+    const py::object read = lent.attr("read_rows")(index, first_row, rows.height());
+    const Image pixels = borrow(read);
+    require(pixels.extent() == rows.extent(), "an array gave other rows than its shape promises");
+    std::memcpy(rows.data(), pixels.data(), rows.bytes());
+  });
 }
 
 py::buffer_info buffer_of(const Image& image) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "apps/python/arrays.hpp"
+
 namespace phaseline::python {
 namespace {
 
@@ -19,13 +21,16 @@ Node node_from(py::handle value, const app::Origin& origin, std::string key) {
   } else if (py::isinstance<py::list>(value)) {
     node.kind = Node::Kind::list;
     for (const py::handle entry : value) node.children.push_back(node_from(entry, origin, ""));
-  } else if (py::hasattr(value, "dtype")) {
+  } else if (py::hasattr(value, "read_rows")) {
     node.kind = Node::Kind::array;
-    node.array = borrow(value);
+    node.text = py::str(value.attr("name"));
+    node.array = frames_of(value);
   } else if (py::isinstance<py::bool_>(value)) {
     node.text = value.cast<bool>() ? "true" : "false";
+  } else if (py::isinstance<py::bytes>(value)) {
+    node.text = value.cast<std::string>();
   } else {
-    node.text = py::isinstance<py::bytes>(value) ? value.cast<std::string>() : std::string(py::str(value));
+    node.text = py::module_::import("os").attr("fsencode")(py::str(value)).cast<std::string>();
   }
   return node;
 }
@@ -37,23 +42,60 @@ void Listener::warn(const std::string& message) {
   warnings_.push_back(message);
 }
 
+void Listener::progress(int done, int all) {
+  const std::scoped_lock lock(mutex_);
+  done_of_all_ = {done, all};
+}
+
+std::pair<int, int> Listener::done_of_all() {
+  const std::scoped_lock lock(mutex_);
+  return done_of_all_;
+}
+
+void Listener::attend(const std::future<void>& work) {
+  const auto is_running = [&work] {
+    const py::gil_scoped_release released;
+    return work.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout;
+  };
+  const py::object meter = py::module_::import("phaseline._progress").attr("Meter")(progress_);
+  try {
+    while (is_running()) {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      meter.attr("update")(*py::cast(done_of_all()));
+    }
+    meter.attr("finish")(*py::cast(done_of_all()));
+  } catch (const py::error_already_set&) {
+    meter.attr("hide")();
+    throw;
+  }
+}
+
 void Listener::call(const std::function<void()>& work, bool is_long) {
   stopped_ = false;
   warnings_.clear();
-  std::optional<py::error_already_set> signal;
-  {
-    const py::gil_scoped_release released;
-    std::future<void> done = std::async(is_long ? std::launch::async : std::launch::deferred, work);
-    while (!signal && done.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) {
-      const py::gil_scoped_acquire held;
-      if (PyErr_CheckSignals() != 0) signal.emplace();
+  done_of_all_ = {};
+  if (is_long) {
+    std::future<void> done = std::async(std::launch::async, work);
+    try {
+      attend(done);
+    } catch (...) {
+      stopped_ = true;
+      const py::gil_scoped_release released;  // The work may be reading an array.
+      done.wait();
+      throw;
     }
-    stopped_ = signal.has_value();
-    signal ? done.wait() : done.get();
+    done.get();
+  } else {
+    const py::gil_scoped_release released;
+    work();
   }
-  if (signal) throw std::move(*signal);
   for (const std::string& message : warnings_)
-    py::module_::import("phaseline._values").attr("warn")(py::bytes(message));
+    py::module_::import("phaseline._messages").attr("warn")(in_keywords(message));
+}
+
+py::object in_keywords(const std::string& message) {
+  return py::module_::import("phaseline._messages")
+      .attr("in_keywords")(py::bytes(message).attr("decode")("utf-8", "replace"));
 }
 
 Node arguments_from(const py::dict& keywords) {

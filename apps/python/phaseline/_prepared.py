@@ -2,28 +2,47 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arrays import Array, as_stack, dtype_of, is_array, place_of
+from ._arrays import Shape, dtype_of, is_array, place_of, stack_shape
 from ._keywords import RetrieveKeywords, RunningKeywords
-from ._values import Step, arguments, plain, steps_of, takes, type_name, with_scans
+from ._lent import Lent, lend_copy
+from ._operation import Operation
+from ._results import Meaning, Result, with_meaning
+from ._signatures import takes
+from ._types import Array, Lengths, Quantity, Step
+from ._values import arguments, plain, steps_of, type_name, with_references
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+__all__ = ["Filter", "Propagator", "Retriever", "propagate"]
+
 _LARGEST_BATCH = 64
 
 
-class Retriever:
-    """Phase retrieval for any number of frames.
+def named_outputs(images: Array, outputs: Sequence[Mapping[str, Any]]) -> Array:
+    """The one output, or a dict of those that take turns in the stack. On the host each is a `Result`."""
+    stacks = [images] if len(outputs) == 1 else [images[i :: len(outputs)] for i in range(len(outputs))]
+    if isinstance(images, np.ndarray):
+        stacks = list(map(with_meaning, stacks, outputs))
+    return stacks[0] if len(stacks) == 1 else {one["quantity"]: stacks[i] for i, one in enumerate(outputs)}
 
-    The keywords are the flags of `phaseline retrieve`, with underscores; `flats` and `darks` may be arrays.
+
+def blank_scans(distances: int, height: int, width: int) -> dict[str, Any]:
+    """Inputs that only give the size of the frames."""
+    return {"inputs": {"scans": [{"projections": Lent(np.empty((height, width), np.uint8))}] * distances}}
+
+
+class Retriever(Operation[_core.Retrieval]):
+    """Phase retrieval for any number of frames, with the keywords of `retrieve`.
+
     It prepares at the first call, and again if the size or the device of the frames changes.
 
     >>> paganin = Retriever(energy="20 keV", distance="50 cm", pixel_size="1.6 um", material="PMMA")
@@ -33,10 +52,12 @@ class Retriever:
 
     @takes(RetrieveKeywords, but=("frames", "format"))
     def __init__(self, **keywords: Unpack[RetrieveKeywords]) -> None:
-        self._keywords = keywords
-        self._lock = threading.Lock()
-        self._prepared: _core.Retrieval | None = None
-        self._prepared_for: tuple[object, ...] = ()
+        distances = (
+            keywords.get("distance")
+            if keywords.get("fresnel_number") is None
+            else keywords.get("fresnel_number")
+        )
+        super().__init__(with_references(keywords, np.size(plain(distances)), lend_copy))
         self._batch = 0
 
     def __call__(self, frames: Array | Sequence[Array], out: Array | None = None) -> Array:
@@ -50,32 +71,42 @@ class Retriever:
         inputs = [place.adopt(array) for array in given]
         if any(array.shape != inputs[0].shape or "complex" in dtype_of(array) for array in inputs):
             raise _core.InputError("the frames must be real, and of one shape at all distances")
-        stacks = [as_stack(array) for array in inputs]
+        shape = stack_shape(inputs[0].shape)
         with self._lock:
-            prepared = self._prepare(place.gpu, len(stacks), stacks[0].shape)
+            prepared = self._prepare(place.gpu, len(inputs), shape)
             dtype = "float64" if self._keywords.get("precision") == "double" else "float32"
-            names = prepared.outputs
-            is_one_for_one = prepared.group == len(names) == 1
-            images = inputs[0].shape[:-2] if is_one_for_one else (prepared.images_from(stacks[0].shape[0]),)
+            outputs = prepared.outputs
+            is_one_for_one = prepared.group == len(outputs) == 1
+            images = inputs[0].shape[:-2] if is_one_for_one else (prepared.images_from(shape[0]),)
             result = place.result(out, (*images, *prepared.output_shape), dtype)
-            lent = [place.lend(stack, prepared.stream) for stack in (*stacks, as_stack(result))]
+            lent = [place.lend(array, prepared.stream) for array in (*inputs, result)]
             prepared.run(lent[:-1], lent[-1])
-            prepared.hand_over(place.current_stream())
-        return result if len(names) == 1 else {name: result[i :: len(names)] for i, name in enumerate(names)}
+            place.hand_back(prepared)
+        return out if out is not None and len(outputs) == 1 else named_outputs(result, outputs)
 
-    def _prepare(self, gpu: int | None, distances: int, shape: tuple[int, ...]) -> _core.Retrieval:
+    def _prepare(self, gpu: int | None, distances: int, shape: Shape) -> _core.Retrieval:
         frames, height, width = shape
         batch = 1 if gpu is None else min(frames, _LARGEST_BATCH)
         wanted = (gpu, distances, height, width)
-        if self._prepared is None or self._prepared_for != wanted or batch > self._batch:
-            keywords = with_scans([np.empty((1, height, width), np.uint8)] * distances, self._keywords)
-            self._prepared = None  # Its memory goes first.
-            self._prepared = _core.Retrieval(arguments(keywords, gpu), batch)
-            self._prepared_for, self._batch = wanted, batch
-        return self._prepared
+        if wanted not in self._prepared or batch > self._batch:
+            keywords = arguments(self._keywords | blank_scans(distances, height, width), gpu)
+            self._prepared.clear()  # Its memory goes first.
+            self._prepared[wanted] = _core.Retrieval(keywords, self._progress, batch)
+            self._batch = batch
+        return self._prepared[wanted]
 
 
-class Filter:
+def has_channels(shape: Shape, color: bool | None) -> bool:
+    return len(shape) > 2 and 2 <= shape[-1] <= 4 if color is None else color
+
+
+def _after_filter(images: Result, pixel_x: float, pixel_y: float, keeps_quantity: bool) -> Meaning:
+    *others, y, x = images.spacing_um
+    meaning = Meaning(images.quantity, images.unit) if keeps_quantity else Meaning("filtered")
+    return replace(meaning, spacing_um=(*others, y and y * pixel_y, x and x * pixel_x))
+
+
+class Filter(Operation[_core.Filter]):
     """A chain of image operations.
 
     A step is text, as `--step` takes it, or a dict such as {"convolve": {"kernel": array}}. `dtype` rounds
@@ -95,38 +126,38 @@ class Filter:
         color: bool | None = None,
         **running: Unpack[RunningKeywords],
     ) -> None:
-        self._keywords = {**running, "steps": steps_of(steps), "dtype": type_name(dtype)}
+        super().__init__({**running, "steps": steps_of(steps), "dtype": type_name(dtype)})
         self._color = color
-        self._lock = threading.Lock()
-        self._prepared: dict[int | None, _core.Filter] = {}
 
     def __call__(self, images: Array, out: Array | None = None) -> Array:
         """Filters an image or a stack."""
         place = place_of(images)
-        images = place.adopt(images)
-        color = images.ndim > 2 and 2 <= images.shape[-1] <= 4 if self._color is None else self._color
-        if color and (images.ndim < 3 or images.shape[-1] > 4):
+        pixels = place.adopt(images)
+        shape = tuple(pixels.shape)
+        color = has_channels(shape, self._color)
+        if color and (len(shape) < 3 or shape[-1] > 4):
             raise _core.InputError(
-                f"expected up to 4 channels on the last axis, not an array of shape {tuple(images.shape)}"
+                f"expected up to 4 channels on the last axis, not an array of shape {shape}"
             )
-        channels = images.shape[-1] if color else 1
-        rows = images.reshape(*images.shape[:-2], -1) if color else images
-        stack = as_stack(rows)
+        grey, channels = (shape[:-1], shape[-1]) if color else (shape, 1)
+        frames, rows, columns = stack_shape(grey)
         with self._lock:
             if place.gpu not in self._prepared:
-                self._prepared[place.gpu] = _core.Filter(arguments(self._keywords, place.gpu))
+                self._prepared[place.gpu] = _core.Filter(arguments(self._keywords, place.gpu), self._progress)
             prepared = self._prepared[place.gpu]
-            given = (stack.shape[1], stack.shape[2] // channels, channels)
-            height, width, left, dtype = prepared.output_format(*given)
-            shape = (*rows.shape[:-2], height, width, *([left] if left > 1 else []))
-            result = place.result(out, shape, dtype)
-            target = result.reshape(-1, height, width * left)
-            prepared.run(place.lend(stack, prepared.stream), channels, place.lend(target, prepared.stream))
-            prepared.hand_over(place.current_stream())
+            height, width, left, dtype = prepared.output_format(rows, columns, channels)
+            result = place.result(out, (*grey[:-2], height, width, *([left] if left > 1 else [])), dtype)
+            source = place.lend(pixels, prepared.stream, stack_shape((frames, rows, columns * channels)))
+            prepared.run(
+                source, channels, place.lend(result, prepared.stream, (frames, height, width * left))
+            )
+            place.hand_back(prepared)
+            if isinstance(images, Result) and out is None and not color:
+                return with_meaning(result, _after_filter(images, *prepared.effect(rows, columns, channels)))
         return result
 
 
-class Propagator:
+class Propagator(Operation[_core.Propagator]):
     """Free-space propagation of complex waves on their own periodic grid; pad first to avoid wrap-around.
 
     `propagator` is "fresnel" or "angular_spectrum". The precision is double for complex128 and float64.
@@ -134,13 +165,17 @@ class Propagator:
 
     @takes(RunningKeywords)
     def __init__(
-        self, *, pixel_size: Any, propagator: str = "fresnel", **running: Unpack[RunningKeywords]
+        self,
+        *,
+        pixel_size: Lengths,
+        propagator: Literal["fresnel", "angular_spectrum"] | str = "fresnel",
+        **running: Unpack[RunningKeywords],
     ) -> None:
-        self._keywords = {**running, "pixel_size": pixel_size, "propagator": propagator}
-        self._lock = threading.Lock()
-        self._prepared: dict[int | None, _core.Propagator] = {}
+        super().__init__({**running, "pixel_size": pixel_size, "propagator": propagator})
 
-    def __call__(self, wave: Array, *, energy: Any, distance: Any, out: Array | None = None) -> Array:
+    def __call__(
+        self, wave: Array, *, energy: Quantity, distance: Quantity, out: Array | None = None
+    ) -> Array:
         """The wave after `distance`, which may be negative."""
         place = place_of(wave)
         wave = place.adopt(wave)
@@ -148,15 +183,28 @@ class Propagator:
         wave = place.adopt(wave, "complex128" if is_double else "complex64")
         with self._lock:
             if place.gpu not in self._prepared:
-                self._prepared[place.gpu] = _core.Propagator(arguments(self._keywords, place.gpu))
+                self._prepared[place.gpu] = _core.Propagator(
+                    arguments(self._keywords, place.gpu), self._progress
+                )
             prepared = self._prepared[place.gpu]
             result = place.result(out, tuple(wave.shape), dtype_of(wave))
-            lent = [place.lend(as_stack(array), prepared.stream) for array in (wave, result)]
+            lent = [place.lend(array, prepared.stream) for array in (wave, result)]
             prepared.run(lent[0], lent[1], plain({"energy": energy, "distance": distance}))
-            prepared.hand_over(place.current_stream())
+            place.hand_back(prepared)
         return result
 
 
-def propagate(wave: Array, *, energy: Any, distance: Any, pixel_size: Any, **keywords: Any) -> Array:
-    """One call of a `Propagator`."""
-    return Propagator(pixel_size=pixel_size, **keywords)(wave, energy=energy, distance=distance)
+@takes(RunningKeywords)
+def propagate(
+    wave: Array,
+    *,
+    energy: Quantity,
+    distance: Quantity,
+    pixel_size: Lengths,
+    propagator: Literal["fresnel", "angular_spectrum"] | str = "fresnel",
+    **running: Unpack[RunningKeywords],
+) -> Array:
+    """One call of a `Propagator`, which see for `wave`, `energy`, `distance`, `pixel_size` and `propagator`."""
+    return Propagator(pixel_size=pixel_size, propagator=propagator, **running)(
+        wave, energy=energy, distance=distance
+    )
