@@ -1,13 +1,10 @@
 """Runs phaseline-bench beside the baselines and the peers, and prints times, ratios and floors."""
 
 import argparse
-import contextlib
 import json
 import re
-import runpy
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,7 +17,6 @@ import scaling
 FRAMES = {"R1": (2048, 2048), "R2": (2160, 2560)}
 # The least that an H100 or H200 could take, in microseconds: moving input and output once, or the arithmetic.
 FLOORS = {"R1": 9, "R2": 12, "S1": 60, "S2": 260}
-BASELINES = {"R1": "padded to 2560x2560", "R2": "padded to 2688x3072", "S1": "S1 4096", "S2": "S2 8192"}
 TOMOGRAPHY = ["V1", "V2", "V2-files", "cone"]
 SIMULATION = ["S4", "S5", "T1-stages", "scintillator", "growth"]
 Times = dict[str, float]
@@ -35,16 +31,6 @@ def run_phaseline(bench: Path, device: str, workloads: list[str]) -> Times:
             print(f"| {row['name']} | {row['us']:.1f} | {row['note']} |")
     print("\n| workload | against | its µs | ratio |\n| --- | --- | ---: | ---: |")
     return {row["name"]: row["us"] for row in rows}
-
-
-def run_baselines(script: Path) -> Times:
-    if not script.exists():
-        print(f"skipped: the cuFFT baselines, since there is no {script}", file=sys.stderr)
-        return {}
-    with tempfile.NamedTemporaryFile("r") as results:
-        subprocess.run([sys.executable, script, results.name], check=True, stdout=subprocess.DEVNULL)
-        rows = json.load(results)
-    return {name: us for name, words in BASELINES.items() for label, us in rows.items() if words in label}
 
 
 def print_ratio(ours: Times, workload: str, against: str, theirs: float) -> None:
@@ -89,17 +75,17 @@ def print_slices(ours: Times, script: Path | None) -> None:
     print_ratio(ours, "4 slices of V2", "their rows, retrieved", ours["their rows, retrieved"])
 
 
-def print_detector_fields(ours: Times, script: Path) -> None:
-    """The baseline's own function, on the untiled grid of each supersampling."""
-    if not script.exists():
-        return
-    baselines = runpy.run_path(str(script))
+def print_baselines(ours: Times) -> None:
+    import cufft_baseline
+
+    for workload, us in cufft_baseline.times_us().items():
+        print_ratio(ours, workload, "cuFFT baseline", us)
+        print_ratio(ours, workload, "floor", FLOORS[workload])
+    # On the untiled grid of each supersampling.
     for supersampling, grid in ((4, 8400), (6, 12800)):
         for energies, words in ((1, "1 energy"), (8, "8 energies")):
             name = f"S3 at supersampling {supersampling}, {words}"
-            with contextlib.redirect_stdout(None):
-                baselines["simulate"](name, grid, energies)
-            print_ratio(ours, name, f"cuFFT baseline on {grid}²", baselines["rows"][name])
+            print_ratio(ours, name, f"cuFFT baseline on {grid}²", cufft_baseline.formation_us(grid, energies))
 
 
 def print_simulation(ours: Times, s1: str) -> None:
@@ -121,14 +107,10 @@ def print_stages(ours: Times) -> None:
         print(f"| {side} |", *(f"{ours[f'stage {stage} {side}']:.0f} |" for stage in stages))
 
 
-def compare_gpu(bench: Path, script: Path) -> None:
-    baselines = run_baselines(script)
+def compare_gpu(bench: Path, shared: Path) -> None:
     workloads = ["copy", *FLOORS, "host", "files", "T1", "S3", *SIMULATION, "mesh", "F1", "stages", "sweep"]
     ours = run_phaseline(bench, "cuda", [*workloads, *TOMOGRAPHY, "H1", "K1", "gratings"])
-    for workload, floor in FLOORS.items():
-        if workload in baselines:
-            print_ratio(ours, workload, "cuFFT baseline", baselines[workload])
-        print_ratio(ours, workload, "floor", floor)
+    print_baselines(ours)
     for workload, shape in FRAMES.items():
         print_peer(ours, workload, "nabu, cuFFT", partial(peers.nabu_gpu, shape, "cupy"))
         print_peer(ours, workload, "nabu, VkFFT", partial(peers.nabu_gpu, shape, "vkfft"))
@@ -136,9 +118,8 @@ def compare_gpu(bench: Path, script: Path) -> None:
         print_peer(ours, workload, "httomolibgpu, 256 px padding", partial(peers.httomolibgpu, shape, 256))
     print_ratio(ours, "R1 host to host", "pinned download", ours["pinned download"])
     print_files(ours)
-    print_slices(ours, script.with_name("gpu_peers.py"))
-    holography_peers.compare("cuda", script.parents[1], ours["H1 iteration"])
-    print_detector_fields(ours, script)
+    print_slices(ours, shared / "bench/gpu_peers.py")
+    holography_peers.compare("cuda", shared, ours["H1 iteration"])
     print_simulation(ours, "S1")
     print_ratio(ours, "F1 Gaussian", "a copy of the frame", ours["copy of 1 GiB"] / 4)
     for name, fused in (("CuPy, array operations", False), ("CuPy, fused kernels", True)):
@@ -147,6 +128,7 @@ def compare_gpu(bench: Path, script: Path) -> None:
         name = f"itself from Python, {frames} frames a call"
         print_peer(ours, "R1", name, partial(scaling.python_r1, frames))
     print_stages(ours)
+    scaling.time_commands(bench.with_name("phaseline"), "cuda")
 
 
 def compare_cpu(bench: Path, shared: Path) -> None:
@@ -173,12 +155,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--bench", type=Path, default=root / "build/bin/phaseline-bench")
-    parser.add_argument("--baselines", type=Path, default=root.parent / "shared/bench/gpu_baselines.py")
+    parser.add_argument("--shared", type=Path, default=root.parent / "shared", help="the reference data")
     arguments = parser.parse_args()
-    if arguments.device == "cuda":
-        compare_gpu(arguments.bench, arguments.baselines)
-    else:
-        compare_cpu(arguments.bench, arguments.baselines.parents[1])
+    (compare_gpu if arguments.device == "cuda" else compare_cpu)(arguments.bench, arguments.shared)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""R1 through the Python module, and a scan shared among MPI ranks."""
+"""R1 through the Python module, whole commands, and a scan shared among MPI ranks."""
 
 import json
 import os
@@ -36,6 +36,36 @@ def python_r1(frames: int) -> float:
     return peers.median_us(run, len(counts), 15)
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(dir=os.environ.get("PHASELINE_BENCH_DIR", "/dev/shm"))
+
+
+def seconds_for(command: list[str], folder: str) -> float:
+    """The median of three runs, each with its start."""
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        subprocess.run(command, check=True, cwd=folder, capture_output=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def time_commands(program: Path, device: str) -> None:
+    configs = Path(__file__).resolve().parents[2] / "configs"
+    large = "--set detector.width=2048 --set detector.height=2048 --set detector.photons=10000"
+    lines = {
+        "simulate, a frame of 2048²": f"simulate {configs}/sphere.yaml -o frame {large}",
+        "retrieve, that frame": "retrieve frame -o thickness.tif",
+        "tune, that frame": "tune frame -o tuning",
+        "validate, the search of the worked example": f"validate {configs}/tissue_in_tube.yaml -o plan",
+    }
+    print("\n| command | s, with start-up |\n| --- | ---: |")
+    with scratch_folder() as folder:
+        for name, line in lines.items():
+            command = [str(program.resolve()), *line.split(), "--overwrite", "--device", device]
+            print(f"| {name} | {seconds_for(command, folder):.2f} |", flush=True)
+
+
 def compare_ranks(program: Path, device: str, counts: list[int]) -> None:
     """One thread for each rank, so that a rank stands for a machine of its own."""
     pack = {"shape": "sphere_pack", "count": 60, "radius": "12 um", "container": {"radius": "110 um"}}
@@ -50,16 +80,13 @@ def compare_ranks(program: Path, device: str, counts: list[int]) -> None:
     if os.getuid() == 0:
         launcher.append("--allow-run-as-root")
     print("\n| ranks | s, with start-up | speed-up |\n| ---: | ---: | ---: |")
-    with tempfile.TemporaryDirectory(dir=os.environ.get("PHASELINE_BENCH_DIR", "/dev/shm")) as folder:
+    with scratch_folder() as folder:
         Path(folder, "scan.yaml").write_text(json.dumps(experiment))
         job = [str(program.resolve()), "simulate", "scan.yaml", "-o", "out", "--overwrite", "--quiet"]
         job += ["--threads", "1", "--device", device]
-
-        def seconds(ranks: int) -> float:
-            start = time.perf_counter()
-            subprocess.run(job if ranks == 1 else [*launcher, "-n", str(ranks), *job], check=True, cwd=folder)
-            return time.perf_counter() - start
-
-        times = {ranks: statistics.median(seconds(ranks) for _ in range(3)) for ranks in counts}
+        times = {
+            ranks: seconds_for(job if ranks == 1 else [*launcher, "-n", str(ranks), *job], folder)
+            for ranks in counts
+        }
     for ranks, taken in times.items():
         print(f"| {ranks} | {taken:.2f} | {times[1] / taken:.2f} |")
