@@ -460,7 +460,8 @@ std::optional<Path> angle_file_in(const Field& field) {
 
 bool is_quantity(const Field& field) {
   std::string_view written = field.file_name();
-  return consume_number(written) && written.find_first_of("./") == std::string_view::npos;
+  return consume_number(written) && written.find_first_of("./") == std::string_view::npos &&
+         !io::is_present(field.node().origin.folder / field.file_name());  // Such as 1.tif.
 }
 
 }  // namespace phaseline::app
