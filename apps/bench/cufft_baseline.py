@@ -23,7 +23,9 @@ HC_KEV_M = 1.239841984e-9
 
 KERNELS = cupy.RawModule(
     code=r"""
-#define PLACE const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y; const long long z = blockIdx.z
+#define PLACE \
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y; \
+  const long long z = blockIdx.z
 
 __device__ float2 times(float2 a, float2 b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; }
 
@@ -37,7 +39,8 @@ __global__ void correct(const unsigned short* counts, const float* dark, const f
   grid[(z * gridDim.y + y) * columns + x] = (counts[z * width * height + at] - dark[at]) * gain[at];
 }
 
-__global__ void low_pass(float2* spectrum, const float* along_x, const float* along_y, float scale, int columns) {
+__global__ void low_pass(float2* spectrum, const float* along_x, const float* along_y, float scale,
+                         int columns) {
   PLACE;
   if (x >= columns) return;
   const float factor = __fdividef(scale, 1 + along_x[x] + along_y[y]);
@@ -50,7 +53,8 @@ __global__ void attenuation(const float* grid, float* out, int width, int rows, 
   PLACE;
   if (x >= width) return;
   const long long row = z * rows + y + (rows - gridDim.y) / 2;
-  out[(z * gridDim.y + y) * width + x] = -__logf(fmaxf(grid[row * columns + x + (columns - width) / 2], 1e-6f));
+  const float transmission = grid[row * columns + x + (columns - width) / 2];
+  out[(z * gridDim.y + y) * width + x] = -__logf(fmaxf(transmission, 1e-6f));
 }
 
 __global__ void transmit(const float* first, const float* second, float2* wave, float loss_1, float phase_1,

@@ -1,5 +1,5 @@
-"""Writes the package's _settings.py and _keywords.py from the option tables, so that editors and type checkers
-know every key and keyword."""
+"""Writes the package's _settings.py and _keywords.py from the option tables, so that editors and type
+checkers know every key and keyword."""
 
 from __future__ import annotations
 
@@ -43,13 +43,23 @@ ALSO = {
     "rows": "slice",
     "skip_frames": "slice",
 }
+#: Where the table's help speaks of the command line.
+HELP = {
+    "max_rmse": 'The summary has "passed" if the best RMS error is within this: "0.5 um"',
+    "optimize": 'Search for the best value of each key: {"detector.distance": {"from": "1 cm", "to": "1 m"}}',
+    "set": 'Change keys of the experiment: {"detector.distance": "10 cm"}',
+    "sweep": 'Vary each key over a list or a range: {"retrieval.delta_beta": [500, 1000]}',
+}
 PROGRESS = Key(
     "progress",
     Form("boolean"),
     "Whether to show it, by default in a notebook or on a terminal; or a function of (done, total)",
 )
 #: Those of a retrieval that describe the imaging, and so bear on `torch.ForwardModel`.
-MODEL = ["energy", "distance", "source_distance", "pixel_size", "fresnel_number", "material", "density", "delta", "delta_beta", "beta", "spectrum", "energy_unit", "energy_step", "first_energy", "weights", "psf_fwhm", "source_size"]
+MODEL = """
+    energy distance source_distance pixel_size fresnel_number material density delta delta_beta beta spectrum
+    energy_unit energy_step first_energy weights psf_fwhm source_size device threads
+"""
 
 
 def types_of(form: Form) -> list[str]:
@@ -84,7 +94,8 @@ def annotation(key: Key) -> str:
 def meaning(key: Key) -> str:
     default = {"true": "True"}.get(key.default, key.default)
     remark = " Required." if key.required else f" Default: {default}." if default else ""
-    return textwrap.fill(f"{in_keywords(key.help)}.{remark}", 100)
+    words = HELP.get(key.name, key.help).replace("Repeat it", "List several").replace("INPUT", "input")
+    return textwrap.fill(f"{in_keywords(words)}.{remark}", 100)
 
 
 def field_lines(key: Key, default: str = "") -> list[str]:
@@ -113,9 +124,7 @@ def keywords_module() -> list[str]:
     running = [*own.pop("running"), PROGRESS]
     every = {name: [*keys, *running] for name, keys in own.items() if name != "init"} | {"running": running}
     padding = Key("padding", Form("word", words=["edge", "none"]), "What lies beyond the frame", "edge")
-    every["model"] = [key for key in every["retrieve"] if key.name in (*MODEL, "device", "threads")] + [
-        padding
-    ]
+    every["model"] = [key for key in every["retrieve"] if key.name in MODEL.split()] + [padding]
     lines = [HEADER.format("The keywords of each function."), "from ._settings import *"]
     descriptions = {}
     for name, keys in every.items():

@@ -1,8 +1,8 @@
 """X-ray phase-contrast simulation and reconstruction.
 
-The functions have the names and defaults of the commands, and their flags as keywords. The classes of settings
-have the keys of an experiment file. Physical values are strings with a unit, such as "15 keV", or Pint
-quantities. `phaseline.torch` has the forward model for PyTorch.
+The functions have the names and defaults of the commands, and their flags as keywords. The classes of
+settings have the keys of an experiment file. Physical values are strings with a unit, such as "15 keV", or
+Pint quantities. `phaseline.torch` has the forward model for PyTorch.
 """
 
 # ruff: noqa: F403

@@ -16,6 +16,7 @@ _TITLES = {
     "balls": "Ball",
     "energies": "EnergyGrid",
     "filters": "Absorber",
+    "materials": "Material",
     "motion": "Waypoint",
     "optimize": "Span",
     "radius": "RadiusRange",
@@ -37,6 +38,10 @@ class Key:
     #: Likewise: its spellings on the command line, and its heading in the help.
     flag: str = ""
     group: str = ""
+
+    def __post_init__(self) -> None:
+        if "default" in self.help:
+            self.default = ""  # The help has the whole rule.
 
     @property
     def attribute(self) -> str:
@@ -81,7 +86,8 @@ class Tables:
                 self._let_define_materials(form)
         #: By their titles, from the outside in.
         self.sections: dict[str, Form] = {}
-        self._give_titles(Key("experiment", self.experiment, "What is simulated, and how it is retrieved"))
+        self._give_titles(Key("experiment", self.experiment, ""))
+        self.experiment.purpose = "The sections of an experiment file"
         for key in self.keywords():
             self._give_titles(key)
 
@@ -121,7 +127,7 @@ class Tables:
         form.title = _TITLES.get(key.name) or (form.name or key.name).title().replace("_", "")
         if key.name == "spectrum":
             form.title = "SpectrumTable" if "file" in names else "Line"
-        form.purpose = f"A body of the shape `{form.shape}`" if form.shape else f"`{key.name}`: {key.help}"
+        form.purpose = f"A body of the shape `{form.shape}`" if form.shape else f"The keys under `{key.name}`"
         first = self.sections.setdefault(form.title, form)
         assert names == [inner.name for inner in first.keys], f"two maps are called {form.title}"
         for inner in form.keys:

@@ -117,8 +117,9 @@ def retrieve(
 ) -> Array | Summary:
     """Thickness or phase from radiographs.
 
-    `inputs` is a `Simulation`, an array, anything that the command takes, or a list with one for each distance.
-    An array on a GPU gives one on that GPU, and anything else a `Result`; several quantities come in a dict.
+    `inputs` is a `Simulation`, an array, anything that the command takes, or a list with one for each
+    distance. An array on a GPU gives one on that GPU, and anything else a `Result`. Several quantities come
+    in a dict.
     """
     arrays = arrays_in(inputs)
     if output is None and arrays and place_of(arrays[0]).gpu is not None:

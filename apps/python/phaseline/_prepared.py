@@ -109,7 +109,7 @@ def _after_filter(images: Result, pixel_x: float, pixel_y: float, keeps_quantity
 class Filter(Operation[_core.Filter]):
     """A chain of image operations.
 
-    A step is text, as `--step` takes it, or a dict such as {"convolve": {"kernel": array}}. `dtype` rounds
+    A step is text, such as "gaussian:sigma=2", or a dict such as {"convolve": {"kernel": array}}. `dtype` rounds
     and saturates the result. `color` says whether the last axis holds channels; by default it does if the
     array has three axes or more, and that one has 2 to 4 entries.
 
@@ -204,7 +204,7 @@ def propagate(
     propagator: Literal["fresnel", "angular_spectrum"] | str = "fresnel",
     **running: Unpack[RunningKeywords],
 ) -> Array:
-    """One call of a `Propagator`, which see for `wave`, `energy`, `distance`, `pixel_size` and `propagator`."""
+    """The `wave` after a `distance`, at an `energy` and a `pixel_size`: one call of a `Propagator`."""
     return Propagator(pixel_size=pixel_size, propagator=propagator, **running)(
         wave, energy=energy, distance=distance
     )

@@ -17,17 +17,19 @@ from ._settings import Experiment
 
 @dataclass(frozen=True)
 class Simulation:
-    """Stacks of (frames, rows, columns); with several distances, each has one more axis in front."""
+    """Stacks of (frames, rows, columns); with several distances, each has one more axis in front.
+
+    It has `projections`, `flats` and `darks`; `truth`, with each material's thickness in µm; `experiment`, as
+    YAML with every default filled in; `summary`; and for a stage that wobbles its `shifts`, as (frames, 2) in
+    µm along x and y.
+    """
 
     projections: Result = field(repr=False)
     flats: Result | None = field(repr=False)
     darks: Result | None = field(repr=False)
-    #: Thickness in µm, by material.
     truth: dict[str, Result] = field(repr=False)
-    #: As YAML, with every default filled in.
     experiment: str = field(repr=False)
     summary: dict[str, Any]
-    #: For a stage that wobbles, how far it was moved in each projection: (frames, 2), in µm along x and y.
     shifts: NDArray[Any] | None = field(default=None, repr=False)
     #: What a µm of each material adds to the projected quantities, for each distance.
     _per_um: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)

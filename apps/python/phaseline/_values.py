@@ -62,8 +62,8 @@ def _plain_mapping(values: Mapping[Any, Any], lender: Lender | None) -> dict[str
 
 
 def plain(value: Any, lender: Lender | None = lend, key: str = "") -> Any:
-    """The value in dicts, lists, numbers and texts, with Pint's quantities spelt out. An array that stands for
-    a file goes through `lender`."""
+    """The value in dicts, lists, numbers and texts, with Pint's quantities spelt out. An array that stands
+    for a file goes through `lender`."""
     if hasattr(value, "magnitude") and hasattr(value, "units"):
         return _spell(value)
     if isinstance(value, Lent):

@@ -23,7 +23,7 @@ __all__ = ["ForwardModel"]
 
 
 class ForwardModel(Operation[_core.Model]):
-    """From an object's projected phase to its flat-corrected images: the model that method="nonlinear" inverts.
+    """From an object's projected phase to its flat-corrected images, as the method "nonlinear" has it.
 
     It covers several distances, a cone beam, a spectrum, and the blur of the source and the detector. The
     object is sampled on the pixels, those of the most magnified image, and goes on beyond the frame as at its
@@ -50,8 +50,8 @@ class ForwardModel(Operation[_core.Model]):
     ) -> torch.Tensor:
         """The images of (..., rows, columns); with several distances, they have one more axis in front.
 
-        The wave behind the object is exp(i phase - attenuation / 2), so matter has a negative `phase`. Without
-        `attenuation`, that follows from δ/β. `thickness`, in µm of the material, stands for both.
+        The wave behind the object is exp(i phase - attenuation / 2), so matter has a negative `phase`.
+        Without `attenuation`, that follows from δ/β. `thickness`, in µm of the material, stands for both.
         """
         if thickness is not None and phase is None and attenuation is None:
             phase = thickness * self._phase_per_um(thickness)
@@ -63,7 +63,7 @@ class ForwardModel(Operation[_core.Model]):
     def adjoint(
         self, weights: torch.Tensor, phase: torch.Tensor, attenuation: torch.Tensor | None = None
     ) -> torch.Tensor | tuple[torch.Tensor, ...]:
-        """The gradient of Σ weights · images with respect to the phase, and to the attenuation if it is given."""
+        """The gradient of Σ weights · images with respect to the phase, and to any attenuation."""
         inputs = [one.detach().requires_grad_() for one in (phase, attenuation) if one is not None]
         with torch.enable_grad():
             gradients = torch.autograd.grad(self(*inputs), inputs, weights)
