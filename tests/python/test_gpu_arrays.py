@@ -1,4 +1,9 @@
-"""CuPy's and PyTorch's arrays stay on the GPU, and the streams wait for each other."""
+"""CuPy's, PyTorch's and JAX's arrays stay on the GPU, and the streams wait for each other."""
+
+import ctypes
+import os
+import subprocess
+import sys
 
 import numpy as np
 import phaseline
@@ -93,3 +98,54 @@ def test_a_series_of_steps_stays_on_the_gpu(library):
     on_gpu = phaseline.retrieve(library.upload(sample), **keywords)
     for name, image in phaseline.retrieve(sample, device="cuda", **keywords).items():
         np.testing.assert_array_equal(library.download(on_gpu[name]), image)
+
+
+def test_out_may_overlap_the_input(library):
+    for operation in (phaseline.Retriever(**SETTINGS), phaseline.Filter("flip:y")):
+        frames = library.upload(noise(70, 64, 80))
+        expected = library.download(operation(frames[:-1]))
+        assert (library.download(operation(frames[:-1], out=frames[1:])) == expected).all()
+
+
+def test_the_callers_context_stays_current():
+    """The current device is that of the current context, so one GPU is enough to tell."""
+    driver, frame = ctypes.CDLL("libcuda.so.1"), noise(9, 9)
+    before, after = ctypes.c_void_p(), ctypes.c_void_p()
+    assert driver.cuInit(0) == 0 and driver.cuCtxCreate_v2(ctypes.byref(before), 0, 0) == 0
+    try:
+        for call in (
+            lambda: phaseline.retrieve(frame, device="cuda", **SETTINGS),
+            lambda: phaseline.Retriever(method="nonlinear", iterations=1, device="cuda", **SETTINGS)(frame),
+            lambda: phaseline.filter(frame, "flip", device="cuda"),
+            lambda: phaseline.propagate(
+                frame, energy="9 keV", distance="1 cm", pixel_size="1 um", device="cuda"
+            ),
+        ):
+            call()
+            driver.cuCtxGetCurrent(ctypes.byref(after))
+            assert after.value == before.value
+    finally:
+        driver.cuCtxDestroy_v2(before)
+
+
+WITH_JAX = """
+import sys
+sys.modules["cupy"] = None
+import jax, numpy as np, phaseline
+frames = np.random.default_rng(1).uniform(0.7, 1.1, (2, 3, 70, 132)).astype(np.float32)
+for operation in (
+    lambda images: phaseline.retrieve(images, flats=images[0] + 1, **{settings}),
+    lambda images: phaseline.filter(images[0].transpose(1, 2, 0), "gray"),
+    lambda images: phaseline.propagate(images, energy="15 keV", distance="1 cm", pixel_size="1 um"),
+):
+    results = [operation(jax.numpy.asarray(frames) * factor) for factor in (1, 0.5)]
+    for result, factor in zip(results, (1, 0.5)):
+        assert isinstance(result, jax.Array) and result.device.platform == "gpu"
+        assert (np.asarray(result + 0) == operation(frames * factor)).all()
+"""
+
+
+def test_jax_needs_no_cupy():
+    pytest.importorskip("jax")
+    environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    subprocess.run([sys.executable, "-c", WITH_JAX.format(settings=SETTINGS)], check=True, env=environment)

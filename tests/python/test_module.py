@@ -99,7 +99,7 @@ def test_errors_and_warnings_are_the_commands():
     write_tiff("in.tif", noise(9, 9))
     with pytest.raises(ValueError) as raised:
         phaseline.retrieve("in.tif", **{**SETTINGS, "energy": 15})
-    assert refused(f"retrieve in.tif -o t.tif {BEAM.replace('15keV', '15')}") == f"error: {raised.value}\n"
+    assert refused(f"retrieve in.tif -o t.tif {BEAM.replace('15keV', '15')}") == f"error: --{raised.value}\n"
     with pytest.raises(TypeError, match="did you mean 'delta_beta'"):
         phaseline.Retriever(deltabeta=3)
     with pytest.raises(RuntimeError, match="cuda:999"):
