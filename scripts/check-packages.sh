@@ -8,8 +8,11 @@ source "$(dirname "$0")/common.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# The Nth fenced block of the page.
-block() { awk -v wanted="$1" '/^```/ { if (inside = !inside) ++count; next } inside && count == wanted' "$root/docs/install.md"; }
+# The Nth of the page's blocks that name this script.
+block() {
+  awk -v wanted="$1" '/run by scripts.check-packages/ { ++count; ours = 1; next }
+    /^```/ { if (!(inside = !inside)) ours = 0; next } inside && ours && count == wanted' "$root/docs/install.md"
+}
 
 # The error of the sphere, from whatever prints it, must be that of Paganin's method.
 expect_error() {
