@@ -13,6 +13,7 @@
 set -euo pipefail
 
 if [[ -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
-  exec phaseline "$@" --resume --shard "$((SLURM_ARRAY_TASK_ID - ${SLURM_ARRAY_TASK_MIN:?}))/$SLURM_ARRAY_TASK_COUNT"
+  shard=$(((SLURM_ARRAY_TASK_ID - ${SLURM_ARRAY_TASK_MIN:?}) / ${SLURM_ARRAY_TASK_STEP:-1}))
+  exec phaseline "$@" --resume --shard "$shard/$SLURM_ARRAY_TASK_COUNT"
 fi
 exec srun --mpi=pmix --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" phaseline "$@" --resume --timings
