@@ -3,6 +3,7 @@
 import numpy as np
 import phaseline
 import pytest
+from notebooks import pictures_in, run_tutorial
 from scipy import ndimage
 from support import DEVICE, report_of, rows_of, shared, succeed
 
@@ -30,6 +31,11 @@ def test_tune_answers_on_the_measured_rods():
     found = succeed(f"tune {sample} --flats {flat} --energy 25keV --distance 0.7m --pixel-size 6.5um")
     # Their authors took PMMA's value, and only one of the rods is smooth.
     assert found["delta_beta"] == pytest.approx(2335, rel=0.25)
+
+
+def test_the_tutorial_on_measured_data_runs(monkeypatch):
+    files = [shared("samples/hdf5/tooth.h5"), shared("samples/radiographs/spider_hair_hologram.tiff")]
+    assert pictures_in(run_tutorial("measured", monkeypatch, [file.resolve() for file in files])) == 5
 
 
 def test_tune_finds_the_spider_hairs_fresnel_number():

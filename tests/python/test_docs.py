@@ -1,5 +1,6 @@
 """Runs each page's blocks in order, in a folder with the files that the pages speak of."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ import phaseline
 import pytest
 from support import BUILD, DEVICE, MPI_ENVIRONMENT, ROOT, SPHERE, write_tiff
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- (.*) -->\n)?```(\w*)\n((?s:.*?))```")
 STAND_INS = {
     "sbatch": 'SLURM_CPUS_PER_TASK=1 exec bash "$@"',
@@ -69,6 +70,8 @@ def test_the_blocks_run(page):
         lacking = (
             (remark == "needs a GPU" and DEVICE != "cuda")
             or (remark == "needs MPI" and not shutil.which("mpirun"))
+            or remark == "takes long"
+            or ("import torch" in text and not importlib.util.find_spec("torch"))
             or ("ffmpeg" in text and not shutil.which("ffmpeg"))
         )
         if remark.startswith("run by "):
@@ -77,7 +80,7 @@ def test_the_blocks_run(page):
                 f"\n{line.split()[0]}\n" in script for line in text.splitlines()
             )
         elif lacking:
-            skipped.append(remark or "needs ffmpeg")
+            skipped.append(remark or "needs ffmpeg or PyTorch")
         elif language == "text":
             assert text in printed
         else:
@@ -99,4 +102,4 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ], link
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()
