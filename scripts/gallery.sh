@@ -19,6 +19,9 @@ done
 "$build/bin/phaseline" simulate "$root/configs/tomography.yaml" -o "$build/gallery/grain" --overwrite --quiet
 "$build/bin/phaseline" reconstruct "$build/gallery/grain" -o "$root/docs/images/tomography_slices.png" --quantity delta \
   --remove-stripes --overwrite --quiet
+"$build/bin/phaseline" filter "$build/gallery/grain/projections/"*_00060.tif -o "$root/docs/images/tomography_radiograph.png" \
+  --overwrite --quiet
+"$build/bin/phaseline" reconstruct "$build/gallery/grain" -o "$root/docs/images/tomography_slice.png" --rows 56 --overwrite --quiet
 for name in tube_propagation talbot_lau edge_illumination speckle single_grid; do
   "$build/bin/phaseline" validate "$root/configs/$name.yaml" -o "$build/gallery/$name" --overwrite
   "$build/bin/phaseline" filter "$build/gallery/$name/thickness.tif" -o "$root/docs/images/${name}_thickness.png" --overwrite --quiet
