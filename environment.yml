@@ -24,7 +24,7 @@ dependencies:
   - eigen
   - fftw
   - hdf5
-  - libboost-devel
+  - libboost-headers
   - libdeflate
   - libgsf
   - liblzf

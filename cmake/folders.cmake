@@ -58,7 +58,7 @@ function(phaseline_archive name)
   target_link_libraries(${name} PUBLIC phaseline_headers ${ARGN} PRIVATE ${targets})
 endfunction()
 
-find_package(Boost REQUIRED CONFIG)
+include(cmake/boost-headers.cmake)
 set(THREADS_PREFER_PTHREAD_FLAG ON)  # HDF5 2 sets it too, which would change every flag at the second configuration.
 find_package(Threads REQUIRED)
 add_library(phaseline_headers INTERFACE)

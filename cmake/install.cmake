@@ -59,7 +59,8 @@ write_basic_package_version_file(phaseline-config-version.cmake COMPATIBILITY An
 install(TARGETS phaseline)
 install(TARGETS phaseline_shared EXPORT phaseline-targets)
 install(EXPORT phaseline-targets NAMESPACE phaseline:: DESTINATION "${config_folder}")
-install(FILES cmake/phaseline-config.cmake "${PROJECT_BINARY_DIR}/phaseline-config-version.cmake"
+install(FILES cmake/phaseline-config.cmake cmake/boost-headers.cmake
+              "${PROJECT_BINARY_DIR}/phaseline-config-version.cmake"
         DESTINATION "${config_folder}")
 install(DIRECTORY configs DESTINATION "${CMAKE_INSTALL_DATADIR}/phaseline")
 install(FILES scripts/slurm.sh DESTINATION "${CMAKE_INSTALL_DATADIR}/phaseline")

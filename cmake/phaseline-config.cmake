@@ -1,4 +1,4 @@
 include(CMakeFindDependencyMacro)
-find_dependency(Boost CONFIG)
+include("${CMAKE_CURRENT_LIST_DIR}/boost-headers.cmake")
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/phaseline-targets.cmake")

@@ -46,7 +46,7 @@ requirements:
     - fftw
     - glib
     - hdf5
-    - libboost-devel
+    - libboost-headers
     - libdeflate
     - libgsf
     - liblzf
@@ -71,9 +71,6 @@ requirements:
     - numpy >=1.22
     - libgsf
     - liblzf
-  ignore_run_exports:
-    from_package:
-      - libboost-devel # Only its headers are used.
 
 tests:
   - python:

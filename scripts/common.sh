@@ -21,10 +21,10 @@ fi
 use_conda_environment() {
   local file=$1 prefix=$build/conda create activate
   if command -v micromamba >/dev/null; then
-    create=(micromamba create --yes --quiet)
+    create=(micromamba create --yes)
     activate=(micromamba shell activate --shell bash --prefix)
   elif command -v conda >/dev/null; then
-    create=(conda env create --yes --quiet)
+    create=(conda env create --yes)
     activate=(conda shell.posix activate)
   else
     echo "Without apt and root, this needs micromamba or conda on the PATH. Try 'module load miniforge', or install" \
@@ -33,7 +33,8 @@ use_conda_environment() {
   fi
   if ! cmp --silent "$file" "$prefix/environment.yml"; then
     echo "Installing the packages of $file from conda-forge into $prefix"
-    "${create[@]}" --prefix "$prefix" --file "$file" >/dev/null
+    mkdir -p "$build"
+    "${create[@]}" --prefix "$prefix" --file "$file" &>"$prefix.log" || { tail -n 30 "$prefix.log" >&2 && exit 1; }
     cp "$file" "$prefix/environment.yml"
   fi
   set +u # The packages' own scripts read variables that are not set.
