@@ -121,6 +121,6 @@ def draw(results: Sequence[Result]) -> bytes:
     frames = []
     for result in results:
         middle = tuple(size // 2 for size in result.shape[:-2])
-        place = f" [{', '.join(map(str, middle))}]" if result.size > result[middle].size else ""
+        place = f" - frame {' '.join(map(str, middle))}" if result.size > result[middle].size else ""
         frames.append((host_stack(result[middle]), result.quantity + place, result.unit, result._pixel_um()))
     return _core.draw(frames)

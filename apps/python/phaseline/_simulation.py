@@ -83,7 +83,7 @@ class Simulation:
         return total
 
     def _repr_png_(self) -> bytes:
-        """The first frame at the first distance, beside the thickness of up to two materials."""
+        """The first frame at the first distance, beside the thickness of the first material."""
         quantity = getattr(self.projections, "quantity", "")
         shown = [
             (self.projections, quantity, ""),
@@ -91,7 +91,7 @@ class Simulation:
         ]
         first = (0,) * (self.projections.ndim - 2)
         return draw(
-            [_described(stack[first], name, unit, self._pixel_um[:1]) for stack, name, unit in shown[:3]]
+            [_described(stack[first], name, unit, self._pixel_um[:1]) for stack, name, unit in shown[:2]]
         )
 
 
