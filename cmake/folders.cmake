@@ -59,7 +59,6 @@ function(phaseline_archive name)
 endfunction()
 
 include(cmake/boost-headers.cmake)
-set(THREADS_PREFER_PTHREAD_FLAG ON)  # HDF5 2 sets it too, which would change every flag at the second configuration.
 find_package(Threads REQUIRED)
 add_library(phaseline_headers INTERFACE)
 target_include_directories(phaseline_headers INTERFACE "${PROJECT_SOURCE_DIR}")
