@@ -99,7 +99,7 @@ install_test_packages() {
   install_packages ffmpeg libgsf-bin openmpi-bin procps
   install_packages chromium || echo "There is no chromium, so the tests of the reports in a browser will be skipped."
   use_python_packages numpy scipy pytest pint jsonschema pyyaml pillow scikit-image nabu tifffile h5py \
-    hdf5plugin nibabel pynrrd tomoscan playwright torch dask matplotlib nbclient ipykernel mypy
+    hdf5plugin nibabel pynrrd tomoscan playwright torch dask matplotlib nbclient ipykernel 'mypy~=1.18.0'
 }
 
 # As build_targets, with the Python module for the environment of use_python_packages.

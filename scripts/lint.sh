@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 cd "$root"
 
 install_packages git clang-format-14 clang-tidy-14 shellcheck
-use_python_packages 'ruff~=0.14.0' 'mypy~=1.18.0' numpy types-PyYAML
+use_python_packages 'ruff~=0.14.0' 'mypy~=1.18.0' numpy torch types-PyYAML
 
 git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format-14 --dry-run --Werror
 shellcheck --external-sources scripts/*.sh .ci/run

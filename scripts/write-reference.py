@@ -184,7 +184,9 @@ def members_of(kind: type) -> list[str]:
 
 
 def python_page() -> list[str]:
-    public = {name: getattr(phaseline, name) for name in sorted(phaseline.__all__) if name != "__version__"}
+    public = {
+        name: getattr(phaseline, name) for name in sorted(vars(phaseline)["__all__"]) if name != "__version__"
+    }
     classes = {
         name: value
         for name, value in public.items()

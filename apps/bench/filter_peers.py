@@ -94,7 +94,7 @@ def cupy_adaptive(fused: bool) -> float:
 
 def butterworth(image: Any) -> Any:
     padded = np.pad(image, 64, "edge")
-    fy, fx = (np.float32(axis(padded.shape[0])) for axis in (scipy.fft.fftfreq, scipy.fft.rfftfreq))
+    fy, fx = (axis(padded.shape[0]).astype(np.float32) for axis in (scipy.fft.fftfreq, scipy.fft.rfftfreq))
     gain = 1 / (1 + ((np.square(fy)[:, None] + np.square(fx)) / 0.01) ** 2)
     spectrum = scipy.fft.rfft2(padded, workers=peers.THREADS) * gain
     return scipy.fft.irfft2(spectrum, workers=peers.THREADS)[64:-64, 64:-64]

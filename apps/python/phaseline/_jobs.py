@@ -216,14 +216,14 @@ def filter(
 ) -> Array | Summary:
     """Image operations, on an array or on files; see `Filter` for `steps`, `dtype` and `color`."""
     names = names_of(inputs)
+    images: Any = inputs
     if output is not None:
-        if names is None and has_channels(np.shape(inputs), color):
+        if names is None and has_channels(np.shape(images), color):
             raise _core.InputError(
                 "an array with colour cannot go to an output; for a stack, give color=False"
             )
         given = {"inputs": Lent(inputs) if names is None else names, "steps": steps_of(steps)}
         return _run("filter", {**keywords, **given, "output": output, "dtype": type_name(dtype)})[0]
-    images: Any = inputs
     if names is not None:
         images = read(images, raw=keywords.get("raw"), layout=keywords.get("layout"))
     running: Any = {key: value for key, value in keywords.items() if key not in ("format", "raw", "layout")}

@@ -35,6 +35,10 @@ def named_outputs(images: Array, outputs: Sequence[Mapping[str, Any]]) -> Array:
     return stacks[0] if len(stacks) == 1 else {one["quantity"]: stacks[i] for i, one in enumerate(outputs)}
 
 
+def count_distances(keywords: Mapping[str, Any]) -> int:
+    return int(np.size(plain(keywords.get("fresnel_number")) or plain(keywords.get("distance"))))
+
+
 def blank_scans(distances: int, height: int, width: int) -> dict[str, Any]:
     """Inputs that only give the size of the frames."""
     return {"inputs": {"scans": [{"projections": Lent(np.empty((height, width), np.uint8))}] * distances}}
@@ -52,12 +56,7 @@ class Retriever(Operation[_core.Retrieval]):
 
     @takes(RetrieveKeywords, but=("frames", "format"))
     def __init__(self, **keywords: Unpack[RetrieveKeywords]) -> None:
-        distances = (
-            keywords.get("distance")
-            if keywords.get("fresnel_number") is None
-            else keywords.get("fresnel_number")
-        )
-        super().__init__(with_references(keywords, np.size(plain(distances)), lend_copy))
+        super().__init__(with_references(keywords, count_distances(keywords), lend_copy))
         self._batch = 0
 
     def __call__(self, frames: Array | Sequence[Array], out: Array | None = None) -> Array:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
 from torch.autograd.function import once_differentiable
 
@@ -12,7 +11,7 @@ from . import _core
 from ._arrays import Host, dtype_of, place_of, stack_shape
 from ._keywords import ModelKeywords
 from ._operation import Operation
-from ._prepared import blank_scans
+from ._prepared import blank_scans, count_distances
 from ._signatures import takes
 from ._values import arguments
 
@@ -86,13 +85,10 @@ class ForwardModel(Operation[_core.Model]):
                 "free_absorption": count == 2,
                 "precision": "double" if maps.dtype == torch.float64 else "single",
             }
-            keywords = self._keywords | own | blank_scans(self._distances(), height, width)
+            keywords = self._keywords | own | blank_scans(count_distances(self._keywords), height, width)
             self._prepared.clear()
             self._prepared[wanted] = _core.Model(arguments(keywords, gpu), self._progress)
         return self._prepared[wanted]
-
-    def _distances(self) -> int:
-        return int(np.size(self._keywords.get("fresnel_number") or self._keywords.get("distance")))
 
     def _run(self, maps: torch.Tensor, weights: torch.Tensor | None = None) -> torch.Tensor:
         """The images, with the distances where the maps' axis was; or with weights, the gradient."""
@@ -115,7 +111,7 @@ def _maps_of(phase: torch.Tensor, attenuation: torch.Tensor | None) -> torch.Ten
         raise TypeError(f"expected a tensor of float32 or float64, not of {dtype_of(phase)}")
     if attenuation is None:
         return -phase.unsqueeze(-3)
-    return torch.stack(torch.broadcast_tensors(-phase, attenuation.to(phase.dtype) / 2), -3)
+    return torch.stack([-phase, attenuation.to(phase.dtype).expand_as(phase) / 2], -3)
 
 
 class _Forward(torch.autograd.Function):
