@@ -3,6 +3,7 @@
 #include "core/cpu/transforms.hpp"
 
 #include <fftw3.h>
+#include <pthread.h>
 
 #include "core/error.hpp"
 
@@ -15,6 +16,9 @@ constexpr auto either = std::get<(std::is_same_v<Real, float> ? 0 : 1)>(std::pai
 
 /// FFTW runs plans on any thread, but makes and destroys them on one at a time.
 std::mutex planner;
+/// A fork must not copy the lock while another thread holds it.
+[[maybe_unused]] const int fork_waits =
+    pthread_atfork([] { planner.lock(); }, [] { planner.unlock(); }, [] { planner.unlock(); });
 
 template <class Real>
 class FftwPlan final : public Fft {
