@@ -16,8 +16,7 @@ sed -e '/# For the tests/,$d' -e '/- yaml-cpp/d' -e "s/- python 3.*/- python ${1
 use_conda_environment wheel.yml
 
 # The compiler is newer than any system's C++ library, so its own goes into the binaries.
-export LDFLAGS="${LDFLAGS//-Wl,-rpath,$CONDA_PREFIX\/lib/} -static-libstdc++ -static-libgcc"
-export LD_LIBRARY_PATH=$CONDA_PREFIX/lib
+export LDFLAGS="$LDFLAGS -static-libstdc++ -static-libgcc"
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 pip install --quiet auditwheel scikit-build-core wheel
 pip wheel --no-deps --no-build-isolation --wheel-dir plain . --config-settings build-dir=build \
@@ -33,6 +32,10 @@ for name in libglib-2.0.so.0 libgobject-2.0.so.0 libz.so.1; do
   mv "libraries/$name" "libraries/own-$name"
   patchelf --set-soname "own-$name" "libraries/own-$name"
   patchelf --replace-needed "$name" "own-$name" libraries/* "${binaries[@]}"
+done
+# The compiler has put the environment on each search path, where auditwheel would find the originals.
+for binary in "${binaries[@]}" unpacked/*/phaseline/lib/phaseline/mpi.so; do
+  patchelf --force-rpath --set-rpath "$(patchelf --print-rpath "$binary" | tr : '\n' | sed '\|^/|d' | paste -sd:)" "$binary"
 done
 wheel pack --dest-dir renamed unpacked/*
 
