@@ -82,7 +82,8 @@ def keys_page() -> list[str]:
     sections = tables().sections.values()
     parts = [
         "# Keys of an experiment",
-        "Each heading is a map of [the experiment file](../experiment.md), and a class in Python.",
+        "Each heading is a map of [the experiment file](../experiment.md), and a class in Python."
+        " Where no default is given, a number is 0, a switch is off, and anything else is absent.",
     ]
     for form in sections:
         parts += [] if form.shape else section_of(form, "##")
@@ -117,8 +118,9 @@ def flag_table(keys: list[Key]) -> str:
 def flags_page() -> list[str]:
     parts = [
         "# Flags",
-        "Every command also takes [the common flags](../commands.md#common-flags). In Python each"
-        " flag is a keyword with underscores, and `--no-align` is `align=False`.",
+        "Every command also takes [the common flags](../commands.md#common-flags). In Python a"
+        " command's own flags are keywords with underscores, but for the live ones:"
+        " `--no-align` is `align=False`.",
     ]
     of_retrieval = {key.name: key.help for key in tables().commands["retrieve"] if key.group}
     for command, purpose in tables().purposes.items():

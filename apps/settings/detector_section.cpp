@@ -77,7 +77,8 @@ class DetectorSection {
         {"photons", detector.photons, number({1e-12, 1e18}), "For each pixel of the empty beam"},
         {"exposure", detector.exposure, quantity<Time>(positive), "Of each frame"},
         {"noise", detector.noise, boolean(), "False gives the mean of the counts", usual},
-        {"gain_variation", detector.gain_variation, number({0, 1}), "The spread of the pixels' gain"},
+        {"gain_variation", detector.gain_variation, number({0, 1}),
+         "The standard deviation of the pixels' gain"},
         {"dead_pixels", detector.dead_pixels, number({0, 1}), "The share that see nothing"},
         {"pattern_seed", detector.pattern_seed, seed(), "Of those two", has_pattern_ ? usual : optional}};
     const auto is = [this](Sensor sensor) { return [this, sensor] { return sensor_ == sensor; }; };
@@ -139,7 +140,8 @@ class DetectorSection {
 
   Options camera_options() {
     const Options crystal{
-        {"light_yield", camera_.light_yield_per_kev, number({1e-3, 500}), "Photons for each keV", stated},
+        {"light_yield", camera_.light_yield_per_kev, number({1e-3, 500}),
+         "Photons for each keV; by default 25, or 54 for a flat panel", stated},
         {"refractive_index", camera_.refractive_index, number({1, 5}), "For its own light", stated},
         {"emission", emission_, deferred(path_form()),
          "A table of wavelengths in nm, and the light at each"}};
@@ -157,7 +159,8 @@ class DetectorSection {
         {"pixel_size", camera_pixel_, lengths(positive), "On its chip"},
         {"quantum_efficiency", camera_.quantum_efficiency, efficiency, "A fraction, or a table over nm",
          stated},
-        {"gain", camera_.gain, number(positive), "Counts for each electron", stated},
+        {"gain", camera_.gain, number(positive),
+         "Counts for each electron; by default 1, or 0.001 for a flat panel", stated},
         {"dark_level", camera_.dark_level, number({0, 1e9}), "Counts in the dark", stated},
         {"dark_current", camera_.dark_current, number({0, 1e12}), "Electrons a second", stated},
         {"read_noise", camera_.read_noise, number({0, 1e6}), "In electrons", stated},

@@ -39,7 +39,8 @@ class ScanSection {
                        kind_ == Kind::radiograph ? stated : required);
     const Options turning{
         {"projections", scan_.projections, frames, "How many", required},
-        Option("range", scan_.range, quantity<Angle>(), "Turned through, without its end")
+        Option("range", scan_.range, quantity<Angle>(),
+               "Turned through, without its end; by default 180 deg, or 360 for laminography")
             .or_else(kind_ == Kind::laminography ? "360 deg" : "180 deg"),
         {"start", scan_.start, quantity<Angle>(), "Of the first projection", stated},
         {"axis_offset", scan_.axis_x, quantity<Length>(), "Across the beam", stated},
@@ -129,11 +130,11 @@ Options numerics_options(Numerics& numerics) {
       {"spectrum_tolerance", numerics.spectrum_tolerance, number({0, 0.5}),
        "The error within which the spectrum is reduced", stated},
       {"source_points", numerics.source_points, or_word("auto", whole(1, 10001)),
-       "Across the source, where optics need several"},
+       "Across the source, where optics need several; auto by default"},
       {"gratings", numerics.gratings,
        or_word("auto",
                one_of<GratingModel>({{"wave", GratingModel::wave}, {"orders", GratingModel::orders}})),
-       "Resolve their bars, or sum their diffraction orders"},
+       "Resolve their bars, or sum their diffraction orders; auto by default"},
       {"seed", numerics.seed, seed(), "Of the noise", stated}};
 }
 

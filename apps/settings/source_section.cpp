@@ -56,7 +56,7 @@ Options grid_options(EnergyGrid& grid) {
 
 Options tube_options(Tube& tube) {
   return {
-      {"anode", tube.anode, text(), "An element: W, Mo or Cu", required},
+      {"anode", tube.anode, text(), "An element; checked for W, Mo, Cu, Rh and Ag", required},
       {"voltage", tube.voltage, quantity<Voltage>(positive), "Constant, between cathode and anode", required},
       {"current", tube.current, quantity<Current>(positive), "Of the electrons", required},
       {"anode_angle", tube.anode_angle, quantity<Angle>(positive), "Of its surface to the beam", stated}};
@@ -96,10 +96,10 @@ class SourceSection {
       source_.distance = distances_[0];
     };
     const Options size{{"size", source_.size, lengths(not_negative),
-                        "The source's FWHM; of a rectangle or a disc, its whole width"},
+                        "The source's FWHM; of a rectangle or a disc, its whole width. A point without it"},
                        {"spot", either({spot_shapes().form, map_of<Lengths>(spot_options).form}),
                         [this](const Field& field) { read_spot(field); },
-                        "Its shape, or {file, pixel_size} for a picture of it"}};
+                        "Its shape, by default gaussian; or {file, pixel_size} for a picture of it"}};
     const Options beam{
         {"distance", distances.form, read_distances,
          "To the sample, or one for each of the detector's; without it, a plane wave"},
@@ -117,7 +117,8 @@ class SourceSection {
         {"tube", source_.tube, map_of<Tube>(tube_options), "An X-ray tube with no window; with a distance"},
         {"flux", flux_, Type<double>{text().form, read_flux}, "At the sample: 1e12 photons/s/mm2"},
         {"filters", source_.filters, list_of(map_of(absorber_options, no_absorber())), "They fill the beam"},
-        {"profile", source_.profile, lengths(not_negative), "The FWHM of a Gaussian beam"},
+        {"profile", source_.profile, lengths(not_negative),
+         "The FWHM of a Gaussian beam at the sample; uniform without it"},
         {"drift", source_.drift, map_of<Drift>(drift_options), "How the beam changes from frame to frame"}};
     return beam + only_if([this] { return has_distance_; }, "source.distance", size);
   }

@@ -115,7 +115,8 @@ Options slice_rows(TomographySettings& settings, int height) {
             return concat(format_number(range.low, 7), ":", format_number(range.high, 7));
           });
   return Options{
-             {"rows", tomography.rows, rows, "Which slices, counted from 0 and without END; or one number"},
+             {"rows", tomography.rows, rows,
+              "Which slices, counted from 0 and without END; or one number. By default one for each row"},
              {"size", tomography.size, whole(1, 1 << 15), "Their side; by default the whole field of view"},
              {"filter", tomography.filter, filters, "From the sharpest to the least noisy"},
              {"remove_stripes", tomography.remove_stripes, boolean(), "Against rings; it needs no setting"},
