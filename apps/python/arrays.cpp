@@ -6,7 +6,7 @@
 #include <cstring>
 #include <map>
 
-#include "core/error.hpp"
+#include "apps/python/calls.hpp"
 
 namespace phaseline::python {
 namespace {
@@ -50,16 +50,18 @@ Image borrow(py::handle array) {
               type_named(spelling_of(tensor.dtype)));
 }
 
-SharedSource frames_of(py::handle lent) {
+SharedSource frames_of(py::handle lent, Listener* listener) {
   if (!lent.attr("stack").is_none()) return std::make_shared<MemoryFrames>(borrow(lent.attr("stack")));
   const auto [frames, height, width] = lent.attr("shape").cast<Shape>();
   const FrameFormat format{{width, height}, type_named(py::str(lent.attr("dtype")))};
-  return make_row_source(frames, format, [lent](int index, int first_row, const Image& rows) {
-    const py::gil_scoped_acquire held;
-    const py::object read = lent.attr("read_rows")(index, first_row, rows.height());
-    const Image pixels = borrow(read);
-    require(pixels.extent() == rows.extent(), "an array gave other rows than its shape promises");
-    std::memcpy(rows.data(), pixels.data(), rows.bytes());
+  require(listener != nullptr, "this array must lie in memory");
+  return make_row_source(frames, format, [lent, listener](int index, int first_row, const Image& rows) {
+    listener->ask_caller([&] {
+      const py::object read = lent.attr("read_rows")(index, first_row, rows.height());
+      const Image pixels = borrow(read);
+      require(pixels.extent() == rows.extent(), "an array gave other rows than its shape promises");
+      std::memcpy(rows.data(), pixels.data(), rows.bytes());
+    });
   });
 }
 

@@ -11,8 +11,10 @@ namespace phaseline::python {
 /// sizes. They stay the caller's.
 Image borrow(pybind11::handle array);
 
-/// The frames of a `Lent`, which must outlive them.
-SharedSource frames_of(pybind11::handle lent);
+class Listener;
+
+/// The frames of a `Lent`, which must outlive them. Without a listener, they must lie in memory.
+SharedSource frames_of(pybind11::handle lent, Listener* listener);
 
 /// How Python reads a host image. The arrays of pybind11 before 2.12 are wrong with NumPy 2.
 pybind11::buffer_info buffer_of(const Image& image);

@@ -1,5 +1,6 @@
 #include "apps/python/calls.hpp"
 
+#include <thread>
 #include <utility>
 
 #include "apps/python/arrays.hpp"
@@ -10,21 +11,21 @@ namespace {
 namespace py = pybind11;
 using app::Node;
 
-Node node_from(py::handle value, const app::Origin& origin, std::string key) {
+Node node_from(py::handle value, const app::Origin& origin, std::string key, Listener* listener) {
   Node node = Node::scalar("", origin, std::move(key));
   if (value.is_none()) {
     node.kind = Node::Kind::null;
   } else if (py::isinstance<py::dict>(value)) {
     node.kind = Node::Kind::map;
     for (const auto& [name, entry] : value.cast<py::dict>())
-      node.put(node_from(entry, origin, py::str(name)));
+      node.put(node_from(entry, origin, py::str(name), listener));
   } else if (py::isinstance<py::list>(value)) {
     node.kind = Node::Kind::list;
-    for (const py::handle entry : value) node.children.push_back(node_from(entry, origin, ""));
+    for (const py::handle entry : value) node.children.push_back(node_from(entry, origin, "", listener));
   } else if (py::hasattr(value, "read_rows")) {
     node.kind = Node::Kind::array;
     node.text = py::str(value.attr("name"));
-    node.array = frames_of(value);
+    node.array = frames_of(value, listener);
   } else if (py::isinstance<py::bool_>(value)) {
     node.text = value.cast<bool>() ? "true" : "false";
   } else if (py::isinstance<py::bytes>(value)) {
@@ -52,14 +53,37 @@ std::pair<int, int> Listener::done_of_all() {
   return done_of_all_;
 }
 
-void Listener::attend(const std::future<void>& work) {
-  const auto is_running = [&work] {
-    const py::gil_scoped_release released;
-    return work.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout;
-  };
+void Listener::ask_caller(const std::function<void()>& task) {
+  std::future<void> done;
+  {
+    const std::scoped_lock lock(mutex_);
+    done = tasks_.emplace_back(task).get_future();
+  }
+  changed_.notify_one();
+  done.get();
+}
+
+bool Listener::serve() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
+  while (std::chrono::steady_clock::now() < deadline) {
+    std::packaged_task<void()> task;
+    {
+      const py::gil_scoped_release released;
+      std::unique_lock lock(mutex_);
+      changed_.wait_until(lock, deadline, [this] { return has_ended_ || !tasks_.empty(); });
+      if (tasks_.empty()) return !has_ended_;
+      task = std::move(tasks_.front());
+      tasks_.pop_front();
+    }
+    task();
+  }
+  return true;
+}
+
+void Listener::attend() {
   const py::object meter = py::module_::import("phaseline._progress").attr("Meter")(progress_);
   try {
-    while (is_running()) {
+    while (serve()) {
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
       meter.attr("update")(*py::cast(done_of_all()));
     }
@@ -72,16 +96,24 @@ void Listener::attend(const std::future<void>& work) {
 
 void Listener::call(const std::function<void()>& work, bool is_long) {
   stopped_ = false;
+  has_ended_ = false;
   warnings_.clear();
   done_of_all_ = {};
   if (is_long) {
-    std::future<void> done = std::async(std::launch::async, work);
+    std::packaged_task<void()> task(work);
+    std::future<void> done = task.get_future();
+    const std::jthread thread([&] {
+      task();
+      const std::scoped_lock lock(mutex_);
+      has_ended_ = true;
+      changed_.notify_one();
+    });
     try {
-      attend(done);
-    } catch (...) {
+      attend();
+    } catch (const py::error_already_set&) {
       stopped_ = true;
-      const py::gil_scoped_release released;  // The work may be reading an array.
-      done.wait();
+      while (serve()) {
+      }
       throw;
     }
     done.get();
@@ -98,11 +130,11 @@ py::object in_keywords(const std::string& message) {
       .attr("in_keywords")(py::bytes(message).attr("decode")("utf-8", "replace"));
 }
 
-Node arguments_from(const py::dict& keywords) {
+Node arguments_from(const py::dict& keywords, Listener* listener) {
   Node arguments;
   for (const auto& [keyword, value] : keywords) {
     const std::string name = py::str(keyword);
-    arguments.put(node_from(value, {app::Origin::Kind::keyword, name}, name));
+    arguments.put(node_from(value, {app::Origin::Kind::keyword, name}, name, listener));
   }
   return arguments;
 }

@@ -4,6 +4,7 @@
 #include "apps/python/calls.hpp"
 #include "apps/scans/inputs.hpp"
 #include "core/io/preview.hpp"
+#include "physics/optics/geometry.hpp"
 
 namespace phaseline::python {
 namespace {
@@ -19,7 +20,7 @@ py::tuple run(const std::string& command, const py::dict& keywords, const py::ob
   const auto kind = std::ranges::find(kinds, command, &app::CommandKind::name);
   if (kind == kinds.end()) throw py::key_error(command);
   Listener listener(progress);
-  const app::Invocation invocation(*kind, arguments_from(keywords),
+  const app::Invocation invocation(*kind, arguments_from(keywords, &listener),
                                    {.run = {.observer = &listener}, .shows_report = shows_report});
   app::Summary summary;
   listener.call([&] { summary = invocation.run(); });
@@ -43,6 +44,12 @@ py::tuple read(const app::Words& names, const std::string& raw, const std::strin
     stack = Image(source.format().stored_extent(), source.format().type, source.frames());
     channels = source.format().channels;
     description = io::description_of(input.recording);
+    // A raw scan states the detector's pixel.
+    if (io::Acquisition& own = description.acquisition;
+        own.pixel_size && own.distance && own.source_distance) {
+      const double magnification = Geometry{*own.distance, own.source_distance}.magnification();
+      own.pixel_size = {own.pixel_size->x / magnification, own.pixel_size->y / magnification};
+    }
     if (input.recording.value_range) description.unit = "levels";
     for (int index = 0; index < source.frames() && !listener.should_stop(); ++index) {
       source.read_into(index, stack.frame(index));

@@ -168,17 +168,19 @@ Node load_experiment(const RetrievalRequest& request, const std::vector<Node>& o
   return root;
 }
 
-/// Simulations each know their own geometry. All else is taken from the first, so they must agree in it.
-void take_own_geometries(RetrievalDefaults& defaults, const std::vector<Input>& inputs,
-                         std::vector<Node> experiments) {
+/// Simulations each know their own geometry. All else is taken from the first, so they should agree in it.
+/// Returns warnings.
+Words take_own_geometries(RetrievalDefaults& defaults, const std::vector<Input>& inputs,
+                          std::vector<Node> experiments) {
   for (const Input& input : inputs) {
     if (input.experiment.empty()) break;
     experiments.push_back(load_yaml(input.experiment));
   }
-  const auto pixel_of = [](const RetrievalDefaults& one) {
-    return lengths(positive).show(one.pixel_size.value_or(Lengths{}));
+  const auto shown = [](std::optional<Lengths> size) {
+    return lengths(not_negative).show(size.value_or(Lengths{}));
   };
   std::vector<RetrievalDefaults> each;
+  Words warnings;
   for (std::size_t i = 0; i < experiments.size(); ++i) {
     const RetrievalDefaults& own =
         each.emplace_back(defaults_from(read_outline(Field(experiments[i])), {inputs[i]}));
@@ -187,9 +189,14 @@ void take_own_geometries(RetrievalDefaults& defaults, const std::vector<Input>& 
     const Energy first = mean_energy(each[0].spectrum);
     require(std::abs(in(energy, first) - 1) < 1e-3, "the simulations are at ", to_text(first, 4), " and at ",
             to_text(energy, 4), ", but the distances of one retrieval share their energy");
-    require(pixel_of(own) == pixel_of(each[0]),
+    require(shown(own.pixel_size) == shown(each[0].pixel_size),
             "the simulations differ in their pixel size, which the distances of one retrieval share");
+    if (shown(own.psf_fwhm) != shown(each[0].psf_fwhm) || own.sample_materials != each[0].sample_materials)
+      warnings = {
+          "the simulations differ in their blur or their materials, and those of the first are taken for "
+          "all"};
   }
+  return warnings;
 }
 
 /// What a caller lends: {scans: [{projections, flats, darks}, ...], experiments: [...]}.
@@ -356,7 +363,8 @@ RetrievalData gather(const RetrievalRequest& request, const std::vector<Node>& o
 
   RetrievalDefaults defaults = defaults_from(outline, inputs);
   defaults.dispensable = request.dispensable;
-  if (distances_in_file != inputs.size()) take_own_geometries(defaults, inputs, request.simulated);
+  if (distances_in_file != inputs.size())
+    append(data.warnings, take_own_geometries(defaults, inputs, request.simulated));
   data.settings = read_retrieval(settings, defaults);
   data.settings.retrieval.precision = precision;
 

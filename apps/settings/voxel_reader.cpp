@@ -89,6 +89,9 @@ class VoxelReader final : public ShapeReader {
       name.fail("is not in 1/cm; reconstruct it with its pixel size");
     if (is_constant && !stated.history.energy.empty()) check_energy(name, stated.history.energy);
     if (!voxel_size_) voxel_size_ = file.voxel_size();
+    if (!voxel_size_ && name.is_array() && !layout_)
+      body["voxel_size"].fail(
+          "is missing; and if the array comes from reconstruct, so is 'layout: reconstruction'");
     if (!voxel_size_) body["voxel_size"].fail("is missing, and the file does not say");
     Image volume = file.read();
     if (sum_of(volume) < 0) {

@@ -1,5 +1,6 @@
 """An array gives what the file with its values does."""
 
+import pickle
 from pathlib import Path
 
 import h5py
@@ -170,9 +171,11 @@ def test_slices_are_simulated_again_as_their_file_is():
     turned = pl.Rotation(axis="y", angle="60 deg")
     found, expected = (
         pl.simulate(experiment([pl.Voxels(delta=volume, delta_beta=200, rotation=turned)]), device=DEVICE)
-        for volume in (slices, "delta.tif")
+        for volume in (slices.astype("f8").clip(-1, 1), "delta.tif")
     )
     assert np.allclose(found.projections, expected.projections, atol=1e-6)
+    with pytest.raises(pl.InputError, match="layout: reconstruction"):
+        pl.simulate(experiment([pl.Voxels(delta=2 * slices, delta_beta=200)]))
     with pytest.raises(pl.InputError, match="give it as `delta`"):
         pl.simulate(experiment([pl.Voxels(mu=slices, delta_beta=200)]))
 
@@ -229,3 +232,35 @@ def test_a_list_of_simulations_is_several_distances():
     for other in ({"source.energy": "20 keV"}, {"detector.pixel_size": "2 um"}):
         with pytest.raises(pl.InputError, match="the distances of one retrieval share"):
             pl.retrieve([simulate("20 cm"), simulate("30 cm", **other)], device=DEVICE)
+    with pytest.warns(pl.PhaselineWarning, match="differ in their blur"):
+        pl.retrieve([simulate("20 cm"), simulate("30 cm", **{"detector.psf_fwhm": "3 px"})], device=DEVICE)
+
+
+def test_a_dataset_is_read_while_h5py_holds_its_lock():
+    found = []
+    with h5py.File("scan.h5", "w") as file:
+        file["data"] = noise(3, 9, 9)
+        file.visititems(lambda name, dataset: found.append(pl.retrieve(dataset, **BEAM)))
+    assert (found[0] == pl.retrieve(noise(3, 9, 9), **BEAM)).all()
+
+
+def test_a_chunk_of_many_frames_is_read_once():
+    frames = noise(25, 30, 20)
+    counted = Counted(frames)
+    counted.chunks = (10, 4, 20)
+    assert (pl.retrieve(counted, **BEAM) == pl.retrieve(frames, **BEAM)).all()
+    assert (counted.rows == 1).all()
+
+
+def test_a_simulation_outlives_the_file_of_its_volume():
+    with h5py.File("volume.h5", "w") as file:
+        volume = pl.Voxels(
+            file=file.create_dataset("v", data=noise(4, 5, 6)), voxel_size="4 um", material="Al"
+        )
+        images = pl.simulate(experiment([volume]), device=DEVICE)
+    assert pl.retrieve(pickle.loads(pickle.dumps(images)), device=DEVICE).max() > 10
+
+
+def test_a_masked_array_says_that_its_mask_is_ignored():
+    with pytest.warns(pl.PhaselineWarning, match="masked array"):
+        pl.retrieve(np.ma.masked_greater(noise(9, 9), 1), **BEAM)

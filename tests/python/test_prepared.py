@@ -95,3 +95,9 @@ def test_a_forked_child_is_told_that_it_cannot_have_the_gpu():
         [sys.executable, "-c", FORKS.format(beam=BEAM), "cuda"], capture_output=True, text=True
     )
     assert child.returncode == 1 and "DeviceError" in child.stderr and "spawn" in child.stderr
+
+
+def test_a_call_from_its_own_progress_is_refused():
+    smooth = pl.Filter("flip", progress=lambda done, total: smooth(noise(9, 9)), device=DEVICE)
+    with pytest.raises(RuntimeError, match="its own `progress`"):
+        smooth(noise(9, 9))

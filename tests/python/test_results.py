@@ -57,6 +57,27 @@ def test_the_facts_follow_the_pixels_or_are_dropped(scan):
     assert facts(scaled) == ("", "", (None, 2, 1)) and scaled.max() == 1000 * truth.max()
 
 
+def test_an_out_says_what_it_now_holds(scan):
+    out = scan.projections.copy()
+    pl.Filter("flip", **ON)(noise(*out.shape), out=out)
+    assert facts(out) == ("", "", (None, None, None))
+    pl.Retriever(energy="9 keV", distance="1 cm", pixel_size="3 um", material="Al", **ON)(out, out=out)
+    assert facts(out) == ("thickness", "um", (None, 3, 3))
+
+
+def test_a_raw_cone_scan_is_read_with_the_samples_pixel():
+    pl.simulate(experiment(), "out", set={"source.distance": "5 cm"}, format="nxtomo", **ON)
+    assert pl.read("out/scan.nx").spacing_um == pytest.approx((None, 0.5, 0.5))
+
+
+def test_settings_that_contradict_the_arrays_pixel_get_a_warning(scan):
+    beam = {"energy": "15 keV", "distance": "5 cm", "source_distance": "5 cm", "material": "Al", **ON}
+    with pytest.warns(
+        pl.PhaselineWarning, match="pixels of 2 um at the sample, and the settings make them 1 um"
+    ):
+        pl.retrieve(scan.projections[0], pixel_size=scan.projections.pixel_size, flats=1e4, **beam)
+
+
 def test_a_result_is_drawn_as_the_commands_preview_is(scan):
     """That has the scale bar."""
     pl.retrieve(scan, "t.png", frames=0, **ON)

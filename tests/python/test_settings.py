@@ -51,11 +51,13 @@ def test_paths_lead_from_the_file_and_move_with_it():
     body = pl.ThicknessMap(file="first/map.tif", unit="um", pixel_size="4 um", material="Cu")
     given = sphere()
     given.sample, given.retrieval = [body], pl.Retrieval(flats=1000, support="auto", total_thickness="1 mm")
+    given.validation = pl.Validation(sweep={"sample.0.file": ["first/map.tif"]})
     expected = images_of(given)
     given.to_yaml("first/e.yaml")
     Path("first").rename("second")
     moved = pl.Experiment.from_yaml("second/e.yaml")
     assert moved.sample[0].file == str(Path("second/map.tif").absolute())
+    assert moved.validation.sweep == {"sample.0.file": [moved.sample[0].file]}
     assert moved.retrieval == given.retrieval
     assert (images_of(moved) == expected).all()
 

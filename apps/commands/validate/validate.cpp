@@ -164,6 +164,7 @@ class Validate final : public Command {
       job.observer().progress(made_, study.most_points());
       return run_point(job, study, point);
     });
+    job.observer().progress(made_, made_);
     // As for a folder, so that the summary, which counts the simulations, is the same with or without one.
     study.images_at(job.backend(), best_of(study.validation(), outcomes_));
     reach_verdict(job, study);

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._messages import warn
 from ._types import Array
 
 Shape = tuple[int, ...]
@@ -45,7 +46,12 @@ class Host:
     def adopt(self, array: Array, dtype: str | None = None) -> Array:
         """The array itself if the library can read it as it is, and otherwise a copy that it can."""
         if _is_tensor(array):
-            array = array.detach().cpu()
+            array = array.detach().cpu().resolve_conj()
+            array = array.float() if dtype_of(array) == "bfloat16" else array
+        elif hasattr(array, "mask") and np.ma.is_masked(array):
+            warn("the mask of a masked array is ignored; a retrieval takes it as `mask`, or repairs NaN")
+        elif is_array(array) and not hasattr(array, "__array__") and _gpu_of(array) is None:
+            array = array[...]
         elif _gpu_of(array) is not None and hasattr(array, "get"):
             array = array.get()
         array = np.asarray(array)

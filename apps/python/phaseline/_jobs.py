@@ -27,7 +27,7 @@ from ._keywords import (
 from ._lent import Lender, Lent, lend, saved_beside
 from ._messages import in_keywords
 from ._prepared import Filter, Retriever, has_channels, named_outputs
-from ._results import Result, with_meaning
+from ._results import Result, compare_pixels, with_meaning
 from ._settings import Experiment
 from ._signatures import takes
 from ._simulation import NamedArrays, Simulation, simulation_from
@@ -131,7 +131,9 @@ def retrieve(
     result, outputs = images[0][1], details["outputs"]
     if arrays and keywords.get("frames") is None and details["group"] == len(outputs) == 1:
         result = result.reshape(*np.shape(arrays[0])[:-2], *result.shape[1:])
-    return named_outputs(result, outputs)
+    found = named_outputs(result, outputs)
+    compare_pixels(inputs, found)
+    return found
 
 
 @overload
@@ -148,7 +150,11 @@ def reconstruct(
     """
     given = with_inputs(inputs, keywords) | {"output": output, "dtype": type_name(keywords.get("dtype"))}
     summary, details, images = _run("reconstruct", given)
-    return summary if output is not None else with_meaning(images[0][1], details["slices"])
+    if output is not None:
+        return summary
+    slices = with_meaning(images[0][1], details["slices"])
+    compare_pixels(inputs, slices, axes=1)
+    return slices
 
 
 @takes(ValidateKeywords)

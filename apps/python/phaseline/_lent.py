@@ -13,6 +13,8 @@ from . import _core
 from ._arrays import Host, is_array, readable_type, stack_shape
 from ._types import Path
 
+_MOST_KEPT_BYTES = 1 << 29
+
 
 class Lent:
     """Frames that the library reads where they lie; or, of a dataset or a memory map, as it needs them."""
@@ -23,6 +25,10 @@ class Lent:
         self.name = name
         self.shape = stack_shape(self.array.shape)
         self.dtype = readable_type(self.array.dtype)
+        chunk = getattr(self.array, "chunksize", None) or getattr(self.array, "chunks", None)
+        self._chunk_frames = chunk[0] if chunk and len(chunk) == 3 and isinstance(chunk[0], int) else 1
+        #: The last that were read: their first frame, their first row, and their values.
+        self._blocks: list[tuple[int, int, NDArray[Any]]] = []
 
     @property
     def stack(self) -> NDArray[Any] | None:
@@ -32,9 +38,25 @@ class Lent:
         return np.asarray(array).reshape(self.shape) if is_plain and array.dtype == self.dtype else None
 
     def read_rows(self, frame: int, first: int, count: int) -> NDArray[Any]:
+        if self._chunk_frames > 1:
+            return self._rows_from_block(frame, first, count)
         place = map(int, np.unravel_index(frame, self.array.shape[:-2]))
         rows: NDArray[Any] = Host().adopt(self.array[(*place, slice(first, first + count))], self.dtype)
         return rows[np.newaxis]
+
+    def _rows_from_block(self, frame: int, first: int, count: int) -> NDArray[Any]:
+        """A chunk is unpacked whole, so the same rows of its other frames are kept."""
+        start = frame - frame % self._chunk_frames
+        for own_start, top, block in self._blocks:
+            if own_start == start and top <= first and first + count <= top + block.shape[1]:
+                break
+        else:
+            while sum(kept.nbytes for _, _, kept in self._blocks) > _MOST_KEPT_BYTES:
+                del self._blocks[0]
+            part = self.array[start : start + self._chunk_frames, first : first + count]
+            top, block = first, Host().adopt(part, self.dtype)
+            self._blocks.append((start, top, block))
+        return block[np.newaxis, frame - start, first - top : first - top + count]
 
 
 #: What becomes of the array under a key: a `Lent`, or the name of a file.

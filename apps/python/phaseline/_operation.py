@@ -1,9 +1,10 @@
 """What the operations that keep their plans between calls have in common."""
 
+import contextlib
 import os
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
 from . import _core
@@ -22,10 +23,23 @@ class Operation(Generic[_Prepared]):
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._is_busy = False
         #: By what each is prepared for.
         self._prepared: dict[object, _Prepared] = {}
         _living[id(self)] = self
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Other threads wait for their turn."""
+        with self._lock:
+            if self._is_busy:
+                raise RuntimeError("a prepared object cannot be called from its own `progress` function")
+            self._is_busy = True
+            try:
+                yield
+            finally:
+                self._is_busy = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_lock", "_prepared")}

@@ -14,7 +14,7 @@ from ._arrays import Shape, dtype_of, is_array, place_of, stack_shape
 from ._keywords import RetrieveKeywords, RunningKeywords
 from ._lent import Lent, lend_copy
 from ._operation import Operation
-from ._results import Meaning, Result, with_meaning
+from ._results import Meaning, Result, compare_pixels, relabel, with_meaning
 from ._signatures import takes
 from ._types import Array, Lengths, Quantity, Step
 from ._values import arguments, plain, steps_of, type_name, with_references
@@ -71,7 +71,7 @@ class Retriever(Operation[_core.Retrieval]):
         if any(array.shape != inputs[0].shape or "complex" in dtype_of(array) for array in inputs):
             raise _core.InputError("the frames must be real, and of one shape at all distances")
         shape = stack_shape(inputs[0].shape)
-        with self._lock:
+        with self._alone():
             prepared = self._prepare(place.gpu, len(inputs), shape)
             dtype = "float64" if self._keywords.get("precision") == "double" else "float32"
             outputs = prepared.outputs
@@ -81,7 +81,10 @@ class Retriever(Operation[_core.Retrieval]):
             lent = [place.lend(array, prepared.stream) for array in (*inputs, result)]
             prepared.run(lent[:-1], lent[-1])
             place.hand_back(prepared)
-        return out if out is not None and len(outputs) == 1 else named_outputs(result, outputs)
+        found = named_outputs(result, outputs)
+        compare_pixels(frames, found)
+        relabel(out, found)
+        return out if out is not None and len(outputs) == 1 else found
 
     def _prepare(self, gpu: int | None, distances: int, shape: Shape) -> _core.Retrieval:
         frames, height, width = shape
@@ -108,9 +111,9 @@ def _after_filter(images: Result, pixel_x: float, pixel_y: float, keeps_quantity
 class Filter(Operation[_core.Filter]):
     """A chain of image operations.
 
-    A step is text, such as "gaussian:sigma=2", or a dict such as {"convolve": {"kernel": array}}. `dtype` rounds
-    and saturates the result. `color` says whether the last axis holds channels; by default it does if the
-    array has three axes or more, and that one has 2 to 4 entries.
+    A step is text, such as "gaussian:sigma=2", or a dict such as {"convolve": {"kernel": array}}. `dtype`
+    rounds and saturates the result. `color` says whether the last axis holds channels; by default it does if
+    the array has three axes or more, and that one has 2 to 4 entries.
 
     >>> Filter(["gaussian:sigma=1.5", {"bin": {"factor": 2}}])(np.ones((8, 6))).shape
     (4, 3)
@@ -140,7 +143,7 @@ class Filter(Operation[_core.Filter]):
             )
         grey, channels = (shape[:-1], shape[-1]) if color else (shape, 1)
         frames, rows, columns = stack_shape(grey)
-        with self._lock:
+        with self._alone():
             if place.gpu not in self._prepared:
                 self._prepared[place.gpu] = _core.Filter(arguments(self._keywords, place.gpu), self._progress)
             prepared = self._prepared[place.gpu]
@@ -151,9 +154,11 @@ class Filter(Operation[_core.Filter]):
                 source, channels, place.lend(result, prepared.stream, (frames, height, width * left))
             )
             place.hand_back(prepared)
-            if isinstance(images, Result) and out is None and not color:
-                return with_meaning(result, _after_filter(images, *prepared.effect(rows, columns, channels)))
-        return result
+            found = None
+            if isinstance(images, Result) and not color:
+                found = with_meaning(result, _after_filter(images, *prepared.effect(rows, columns, channels)))
+        relabel(out, found)
+        return result if found is None or out is not None else found
 
 
 class Propagator(Operation[_core.Propagator]):
@@ -180,7 +185,7 @@ class Propagator(Operation[_core.Propagator]):
         wave = place.adopt(wave)
         is_double = self._keywords.get("precision") == "double" or dtype_of(wave) in ("float64", "complex128")
         wave = place.adopt(wave, "complex128" if is_double else "complex64")
-        with self._lock:
+        with self._alone():
             if place.gpu not in self._prepared:
                 self._prepared[place.gpu] = _core.Propagator(
                     arguments(self._keywords, place.gpu), self._progress

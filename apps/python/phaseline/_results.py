@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import host_stack
+from ._messages import warn
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def _spacing_after(index: Any, spacing: list[float | None]) -> list[float | None
 class Result(np.ndarray[Any, Any]):
     """An array with its `quantity`, `unit` and `pixel_size`. In Jupyter it shows itself as a picture.
 
-    Indexing, `copy` and `pickle` keep these. Arithmetic gives a plain array, since its unit is unknown.
+    Indexing, `copy`, `astype`, `clip` and `pickle` keep these. Arithmetic gives a plain array.
     """
 
     _meaning = Meaning()
@@ -62,7 +63,7 @@ class Result(np.ndarray[Any, Any]):
 
     @property
     def pixel_size(self) -> tuple[str, str] | None:
-        """Along x and y at the sample, as the keyword of this name takes it."""
+        """Along x and y at the sample. In a cone beam the keyword of this name is the detector's instead."""
         pixel = self._pixel_um()
         return pixel and (f"{pixel[0]:.12g} um", f"{pixel[1]:.12g} um")
 
@@ -90,13 +91,29 @@ class Result(np.ndarray[Any, Any]):
         found = getattr(ufunc, method)(*map(bare, inputs), **options)
         return targets[0] if len(targets) == 1 else found
 
-    def copy(self, order: Any = "C") -> Result:
-        return with_meaning(np.array(self, order=order), self._meaning)
+    def _like_this(self, array: Any) -> Any:
+        if isinstance(array, np.ndarray) and array.shape == self.shape:
+            array = array if isinstance(array, Result) else array.view(Result)
+            array._meaning = self._meaning
+        return array
 
-    def __copy__(self) -> Result:
+    def copy(self, *arguments: Any, **options: Any) -> Any:
+        return self._like_this(super().copy(*arguments, **options))
+
+    def astype(self, *arguments: Any, **options: Any) -> Any:
+        converted = super().astype(*arguments, **options)
+        return self._like_this(converted) if isinstance(converted, Result) else converted
+
+    def clip(self, *arguments: Any, **options: Any) -> Any:
+        meaning = self._meaning
+        clipped = super().clip(*arguments, **options)
+        self._meaning = meaning  # It may have been its own target.
+        return self._like_this(clipped)
+
+    def __copy__(self) -> Any:
         return self.copy("K")
 
-    def __deepcopy__(self, memo: Any) -> Result:
+    def __deepcopy__(self, memo: Any) -> Any:
         return self.copy("K")
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -114,6 +131,24 @@ def with_meaning(array: NDArray[Any], meaning: Meaning | Mapping[str, Any]) -> R
     result = array.view(Result)
     result._meaning = meaning if isinstance(meaning, Meaning) else Meaning(**meaning)
     return result
+
+
+def relabel(out: Any, like: Any) -> None:
+    """An `out` no longer holds what it did."""
+    if isinstance(out, Result):
+        out._meaning = like._meaning if isinstance(like, Result) else Meaning()
+
+
+def compare_pixels(frames: Any, result: Any, axes: int = 2) -> None:
+    """Warns if the frames know another pixel size than the settings gave, along the last `axes`."""
+    if not isinstance(frames, Result) or not isinstance(result, Result):
+        return
+    for own, taken in zip(frames.spacing_um[-axes:], result.spacing_um[-axes:], strict=True):
+        if own and taken and abs(own / taken - 1) > 1e-3:
+            return warn(
+                f"the array has pixels of {own:.4g} um at the sample, and the settings make them "
+                f"{taken:.4g} um; with a `source_distance`, `pixel_size` is the detector's"
+            )
 
 
 def draw(results: Sequence[Result]) -> bytes:

@@ -99,6 +99,8 @@ def _same(one: Any, other: Any) -> bool:
         return ones.keys() == others.keys() and all(_same(ones[key], others[key]) for key in ones)
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(_same, one, other))
+    if hasattr(one, "units") or hasattr(other, "units"):
+        return bool(np.shape(one) == np.shape(other) and np.all(one == other))
     return bool(np.array_equal(one, other) if is_array(one) or is_array(other) else one == other)
 
 
@@ -162,6 +164,8 @@ def _number_in(text: str) -> int | float | None:
 
 def _names_file(form: Form, text: str, folder: pathlib.Path) -> bool:
     forms = form.alternatives()
+    if form.kind == "anything":  # A value of a sweep.
+        return "." in text and _number_in(text) is None and os.path.isfile(folder / text)
     if not any(one.kind == "path" or one.placeholder.startswith("FILE") for one in forms):
         return False
     is_other = _number_in(text) is not None or any(

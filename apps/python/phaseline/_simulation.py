@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import Host
 from ._lent import Lent, lend, lend_copy
 from ._results import Meaning, Result, draw, with_meaning
 from ._settings import Experiment
@@ -105,8 +106,8 @@ class NamedArrays(dict[str, Any]):
     """Lends the arrays of an experiment, and keeps them by the names that its YAML then has."""
 
     def lend(self, array: Any, key: str) -> Lent:
-        # A retrieval reads the tables and frames again, but no volume.
-        lent = (lend_copy if len(array.shape) == 2 else lend)(array, key)
+        # A retrieval reads the tables and frames again. A volume need only outlive its file.
+        lent = lend_copy(array, key) if len(array.shape) == 2 else lend(Host().adopt(array), key)
         lent.name += f" ({len(self) + 1})" if lent.name in self else ""
         self[lent.name] = lent.array
         return lent

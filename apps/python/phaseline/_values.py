@@ -65,6 +65,8 @@ def plain(value: Any, lender: Lender | None = lend, key: str = "") -> Any:
     """The value in dicts, lists, numbers and texts, with Pint's quantities spelt out. An array that stands
     for a file goes through `lender`."""
     if hasattr(value, "magnitude") and hasattr(value, "units"):
+        if lender and np.ndim(value.magnitude) > 1 and key != "positions":
+            raise _core.InputError(f"{key}: give an image or a table as its magnitude, without Pint's unit")
         return _spell(value)
     if isinstance(value, Lent):
         return value

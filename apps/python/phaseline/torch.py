@@ -52,6 +52,9 @@ class ForwardModel(Operation[_core.Model]):
         The wave behind the object is exp(i phase - attenuation / 2), so matter has a negative `phase`.
         Without `attenuation`, that follows from δ/β. `thickness`, in µm of the material, stands for both.
         """
+        for given in (phase, attenuation, thickness):
+            if not isinstance(given, torch.Tensor | None):
+                raise TypeError(f"expected a tensor, not {type(given).__name__}; torch.tensor() makes one")
         if thickness is not None and phase is None and attenuation is None:
             phase = thickness * self._phase_per_um(thickness)
         elif phase is None or thickness is not None:
@@ -69,7 +72,7 @@ class ForwardModel(Operation[_core.Model]):
         return gradients[0] if attenuation is None else gradients
 
     def _phase_per_um(self, thickness: torch.Tensor) -> float:
-        with self._lock:
+        with self._alone():
             factor = self._prepare(_maps_of(thickness.detach(), None)).phase_per_um
         if factor is None:
             raise _core.InputError("a thickness needs a `material`, or `delta`; delta_beta alone fixes none")
@@ -92,7 +95,7 @@ class ForwardModel(Operation[_core.Model]):
 
     def _run(self, maps: torch.Tensor, weights: torch.Tensor | None = None) -> torch.Tensor:
         """The images, with the distances where the maps' axis was; or with weights, the gradient."""
-        with self._lock:
+        with self._alone():
             prepared = self._prepare(maps)
             shape = (*maps.shape[:-3], prepared.distances, *maps.shape[-2:])
             result = maps.new_empty(shape if weights is None else maps.shape)
