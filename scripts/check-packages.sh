@@ -35,7 +35,7 @@ python3 -m venv "$work/from-wheel"
 export CUDAARCHS=${CUDAARCHS:-$(local_architectures)} SKBUILD_BUILD_DIR=build-wheel PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 PATH=$work/from-git/bin:$PATH bash -ec "$(block 2; block 3)"
 HOME=$work bash -ec "$(block 4 | sed "1s/\$/ ${CMAKE_ARGS:-}/"; block 5)" >"$work/log" || { tail -40 "$work/log"; exit 1; }
-"$work/from-wheel/bin/pip" install dist/*.whl
+"$work/from-wheel/bin/pip" install dist/plain/*.whl
 mv dist/*.deb "$work/phaseline.deb"
 mkdir "$work/elsewhere"
 cd "$work/elsewhere"

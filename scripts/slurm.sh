@@ -16,4 +16,4 @@ if [[ -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
   shard=$(((SLURM_ARRAY_TASK_ID - ${SLURM_ARRAY_TASK_MIN:?}) / ${SLURM_ARRAY_TASK_STEP:-1}))
   exec phaseline "$@" --resume --shard "$shard/$SLURM_ARRAY_TASK_COUNT"
 fi
-exec srun --mpi=pmix --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" phaseline "$@" --resume --timings
+exec srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" phaseline "$@" --resume --timings
