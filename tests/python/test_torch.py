@@ -75,7 +75,9 @@ def test_it_gives_the_simulators_image_and_a_fit_finds_the_thickness():
     model = ForwardModel(distance=["2 cm", "10 cm"], psf_fwhm="2 px", material="Cu", **BEAM)
     assert (model(thickness=truth) - measured).abs().max() < 0.01 * (measured - 1).abs().max()
 
-    thickness = torch.zeros_like(truth, requires_grad=True)
+    # From zero, a phase of 4.6 rad would slip by a turn.
+    thickness = (-measured[0].log() / images.attenuation.max() * 8).requires_grad_()
+    assert (thickness - truth).norm() > 0.01 * truth.norm()
     optimiser = torch.optim.LBFGS(
         [thickness], max_iter=300, line_search_fn="strong_wolfe", tolerance_change=0
     )
@@ -87,7 +89,7 @@ def test_it_gives_the_simulators_image_and_a_fit_finds_the_thickness():
         return loss
 
     optimiser.step(misfit)
-    assert (thickness - truth).norm() < 0.03 * truth.norm()
+    assert (thickness - truth).norm() < 0.001 * truth.norm()
     assert torch.equal(pickle.loads(pickle.dumps(model))(thickness=truth), model(thickness=truth))
 
 
