@@ -110,6 +110,9 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   Flags flags;
   CLI::App program("X-ray phase-contrast simulation and reconstruction", "phaseline");
   program.get_formatter()->column_width(36);
+#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
+  program.get_formatter()->enable_footer_formatting(false);  // The footers have their own columns.
+#endif
   program.set_version_flag("--version", "phaseline " PHASELINE_VERSION);
   program.require_subcommand(1);
   for (const app::CommandKind& kind : kinds) add_command(program, kind, flags);

@@ -15,7 +15,7 @@ from support import BEAM, BUILD, DEVICE, ROOT, experiment, finish, noise, refuse
 def test_each_setting_is_a_key_a_flag_and_a_keyword():
     keys = set(phaseline.schema()["properties"]["retrieval"]["properties"])
     assert {"method", "delta_beta", "ctf_alpha_low", "zingers"} < keys
-    flags = re.findall(r"^  --(?:no-)?([a-z-]+)", finish(start("retrieve --help"))[0].decode(), re.M)
+    flags = re.findall(r"^ +--(?:no-)?([a-z-]+)", finish(start("retrieve --help"))[0].decode(), re.M)
     assert keys < {flag.replace("-", "_") for flag in flags}
     for function in (phaseline.retrieve, phaseline.tune):
         assert keys < set(inspect.signature(function).parameters)
