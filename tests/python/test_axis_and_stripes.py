@@ -101,7 +101,7 @@ def test_a_half_turn_is_not_taken_for_a_full_one():
 def test_a_cone_that_turns_the_other_way_is_noticed(angles):
     frames = with_noise(scan(sample(100), angles, 128, 16, 65.3, source=260), 2e4)
     cone = {"source_distance": "26 cm", "distance": "26 cm", "pixel_size": "2 mm"}
-    with pytest.warns(phaseline.PhaselineWarning, match="give --reverse-angles"):
+    with pytest.warns(phaseline.PhaselineWarning, match="give reverse_angles=True"):
         assert not summary_of(frames, -angles, **cone)["axis_found"]
     found = summary_of(frames, -angles, reverse_angles=True, **cone)
     assert (found["axis_found"], found["axis_px"]) == (True, pytest.approx(65.3, abs=0.1))

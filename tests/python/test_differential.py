@@ -77,7 +77,7 @@ def test_flags_give_what_the_experiment_does():
     run = simulate(beamline("edge-illumination"))
     positions = np.array([-1.4, -0.9, 0, 0.9, 1.4]) / 4.9
     by_flags = retrieve(
-        run.projections,
+        np.asarray(run.projections),
         flats=run.flats,
         method="edge-illumination",
         positions=list(positions),
@@ -463,12 +463,12 @@ def test_validate_spends_the_dose_on_all_steps(where):
         ({"method": "stepping", "steps": 2}, "at least 3 steps"),
         ({"method": "stepping", "periods": 3}, "no stepping curve"),
         ({"method": "stepping", "periods": 4}, "three different places"),
-        ({"method": "stepping", "quantity": "refraction-x", "distance": "1 m"}, "--analyser-period"),
+        ({"method": "stepping", "quantity": "refraction-x", "distance": "1 m"}, "analyser_period="),
         ({"method": "stepping", "quantity": "refraction-y", "sensitivity": 1}, "along x only"),
-        ({"method": "stepping", "quantity": "phase", "sensitivity": 1, "pixel_size": "1 um"}, "--energy"),
+        ({"method": "stepping", "quantity": "phase", "sensitivity": 1, "pixel_size": "1 um"}, "give energy="),
         ({"method": "stepping", "window": 2}, "no effect without the method speckle"),
         ({"method": "stepping", "cross_positions": [k / 8 for k in range(8)]}, "two axes apart"),
-        ({"method": "speckle"}, "--distance"),
+        ({"method": "speckle"}, "give distance="),
         ({"method": "speckle", "quantity": "differential-phase"}, "ask for refraction-x"),
         ({"method": "single-grid", "flats": np.random.default_rng(1).poisson(99, (64, 64))}, "no grid"),
         ({"method": "none", "quantity": "visibility"}, "has no quantity visibility"),

@@ -15,7 +15,7 @@ from support import BUILD, DEVICE, MPI_ENVIRONMENT, ROOT, SPHERE, write_tiff
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- (.*) -->\n)?```(\w*)\n((?s:.*?))```")
 STAND_INS = {
-    "sbatch": 'SLURM_CPUS_PER_TASK=1 exec bash "$@"',
+    "sbatch": 'while [[ $1 == --* ]]; do shift; done; SLURM_CPUS_PER_TASK=1 exec bash "$@"',
     "srun": 'while [[ $1 == --* ]]; do shift; done; exec "$@"',
 }
 

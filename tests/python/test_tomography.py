@@ -190,7 +190,7 @@ def test_a_leaning_axis_is_reported_and_undone():
     angles, bodies = even(240), sample(128)
     bodies += [rod(3, 0.02, 30, 45), rod(4, 0.02, -48, 20)]
     frames = scan(bodies, angles, 128, 96, 62.2, lean=1.5)
-    with pytest.warns(phaseline.PhaselineWarning, match=r"--axis-tilt=1\.[45]\d*deg"):
+    with pytest.warns(phaseline.PhaselineWarning, match=r"axis_tilt='1\.[45]\d*deg'"):
         leaning = phaseline.reconstruct(frames, "a.tif", angles=list(angles), method="none", device=DEVICE)
     assert (leaning["axis_px"], leaning["axis_tilt_deg"]) == pytest.approx((62.2, 1.5), abs=0.06)
     upright = slices_of(scan(bodies, angles, 128, 96, 62.2), angles)[4:-4]
