@@ -17,9 +17,6 @@ int device_count() {
     throw DeviceError("no NVIDIA driver for CUDA ", CUDART_VERSION / 1000, " is installed");
   if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
     throw DeviceError("no NVIDIA GPU is visible");
-  if (status == cudaErrorInitializationError)
-    throw DeviceError(
-        "CUDA cannot start; if this process was forked from one that had used it, spawn it instead");
   check(status, "count the GPUs");
   return count;
 }
