@@ -23,12 +23,16 @@ Times = dict[str, float]
 
 
 def run_phaseline(bench: Path, device: str, workloads: list[str]) -> Times:
-    output = subprocess.run([bench, device, *workloads], check=True, stdout=subprocess.PIPE, text=True).stdout
-    rows = [json.loads(line) for line in output.splitlines()]
     print("| phaseline | µs | check |\n| --- | ---: | --- |")
-    for row in rows:
-        if not row["name"].startswith("stage "):
-            print(f"| {row['name']} | {row['us']:.1f} | {row['note']} |")
+    rows = []
+    for workload in workloads:
+        output = subprocess.run(
+            [bench, device, workload], check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
+        for row in map(json.loads, output.splitlines()):
+            rows.append(row)
+            if not row["name"].startswith("stage "):
+                print(f"| {row['name']} | {row['us']:.1f} | {row['note']} |", flush=True)
     print("\n| workload | against | its µs | ratio |\n| --- | --- | ---: | ---: |")
     return {row["name"]: row["us"] for row in rows}
 
@@ -133,7 +137,7 @@ def compare_gpu(bench: Path, shared: Path) -> None:
 
 def compare_cpu(bench: Path, shared: Path) -> None:
     ours = run_phaseline(
-        bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY, "K1"]
+        bench, "cpu", ["copy", "R1", "R2", "S1-2048", "files", *SIMULATION, *TOMOGRAPHY, "K1", "gratings"]
     )
     nabu = {workload: peers.nabu_cpu(shape) for workload, shape in FRAMES.items()}
     for workload, theirs in nabu.items():
