@@ -77,7 +77,9 @@ class Result(np.ndarray[Any, Any]):
             part._meaning = replace(self._meaning, spacing_um=_spacing_after(index, list(self.spacing_um)))
         return part
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, /, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
+        ufunc, method, *inputs = arguments
+
         def bare(value: Any) -> Any:
             return np.asarray(value) if isinstance(value, Result) else value
 
