@@ -18,6 +18,7 @@ build:
   skip: not linux
   script:
     env:
+      CMAKE_GENERATOR: Ninja # Make would use one core.
       CUDAARCHS: ${{ env.get("CUDAARCHS", default="75-real;80-real;90-real;100-real;120") }}
     content: >-
       python -m pip install . --no-deps --no-build-isolation --verbose
