@@ -2,8 +2,8 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.10 REQUIRED CONFIG)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
-pybind11_add_module(phaseline_module MODULE NO_EXTRAS arrays.cpp calls.cpp current_context.cpp module.cpp prepared.cpp
-                    tables.cpp)
+pybind11_add_module(phaseline_module MODULE NO_EXTRAS arrays.cpp calls.cpp current_context.cpp model.cpp module.cpp
+                    prepared.cpp tables.cpp)
 target_include_directories(phaseline_module SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
 # Hidden, so that the CUDA runtime in it cannot be mistaken for CuPy's or PyTorch's.
 target_link_libraries(phaseline_module PRIVATE phaseline_app -Wl,--exclude-libs,ALL)

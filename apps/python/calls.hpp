@@ -54,6 +54,7 @@ pybind11::object to_python(const app::Json& value);
 pybind11::object in_keywords(const std::string& message);
 
 void bind_prepared(pybind11::module_& module);
+void bind_model(pybind11::module_& module);
 void bind_tables(pybind11::module_& module);
 
 }  // namespace phaseline::python

@@ -119,4 +119,5 @@ PYBIND11_MODULE(_core, module) {
   python::bind_tables(module);
   python::bind_errors(module);
   python::bind_prepared(module);
+  python::bind_model(module);
 }

@@ -1,78 +1,22 @@
-// The operations that keep their plans between calls. On a GPU's arrays they only queue work.
+// Retrieval, filters and propagation, prepared once for many calls.
+#include "apps/python/prepared.hpp"
+
 #include <utility>
 
 #include "apps/commands/retrieve/retrieve.hpp"
 #include "apps/python/arrays.hpp"
-#include "apps/python/calls.hpp"
-#include "apps/python/current_context.hpp"
 #include "apps/scans/retrieval_data.hpp"
 #include "apps/settings/experiment_file.hpp"
 #include "apps/settings/steps.hpp"
 #include "apps/settings/types.hpp"
 #include "core/filters/branches.hpp"
 #include "physics/optics/optics.hpp"
-#include "physics/retrieval/fit/forward_model.hpp"
 #include "physics/retrieval/retrieve.hpp"
 
 namespace phaseline::python {
 namespace {
 
 namespace py = pybind11;
-
-void read_keywords(const py::dict& keywords, const app::Options& rows) {
-  app::Node arguments = arguments_from(keywords);
-  app::read_arguments(arguments, rows);
-}
-
-/// The Python side lets one thread in at a time.
-class Prepared {
- public:
-  Prepared(const py::dict& keywords, const py::object& progress)
-      : keywords_(keywords), listener_(progress), job_({.run = {.observer = &listener_}}) {
-    read_keywords(keywords, job_.options());
-    call([&] { backend_ = &job_.backend(); });
-  }
-
-  virtual ~Prepared() = default;
-
-  [[nodiscard]] Backend& backend() const { return *backend_; }
-
- protected:
-  [[nodiscard]] const app::Job& job() const { return job_; }
-  void call(const std::function<void()>& work, bool is_long = true) { listener_.call(work, is_long); }
-
-  /// Calls work(first, count) for runs of frames, between which Ctrl-C is heard.
-  void in_runs(int frames, int run, bool is_long, const std::function<void(int, int)>& work) {
-    const auto all = [&] {
-      for (int first = 0; first < frames && !listener_.should_stop(); first += run) {
-        const int count = std::min(run, frames - first);
-        work(first, count);
-        listener_.progress(first + count, frames);
-      }
-    };
-    call(all, is_long);
-  }
-
-  /// The input; or a copy, if the result would overwrite it.
-  [[nodiscard]] Image apart_from(const Image& result, const Image& input) const {
-    const auto start = [](const Image& image) { return std::bit_cast<std::uintptr_t>(image.data()); };
-    if (start(input) >= start(result) + result.bytes() || start(result) >= start(input) + input.bytes())
-      return input;
-    const Image copy = input.memory() == Memory::host
-                           ? Image(input.extent(), input.type(), input.frames())
-                           : backend().allocate(input.extent(), input.type(), input.frames());
-    backend().copy(input, copy);
-    backend().wait();
-    return copy;
-  }
-
- private:
-  /// They hold the arrays that the settings borrow.
-  py::dict keywords_;
-  Listener listener_;
-  app::Job job_;
-  Backend* backend_ = nullptr;
-};
 
 class PreparedRetrieval final : public Prepared {
  public:
@@ -211,82 +155,6 @@ class PreparedPropagator final : public Prepared {
   Image wave_;
 };
 
-class PreparedModel final : public Prepared {
- public:
-  /// The inputs only give the size of the frames.
-  PreparedModel(const py::dict& keywords, const py::object& progress) : Prepared(keywords, progress) {
-    app::RetrievalRequest request{.only_gives_size = true};
-    read_keywords(keywords, request.options(Presence::required));
-    call([&] {
-      const app::RetrievalData data = app::gather(request, job().overrides, job().precision, job().threads);
-      const Retrieval& retrieval = data.settings.retrieval;
-      require(retrieval.padding == Border::edge || retrieval.padding == Border::periodic,
-              "the model's padding is edge or none");
-      const HologramSetup setup(retrieval, data.window().extent);
-      model_.emplace(backend(), setup, retrieval.padding == Border::periodic);
-      maps_ = backend().allocate(setup.frame, real_type(setup.precision), setup.maps());
-      gradient_ = backend().allocate(setup.frame, maps_.type(), setup.maps());
-      images_ = backend().allocate(setup.frame, maps_.type(), setup.count());
-      if (!retrieval.knows_thickness()) return;
-      const double delta = retrieval.is_pure_phase() ? retrieval.pure_phase_delta.value_or(0)
-                                                     : retrieval.delta_beta * retrieval.beta.value_or(0);
-      phase_per_um_ = -2 * kernels::pi * delta * in(units::um, wavelength_of(retrieval.energy));
-    });
-  }
-
-  [[nodiscard]] int distances() const { return images_.frames(); }
-  [[nodiscard]] std::optional<double> phase_per_um() const { return phase_per_um_; }
-
-  /// Each object has its maps, and an image for each distance.
-  void run(py::handle maps, py::handle images) {
-    const Image in = borrow(maps);
-    const Image out = borrow(images);
-    for_each_object(in, [&](int index) {
-      model_->forward(maps_, images_);
-      backend().copy(images_, of_object(out, images_, index));
-    });
-  }
-
-  void adjoint(py::handle maps, py::handle weights, py::handle gradient) {
-    const Image in = borrow(weights);
-    const Image out = borrow(gradient);
-    for_each_object(borrow(maps), [&](int index) {
-      backend().copy(of_object(in, images_, index), images_);
-      model_->adjoint(maps_, images_, gradient_);
-      backend().copy(gradient_, of_object(out, gradient_, index));
-    });
-  }
-
- private:
-  static Image of_object(const Image& all, const Image& one, int index) {
-    return all.slice(index * one.frames(), one.frames());
-  }
-
-  void for_each_object(const Image& maps, const std::function<void(int)>& work) {
-    const bool on_host = maps.memory() == Memory::host;
-    in_runs(maps.frames() / maps_.frames(), 1, on_host, [&](int index, int /*count*/) {
-      backend().copy(of_object(maps, maps_, index), maps_);
-      work(index);
-      if (on_host) backend().wait();
-    });
-  }
-
-  std::optional<ForwardModel> model_;
-  Image maps_;
-  Image gradient_;
-  Image images_;
-  std::optional<double> phase_per_um_;
-};
-
-using KeepsContext = py::call_guard<KeptContext>;
-
-template <class Operation, class... More>
-py::class_<Operation, Prepared> bind_operation(py::module_& module, const char* name) {
-  return py::class_<Operation, Prepared>(module, name)
-      .def(py::init<const py::dict&, const py::object&, More...>(), KeepsContext())
-      .def("run", &Operation::run, KeepsContext());
-}
-
 }  // namespace
 
 void bind_prepared(py::module_& module) {
@@ -307,10 +175,6 @@ void bind_prepared(py::module_& module) {
       .def("output_format", &PreparedFilter::output_format)
       .def("effect", &PreparedFilter::effect);
   bind_operation<PreparedPropagator>(module, "Propagator");
-  bind_operation<PreparedModel>(module, "Model")
-      .def("adjoint", &PreparedModel::adjoint, KeepsContext())
-      .def_property_readonly("distances", &PreparedModel::distances)
-      .def_property_readonly("phase_per_um", &PreparedModel::phase_per_um);
 }
 
 }  // namespace phaseline::python

@@ -22,6 +22,7 @@ References open_references(const Field& field, std::size_t distance, std::size_t
   }
   if (std::ranges::all_of(entries, &Field::is_array)) {
     std::vector<SharedSource> arrays;
+    arrays.reserve(entries.size());
     for (const Field& entry : entries) arrays.push_back(open_grey_frames(entry).stored);
     return {entries[0].explain([&] { return concatenate(arrays); }), {{key, "array"}}};
   }
