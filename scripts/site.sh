@@ -11,9 +11,10 @@ build_with_python phaseline_python
 # The pages lie as in the repository, so their links hold in both.
 pages=$build/pages
 rm -rf "$pages"
-mkdir -p "$pages/scripts"
+mkdir -p "$pages/scripts" "$pages/apps/bench"
 cp --recursive "$root"/{README.md,docs,configs,phaseline.hpp,environment.yml,packaging} "$pages"
 cp "$root"/scripts/*.sh "$pages/scripts"
+cp "$root/apps/bench/cufft_baseline.py" "$pages/apps/bench"
 cd "$pages/docs/tutorials"
 cp "${PHASELINE_SHARED_DIR:-$root/../shared}"/samples/{hdf5/tooth.h5,radiographs/spider_hair_hologram.tiff} . 2>/dev/null ||
   echo "The reference data is not here, so a tutorial downloads its own."
