@@ -5,7 +5,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections, search.highlight]
-plugins: [offline, search]
+use_directory_urls: false
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
 validation: {anchors: warn, omitted_files: warn}
 nav:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the manual into a searchable site, build/site/index.html, with the tutorials as they run.
+# Builds the manual into a searchable site in build/site, with the tutorials as they run.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -22,5 +22,5 @@ PYTHONPATH=$build/python jupyter nbconvert --log-level WARN --execute --to markd
 find "$pages" -name '*.md' -exec sed -i -E 's/(\]\([^)]*)\.ipynb\)/\1.md)/g' {} +
 find . -mindepth 1 -maxdepth 1 ! -name '*.md' ! -name '*_files' -exec rm -r {} +
 
-PHASELINE_PAGES=$pages NO_MKDOCS_2_WARNING=1 mkdocs build --quiet --strict --config-file "$root/mkdocs.yml" --site-dir "$build/site"
-echo "The manual is in $build/site/index.html"
+PHASELINE_PAGES=$pages NO_MKDOCS_2_WARNING=1 mkdocs build --strict --config-file "$root/mkdocs.yml" --site-dir "$build/site"
+echo "The manual is in $build/site. Its search needs a server: python3 -m http.server --bind 127.0.0.1 --directory $build/site"
