@@ -84,15 +84,17 @@ expect() {
 start_cluster
 job=(simulate "$root/configs/sphere.yaml" --set scan.projections=600 --set detector.photons=1000
   --set simulation.supersampling=2 --device cpu --threads 1)
-submit=(sbatch --quiet --nodes 1 --open-mode append)
+submit=(sbatch --parsable --nodes 1 --open-mode append)
 phaseline "${job[@]}" -o alone --quiet
 
 "${submit[@]}" --wait --output ranks.log "$root/scripts/slurm.sh" "${job[@]}" -o ranks || fail "the job of ranks"
 expect ranks "rank 3"
 
-"${submit[@]}" --wait --output array.log --array 1-7:2 --ntasks-per-node 1 --gpus-per-node 1 \
-  "$root/scripts/slurm.sh" "${job[@]}" -o array || fail "the job array"
-expect array "shard +3/4"
+for made in '[1-9][0-9]*' 0; do # The second time, each task finds its work done.
+  "${submit[@]}" --wait --output array.log --array 1-7:2 --ntasks-per-node 1 --gpus-per-node 1 \
+    "$root/scripts/slurm.sh" "${job[@]}" -o array || fail "the job array"
+  expect array "shard +3/4 made $made of"
+done
 
 srun --ntasks 3 --mpi none phaseline "${job[@]}" -o shards &>shards.log || fail "srun without PMIx"
 expect shards "shard +2/3"
@@ -100,7 +102,7 @@ expect shards "shard +2/3"
 srun --ntasks 3 --mpi pmix phaseline "${job[@]}" -o srun --timings &>srun.log || fail "srun with PMIx"
 expect srun "rank 2"
 
-id=$("${submit[@]}" --parsable --output cancelled.log "$root/scripts/slurm.sh" "${job[@]}" -o resumed)
+id=$("${submit[@]}" --output cancelled.log "$root/scripts/slurm.sh" "${job[@]}" -o resumed)
 wait_until "a frame is done" grep -qs 1 resumed.partial/done
 scancel "$id"
 wait_until "the job has ended" queue_is_empty
