@@ -6,6 +6,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "core/io/compound_file.hpp"
+
 namespace phaseline::io {
 namespace {
 
@@ -32,6 +34,7 @@ class Quiet {
 class CompoundFile {
  public:
   explicit CompoundFile(const Path& path) {
+    require(!has_circular_directory(path), path.string(), " is damaged: its directory runs in a circle");
     static std::once_flag once;
     std::call_once(once, gsf_init);
     const Quiet quiet;

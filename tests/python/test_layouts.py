@@ -252,6 +252,13 @@ def test_zeiss():
         angles_deg=list(range(102)),
     )
 
+    damaged = bytearray(Path("a.txrm").read_bytes())
+    root = 512 * (1 + struct.unpack_from("<I", damaged, 0x30)[0])
+    struct.pack_into("<I", damaged, root + 0x4C, 0)  # It is its own child.
+    Path("b.txrm").write_bytes(damaged)
+    with pytest.raises(phaseline.InputError, match="b.txrm is damaged: its directory runs in a circle"):
+        phaseline.read("b.txrm")
+
 
 def sinograms(frames):
     return np.swapaxes(frames, 0, 1), {"axes": "y:theta:x"}
