@@ -127,7 +127,7 @@ def _section(kind: type[_Self], values: Any, folder: pathlib.Path | None) -> _Se
     form = _form_of(kind)
     keys = {key.name: key for key in form.keys}
     if not isinstance(values, Mapping) or (form.shape and values.get("shape", form.shape) != form.shape):
-        raise _core.InputError(f"expected the keys of a {form.title}, not {values!r}")
+        raise _core.InputError(f"expected the keys of {form.title}, not {values!r}")
     for name in values.keys() - keys:
         nearest = difflib.get_close_matches(str(name), keys, 1, 0)[0]
         raise _core.InputError(f"unknown key {name!r} in {form.title}; did you mean {nearest!r}?")
