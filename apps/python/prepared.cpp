@@ -95,8 +95,7 @@ class PreparedFilter final : public Prepared {
 
   /// The result's pixel in those of the input, along x and y, and whether its values keep their meaning.
   [[nodiscard]] py::tuple effect(int height, int width, int channels) const {
-    Planes planes{{width, height}, channels};
-    for (const Step& step : chains_[0].steps) planes = after_step(step, planes);
+    const Planes planes = app::after_chain(chains_[0], {{width, height}, channels});
     return py::make_tuple(planes.pixel_x, planes.pixel_y, planes.keeps_quantity);
   }
 

@@ -297,6 +297,14 @@ ChainSettings read_chain(const std::vector<Node>& steps, std::optional<PixelType
   return settings;
 }
 
+Planes after_chain(const Chain& chain, Planes planes) {
+  for (const Step& step : chain.steps) {
+    if (!std::holds_alternative<steps::VariableBlur>(step))
+      planes = after_step(step, planes);  // Its check reads the whole map.
+  }
+  return planes;
+}
+
 std::string steps_help() {
   std::string help;
   for (auto& [name, step] : all_steps()) help += help_line(name, rows_of(step));

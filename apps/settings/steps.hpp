@@ -20,6 +20,9 @@ struct ChainSettings {
 ChainSettings read_chain(const std::vector<Node>& steps, std::optional<PixelType> output_type,
                          Precision precision);
 
+/// What a chain that fits its input makes of the pixels and the values.
+Planes after_chain(const Chain& chain, Planes planes);
+
 /// A line for each step, with its keys.
 std::string steps_help();
 

@@ -36,11 +36,7 @@ FilterPlan::FilterPlan(const FilterRequest& request, Precision precision) {
 
 io::Description FilterPlan::describe(std::size_t branch, const FrameFormat& input,
                                      io::Description description) const {
-  Planes planes{input.extent, input.channels};
-  for (const Step& step : chains[branch].steps) {
-    if (!std::holds_alternative<steps::VariableBlur>(step))
-      planes = after_step(step, planes);  // Its check reads the whole map.
-  }
+  const Planes planes = after_chain(chains[branch], {input.extent, input.channels});
   if (auto& pixel = description.acquisition.pixel_size)
     pixel = {pixel->x * planes.pixel_x, pixel->y * planes.pixel_y};
   // Where the axis lies after a step that moves pixels is not followed, and a wrong place is worse than none.
